@@ -1,0 +1,22 @@
+//! Tables in and out: delimited text, `.npy`, Parquet and `.xlsx`.
+//!
+//! This crate is internal to steinfit, and its interface may change in any release.
+
+mod cell;
+mod error;
+mod labels;
+mod names;
+mod output;
+mod sheet;
+mod source;
+mod table;
+mod text;
+mod typed;
+
+pub use error::Error;
+pub use output::OutputFile;
+pub use source::read_text;
+pub use table::{Batch, Column, Field, Labels, Table};
+
+/// The most columns a table may have.
+const MAX_COLUMNS: usize = 100_000;

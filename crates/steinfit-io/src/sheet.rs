@@ -1,0 +1,115 @@
+//! `.xlsx` workbooks. A sheet is copied to text, row for line, so that one set of rules finds its table.
+
+use std::fs::File;
+use std::io::{BufReader, BufWriter, Write};
+
+use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
+
+use crate::error::{decode, quote};
+use crate::source::Source;
+use crate::table::Opened;
+use crate::{Error, text};
+
+/// Excel's own limits.
+const MAX_ROWS: u32 = 1 << 20;
+const MAX_COLUMNS: u32 = 1 << 14;
+/// Enough cells to tell a sheet of data from a cover sheet.
+const SURVEYED_CELLS: usize = 10_000;
+
+type Workbook = Xlsx<BufReader<Source>>;
+
+pub(crate) fn open(source: &Source) -> Result<Opened, Error> {
+    let name = &source.name;
+    let mut workbook = decode(name, ".xlsx", || Xlsx::new(BufReader::new(source.at(0)))).map_err(|_| {
+        Error::new(name, "this is a zip archive but not a readable .xlsx workbook; unpack it, or save the table as .xlsx or CSV")
+    })?;
+    let sheets = decode(name, ".xlsx", || sheets_with_cells(&mut workbook))?;
+    let with_numbers: Vec<&String> = sheets.iter().filter(|sheet| sheet.1).map(|sheet| &sheet.0).collect();
+    let sheet = with_numbers.first().copied().or(sheets.first().map(|sheet| &sheet.0));
+    let sheet = sheet.ok_or_else(|| Error::no_rows(name))?;
+    let (copy, width) = decode(name, ".xlsx", || copy_to_text(&mut workbook, sheet))?;
+    let mut opened =
+        text::open(&Source::new(copy, &format!("{name}, sheet {}", quote(sheet)))?, Some(width))?;
+    if sheets.len() > 1 {
+        let (count, sheet) = (sheets.len(), quote(sheet));
+        opened.notes.push(format!(
+            "{count} sheets hold data, and {sheet} was read; to read another, move it to the front"
+        ));
+    }
+    Ok(opened)
+}
+
+/// The visible sheets that hold anything, and whether each holds numbers.
+fn sheets_with_cells(workbook: &mut Workbook) -> Result<Vec<(String, bool)>, XlsxError> {
+    let mut sheets = Vec::new();
+    for sheet in workbook.sheets_metadata().to_vec() {
+        if sheet.typ != SheetType::WorkSheet || sheet.visible != SheetVisible::Visible {
+            continue;
+        }
+        let mut reader = workbook.worksheet_cells_reader(&sheet.name)?;
+        let (mut cells, mut numbers) = (0, 0);
+        while cells < SURVEYED_CELLS
+            && let Some(cell) = reader.next_cell()?
+        {
+            cells += usize::from(*cell.get_value() != DataRef::Empty);
+            numbers += usize::from(matches!(
+                cell.get_value(),
+                DataRef::Float(_) | DataRef::Int(_) | DataRef::Bool(_)
+            ));
+        }
+        if cells > 0 {
+            sheets.push((sheet.name, numbers > 1));
+        }
+    }
+    Ok(sheets)
+}
+
+/// The sheet as tab-separated text, and its width.
+fn copy_to_text(workbook: &mut Workbook, sheet: &str) -> Result<(File, usize), XlsxError> {
+    let mut out = BufWriter::new(tempfile::tempfile()?);
+    let mut reader = workbook.worksheet_cells_reader(sheet)?;
+    let (mut previous, mut width) = (None, 1);
+    while let Some(cell) = reader.next_cell()? {
+        let (row, column) = cell.get_position();
+        if *cell.get_value() == DataRef::Empty {
+            continue;
+        }
+        if row >= MAX_ROWS || column >= MAX_COLUMNS || Some((row, column)) <= previous {
+            return Err(XlsxError::Unexpected("a cell is out of place"));
+        }
+        let (last_row, last_column) = previous.replace((row, column)).unwrap_or((0, 0));
+        (last_row..row).try_for_each(|_| out.write_all(b"\n"))?;
+        (if row == last_row { last_column } else { 0 }..column).try_for_each(|_| out.write_all(b"\t"))?;
+        width = width.max(column as usize + 1);
+        match cell.get_value() {
+            DataRef::Empty => Ok(()),
+            DataRef::Int(value) => write!(out, "{value}"),
+            DataRef::Float(value) => write!(out, "{value}"),
+            DataRef::Bool(value) => write!(out, "{}", u8::from(*value)),
+            DataRef::Error(error) => write!(out, "{error}"),
+            DataRef::SharedString(text) => write_text(&mut out, text),
+            DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
+                write_text(&mut out, text)
+            }
+            // Dates and durations are labels: their serial numbers have no unit that the user chose.
+            DataRef::DateTime(time) if time.is_duration() => write!(out, "{} days", time.as_f64()),
+            DataRef::DateTime(time) => match time.to_ymd_hms_milli() {
+                (year, month, day, 0, 0, 0, 0) => write!(out, "{year}-{month:02}-{day:02}"),
+                (year, month, day, hour, minute, second, milli) => {
+                    write!(out, "{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}.{milli:03}")
+                }
+            },
+        }?;
+    }
+    Ok((out.into_inner().map_err(std::io::Error::from)?, width))
+}
+
+fn write_text(out: &mut impl Write, text: &str) -> std::io::Result<()> {
+    let text = text.replace(['\t', '\r', '\n'], " ");
+    // Left bare, `# note` starts a comment as it does in text; `#` and `#12` are ordinary cells.
+    if text.starts_with("# ") {
+        write!(out, "{text}")
+    } else {
+        write!(out, "\"{}\"", text.replace('"', "\"\""))
+    }
+}

@@ -1,0 +1,186 @@
+//! The table that every format is read through.
+
+use std::io::Read;
+use std::path::Path;
+
+use crate::labels::LabelCodes;
+use crate::source::{Source, decoded};
+use crate::{Error, names, sheet, text, typed};
+
+/// A table that can be scanned any number of times, from any thread.
+pub struct Table {
+    name: String,
+    source: Option<Source>,
+    columns: Vec<Column>,
+    notes: Vec<String>,
+    format: Box<dyn Format>,
+}
+
+/// One column of a [`Table`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Column {
+    /// Unique within its table.
+    pub name: String,
+    /// Whether the values that are not missing are mostly numbers.
+    pub is_number: bool,
+}
+
+/// How to read a column, given by its index in [`Table::columns`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Field {
+    /// Finite numbers; anything else that is not missing is an error.
+    Number(usize),
+    /// Codes 0, 1, … in order of first appearance.
+    Label(usize),
+}
+
+/// Consecutive rows. There is at least one, and their number is bounded.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Batch {
+    /// Each row's 1-based line, sheet row or row number.
+    pub lines: Vec<u64>,
+    /// One vector for each field; NaN is missing.
+    pub values: Vec<Vec<f64>>,
+    /// The share of the table read so far, from 0 to 1.
+    pub progress: f64,
+}
+
+/// For each field, the label of each code; empty for [`Field::Number`].
+pub type Labels = Vec<Vec<String>>;
+
+/// A format's way through its rows.
+pub(crate) trait Format: Send + Sync {
+    fn start<'a>(&'a self, fields: &'a [Field], columns: &'a [Column]) -> Box<dyn Pass + 'a>;
+}
+
+/// One pass over the rows.
+pub(crate) trait Pass {
+    fn next_batch(&mut self, labels: &mut [LabelCodes]) -> Result<Option<Batch>, Error>;
+}
+
+/// What opening a format yields.
+pub(crate) struct Opened {
+    pub columns: Vec<Column>,
+    pub notes: Vec<String>,
+    pub format: Box<dyn Format>,
+}
+
+impl Field {
+    pub(crate) fn column(self) -> usize {
+        let (Self::Number(column) | Self::Label(column)) = self;
+        column
+    }
+}
+
+impl Table {
+    /// Opens a file, pipe or device. Its first bytes decide the format.
+    pub fn open(path: &Path) -> Result<Table, Error> {
+        Self::from_source(Source::open(path)?)
+    }
+
+    /// Copies a stream in any format to an anonymous temporary file. Messages call it `name`.
+    pub fn from_reader(reader: impl Read, name: &str) -> Result<Table, Error> {
+        Self::from_source(Source::spool(reader, name)?)
+    }
+
+    /// Wraps named columns of equal length, in which NaN is missing.
+    pub fn from_columns(columns: Vec<(String, Vec<f64>)>) -> Result<Table, Error> {
+        let name = "the table";
+        Self::new(name, None, typed::memory::open(name, columns)?)
+    }
+
+    /// The columns in file order, without any unnamed index.
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    /// Choices made in reading the table that the user should be warned of.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Passes every row to `sink`, in file order. Only the columns in `fields` are validated.
+    ///
+    /// An error can come after any batch, even the last, and voids what came before.
+    pub fn scan<E: From<Error>>(
+        &self,
+        fields: &[Field],
+        mut sink: impl FnMut(Batch) -> Result<(), E>,
+    ) -> Result<Labels, E> {
+        if let Some(field) = fields.iter().find(|field| field.column() >= self.columns.len()) {
+            return Err(Error::new(&self.name, format!("no column has the index {}", field.column())).into());
+        }
+        let check_unchanged = || self.source.as_ref().map_or(Ok(()), Source::check_unchanged);
+        check_unchanged()?;
+        let mut labels = vec![LabelCodes::default(); fields.len()];
+        let mut pass = self.format.start(fields, &self.columns);
+        while let Some(batch) = pass.next_batch(&mut labels)? {
+            sink(batch)?;
+        }
+        check_unchanged()?;
+        Ok(labels.into_iter().map(LabelCodes::into_labels).collect())
+    }
+
+    fn from_source(source: Source) -> Result<Table, Error> {
+        let head = source.range(0, 4096)?;
+        // A text file can start with a column named PAR1.
+        let is_parquet = head.starts_with(b"PAR1") && head.iter().take(64).any(|&byte| is_binary(byte));
+        let opened = if head.starts_with(b"\x93NUMPY") {
+            typed::npy::open(&source)?
+        } else if is_parquet {
+            typed::parquet::open(&source)?
+        } else if head.starts_with(b"PK\x03\x04") {
+            sheet::open(&source)?
+        } else if let Some(refusal) = refusal(&head) {
+            return Err(Error::new(&source.name, refusal));
+        } else {
+            text::open(&source, None)?
+        };
+        Self::new(&source.name.clone(), Some(source), opened)
+    }
+
+    fn new(name: &str, source: Option<Source>, opened: Opened) -> Result<Table, Error> {
+        let Opened { mut columns, mut notes, format } = opened;
+        if columns.is_empty() {
+            return Err(Error::new(name, "there are no columns of data"));
+        }
+        if columns.len() > crate::MAX_COLUMNS {
+            return Err(Error::too_wide(name));
+        }
+        notes.extend(names::rename_duplicates(&mut columns));
+        let notes = notes.iter().map(|note| format!("{name}: {note}")).collect();
+        Ok(Table { name: name.to_owned(), source, columns, notes, format })
+    }
+}
+
+impl std::fmt::Debug for Table {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut table = formatter.debug_struct("Table");
+        table.field("name", &self.name).field("columns", &self.columns).finish_non_exhaustive()
+    }
+}
+
+/// Why a file that starts with `head` is not read as text.
+fn refusal(head: &[u8]) -> Option<&'static str> {
+    const COMPRESSED: [&[u8]; 6] =
+        [b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"BZh91AY", b"\xfd7zXZ", b"7z\xbc\xaf", b"\x04\x22\x4d\x18"];
+    let mut text = Vec::new();
+    decoded(head).read_to_end(&mut text).ok()?;
+    if COMPRESSED.iter().any(|magic| head.starts_with(magic)) {
+        Some("the file is compressed; decompress it first, or pipe it in decompressed")
+    } else if head.starts_with(b"\xd0\xcf\x11\xe0") {
+        Some("this is an .xls or password-protected workbook; save it as .xlsx with no password, or as CSV")
+    } else if head.starts_with(b"%PDF")
+        || text.iter().filter(|&&byte| is_binary(byte)).count() > 2 + text.len() / 20
+    {
+        Some(
+            "this is a binary file, or UTF-16 with no byte-order mark; save it as UTF-8 CSV, .xlsx, .npy or Parquet",
+        )
+    } else {
+        None
+    }
+}
+
+fn is_binary(byte: u8) -> bool {
+    byte < b' ' && !byte.is_ascii_whitespace()
+}
