@@ -1,7 +1,9 @@
 //! The one error type, and the parts its messages share.
 
+use std::cell::Cell;
 use std::fmt::Display;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
 
 /// Why a table could not be read, as a complete message for the user.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -44,7 +46,21 @@ pub(crate) fn decode<T, E: Display>(
     format: &str,
     decoder: impl FnOnce() -> Result<T, E>,
 ) -> Result<T, Error> {
-    match catch_unwind(AssertUnwindSafe(decoder)) {
+    thread_local!(static IS_DECODING: Cell<bool> = const { Cell::new(false) });
+    // A panic that becomes an error is not printed too. All others reach the earlier hook.
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let earlier = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !IS_DECODING.get() {
+                earlier(info);
+            }
+        }));
+    });
+    let was_decoding = IS_DECODING.replace(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(decoder));
+    IS_DECODING.set(was_decoding);
+    match outcome {
         Ok(result) => result.map_err(|cause| Error::damaged(name, format, cause)),
         Err(_) => Err(Error::damaged(name, format, "its contents are inconsistent")),
     }

@@ -84,7 +84,7 @@ fn copy_to_text(workbook: &mut Workbook, sheet: &str) -> Result<(File, usize), X
         match cell.get_value() {
             DataRef::Empty => Ok(()),
             DataRef::Int(value) => write!(out, "{value}"),
-            DataRef::Float(value) => write!(out, "{value}"),
+            DataRef::Float(value) => write_number(&mut out, *value),
             DataRef::Bool(value) => write!(out, "{}", u8::from(*value)),
             DataRef::Error(error) => write!(out, "{error}"),
             DataRef::SharedString(text) => write_text(&mut out, text),
@@ -102,6 +102,13 @@ fn copy_to_text(workbook: &mut Workbook, sheet: &str) -> Result<(File, usize), X
         }?;
     }
     Ok((out.into_inner().map_err(std::io::Error::from)?, width))
+}
+
+/// A stored 1.234 is written `1.2340`: unlike typed text, it cannot mean 1234.
+fn write_number(out: &mut impl Write, value: f64) -> std::io::Result<()> {
+    let text = value.to_string();
+    let has_three_decimals = text.split_once('.').is_some_and(|(_, fraction)| fraction.len() == 3);
+    write!(out, "{text}{}", if has_three_decimals { "0" } else { "" })
 }
 
 fn write_text(out: &mut impl Write, text: &str) -> std::io::Result<()> {

@@ -7,6 +7,8 @@ use crate::labels::LabelCodes;
 use crate::source::{Source, decoded};
 use crate::{Error, names, sheet, text, typed};
 
+const READ_AHEAD_VALUES: usize = 1 << 19;
+
 /// A table that can be scanned any number of times, from any thread.
 pub struct Table {
     name: String,
@@ -54,7 +56,7 @@ pub(crate) trait Format: Send + Sync {
 }
 
 /// One pass over the rows.
-pub(crate) trait Pass {
+pub(crate) trait Pass: Send {
     fn next_batch(&mut self, labels: &mut [LabelCodes]) -> Result<Option<Batch>, Error>;
 }
 
@@ -114,9 +116,24 @@ impl Table {
         check_unchanged()?;
         let mut labels = vec![LabelCodes::default(); fields.len()];
         let mut pass = self.format.start(fields, &self.columns);
-        while let Some(batch) = pass.next_batch(&mut labels)? {
-            sink(batch)?;
+        let (mut ready, mut has_more) = (Vec::new(), Ok(true));
+        // The next batches of a file are decoded while the sink works; a copy from memory is not worth it.
+        while has_more? {
+            let (current, mut outcome) = (std::mem::take(&mut ready), Ok(false));
+            let mut read = || outcome = read_batches(&mut *pass, &mut labels, &mut ready);
+            let consume = || current.into_iter().try_for_each(&mut sink);
+            if self.source.is_some() {
+                rayon::in_place_scope(|scope| {
+                    scope.spawn(|_| read());
+                    consume()
+                })?;
+            } else {
+                consume()?;
+                read();
+            }
+            has_more = outcome;
         }
+        ready.into_iter().try_for_each(sink)?;
         check_unchanged()?;
         Ok(labels.into_iter().map(LabelCodes::into_labels).collect())
     }
@@ -158,6 +175,21 @@ impl std::fmt::Debug for Table {
         let mut table = formatter.debug_struct("Table");
         table.field("name", &self.name).field("columns", &self.columns).finish_non_exhaustive()
     }
+}
+
+/// Reads batches until they are worth a task, and says whether more may follow.
+fn read_batches(
+    pass: &mut dyn Pass,
+    labels: &mut [LabelCodes],
+    batches: &mut Vec<Batch>,
+) -> Result<bool, Error> {
+    let mut values = 0;
+    while values < READ_AHEAD_VALUES {
+        let Some(batch) = pass.next_batch(labels)? else { return Ok(false) };
+        values += batch.lines.len() * (batch.values.len() + 1);
+        batches.push(batch);
+    }
+    Ok(true)
 }
 
 /// Why a file that starts with `head` is not read as text.

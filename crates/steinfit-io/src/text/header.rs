@@ -11,6 +11,8 @@ use crate::error::quote;
 
 /// How far down a header is looked for.
 const MAX_TITLE_ROWS: usize = 200;
+/// How far down an empty row can mark the end of the titles.
+const MAX_SET_OFF_ROW: usize = 10;
 
 pub(super) struct Header {
     /// Empty if the file has no header. An unnamed column has an empty name.
@@ -123,15 +125,19 @@ impl<'a> Shape<'a> {
         }
         let rows = &self.sample.rows;
         let (mut found, mut most_filled) = (None, 0);
-        let mut is_in_data = false;
         for (at, row) in rows.iter().enumerate().take(MAX_TITLE_ROWS).filter(|(_, row)| self.fits(row)) {
-            if self.is_names(row) {
-                let is_set_off =
-                    row.follows_empty_row && rows.get(at + 1).is_some_and(|next| !next.follows_empty_row);
-                if self.filled(row) > most_filled || (is_set_off && self.is_full(row) && at <= 10) {
+            if self.is_names(row) && !self.has_label_of_data(at) {
+                let is_set_off = at <= MAX_SET_OFF_ROW
+                    && row.follows_empty_row
+                    && rows.get(at + 1).is_some_and(|next| !next.follows_empty_row);
+                let above = found.map(|above: usize| &rows[above]);
+                let is_one_column = self.width - self.first_used == 1;
+                let is_below_title =
+                    is_set_off && self.is_full(row) && above.is_none_or(|above| most_words(above) > 1);
+                if self.filled(row) > most_filled || is_below_title {
                     (found, most_filled) = (Some(at), self.filled(row));
-                } else if !is_in_data
-                    && found.is_some_and(|title| self.is_title_of_one_column(&rows[title], row))
+                } else if is_one_column
+                    && above.is_some_and(|above| is_set_off || is_sentence_above_name(above, row))
                 {
                     let (line, name) = (row.line(), quote(row.cells[self.first_used].text));
                     notes.push(format!(
@@ -146,7 +152,7 @@ impl<'a> Shape<'a> {
                 if has_header || row.readings[self.first_used] != Reading::Word {
                     break;
                 }
-                (most_filled, is_in_data) = (most_filled.max(self.filled(row)), true);
+                most_filled = most_filled.max(self.filled(row));
             }
         }
         let row = &rows[found?];
@@ -162,11 +168,23 @@ impl<'a> Shape<'a> {
         found
     }
 
-    /// With one column, only a sentence above a shorter name tells a title from a header above a stray word.
-    fn is_title_of_one_column(&self, title: &Row, below: &Row) -> bool {
-        let words = |row: &Row| row.cells[self.first_used].name().split_whitespace().count();
-        let is_phrase = |row: &Row| !row.cells[self.first_used].text.iter().any(|byte| b"([".contains(byte));
-        self.width - self.first_used == 1 && words(title) >= 4 && is_phrase(title) && words(below) <= 2
+    /// Whether a row with one stray word has a label like those of the data, as `S0` is like `S1`.
+    fn has_label_of_data(&self, at: usize) -> bool {
+        let (row, below) = (&self.sample.rows[at], &self.sample.rows[at + 1..]);
+        let pattern = |cell: Cell| {
+            cell.text.iter().map(|&byte| if byte.is_ascii_digit() { b'0' } else { byte }).collect::<Vec<_>>()
+        };
+        let is_label = |&column: &usize| {
+            row.readings[column] == Reading::Word && self.number_columns.binary_search(&column).is_err()
+        };
+        self.number_columns.len() == 1
+            && (0..self.width).filter(is_label).any(|column| {
+                let own = pattern(row.cells[column]);
+                below
+                    .iter()
+                    .filter(|row| self.fits(row) && row.has_number())
+                    .any(|row| pattern(row.cells[column]) == own)
+            })
     }
 
     /// In a table of words the first row is the header, unless each of its cells recurs below.
@@ -275,6 +293,16 @@ impl<'a> Shape<'a> {
         };
         separators[..if self.width == 1 { 1 } else { 3 }].iter().copied().find_map(split).unwrap_or_default()
     }
+}
+
+fn most_words(row: &Row) -> usize {
+    row.cells.iter().map(|cell| cell.name().split_whitespace().count()).max().unwrap_or(0)
+}
+
+/// With one column, little else tells a title above a header from a header above a stray word.
+fn is_sentence_above_name(above: &Row, row: &Row) -> bool {
+    let has_unit = above.cells.iter().any(|cell| cell.text.iter().any(|byte| b"([".contains(byte)));
+    most_words(above) >= 4 && !has_unit && most_words(row) <= 2
 }
 
 /// A value such as `<0.5`, `12..5` or `#DIV/0!`, which is a fault in the data and no name.

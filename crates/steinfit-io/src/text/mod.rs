@@ -2,6 +2,7 @@
 
 mod header;
 mod pieces;
+mod plain;
 mod records;
 mod sample;
 mod scan;
@@ -53,6 +54,17 @@ pub(crate) fn open(source: &Source, sheet_width: Option<usize>) -> Result<Opened
     let named_width = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
     let stated_width = if names.is_empty() { sample.width } else { names.len() };
     let used_width = data().map(|row| row.used()).filter(|&used| used <= stated_width).max().unwrap_or(0);
+    let total_in_body = data()
+        .rev()
+        .skip(totals::FOOTER_ROWS)
+        .filter_map(|row| Some((row.line(), totals::label(&row.cells)?)))
+        .last();
+    if let Some((line, label)) = total_in_body {
+        notes.push(format!(
+            "rows such as {} on line {line} were read as data; delete them if they summarise others",
+            quote(label)
+        ));
+    }
     let mut text = Text {
         source: source.clone(),
         dialect: sample.dialect,
@@ -60,10 +72,7 @@ pub(crate) fn open(source: &Source, sheet_width: Option<usize>) -> Result<Opened
         width: named_width.max(used_width),
         has_header: !names.is_empty(),
         positions: Vec::new(),
-        has_total_category: data()
-            .rev()
-            .skip(totals::FOOTER_ROWS)
-            .any(|row| totals::label(&row.cells).is_some()),
+        has_total_category: total_in_body.is_some(),
     };
     notes.extend(commented_rows_note(&sample, &text));
     names.resize(text.width, String::new());
@@ -194,8 +203,7 @@ impl Text {
     /// A column's own unambiguous numbers decide its mark, or else those of the other columns.
     fn choose_marks(&mut self, tallies: &[Tally], columns: &[Column], notes: &mut Vec<String>) {
         let numbers = || tallies.iter().filter(|tally| tally.is_number());
-        // A sheet's own numbers have points, whatever was typed as text beside them.
-        let has_commas = self.dialect.pad_to == 0 && numbers().any(|tally| tally.commas > tally.points);
+        let has_commas = numbers().any(|tally| tally.commas > tally.points);
         let has_points = numbers().any(|tally| tally.points > tally.commas);
         let has_semicolons = self.dialect.separator == Separator::Byte(b';');
         for ((at, mark), column) in self.positions.iter_mut().zip(columns) {

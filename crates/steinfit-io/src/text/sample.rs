@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::records::{Cell, Dialect, Malformed, Place, Record, Records, Separator};
 use crate::Error;
 use crate::cell::{self, Mark, Reading};
+use crate::error::quote;
 
 const MAX_ROWS: usize = 1000;
 const MAX_CELLS: usize = 300_000;
@@ -66,7 +67,9 @@ impl<'a> Sample<'a> {
                     let readings = cells.iter().map(|cell| cell::read(cell.text)).collect();
                     let end = records.place;
                     sample.rows.push(Row { start, end, cells: cells.clone(), readings, follows_empty_row });
-                    (cell_count, follows_empty_row) = (cell_count + cells.len(), false);
+                    cell_count += cells.len();
+                    // A spreadsheet of one column writes an empty row as `""`.
+                    follows_empty_row = matches!(cells[..], [Cell { text: [], .. }]);
                 }
                 Err(malformed) => sample.malformed = Some((start, malformed)),
             }
@@ -144,6 +147,10 @@ impl<'a> Sample<'a> {
             let is_split = header.cells.len() > 1 && self.dialect.separator != Separator::Spaces;
             return is_split.then_some((false, false, false, 0));
         }
+        let ends_in_comma = |row: &Row| row.cells[0].text.ends_with(b",");
+        if self.dialect.separator == Separator::Spaces && self.rows.iter().all(ends_in_comma) {
+            return None;
+        }
         let (number_bytes, header_fits) = (self.number_bytes(), self.header_fits());
         // Where several separators fit the header, the order of preference decides.
         Some((true, number_bytes > 0, header_fits, if header_fits { 0 } else { number_bytes }))
@@ -164,7 +171,13 @@ impl<'a> Sample<'a> {
         if commas <= words || header.is_some_and(|cell| !cell.quoted && cell.text.contains(&b',')) {
             return false;
         }
-        if header.is_some() {
+        if let Some(header) = header {
+            if body[0].follows_empty_row {
+                let name = quote(header.text);
+                notes.push(format!(
+                    "{name} was read as the name of one column with decimal commas, not as a title"
+                ));
+            }
             let counts_rows = |(index, row): (usize, &Row)| {
                 row.cells[0].text.starts_with(format!("{},", index + 1).as_bytes())
             };
@@ -174,7 +187,7 @@ impl<'a> Sample<'a> {
             |row: &Row| matches!(row.cells[0].text.rsplit(|&byte| byte == b',').next(), Some([b'0', _, ..]));
         let is_one_column = numbers().any(|row| mark(row).is_none() || has_leading_zero(row));
         if words == 0 {
-            let shown = crate::error::quote(body[0].cells[0].text);
+            let shown = quote(body[0].cells[0].text);
             let choice = if is_one_column { "one number with a decimal comma" } else { "two whole numbers" };
             notes.push(format!("a line such as {shown} was read as {choice}; add a header row to settle it"));
         }

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::Text;
 use super::pieces::{MAX_RECORD_BYTES, Piece, Pieces};
+use super::plain::PlainRows;
 use super::records::{Malformed, Place, Record, Records};
 use super::totals::{self, FOOTER_ROWS, Sums};
 use crate::error::quote;
@@ -162,7 +163,12 @@ impl TextPass<'_> {
             return Err(Malformed::OpenQuote.error(&self.text.source.name, self.lines_before + 1));
         }
         let labelled = self.footer.iter().find_map(|(line, label)| Some((*line, label.as_ref()?)));
-        if let Some((line, label)) = labelled.filter(|_| !self.text.has_total_category) {
+        // A label that repeats is a category of a sorted table.
+        let is_lone =
+            |label| self.footer.iter().filter(|(_, other)| other.as_ref() == Some(label)).count() == 1;
+        if let Some((line, label)) =
+            labelled.filter(|&(_, label)| is_lone(label) && !self.text.has_total_category)
+        {
             let remedy = "delete it, or give it another label if it is data";
             return Err(self
                 .text
@@ -189,13 +195,25 @@ fn read_wave(pieces: &mut Pieces) -> Result<Vec<Piece>, Error> {
 
 impl Text {
     fn parse(&self, piece: &Piece, fields: &[Field]) -> Parsed {
-        let mut batch =
-            Batch { lines: Vec::new(), values: vec![Vec::new(); fields.len()], progress: piece.progress };
+        let capacity = memchr::memchr_iter(b'\n', &piece.text).count().min(piece.text.len() / self.width) + 1;
+        let values = fields.iter().map(|_| Vec::with_capacity(capacity)).collect();
+        let mut batch = Batch { lines: Vec::with_capacity(capacity), values, progress: piece.progress };
+        let plain = PlainRows::new(self, fields);
         let mut labels = vec![LabelCodes::default(); fields.len()];
         let mut records = Records::new(&piece.text, self.dialect, Place::default());
         let mut last_starts = [Place::default(); FOOTER_ROWS];
         let mut cells = Vec::new();
         let stop = 'rows: loop {
+            if let Some(plain) = &plain {
+                let mut place = records.place;
+                while let Some(length) = plain.read(&piece.text[place.offset..], &mut batch.values) {
+                    last_starts[batch.lines.len() % FOOTER_ROWS] = place;
+                    place = Place { offset: place.offset + length, lines: place.lines + 1 };
+                    batch.lines.push(place.lines);
+                }
+                records.place = place;
+                batch.values.iter_mut().for_each(|values| values.truncate(batch.lines.len()));
+            }
             let Some((start, record)) = records.next(&mut cells) else { break None };
             match record {
                 Ok(Record::Row) if self.fits(&cells) => {}
