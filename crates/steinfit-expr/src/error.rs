@@ -1,0 +1,69 @@
+//! Errors that point at a place in the text, and suggestions of near names.
+
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
+use crate::MAX_OPERATIONS;
+
+/// A fault in a formula or model file, ready to be shown.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+impl Error {
+    pub(crate) fn new(message: String) -> Self {
+        Self(message)
+    }
+
+    pub(crate) fn too_large() -> Self {
+        Self(format!(
+            "the model is too large: with its derivatives it passes the limit of {MAX_OPERATIONS} \
+             operations. Use fewer columns, or a form that is linear in its parameters"
+        ))
+    }
+}
+
+pub(crate) type Span = Range<usize>;
+
+/// A text, and the file or flag that it came from.
+#[derive(Clone, Debug)]
+pub(crate) struct Source {
+    pub text: String,
+    pub origin: String,
+}
+
+impl Source {
+    pub fn error(&self, span: &Span, message: impl AsRef<str>) -> Error {
+        let snippet = Snippet::source(&self.text)
+            .path(&self.origin)
+            .annotation(AnnotationKind::Primary.span(span.clone()));
+        let place = Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]);
+        Error(format!("{}\n{place}", message.as_ref()))
+    }
+}
+
+/// The candidate that `name` is most likely a misspelling of.
+pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    let length = name.chars().count();
+    let allowed = if length < 2 { 0 } else { (length / 3).clamp(1, 4) };
+    candidates
+        .into_iter()
+        .filter(|candidate| candidate.len().abs_diff(name.len()) <= 4 * allowed && name.len() < 200)
+        .map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate))
+        .filter(|(distance, _)| *distance <= allowed)
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+/// Whether two names differ by one edit, or only in case.
+pub fn one_edit_apart(a: &str, b: &str) -> bool {
+    a.len().abs_diff(b.len()) <= 4
+        && (a.to_lowercase() == b.to_lowercase() || strsim::osa_distance(a, b) <= 1)
+}
+
+/// "; did you mean `…`?", or nothing.
+pub(crate) fn suggestion<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(name, candidates).map_or_else(String::new, |near| format!("; did you mean `{near}`?"))
+}

@@ -1,0 +1,28 @@
+//! Parses, checks, differentiates and evaluates steinfit's formulas. It knows no statistics.
+//!
+//! This crate is internal to `steinfit`, and its names may change in any release.
+//!
+//! The modules are the pipeline's stages: text becomes a [`Program`], which is lowered to a
+//! [`Graph`] of scalar operations; differentiation adds to that graph; and a [`Tape`] runs any part
+//! of it over blocks of rows.
+
+mod error;
+mod graph;
+mod lower;
+mod syntax;
+mod tape;
+
+pub use error::{Error, nearest, one_edit_apart};
+pub use graph::{Graph, Node, Sparse, Wrt};
+pub use lower::{Array, Constants, Context, Definition, Natural, Parameter, Shape, Summarize, Summary};
+pub use syntax::{Formula, Mention, Program, Width};
+pub use tape::{BoundTape, Tape};
+
+/// The deepest nesting of brackets, calls, signs and powers.
+pub const MAX_NESTING: usize = 100;
+/// The longest formula or model file, in bytes.
+pub const MAX_SOURCE_BYTES: usize = 1 << 20;
+/// The most scalar operations in a model together with its derivatives.
+pub const MAX_OPERATIONS: usize = 4_000_000;
+/// The most scalar parameters in a model.
+pub const MAX_PARAMETERS: usize = 12_000;

@@ -1,0 +1,143 @@
+//! The functions of the language.
+
+use super::matrix::{self, Built};
+use super::{Array, Shape};
+use crate::graph::op::{Binary, Unary};
+use crate::{Graph, Node};
+
+const ELEMENTWISE: [(&str, Unary); 16] = [
+    ("exp", Unary::Exp),
+    ("log", Unary::Log),
+    ("log1p", Unary::Log1p),
+    ("expm1", Unary::Expm1),
+    ("sqrt", Unary::Sqrt),
+    ("abs", Unary::Abs),
+    ("sin", Unary::Sin),
+    ("cos", Unary::Cos),
+    ("tan", Unary::Tan),
+    ("tanh", Unary::Tanh),
+    ("cosh", Unary::Cosh),
+    ("logcosh", Unary::LogCosh),
+    ("softplus", Unary::Softplus),
+    ("sigmoid", Unary::Sigmoid),
+    ("erf", Unary::Erf),
+    ("lgamma", Unary::LogGamma),
+];
+
+/// The other functions, with their arguments as messages show them.
+const SIGNATURES: [(&str, &str); 22] = [
+    ("atan2", "y, x"),
+    ("min", "a, b"),
+    ("max", "a, b"),
+    ("where", "a < b, c, d"),
+    ("log_bessel_k", "order, z"),
+    ("log_matern", "order, r"),
+    ("sum", "v"),
+    ("prod", "v"),
+    ("dot", "a, b"),
+    ("norm", "v"),
+    ("logsumexp", "[a, b]"),
+    ("quad", "A, x"),
+    ("matmul", "A, x"),
+    ("transpose", "A"),
+    ("diag", "A"),
+    ("trace", "A"),
+    ("inverse", "A"),
+    ("solve", "A, b"),
+    ("mean", "x"),
+    ("median", "x"),
+    ("sd", "x"),
+    ("mad", "x"),
+];
+
+pub(super) fn names() -> impl Iterator<Item = &'static str> {
+    ELEMENTWISE.into_iter().map(|(name, _)| name).chain(SIGNATURES.into_iter().map(|(name, _)| name))
+}
+
+pub(super) fn usage(name: &str) -> String {
+    let arguments =
+        SIGNATURES.iter().find(|(known, _)| *known == name).map_or("a", |(_, arguments)| arguments);
+    format!("`{name}` is used as {name}({arguments})")
+}
+
+/// Applies `combine` element by element, with single values broadcast.
+pub(super) fn elementwise(arguments: &[&Array], mut combine: impl FnMut(&[Node]) -> Node) -> Built {
+    let largest =
+        arguments.iter().map(|it| it.shape).max_by_key(|shape| (shape.size(), *shape != Shape::Scalar));
+    let shape = largest.unwrap_or(Shape::Scalar);
+    if let Some(other) = arguments.iter().find(|it| it.shape != shape && it.shape != Shape::Scalar) {
+        return Err(format!("cannot combine {} with {shape} element by element", other.shape));
+    }
+    let element = |at| combine(&arguments.iter().map(|it| it.broadcast(at)).collect::<Vec<_>>());
+    Ok(Array { shape, nodes: (0..shape.size()).map(element).collect() })
+}
+
+pub(super) fn apply(graph: &mut Graph, name: &str, arguments: &[Array]) -> Built {
+    if let ([a], Some((_, op))) = (arguments, ELEMENTWISE.iter().find(|(known, _)| *known == name)) {
+        return elementwise(&[a], |it| graph.unary(*op, it[0]));
+    }
+    let extreme = if name == "min" { Graph::min } else { Graph::max };
+    let scalar = |node| Ok(Array::scalar(node));
+    match (name, arguments) {
+        ("atan2", [y, x]) => elementwise(&[y, x], |it| graph.binary(Binary::Atan2, it[0], it[1])),
+        ("min" | "max", [a]) => scalar(reduce(graph, &a.nodes, extreme)),
+        ("min" | "max", _) => {
+            elementwise(&arguments.iter().collect::<Vec<_>>(), |it| reduce(graph, it, extreme))
+        }
+        ("log_matern", [order, r]) => elementwise(&[order, r], |it| log_matern(graph, it[0], it[1])),
+        ("log_bessel_k", [order, z]) => elementwise(&[order, z], |it| log_bessel_k(graph, it[0], it[1])),
+        ("sum", [a]) => scalar(graph.sum(&a.nodes)),
+        ("prod", [a]) => scalar(reduce(graph, &a.nodes, Graph::mul)),
+        ("dot", [a, b]) if a.shape.as_matrix() == b.shape.as_matrix() => {
+            scalar(graph.dot(&a.nodes, &b.nodes))
+        }
+        ("dot", [a, b]) => Err(format!("dot needs equal shapes, not {} and {}", a.shape, b.shape)),
+        ("norm", [a]) => scalar(norm(graph, &a.nodes)),
+        ("logsumexp", [a]) => scalar(log_sum_exp(graph, &a.nodes)),
+        ("quad", [a, x]) => matrix::quad(graph, a, x),
+        ("matmul", [a, b]) => matrix::matmul(graph, a, b),
+        ("transpose", [a]) => Ok(a.transposed()),
+        ("diag", [a]) => matrix::diag(graph, a),
+        ("trace", [a]) => matrix::trace(graph, a),
+        ("inverse", [a]) => matrix::inverse(graph, a),
+        ("solve", [a, b]) => matrix::solve(graph, a, b),
+        _ => Err(usage(name)),
+    }
+}
+
+fn reduce(graph: &mut Graph, nodes: &[Node], combine: fn(&mut Graph, Node, Node) -> Node) -> Node {
+    nodes[1..].iter().fold(nodes[0], |so_far, node| combine(graph, so_far, *node))
+}
+
+fn norm(graph: &mut Graph, nodes: &[Node]) -> Node {
+    if let [only] = nodes {
+        return graph.unary(Unary::Abs, *only);
+    }
+    let squares = graph.dot(nodes, nodes);
+    graph.sqrt(squares)
+}
+
+/// c + log Σ exp(aᵢ − c) is the same function for every c, so c can be the largest term, held.
+fn log_sum_exp(graph: &mut Graph, terms: &[Node]) -> Node {
+    let largest = reduce(graph, terms, Graph::max);
+    let largest = graph.hold(largest);
+    let mut total = Node::ZERO;
+    for term in terms {
+        let shifted = graph.sub(*term, largest);
+        let share = graph.unary(Unary::Exp, shifted);
+        total = graph.add(total, share);
+    }
+    let log_total = graph.unary(Unary::Log, total);
+    graph.add(largest, log_total)
+}
+
+fn log_matern(graph: &mut Graph, order: Node, r: Node) -> Node {
+    let r_squared = graph.square(r);
+    graph.binary(Binary::Matern(0), order, r_squared)
+}
+
+fn log_bessel_k(graph: &mut Graph, order: Node, z: Node) -> Node {
+    let (matern, log_z) = (log_matern(graph, order, z), graph.unary(Unary::Log, z));
+    let log_power = graph.mul(order, log_z);
+    graph.sub(matern, log_power)
+}

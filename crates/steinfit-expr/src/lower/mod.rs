@@ -1,0 +1,107 @@
+//! Checks a program's names and shapes, and expands it into a graph.
+
+mod array;
+mod expression;
+mod function;
+mod matrix;
+mod parameter;
+mod statement;
+
+use std::collections::BTreeMap;
+
+pub use array::{Array, Shape};
+pub use parameter::Parameter;
+
+use crate::{Error, Formula, Graph, Node, Program};
+use expression::{Expander, Scope};
+
+/// The values of a model's `const` statements, by name.
+pub type Constants = BTreeMap<String, Vec<f64>>;
+
+/// A statistic that runs over rows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Summary {
+    /// `mean`
+    Mean,
+    /// `median`
+    Median,
+    /// `sd`
+    Sd,
+    /// `mad`
+    Mad,
+}
+
+impl Summary {
+    fn named(name: &str) -> Option<Self> {
+        let all = [("mean", Self::Mean), ("median", Self::Median), ("sd", Self::Sd), ("mad", Self::Mad)];
+        all.into_iter().find(|(known, _)| *known == name).map(|(_, summary)| summary)
+    }
+}
+
+/// Data that can be summarised.
+pub trait Summarize {
+    /// The summary of each of `values` over the rows, or why there is none.
+    fn summarize(&self, summary: Summary, graph: &Graph, values: &[Node]) -> Result<Vec<f64>, String>;
+}
+
+/// What a program needs to know of the data. The graph's inputs are the columns, then the covariates.
+pub struct Context<'a> {
+    /// The names of the modelled columns.
+    pub columns: &'a [String],
+    /// The names of the covariates: first those that the program declares, in its order.
+    pub covariates: &'a [String],
+    /// A diffusion to use in place of the program's own.
+    pub diffusion: Option<&'a Formula>,
+    /// Constants that were computed before, and are not computed again.
+    pub constants: &'a Constants,
+    /// The data. Without it, starting values are not computed.
+    pub data: Option<&'a dyn Summarize>,
+}
+
+/// A model as a graph.
+#[derive(Clone, Debug)]
+pub struct Definition {
+    /// The graph that holds every node below.
+    pub graph: Graph,
+    /// The scalar parameters, in the order of their indices.
+    pub parameters: Vec<Parameter>,
+    /// log q
+    pub log_density: Node,
+    /// Named functions of the parameters.
+    pub reports: Vec<(String, Node)>,
+    /// m(x), if one was stated.
+    pub diffusion: Option<Array>,
+    /// The same model in other parameters.
+    pub natural: Option<Natural>,
+    /// The values of the `const` statements.
+    pub constants: Constants,
+}
+
+/// A `natural` block. Its nodes index its own parameters, from 0.
+#[derive(Clone, Debug)]
+pub struct Natural {
+    /// How many scalar parameters it has.
+    pub count: usize,
+    /// log q
+    pub log_density: Node,
+    /// Each declared parameter, as a function of these.
+    pub declared: Vec<Node>,
+}
+
+impl Program {
+    /// Expands the program for the given data.
+    pub fn lower(&self, context: &Context) -> Result<Definition, Error> {
+        statement::lower(self, context)
+    }
+}
+
+impl Formula {
+    /// The shape and elements of a formula that mentions no name.
+    pub fn constant(&self) -> Result<(Shape, Vec<f64>), Error> {
+        let mut graph = Graph::default();
+        let array =
+            Expander { graph: &mut graph, scope: &Scope::default(), source: &self.source, data: None }
+                .expand(&self.expr)?;
+        Ok((array.shape, graph.evaluate(&array.nodes, &[], &[])))
+    }
+}
