@@ -1,0 +1,190 @@
+//! The command line, and its translation into the library's options.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use steinfit::{Method, Options};
+
+/// Fit any density you can write down, without its normalising constant
+#[derive(Parser)]
+#[command(name = "steinfit", version, arg_required_else_help = true)]
+#[command(after_help = "Exit status: 0 a result; 2 bad usage or input; 3 valid input but no valid estimate.")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print one JSON object, and nothing else, on standard output
+    #[arg(long, global = true, help_heading = "Output")]
+    pub json: bool,
+    /// Show no progress and no warnings
+    #[arg(long, short, global = true, help_heading = "Output")]
+    pub quiet: bool,
+    /// Threads to use; results do not depend on it [default: all cores]
+    #[arg(long, global = true, value_name = "N", help_heading = "Output")]
+    pub threads: Option<NonZeroUsize>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Fit a model, and print its estimates with standard errors and intervals
+    Fit(Box<FitArguments>),
+    /// Give each row's log density (unnormalised) and score under a saved fit
+    Predict(RowArguments),
+    /// List the built-in models, or print the source of one
+    Models {
+        /// A built-in model
+        name: Option<String>,
+    },
+}
+
+#[derive(Args)]
+pub struct FitArguments {
+    /// Delimited text, .npy, Parquet or xlsx; - for standard input
+    pub data: PathBuf,
+    #[command(flatten)]
+    model: ModelArguments,
+    #[command(flatten)]
+    estimator: EstimatorArguments,
+    /// Save the fit as JSON
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub out: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct RowArguments {
+    /// A fit saved with `fit --out`
+    pub saved: PathBuf,
+    /// A table with the fit's columns; - for standard input
+    pub data: PathBuf,
+    /// Write to a file in place of standard output
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub out: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Model", group = clap::ArgGroup::new("which").required(true))]
+struct ModelArguments {
+    /// A built-in model (see `steinfit models`) or a .stein file
+    #[arg(long, value_name = "NAME|FILE", group = "which")]
+    model: Option<String>,
+    /// The log density, up to a constant
+    #[arg(long, value_name = "EXPR", group = "which", allow_hyphen_values = true)]
+    formula: Option<String>,
+    /// The modelled columns, in order [default: those the formula names, else every number column]
+    #[arg(long, value_name = "A,B", value_parser = parse_list)]
+    columns: Vec<List<String>>,
+    /// A column of frequency weights, equal to repeating rows
+    #[arg(long, value_name = "COL")]
+    weights: Option<String>,
+    /// A column that marks groups of dependent rows, for standard errors
+    #[arg(long, value_name = "COL")]
+    cluster: Option<String>,
+    /// Starting values [default: the model's own, else 1]
+    #[arg(long, value_name = "A=1,B=2", value_parser = parse_assignments)]
+    init: Vec<List<(String, f64)>>,
+    /// Parameters to hold fixed, such as nu=5 or K[1,2]=0
+    #[arg(long, value_name = "A=1,B=2", value_parser = parse_assignments)]
+    fix: Vec<List<(String, f64)>>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Estimator")]
+struct EstimatorArguments {
+    /// sm (score matching) or mle (likelihood, for one or two columns) [default: the model's own, else sm]
+    #[arg(long, value_name = "M")]
+    method: Option<Method>,
+    /// Use the columns in their own units, not relative to their scales
+    #[arg(long)]
+    no_standardize: bool,
+    /// The level of the intervals [default: 0.95]
+    #[arg(long)]
+    level: Option<f64>,
+    /// Whether to compute standard errors
+    #[arg(long, value_enum, default_value_t = StandardErrors::Auto)]
+    se: StandardErrors,
+    /// The seed of everything random
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum StandardErrors {
+    Auto,
+    None,
+}
+
+/// The items of one flag, which may itself be repeated.
+#[derive(Clone)]
+struct List<T>(Vec<T>);
+
+fn items<T: Clone>(lists: &[List<T>]) -> impl Iterator<Item = T> {
+    lists.iter().flat_map(|list| list.0.iter().cloned())
+}
+
+/// Splits at commas that stand outside brackets and backticks.
+fn parse_list(text: &str) -> Result<List<String>, String> {
+    let (mut depth, mut quoted) = (0, false);
+    let is_separator = |character: char| {
+        match character {
+            '`' => quoted = !quoted,
+            '[' | '(' if !quoted => depth += 1,
+            ']' | ')' if !quoted => depth -= 1,
+            _ => {}
+        }
+        character == ',' && depth <= 0 && !quoted
+    };
+    let items: Vec<String> =
+        text.split(is_separator).map(|item| item.trim().trim_matches('`').into()).collect();
+    if items.iter().any(String::is_empty) {
+        Err("the list has an empty item".into())
+    } else {
+        Ok(List(items))
+    }
+}
+
+fn parse_assignments(text: &str) -> Result<List<(String, f64)>, String> {
+    let parse = |item: &String| {
+        let (name, value) = item
+            .split_once('=')
+            .ok_or(format!("expected NAME=NUMBER, with a decimal point, but found `{item}`"))?;
+        let value = value.trim().parse().map_err(|_| format!("`{value}` is not a number"))?;
+        Ok((name.trim().to_string(), value))
+    };
+    parse_list(text)?.0.iter().map(parse).collect::<Result<_, _>>().map(List)
+}
+
+/// Sets an option only if its flag was given, so that every default lives in the library.
+fn given<T>(options: Options, value: Option<T>, set: impl FnOnce(Options, T) -> Options) -> Options {
+    match value {
+        Some(value) => set(options, value),
+        None => options,
+    }
+}
+
+impl FitArguments {
+    pub fn options(&self) -> Options {
+        self.estimator.apply(self.model.options())
+    }
+}
+
+impl ModelArguments {
+    fn options(&self) -> Options {
+        let mut options = match &self.formula {
+            Some(formula) => Options::formula(formula),
+            None => Options::model(self.model.clone().unwrap_or_default()),
+        };
+        options = given(options, (!self.columns.is_empty()).then(|| items(&self.columns)), Options::columns);
+        options = given(options, self.weights.as_ref(), Options::weights);
+        options = given(options, self.cluster.as_ref(), Options::cluster);
+        options = items(&self.init).fold(options, |options, (name, value)| options.init(name, value));
+        items(&self.fix).fold(options, |options, (name, value)| options.fix(name, value))
+    }
+}
+
+impl EstimatorArguments {
+    fn apply(&self, mut options: Options) -> Options {
+        options = given(options, self.method, Options::method);
+        options = given(options, self.level, Options::level);
+        options.standardize(!self.no_standardize).se(self.se != StandardErrors::None).seed(self.seed)
+    }
+}

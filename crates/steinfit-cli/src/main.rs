@@ -1,0 +1,128 @@
+//! The steinfit command: a thin front over the library.
+
+mod arguments;
+mod progress_bar;
+mod row_writer;
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::Parser;
+use serde_json::json;
+use steinfit::{Error, Fit, Table};
+
+use arguments::{Cli, Command, FitArguments, RowArguments};
+use progress_bar::Bar;
+use row_writer::RowWriter;
+
+/// More threads than this only exhaust the system.
+const MAX_THREADS: usize = 1024;
+
+enum Failure {
+    Library(Error),
+    Output(io::Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Library(error)
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Output(error)
+    }
+}
+
+fn main() -> ExitCode {
+    let (message, status) = match run(&Cli::parse()) {
+        Ok(()) => return ExitCode::SUCCESS,
+        // The reader has seen enough, as `head` does.
+        Err(Failure::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => return ExitCode::SUCCESS,
+        Err(Failure::Output(error)) => (format!("cannot write the output: {error}"), 2),
+        Err(Failure::Library(Error::Estimation(message))) => (message, 3),
+        Err(Failure::Library(error)) => (error.to_string(), 2),
+    };
+    let _ = writeln!(io::stderr(), "error: {message}");
+    ExitCode::from(status)
+}
+
+fn run(cli: &Cli) -> Result<(), Failure> {
+    if let Some(threads) = cli.threads {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.get().min(MAX_THREADS));
+        pool.build_global()
+            .map_err(|error| Error::Input(format!("cannot start {threads} threads: {error}")))?;
+    }
+    match &cli.command {
+        Command::Fit(arguments) => fit(cli, arguments),
+        Command::Predict(arguments) => predict(cli, arguments),
+        Command::Models { name } => models(cli, name.as_deref()),
+    }
+}
+
+fn open(path: &Path) -> Result<Table, Error> {
+    if path == Path::new("-") {
+        Table::from_reader(io::stdin().lock(), "standard input")
+    } else {
+        Table::open(path)
+    }
+}
+
+/// An output that replaced an input would lose the user's data.
+fn check_distinct(out: Option<&Path>, inputs: &[&Path]) -> Result<(), Error> {
+    let target = out.filter(|out| out.is_file()).and_then(|out| out.canonicalize().ok());
+    match inputs.iter().find(|input| target.is_some() && input.canonicalize().ok() == target) {
+        Some(input) => Err(Error::Input(format!("the output would replace the input {}", input.display()))),
+        None => Ok(()),
+    }
+}
+
+fn fit(cli: &Cli, arguments: &FitArguments) -> Result<(), Failure> {
+    check_distinct(arguments.out.as_deref(), &[&arguments.data])?;
+    let bar = Bar::new(cli.quiet);
+    let fit = steinfit::fit(&open(&arguments.data)?, &arguments.options().progress(bar.callback()))?;
+    drop(bar);
+    if let Some(path) = &arguments.out {
+        fit.save(path)?;
+    }
+    let printed = writeln!(io::stdout(), "{}", if cli.json { fit.to_json() } else { fit.to_string() });
+    for warning in fit.warnings().iter().filter(|_| !cli.quiet) {
+        writeln!(io::stderr(), "warning: {}", warning.message)?;
+    }
+    Ok(printed?)
+}
+
+fn predict(cli: &Cli, arguments: &RowArguments) -> Result<(), Failure> {
+    check_distinct(arguments.out.as_deref(), &[&arguments.saved, &arguments.data])?;
+    let (fit, table) = (Fit::load(&arguments.saved)?, open(&arguments.data)?);
+    let mut writer = RowWriter::new(arguments.out.as_deref(), cli.json.then_some("predict"))?;
+    fit.predict_blocks(&table, |block| writer.write(&block))?;
+    Ok(writer.finish()?)
+}
+
+fn models(cli: &Cli, name: Option<&str>) -> Result<(), Failure> {
+    let all = steinfit::models();
+    let chosen: Vec<_> = all.iter().filter(|model| name.is_none_or(|name| name == model.name)).collect();
+    let mut out = io::stdout().lock();
+    match (name, &chosen[..]) {
+        (Some(name), []) => {
+            let known: Vec<&str> = all.iter().map(|model| model.name).collect();
+            Err(Error::Input(format!("there is no built-in model `{name}`; they are {}", known.join(", "))))?;
+        }
+        _ if cli.json => {
+            let models: Vec<_> = chosen
+                .iter()
+                .map(|it| json!({"name": it.name, "summary": it.summary(), "source": it.source}))
+                .collect();
+            writeln!(out, "{:#}", json!({"format": 1, "kind": "models", "models": models}))?;
+        }
+        (Some(_), [model, ..]) => write!(out, "{}", model.source)?,
+        (None, _) => {
+            let width = all.iter().map(|model| model.name.len()).max().unwrap_or(0);
+            all.iter().try_for_each(|model| writeln!(out, "{:width$}  {}", model.name, model.summary()))?;
+        }
+    }
+    Ok(())
+}

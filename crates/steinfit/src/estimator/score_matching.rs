@@ -1,0 +1,114 @@
+//! Score matching: minimises the mean of ½‖mᵀs‖² + div(mmᵀs), where s = ∇ₓ log q.
+//!
+//! It assumes a score with a bounded slope, and that q·mmᵀs vanishes far away.
+//! Hyvärinen (2005) has m = I; Barp, Briol, Duncan, Girolami and Mackey (2019) have any m.
+//!
+//! With a = mᵀs and r the divergence, the Hessian is Σⱼ ∇aⱼ∇aⱼᵀ + (Σⱼ aⱼ∇²aⱼ + ∇²r). The first part is
+//! the metric, and comes from matrix products. The second is absent when s is linear in θ.
+
+use steinfit_expr::{Node, Sparse, Tape, Wrt};
+
+use super::diffusion::{Diffusion, divergence};
+use super::{Equations, Estimator};
+use crate::error::Result;
+use crate::model::{Form, Model, dense};
+use crate::rows::{GramSlot, Plan, Rows, Sums, SymmetricSlot, VectorSlot};
+use crate::solve::{Expansion, Objective};
+
+pub(crate) struct ScoreMatching<'a> {
+    rows: &'a Rows,
+    sums: Sums,
+    square: usize,
+    divergence: usize,
+    gradient: VectorSlot,
+    metric: GramSlot,
+    /// `None` if the score is linear in θ.
+    curvature: Option<SymmetricSlot>,
+    psi: Tape,
+}
+
+/// One row's loss, ½·square + divergence, and its derivatives.
+pub(crate) struct Loss {
+    pub square: Node,
+    pub divergence: Node,
+    /// Its own derivative leaves out the metric.
+    pub gradient: Sparse,
+    jacobian: Vec<Sparse>,
+    is_quadratic: bool,
+}
+
+impl Loss {
+    pub fn new(model: &mut Model, form: &Form, diffusion: &Diffusion) -> Self {
+        let (score, theta) = (model.score(form.log_density), Wrt::Params(0..form.unknowns.len()));
+        let graph = model.graph();
+        let projected = diffusion.project(graph, &score);
+        let field = diffusion.apply(graph, &projected);
+        let divergence = divergence(graph, &field);
+        let jacobian: Vec<Sparse> = projected.iter().map(|a| graph.gradient(*a, &theta)).collect();
+        let divergence_gradient = graph.gradient(divergence, &theta);
+        let slopes: Vec<Node> =
+            jacobian.iter().flatten().chain(&divergence_gradient).map(|(_, node)| *node).collect();
+        let is_quadratic = graph.mentioned(&slopes, &theta).is_empty();
+        let mut gradient = dense(divergence_gradient, form.unknowns.len());
+        for (a, slopes) in projected.iter().zip(&jacobian) {
+            let held = graph.hold(*a);
+            for (k, slope) in slopes {
+                let term = graph.mul(held, *slope);
+                gradient[*k] = graph.add(gradient[*k], term);
+            }
+        }
+        let (square, gradient) =
+            (graph.dot(&projected, &projected), gradient.into_iter().enumerate().collect());
+        Self { square, divergence, gradient, jacobian, is_quadratic }
+    }
+}
+
+impl<'a> ScoreMatching<'a> {
+    pub fn new(model: &mut Model, form: &Form, diffusion: &Diffusion, rows: &'a Rows) -> Result<Self> {
+        let loss = Loss::new(model, form, diffusion);
+        let mut plan = Plan::new(model.graph(), rows.layout());
+        let (square, divergence) = (plan.scalar(loss.square), plan.scalar(loss.divergence));
+        let (gradient, metric) = (plan.vector(&loss.gradient), plan.gram(&loss.jacobian));
+        let curvature = (!loss.is_quadratic).then(|| plan.symmetric_jacobian(&loss.gradient));
+        let sums = plan.compile()?;
+        let psi = Tape::compile(model.graph(), &[], &dense(loss.gradient, form.unknowns.len()));
+        Ok(Self { rows, sums, square, divergence, gradient, metric, curvature, psi })
+    }
+}
+
+impl Objective for ScoreMatching<'_> {
+    fn expand(&self, theta: &[f64]) -> Result<Expansion> {
+        let totals = self.rows.fold(&self.sums.at(theta))?;
+        let mean = self.rows.n().recip();
+        let (size, divergence) = (mean * totals[self.square], mean * totals[self.divergence]);
+        let mut hessian = self.metric.read(&totals, theta.len(), mean);
+        let metric = self.curvature.as_ref().map(|curvature| {
+            let metric = hessian.clone();
+            curvature.add_to(&mut hessian, &totals, mean);
+            metric
+        });
+        let gradient = self.gradient.read(&totals, theta.len(), mean);
+        Ok(Expansion {
+            value: size / 2.0 + divergence,
+            gradient,
+            hessian,
+            metric,
+            size,
+            noise: 1e-13 * (size + divergence.abs()),
+        })
+    }
+
+    fn is_quadratic(&self) -> bool {
+        self.curvature.is_none()
+    }
+
+    fn n(&self) -> f64 {
+        self.rows.n()
+    }
+}
+
+impl Estimator for ScoreMatching<'_> {
+    fn equations(&self, theta: &[f64]) -> Result<Box<dyn Equations + '_>> {
+        Ok(Box::new(self.psi.bind(theta)))
+    }
+}

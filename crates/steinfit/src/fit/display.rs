@@ -1,0 +1,137 @@
+//! The printed table. Each row shows as many digits as its standard error supports.
+
+use std::fmt;
+
+use super::{Estimate, Fit, Record};
+use crate::model::ModelText;
+use crate::options::Method;
+
+impl fmt::Display for Fit {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        for (label, text) in header(&self.0) {
+            writeln!(f, "{label:<8}{text}")?;
+        }
+        let Record { parameters, derived, level, .. } = &self.0;
+        let percent = (level * 1e8).round() / 1e6;
+        let titles = [String::new(), "Estimate".into(), "Std. error".into()].into_iter();
+        let titles = titles.chain([
+            format!("Lower {percent}%"),
+            format!("Upper {percent}%"),
+            "z".into(),
+            "p-value".into(),
+        ]);
+        let rows: Vec<[String; 7]> = parameters.iter().chain(derived).map(cells).collect();
+        let columns: Vec<Vec<String>> = (titles.enumerate())
+            .filter(|(index, _)| rows.iter().any(|row| !row[*index].is_empty()))
+            .map(|(index, title)| {
+                aligned(title, rows.iter().map(|row| row[index].as_str()).collect(), index == 0)
+            })
+            .collect();
+        for line in 0..=rows.len() {
+            if line == parameters.len() + 1 {
+                write!(f, "\nDerived")?;
+            }
+            let cells: Vec<&str> = columns.iter().map(|column| column[line].as_str()).collect();
+            write!(f, "\n{}", cells.join("   ").trim_end())?;
+        }
+        Ok(())
+    }
+}
+
+fn header(record: &Record) -> [(&'static str, String); 4] {
+    let model = match &record.model {
+        ModelText::File { name, .. } => name.clone(),
+        ModelText::Formula { formula } => format!("log q = {formula}"),
+    };
+    let names = &record.names;
+    let mut data = match &names.columns[..] {
+        [first, .., last] if names.columns.len() > 8 => {
+            format!("{} columns, {first} to {last}", names.columns.len())
+        }
+        columns => columns.join(", "),
+    };
+    if !names.covariates.is_empty() {
+        data += &format!(" given {}", names.covariates.join(", "));
+    }
+    data += &format!("; n = {}", record.n);
+    if let Some(weights) = &names.weights {
+        data += &format!(" in {} rows weighted by {weights}", record.rows);
+    }
+    let method = match record.method {
+        Method::Sm => "score matching",
+        Method::Mle => "maximum likelihood",
+    };
+    let solver = match record.iterations {
+        0 => "closed form".into(),
+        1 => "1 step".into(),
+        count => format!("{count} steps"),
+    };
+    let errors = match (&record.se_method, &names.cluster) {
+        (None, _) => "none".into(),
+        (Some(method), None) => method.clone(),
+        (Some(method), Some(cluster)) => format!("{method}, clustered by {cluster}"),
+    };
+    let objective = to_precision(record.objective, record.objective / 1e3);
+    [
+        ("Model", model),
+        ("Data", data),
+        ("Method", format!("{method} ({solver}); objective {objective}")),
+        ("Errors", errors),
+    ]
+}
+
+fn cells(row: &Estimate) -> [String; 7] {
+    let scale = row.std_error.filter(|it| *it > 0.0).unwrap_or(row.estimate / 1e3);
+    let show = |value: Option<f64>| value.map_or_else(String::new, |value| to_precision(value, scale));
+    let (estimate, std_error) = match row.fixed {
+        true if row.estimate.to_string().len() < 10 => (row.estimate.to_string(), "fixed".into()),
+        true => (show(Some(row.estimate)), "fixed".into()),
+        false => (show(Some(row.estimate)), show(row.std_error)),
+    };
+    let (z, p_value) = match row.p_value.zip(row.std_error) {
+        None => Default::default(),
+        Some((p, std_error)) => (
+            format!("{:.2}", row.estimate / std_error),
+            if p < 1e-4 { "<0.0001".into() } else { format!("{p:.4}") },
+        ),
+    };
+    [
+        row.name.clone(),
+        estimate,
+        std_error,
+        show(row.ci.map(|ci| ci[0])),
+        show(row.ci.map(|ci| ci[1])),
+        z,
+        p_value,
+    ]
+}
+
+/// `value`, down to the place of the third significant digit of `scale`.
+fn to_precision(value: f64, scale: f64) -> String {
+    if value == 0.0 || !value.is_finite() {
+        return value.to_string();
+    }
+    let exponent = |number: f64| number.abs().log10().floor() as i32;
+    let last_place = exponent(scale).saturating_sub(2).max(exponent(value) - 15);
+    if (-7..=4).contains(&last_place) || (last_place < 0 && value.abs() >= 1e-3) {
+        format!("{value:.*}", (-last_place).max(0) as usize)
+    } else {
+        format!("{value:.*e}", (exponent(value) - last_place).max(0) as usize)
+    }
+}
+
+/// A column of equal widths under its title, with numbers lined up on their decimal points.
+fn aligned(title: String, cells: Vec<&str>, is_names: bool) -> Vec<String> {
+    let tail = |cell: &str| cell.find('.').map_or(0, |point| cell.len() - point);
+    let longest_tail = cells.iter().map(|cell| tail(cell)).max().unwrap_or(0);
+    let pad = |cell: &&str| if is_names || *cell == "fixed" { 0 } else { longest_tail - tail(cell) };
+    let column: Vec<String> = [title]
+        .into_iter()
+        .chain(cells.iter().map(|cell| format!("{cell}{}", " ".repeat(pad(cell)))))
+        .collect();
+    let width = column.iter().map(|cell| cell.chars().count()).max().unwrap_or(0);
+    column
+        .iter()
+        .map(|cell| if is_names { format!("{cell:<width$}") } else { format!("{cell:>width$}") })
+        .collect()
+}

@@ -1,0 +1,112 @@
+//! The result of a fit, and the steps that lead to it.
+
+mod display;
+mod estimates;
+mod per_row;
+mod problem;
+mod run;
+mod saved;
+mod settings;
+
+use serde::{Deserialize, Serialize};
+use steinfit_expr::Constants;
+
+use crate::error::Warning;
+use crate::model::ModelText;
+use crate::options::Method;
+use crate::rows::ColumnNames;
+pub use per_row::RowValues;
+#[cfg(feature = "benchmark-internals")]
+pub(crate) use problem::Problem;
+pub use run::fit;
+use settings::Settings;
+
+/// One parameter or derived quantity.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Estimate {
+    /// Its name, with indices if it is part of an array: `K[1,2]`.
+    pub name: String,
+    /// Its value. A derived quantity that is not defined at the estimate is NaN.
+    #[serde(deserialize_with = "saved::nan_for_null")]
+    pub estimate: f64,
+    /// Its standard error, where there is one.
+    pub std_error: Option<f64>,
+    /// Its confidence interval, where there is one. An end beyond the range of numbers is left out with it.
+    pub ci: Option<[f64; 2]>,
+    /// The two-sided p-value for its being 0, unless its bounds rule 0 out.
+    pub p_value: Option<f64>,
+    /// Whether it was held, not estimated.
+    pub fixed: bool,
+}
+
+/// A fitted model. It prints as a table, and holds all that is needed to use it again.
+#[derive(Clone, Debug)]
+pub struct Fit(Record);
+
+/// A fit as it is saved. docs/formats.md describes each field.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Record {
+    format: u32,
+    kind: String,
+    method: Method,
+    #[serde(serialize_with = "saved::whole_if_possible")]
+    n: f64,
+    rows: usize,
+    objective: f64,
+    iterations: usize,
+    level: f64,
+    se_method: Option<String>,
+    parameters: Vec<Estimate>,
+    derived: Vec<Estimate>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    covariance: Option<Vec<Vec<f64>>>,
+    warnings: Vec<Warning>,
+    model: ModelText,
+    constants: Constants,
+    #[serde(flatten)]
+    names: ColumnNames,
+    settings: Settings,
+}
+
+impl Fit {
+    /// Every parameter, free or fixed, in the model's order.
+    pub fn parameters(&self) -> &[Estimate] {
+        &self.0.parameters
+    }
+
+    /// The model's `report` quantities.
+    pub fn derived(&self) -> &[Estimate] {
+        &self.0.derived
+    }
+
+    /// The parameter or derived quantity with this name.
+    pub fn get(&self, name: &str) -> Option<&Estimate> {
+        self.0.parameters.iter().chain(&self.0.derived).find(|estimate| estimate.name == name)
+    }
+
+    /// The covariance of the free parameters, in their order. It is left out above 500 of them.
+    pub fn covariance(&self) -> Option<&[Vec<f64>]> {
+        self.0.covariance.as_deref()
+    }
+
+    /// The estimator that was used.
+    pub fn method(&self) -> Method {
+        self.0.method
+    }
+
+    /// The estimator's objective at the estimate.
+    pub fn objective(&self) -> f64 {
+        self.0.objective
+    }
+
+    /// The sample size: the number of rows used, or the sum of their weights.
+    pub fn n(&self) -> f64 {
+        self.0.n
+    }
+
+    /// What to know before relying on the fit.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.0.warnings
+    }
+}

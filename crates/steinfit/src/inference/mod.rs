@@ -1,0 +1,9 @@
+//! What can be said about an estimate: its covariance, its intervals, and whether it is a density.
+
+mod interval;
+mod normalizable;
+mod sandwich;
+
+pub(crate) use interval::{p_value, wald_interval};
+pub(crate) use normalizable::check_normalizable;
+pub(crate) use sandwich::{Scatter, Uncertainty};

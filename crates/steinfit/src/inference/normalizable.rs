@@ -1,0 +1,118 @@
+//! Score methods never see the normalising constant, so they return fits that have none without complaint.
+//! This follows log q outwards along many rays to find out.
+
+use faer::{Mat, Side};
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+use rand_distr::{Distribution, StandardNormal};
+
+use crate::error::Warning;
+use crate::model::Density;
+use crate::rows::{Block, Spread};
+
+/// Rays run out to 10⁶ scales, with two points to each factor of ten.
+const RADII: i32 = 13;
+const RANDOM_RAYS: usize = 64;
+/// Rows whose covariates are tried.
+const COVARIATE_ROWS: usize = 8;
+
+struct Ray {
+    direction: Vec<f64>,
+    /// The density must fall faster than this power of the distance.
+    power: f64,
+}
+
+enum Tail {
+    Heavy,
+    Undefined,
+}
+
+pub(crate) fn check_normalizable(
+    density: &Density,
+    pilot: &Block,
+    spreads: &[Spread],
+    columns: &[String],
+) -> Option<Warning> {
+    let dimension = density.dimension;
+    let rows = if pilot.layout.covariates == 0 { 1 } else { COVARIATE_ROWS.min(pilot.len()) };
+    let (tail, ray) = (0..rows).find_map(|row| {
+        let mut origin = pilot.point(row);
+        if pilot.layout.covariates == 0 {
+            origin = spreads.iter().map(|spread| spread.centre).collect();
+        }
+        let at = |direction: &[f64], radius: f64| {
+            let mut point = origin.clone();
+            (0..dimension).for_each(|j| point[j] += radius * direction[j] * spreads[j].scale);
+            point
+        };
+        let rays = rays(dimension, flattest_directions(density, &at, spreads));
+        let radii = || (0..RADII).map(|step| 10f64.powf(f64::from(step) / 2.0));
+        rays.chunks(64).find_map(|rays| {
+            let points: Vec<Vec<f64>> =
+                rays.iter().flat_map(|ray| radii().map(|r| at(&ray.direction, r))).collect();
+            let log_values: Vec<f64> = density.at_points(&points).iter().map(|values| values[0]).collect();
+            let mut profiles = rays.iter().zip(log_values.chunks(RADII as usize));
+            profiles.find_map(|(ray, profile)| Some((judge(profile, ray.power)?, ray.direction.clone())))
+        })
+    })?;
+    let main = (0..dimension).max_by(|a, b| ray[*a].abs().total_cmp(&ray[*b].abs()))?;
+    let towards = format!("as `{}` {}", columns[main], if ray[main] > 0.0 { "rises" } else { "falls" });
+    let fault = match tail {
+        Tail::Heavy => format!("it does not fall fast enough {towards}, so its integral is infinite"),
+        Tail::Undefined => {
+            format!("its formula stops being defined {towards}, and the estimator assumes no such edge")
+        }
+    };
+    Some(Warning::new("not-normalizable", format!("the fit is not a density on the whole space: {fault}")))
+}
+
+/// Along one line a density need only fall faster than 1/r; in a random direction it must beat r⁻ᵈ.
+fn rays(dimension: usize, special: Vec<Vec<f64>>) -> Vec<Ray> {
+    let both_ways =
+        axes(dimension).chain(special).flat_map(|it| [it.iter().map(|value| -value).collect(), it]);
+    let mut rays: Vec<Ray> = both_ways.map(|direction| Ray { direction, power: 1.0 }).collect();
+    let mut random = ChaCha8Rng::seed_from_u64(0);
+    for _ in 0..if dimension > 1 { RANDOM_RAYS } else { 0 } {
+        let direction = StandardNormal.sample_iter(&mut random).take(dimension).collect();
+        rays.push(Ray { direction, power: dimension as f64 });
+    }
+    rays
+}
+
+fn axes(dimension: usize) -> impl Iterator<Item = Vec<f64>> {
+    (0..dimension).map(move |axis| (0..dimension).map(|j| f64::from(j == axis)).collect())
+}
+
+/// The top eigenvectors of the Hessian of log q: random rays would miss a narrow ridge or saddle.
+fn flattest_directions(
+    density: &Density,
+    at: &dyn Fn(&[f64], f64) -> Vec<f64>,
+    spreads: &[Spread],
+) -> Vec<Vec<f64>> {
+    let dimension = density.dimension;
+    if dimension == 1 {
+        return Vec::new();
+    }
+    let values = density
+        .at_points(&axes(dimension).flat_map(|axis| [at(&axis, 1.0), at(&axis, -1.0)]).collect::<Vec<_>>());
+    let change = |i: usize, j: usize| (values[2 * i][1 + j] - values[2 * i + 1][1 + j]) * spreads[j].scale;
+    let hessian = Mat::from_fn(dimension, dimension, |i, j| change(i, j) + change(j, i));
+    let Some(Ok(eigen)) = hessian.is_all_finite().then(|| hessian.self_adjoint_eigen(Side::Lower)) else {
+        return Vec::new();
+    };
+    (0..dimension).rev().take(3).map(|k| eigen.U().col(k).iter().copied().collect()).collect()
+}
+
+fn judge(profile: &[f64], power: f64) -> Option<Tail> {
+    const VANISHED: f64 = 700.0;
+    let defined = profile.iter().position(|value| value.is_nan()).unwrap_or(profile.len());
+    match profile[..defined] {
+        [.., f64::NEG_INFINITY] => None,
+        // A formula may overflow into NaN long after the density has vanished.
+        [first, .., last] if defined < profile.len() && last < first - VANISHED => None,
+        _ if defined < profile.len() => Some(Tail::Undefined),
+        // Two factors of ten lie between these, enough to outweigh a bounded ripple.
+        [.., inner, _, _, _, outer] if (outer - inner) / 100f64.ln() < -power - 1e-3 => None,
+        _ => Some(Tail::Heavy),
+    }
+}

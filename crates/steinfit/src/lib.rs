@@ -1,0 +1,36 @@
+//! Fits any density that you can write down, without its normalising constant.
+//!
+//! ```
+//! use steinfit::{Options, Table};
+//!
+//! # std::env::set_current_dir("../..")?;
+//! let table = Table::open("examples/data/faithful.csv")?;
+//! let options = Options::formula("a*x + b*x^2 + c*x^3 + e*x^4").columns(["eruptions"]);
+//! let fit = steinfit::fit(&table, &options)?;
+//! println!("{fit}");
+//! assert!((fit.get("a").unwrap().estimate - 152.988).abs() < 1e-3);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#[cfg(feature = "benchmark-internals")]
+#[doc(hidden)]
+pub mod benchmark;
+mod error;
+mod estimator;
+mod fit;
+mod inference;
+mod linalg;
+mod model;
+mod options;
+mod progress;
+mod quadrature;
+mod rows;
+mod solve;
+mod table;
+
+pub use error::{Error, Warning};
+pub use fit::{Estimate, Fit, RowValues, fit};
+pub use model::{BuiltinModel, models};
+pub use options::{Method, Options};
+pub use progress::Progress;
+pub use table::Table;

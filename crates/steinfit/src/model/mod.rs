@@ -1,0 +1,157 @@
+//! A model: its graph, its parameters and which of them are free.
+
+mod builtin;
+mod density;
+mod source;
+
+use steinfit_expr::{Definition, Graph, Node, Parameter, Sparse, Wrt};
+
+use crate::error::{Error, Result, alternatives, listed};
+use crate::solve::Unknown;
+pub use builtin::{BuiltinModel, models};
+pub(crate) use density::Density;
+pub(crate) use source::ModelText;
+
+pub(crate) struct Model {
+    pub definition: Definition,
+    pub dimension: usize,
+    /// The indices of the parameters that are estimated. The others stay at their starting values.
+    pub free: Vec<usize>,
+}
+
+/// The model as a function of the unknowns that are solved for. They are the graph's parameters.
+#[derive(Clone)]
+pub(crate) struct Form {
+    pub unknowns: Vec<Unknown>,
+    pub log_density: Node,
+    /// Each declared parameter.
+    pub declared: Vec<Node>,
+    pub is_natural: bool,
+}
+
+impl Model {
+    pub fn new(
+        mut definition: Definition,
+        dimension: usize,
+        init: &[(String, f64)],
+        fix: &[(String, f64)],
+    ) -> Result<Self> {
+        assign(&mut definition, init, "--init")?;
+        let is_fixed = assign(&mut definition, fix, "--fix")?;
+        let free = (0..is_fixed.len()).filter(|index| !is_fixed[*index]).collect();
+        Ok(Self { definition, dimension, free })
+    }
+
+    pub fn graph(&mut self) -> &mut Graph {
+        &mut self.definition.graph
+    }
+
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.definition.parameters
+    }
+
+    /// ∇ₓ of `log_density`.
+    pub fn score(&mut self, log_density: Node) -> Vec<Node> {
+        let dimension = self.dimension;
+        dense(self.graph().gradient(log_density, &Wrt::Inputs(0..dimension)), dimension)
+    }
+
+    /// The form whose unknowns are the free parameters.
+    pub fn declared_form(&mut self) -> Form {
+        let Definition { graph, parameters, log_density, .. } = &mut self.definition;
+        let mut declared: Vec<Node> =
+            parameters.iter().map(|parameter| graph.constant(parameter.start)).collect();
+        let mut unknowns = Vec::new();
+        for index in &self.free {
+            let Parameter { name, lower, upper, start, .. } = parameters[*index].clone();
+            declared[*index] = graph.param(unknowns.len());
+            unknowns.push(Unknown { name, lower, upper, start });
+        }
+        Form {
+            unknowns,
+            log_density: graph.substitute(&[*log_density], &declared)[0],
+            declared,
+            is_natural: false,
+        }
+    }
+
+    /// The form that is linear in its unknowns, if the model has one and nothing is fixed.
+    pub fn natural_form(&mut self) -> Option<Form> {
+        let Definition { graph, parameters, natural, .. } = &mut self.definition;
+        let natural = natural.as_ref().filter(|_| self.free.len() == parameters.len())?;
+        // Its own names never show: an unknown is named after a parameter that equals it, if there is one.
+        let mut unknowns = vec![Unknown::unbounded(); natural.count];
+        for (node, parameter) in natural.declared.iter().zip(parameters) {
+            if let Some(index) = graph.as_param(*node) {
+                unknowns[index].name.clone_from(&parameter.name);
+            }
+        }
+        Some(Form {
+            unknowns,
+            log_density: natural.log_density,
+            declared: natural.declared.clone(),
+            is_natural: true,
+        })
+    }
+
+    /// Fails unless the density depends on the modelled columns, and its shape on every free parameter.
+    pub fn check_structure(&mut self, columns: &[String]) -> Result<()> {
+        let (form, dimension) = (self.declared_form(), self.dimension);
+        if self.graph().mentioned(&[form.log_density], &Wrt::Inputs(0..dimension)).is_empty() {
+            return Err(Error::Input(format!(
+                "the log density does not depend on the modelled {}",
+                listed(columns)
+            )));
+        }
+        let score = self.score(form.log_density);
+        let mut used = self.graph().mentioned(&score, &Wrt::Params(0..form.unknowns.len()));
+        // Where only a threshold holds a parameter, the score does not show it.
+        let switches = self.graph().switches(form.log_density);
+        used.extend(self.graph().mentioned(&switches, &Wrt::Params(0..form.unknowns.len())));
+        used.sort_unstable();
+        self.graph().check_size()?;
+        let unused = form.unknowns.iter().enumerate().filter(|(index, _)| used.binary_search(index).is_err());
+        match unused.map(|(_, unknown)| &unknown.name).collect::<Vec<_>>() {
+            names if names.is_empty() => Ok(()),
+            names => Err(Error::Estimation(format!(
+                "not identifiable: the shape of the density does not change with {}. The normalising constant \
+                 absorbs any term without the modelled columns; remove it, or hold it with --fix",
+                listed(names)
+            ))),
+        }
+    }
+}
+
+pub(crate) fn dense(entries: Sparse, length: usize) -> Vec<Node> {
+    let mut nodes = vec![Node::ZERO; length];
+    entries.into_iter().for_each(|(index, node)| nodes[index] = node);
+    nodes
+}
+
+/// Sets the starting values that `flag` names, and tells which those were.
+fn assign(definition: &mut Definition, values: &[(String, f64)], flag: &str) -> Result<Vec<bool>> {
+    let mut assigned = vec![false; definition.parameters.len()];
+    for (name, value) in values {
+        let name: String = name.split_whitespace().collect();
+        let is_named = |it: &Parameter| {
+            it.name == name || it.alias.as_ref() == Some(&name) || it.name.split('[').next() == Some(&name)
+        };
+        if !definition.parameters.iter().any(is_named) {
+            let known: Vec<&str> = definition.parameters.iter().map(|it| it.name.as_str()).collect();
+            let hint = alternatives(&name, &known, "parameters");
+            return Err(Error::Input(format!("{flag}: the model has no parameter `{name}`{hint}")));
+        }
+        for (parameter, assigned) in
+            definition.parameters.iter_mut().zip(&mut assigned).filter(|(it, _)| is_named(it))
+        {
+            let Parameter { lower, upper, .. } = *parameter;
+            if !(lower < *value && *value < upper) {
+                return Err(Error::Input(format!(
+                    "{flag}: `{name}` must lie strictly between {lower} and {upper}, but is {value}"
+                )));
+            }
+            (parameter.start, *assigned) = (*value, true);
+        }
+    }
+    Ok(assigned)
+}

@@ -1,0 +1,169 @@
+//! Finds a model's text, and matches its names with a table's columns.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use steinfit_expr::{Formula, Mention, Program, one_edit_apart};
+
+use super::models;
+use crate::error::{Error, Result, Warning, alternatives, listed};
+use crate::options::{ModelChoice, Options};
+use crate::rows::ColumnNames;
+use crate::table::Table;
+
+/// A model as text, as it is saved.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum ModelText {
+    File { name: String, source: String },
+    Formula { formula: String },
+}
+
+impl ModelText {
+    pub fn find(choice: &ModelChoice) -> Result<Self> {
+        Ok(match choice {
+            ModelChoice::Formula(formula) => Self::Formula { formula: formula.clone() },
+            ModelChoice::Text(source) => Self::File { name: "model".into(), source: source.clone() },
+            ModelChoice::NameOrFile(name) => match models().iter().find(|model| model.name == name) {
+                Some(model) => Self::File { name: name.clone(), source: model.source.into() },
+                None if Path::new(name).exists() => {
+                    Self::File { name: name.clone(), source: steinfit_io::read_text(Path::new(name))? }
+                }
+                None => {
+                    let known: Vec<&str> = models().iter().map(|model| model.name).collect();
+                    let hint = alternatives(name, &known, "built-in models");
+                    return Err(Error::Input(format!(
+                        "`{name}` is neither a built-in model nor a file{hint}"
+                    )));
+                }
+            },
+        })
+    }
+
+    /// The parsed model. In a formula, the names that are not among `names` are the parameters.
+    pub fn program(&self, names: &ColumnNames) -> Result<Program> {
+        match self {
+            Self::File { name, source } => {
+                let program = Program::parse(source, name)?;
+                program.domain(&["real"])?;
+                check_column_count(name, &program, names)?;
+                Ok(program)
+            }
+            Self::Formula { formula } => {
+                let formula = parse_formula(formula)?;
+                let columns: HashSet<&str> = names.inputs().map(String::as_str).collect();
+                let mut parameters = formula.mentions();
+                parameters
+                    .retain(|mention| !columns.contains(mention.name.as_str()) && !is_reserved(mention));
+                Ok(Program::from_formula(&formula, &parameters))
+            }
+        }
+    }
+
+    /// Decides which of the table's columns are modelled, and which are covariates.
+    pub fn choose_columns(&self, table: &Table, options: &Options) -> Result<(ColumnNames, Vec<Warning>)> {
+        let find = |name: &Option<String>| name.as_deref().map(|name| table.find(name)).transpose();
+        let (weights, cluster) = (find(&options.weights)?, find(&options.cluster)?);
+        let mut warnings = Vec::new();
+        let (named, mut covariates) = match self {
+            Self::File { name, source } => {
+                let covariates: Result<Vec<usize>> =
+                    Program::parse(source, name)?.covariates().map(|it| table.find(it)).collect();
+                (Vec::new(), covariates?)
+            }
+            Self::Formula { formula } => {
+                (named_columns(&parse_formula(formula)?, table, options, &mut warnings)?, Vec::new())
+            }
+        };
+        let has_other_role = |index: &usize| [weights, cluster].contains(&Some(*index));
+        let modelled: Vec<usize> = match &options.columns {
+            Some(names) => names.iter().map(|name| table.find(name)).collect::<Result<_>>()?,
+            None if named.iter().all(has_other_role) => {
+                let is_free = |index: &usize| !has_other_role(index) && !covariates.contains(index);
+                let numbers = table.0.columns().iter().enumerate().filter(|(_, column)| column.is_number);
+                numbers.map(|(index, _)| index).filter(is_free).collect()
+            }
+            None => named.iter().copied().filter(|index| !has_other_role(index)).collect(),
+        };
+        covariates.extend(named.iter().filter(|index| !modelled.contains(index)));
+        let all = table.names();
+        if modelled.is_empty() {
+            return Err(Error::Input(format!("there is no number column to model among {}", listed(all))));
+        }
+        let mut taken: HashSet<usize> = covariates.iter().copied().chain(weights).chain(cluster).collect();
+        if let Some(twice) = modelled.iter().find(|index| !taken.insert(**index)) {
+            let name = all[*twice];
+            return Err(Error::Input(format!(
+                "column `{name}` is used twice; a modelled column has no other role"
+            )));
+        }
+        let name = |index: usize| all[index].to_string();
+        let [columns, covariates] =
+            [modelled, covariates].map(|indices| indices.into_iter().map(name).collect());
+        Ok((
+            ColumnNames { columns, covariates, weights: weights.map(name), cluster: cluster.map(name) },
+            warnings,
+        ))
+    }
+}
+
+fn parse_formula(text: &str) -> Result<Formula> {
+    Ok(Formula::parse(text, "--formula")?)
+}
+
+fn is_reserved(mention: &Mention) -> bool {
+    matches!(mention.name.as_str(), "x" | "pi" | "π")
+}
+
+fn check_column_count(name: &str, program: &Program, names: &ColumnNames) -> Result<()> {
+    match program.column_count() {
+        Some(count) if count != names.columns.len() => {
+            let wanted = if count == 1 { "one column".into() } else { format!("{count} columns") };
+            let given = listed(&names.columns);
+            Err(Error::Input(format!(
+                "the model `{name}` describes {wanted}, but was given {given}; choose with --columns"
+            )))
+        }
+        _ if program.covariates().count() > names.covariates.len() => {
+            Err(Error::Input(format!("the model `{name}` has covariates that were not saved with it")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The columns that a formula names, in the table's order.
+fn named_columns(
+    formula: &Formula,
+    table: &Table,
+    options: &Options,
+    warnings: &mut Vec<Warning>,
+) -> Result<Vec<usize>> {
+    let all = table.names();
+    let known: HashSet<&str> = all.iter().copied().collect();
+    let (columns, others): (Vec<Mention>, Vec<Mention>) =
+        formula.mentions().into_iter().partition(|mention| known.contains(mention.name.as_str()));
+    for mention @ Mention { name, .. } in &others {
+        if mention.quoted {
+            let message = format!("the data has no column `{name}`{}", alternatives(name, &all, "columns"));
+            return Err(formula.error_at(mention, &message).into());
+        }
+        if name.chars().count() >= 4
+            && let Some(near) = all.iter().find(|column| one_edit_apart(name, column))
+        {
+            warnings.push(Warning::new(
+                "name",
+                format!("`{name}` is taken as a parameter; did you mean the column `{near}`?"),
+            ));
+        }
+    }
+    if options.columns.is_none() && !columns.is_empty() && others.iter().any(|mention| mention.name == "x") {
+        let named = listed(columns.iter().map(|mention| &mention.name));
+        let message =
+            format!("`x` stands for {named}, which the formula names; for a covariate, give --columns");
+        warnings.push(Warning::new("name", message));
+    }
+    let mut indices = columns.iter().map(|mention| table.find(&mention.name)).collect::<Result<Vec<_>>>()?;
+    indices.sort_unstable();
+    Ok(indices)
+}

@@ -1,0 +1,103 @@
+//! Rows held column by column.
+
+use std::ops::Range;
+
+/// Which columns rows have: the modelled columns, the covariates, and then any weights and clusters.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Layout {
+    pub dimension: usize,
+    pub covariates: usize,
+    pub weighted: bool,
+    pub clustered: bool,
+}
+
+impl Layout {
+    /// How many columns a model reads. A weight, if there is one, is the next input.
+    pub fn inputs(self) -> usize {
+        self.dimension + self.covariates
+    }
+
+    pub fn columns(self) -> usize {
+        self.inputs() + usize::from(self.weighted) + usize::from(self.clustered)
+    }
+
+    /// The same inputs, for points that are not rows of the data.
+    pub fn for_points(self, weighted: bool) -> Self {
+        Self { weighted, clustered: false, ..self }
+    }
+}
+
+/// Rows that are owned.
+#[derive(Clone, Debug)]
+pub(crate) struct Chunk {
+    pub layout: Layout,
+    pub columns: Vec<Vec<f64>>,
+}
+
+impl Chunk {
+    pub fn block(&self) -> Block<'_> {
+        Block { layout: self.layout, columns: self.columns.iter().map(Vec::as_slice).collect() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.columns[0].len()
+    }
+}
+
+/// Rows that are borrowed.
+#[derive(Clone, Debug)]
+pub(crate) struct Block<'a> {
+    pub layout: Layout,
+    pub columns: Vec<&'a [f64]>,
+}
+
+impl<'a> Block<'a> {
+    pub fn len(&self) -> usize {
+        self.columns[0].len()
+    }
+
+    pub fn weights(&self) -> Option<&'a [f64]> {
+        self.layout.weighted.then(|| self.columns[self.layout.inputs()])
+    }
+
+    pub fn weight(&self, row: usize) -> f64 {
+        self.weights().map_or(1.0, |weights| weights[row])
+    }
+
+    pub fn total_weight(&self) -> f64 {
+        self.weights().map_or(self.len() as f64, |weights| weights.iter().sum())
+    }
+
+    /// Each row's cluster, as a code.
+    pub fn clusters(&self) -> Option<&'a [f64]> {
+        self.layout.clustered.then(|| self.columns[self.layout.columns() - 1])
+    }
+
+    /// The inputs of one row.
+    pub fn point(&self, row: usize) -> Vec<f64> {
+        self.columns[..self.layout.inputs()].iter().map(|column| column[row]).collect()
+    }
+
+    pub fn slice(&self, rows: Range<usize>) -> Self {
+        Self {
+            layout: self.layout,
+            columns: self.columns.iter().map(|column| &column[rows.clone()]).collect(),
+        }
+    }
+
+    /// At most the first `count` rows.
+    pub fn head(&self, count: usize) -> Self {
+        self.slice(0..count.min(self.len()))
+    }
+
+    /// Consecutive slices of `size` rows.
+    pub fn pieces(&self, size: usize) -> impl Iterator<Item = Self> {
+        (0..self.len()).step_by(size).map(move |start| self.slice(start..self.len().min(start + size)))
+    }
+
+    pub fn gather(&self, rows: &[usize]) -> Chunk {
+        let columns =
+            self.columns.iter().map(|column| rows.iter().map(|row| column[*row]).collect()).collect();
+        Chunk { layout: self.layout, columns }
+    }
+}

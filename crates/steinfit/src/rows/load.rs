@@ -1,0 +1,129 @@
+//! Reads the used columns of a table, leaving out incomplete rows.
+
+use serde::{Deserialize, Serialize};
+use steinfit_io::{Batch, Field};
+
+use super::store::{MEMORY_BUDGET, Store};
+use super::{Layout, Rows};
+use crate::error::{Error, Result, Warning, listed};
+use crate::progress::Monitor;
+use crate::table::Table;
+
+/// The columns that a fit uses.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ColumnNames {
+    pub columns: Vec<String>,
+    pub covariates: Vec<String>,
+    pub weights: Option<String>,
+    pub cluster: Option<String>,
+}
+
+impl ColumnNames {
+    pub fn layout(&self) -> Layout {
+        let (weighted, clustered) = (self.weights.is_some(), self.cluster.is_some());
+        Layout { dimension: self.columns.len(), covariates: self.covariates.len(), weighted, clustered }
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = &String> {
+        self.columns.iter().chain(&self.covariates)
+    }
+
+    /// The modelled columns and the covariates, as fields of `table`.
+    pub fn input_fields(&self, table: &Table) -> Result<Vec<Field>> {
+        self.inputs().map(|name| table.find(name).map(Field::Number)).collect()
+    }
+}
+
+#[derive(Default)]
+struct Tally {
+    incomplete: usize,
+    total_weight: f64,
+    fractional_weights: bool,
+}
+
+pub(crate) fn load(
+    table: &Table,
+    names: &ColumnNames,
+    seed: u64,
+    monitor: &Monitor,
+) -> Result<(Rows, Vec<Warning>)> {
+    let mut fields = names.input_fields(table)?;
+    fields.extend(names.weights.as_deref().map(|name| table.find(name).map(Field::Number)).transpose()?);
+    fields.extend(names.cluster.as_deref().map(|name| table.find(name).map(Field::Label)).transpose()?);
+    let mut store = Store::new(names.layout(), MEMORY_BUDGET);
+    let mut tally = Tally::default();
+    table.0.scan(&fields, |mut batch| {
+        monitor.report("reading", batch.progress);
+        tally.screen(&mut batch, names)?;
+        store.append(&batch.values)
+    })?;
+    if store.len() == 0 {
+        let used = listed(names.inputs().chain(&names.weights).chain(&names.cluster));
+        return Err(Error::Input(format!(
+            "no rows are left: each has a missing value or a zero weight in {used}"
+        )));
+    }
+    if !tally.total_weight.is_finite() {
+        return Err(Error::Input("the weights are too large to add up".into()));
+    }
+    let mut warnings: Vec<Warning> = table.0.notes().iter().map(|note| Warning::new("input", note)).collect();
+    warnings.extend(tally.warnings());
+    Ok((Rows::new(store, tally.total_weight, seed, monitor.clone())?, warnings))
+}
+
+impl Tally {
+    /// Drops the rows that have a missing value or no weight.
+    fn screen(&mut self, batch: &mut Batch, names: &ColumnNames) -> Result<()> {
+        let mut keep = vec![true; batch.lines.len()];
+        for column in &batch.values {
+            keep.iter_mut().zip(column).for_each(|(keep, value)| *keep &= !value.is_nan());
+        }
+        let complete = keep.iter().filter(|keep| **keep).count();
+        self.incomplete += keep.len() - complete;
+        match &names.weights {
+            None => self.total_weight += complete as f64,
+            Some(name) => {
+                self.weigh(name, &batch.values[names.layout().inputs()], &batch.lines, &mut keep)?
+            }
+        }
+        if complete < keep.len() || names.weights.is_some() {
+            for column in &mut batch.values {
+                let mut keep = keep.iter();
+                column.retain(|_| keep.next() == Some(&true));
+            }
+        }
+        Ok(())
+    }
+
+    fn weigh(&mut self, name: &str, weights: &[f64], lines: &[u64], keep: &mut [bool]) -> Result<()> {
+        for ((weight, line), keep) in weights.iter().zip(lines).zip(keep).filter(|(_, keep)| **keep) {
+            if *weight < 0.0 {
+                return Err(Error::Input(format!(
+                    "line {line}, column `{name}`: a weight cannot be negative, but is {weight}"
+                )));
+            }
+            *keep = *weight > 0.0;
+            self.total_weight += weight;
+            self.fractional_weights |= weight.fract() != 0.0;
+        }
+        Ok(())
+    }
+
+    fn warnings(&self) -> impl Iterator<Item = Warning> {
+        let missing = match self.incomplete {
+            0 => None,
+            1 => Some("1 row with a missing value was left out".into()),
+            count => Some(format!("{count} rows with missing values were left out")),
+        };
+        let fractional = self.fractional_weights.then(|| {
+            format!(
+                "some weights are not whole numbers. Weights count repeated rows, so the standard errors are \
+                 those of {:.1} observations; they are not valid for survey or importance weights",
+                self.total_weight
+            )
+        });
+        [("missing", missing), ("weights", fractional)]
+            .into_iter()
+            .filter_map(|(code, text)| Some(Warning::new(code, text?)))
+    }
+}

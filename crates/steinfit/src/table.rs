@@ -1,0 +1,64 @@
+//! The data that users hand in.
+
+use std::fmt;
+use std::io::Read;
+use std::path::Path;
+
+use crate::error::{Error, Result, alternatives, listed};
+
+/// Named columns of data. A table on disk is read in blocks, so it need not fit in memory.
+pub struct Table(pub(crate) steinfit_io::Table);
+
+impl Table {
+    /// Opens delimited text, or a .npy, Parquet or xlsx file.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Ok(Self(steinfit_io::Table::open(path.as_ref())?))
+    }
+
+    /// Reads any of those formats from a stream; `name` stands for it in messages.
+    pub fn from_reader(reader: impl Read, name: &str) -> Result<Self> {
+        Ok(Self(steinfit_io::Table::from_reader(reader, name)?))
+    }
+
+    /// Takes named columns of equal length. NaN marks a missing value.
+    pub fn from_columns(columns: impl IntoIterator<Item = (impl Into<String>, Vec<f64>)>) -> Result<Self> {
+        let columns = columns.into_iter().map(|(name, values)| (name.into(), values)).collect();
+        Ok(Self(steinfit_io::Table::from_columns(columns)?))
+    }
+
+    pub(crate) fn names(&self) -> Vec<&str> {
+        self.0.columns().iter().map(|column| column.name.as_str()).collect()
+    }
+
+    /// The column with this name, exactly or else uniquely ignoring case.
+    pub(crate) fn find(&self, name: &str) -> Result<usize> {
+        let columns = self.0.columns();
+        let matching = |same: &dyn Fn(&str) -> bool| -> Vec<usize> {
+            (0..columns.len()).filter(|index| same(&columns[*index].name)).collect()
+        };
+        let mut found = matching(&|column| column == name);
+        if found.is_empty() {
+            found = matching(&|column| column.to_lowercase() == name.to_lowercase());
+        }
+        match found[..] {
+            [index] => Ok(index),
+            [] => Err(format!(
+                "the data has no column `{name}`{}",
+                alternatives(name, &self.names(), "columns")
+            )),
+            _ => {
+                let candidates = listed(found.iter().map(|index| &columns[*index].name));
+                Err(format!(
+                    "`{name}` could be any of the columns {candidates}; give the exact name, or rename one"
+                ))
+            }
+        }
+        .map_err(Error::Input)
+    }
+}
+
+impl fmt::Debug for Table {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Table").field("columns", &self.names()).finish_non_exhaustive()
+    }
+}
