@@ -113,7 +113,10 @@ fn to_precision(value: f64, scale: f64) -> String {
     }
     let exponent = |number: f64| number.abs().log10().floor() as i32;
     let last_place = exponent(scale).saturating_sub(2).max(exponent(value) - 15);
-    if (-7..=4).contains(&last_place) || (last_place < 0 && value.abs() >= 1e-3) {
+    // A value below that place would print as zero.
+    if exponent(value) < last_place {
+        format!("{value:.1e}")
+    } else if (-7..=4).contains(&last_place) || (last_place < 0 && value.abs() >= 1e-3) {
         format!("{value:.*}", (-last_place).max(0) as usize)
     } else {
         format!("{value:.*e}", (exponent(value) - last_place).max(0) as usize)

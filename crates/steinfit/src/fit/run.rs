@@ -188,5 +188,10 @@ fn blame_columns(error: Error, problem: &Problem) -> Error {
             values.iter().all(|value| *value == values[0]).then(|| format!("column `{name}` is constant"));
         constant.or_else(|| twin.map(|(other, _)| format!("columns `{other}` and `{name}` are identical")))
     });
-    cause.map_or(error.clone(), |cause| Error::Estimation(format!("{cause}, and so: {message}")))
+    let finding = message.split(". ").next().unwrap_or(message);
+    cause.map_or(error.clone(), |cause| {
+        Error::Estimation(format!(
+            "{finding}. The likely cause is that {cause}; choose others with --columns"
+        ))
+    })
 }

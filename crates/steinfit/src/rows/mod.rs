@@ -16,7 +16,7 @@ use crate::progress::Monitor;
 pub(crate) use block::{Block, Chunk, Layout};
 pub(crate) use load::{ColumnNames, load};
 use store::{CHUNK_ROWS, Store};
-pub(crate) use summary::{Spread, Summarizer, median};
+pub(crate) use summary::{Spread, Summarizer};
 pub(crate) use sums::{GramSlot, Plan, Sums, SymmetricSlot, VectorSlot};
 
 /// The most rows in the pilot sample.
