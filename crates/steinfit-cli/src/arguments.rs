@@ -1,10 +1,11 @@
 //! The command line, and its translation into the library's options.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use steinfit::{Method, Options};
+use steinfit::{Kernel, Method, Optimizer, Options, Rank};
 
 /// Fit any density you can write down, without its normalising constant
 #[derive(Parser)]
@@ -30,6 +31,14 @@ pub enum Command {
     Fit(Box<FitArguments>),
     /// Give each row's log density (unnormalised) and score under a saved fit
     Predict(RowArguments),
+    /// Give each row's influence on each estimate of a saved fit
+    Influence {
+        #[command(flatten)]
+        rows: RowArguments,
+        /// Give the influence of these new points; DATA is still the data that was fitted
+        #[arg(long, value_name = "POINTS")]
+        at: Option<PathBuf>,
+    },
     /// List the built-in models, or print the source of one
     Models {
         /// A built-in model
@@ -48,6 +57,9 @@ pub struct FitArguments {
     /// Save the fit as JSON
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub out: Option<PathBuf>,
+    /// Write the optimiser's path as CSV
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub trace: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -90,9 +102,44 @@ struct ModelArguments {
 #[derive(Args)]
 #[command(next_help_heading = "Estimator")]
 struct EstimatorArguments {
-    /// sm (score matching) or mle (likelihood, for one or two columns) [default: the model's own, else sm]
+    /// sm (score matching), ksd (kernel Stein discrepancy) or mle (likelihood, for one or two columns)
+    /// [default: the model's own, else sm]
     #[arg(long, value_name = "M")]
     method: Option<Method>,
+    /// m(x): a scalar, a vector (the diagonal) or a matrix; parameters in it are held at the estimate
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    diffusion: Option<String>,
+    /// ksd: minimise over the parameters inside the diffusion too
+    #[arg(long)]
+    joint: bool,
+    /// Bound the influence of outliers
+    #[arg(long)]
+    robust: bool,
+    /// ksd: imq, gaussian or matern52; a list gives one kernel a column [default: imq]
+    #[arg(long, value_name = "K", value_delimiter = ',', value_parser = parse_trimmed::<Kernel>)]
+    kernel: Vec<Kernel>,
+    /// ksd: in the data's own units; a list gives one kernel a column [default: the median distance]
+    #[arg(long, value_name = "L", value_delimiter = ',', value_parser = parse_trimmed::<f64>)]
+    #[arg(allow_negative_numbers = true)]
+    bandwidth: Vec<f64>,
+    /// ksd: the positive definite B of the matrix kernel kB
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    kernel_matrix: Option<String>,
+    /// ksd: all pairs, or R landmarks in linear time [default: auto]
+    #[arg(long, value_name = "auto|exact|R")]
+    rank: Option<Rank>,
+    /// auto, or natural-sgd or sgd on minibatches [default: auto]
+    #[arg(long, value_name = "NAME")]
+    optimizer: Option<Optimizer>,
+    /// The rows in a minibatch [default: 100]
+    #[arg(long, value_name = "N")]
+    batch: Option<usize>,
+    /// The constant step size on minibatches [default: 0.1]
+    #[arg(long, value_name = "SIZE", allow_negative_numbers = true)]
+    step: Option<f64>,
+    /// The number of minibatch steps [default: 1000]
+    #[arg(long, value_name = "N")]
+    steps: Option<usize>,
     /// Use the columns in their own units, not relative to their scales
     #[arg(long)]
     no_standardize: bool,
@@ -119,6 +166,10 @@ struct List<T>(Vec<T>);
 
 fn items<T: Clone>(lists: &[List<T>]) -> impl Iterator<Item = T> {
     lists.iter().flat_map(|list| list.0.iter().cloned())
+}
+
+fn parse_trimmed<T: FromStr>(text: &str) -> Result<T, T::Err> {
+    text.trim().parse()
 }
 
 /// Splits at commas that stand outside brackets and backticks.
@@ -162,6 +213,11 @@ fn given<T>(options: Options, value: Option<T>, set: impl FnOnce(Options, T) -> 
 }
 
 impl FitArguments {
+    /// The files that the fit reads.
+    pub fn inputs(&self) -> Vec<&Path> {
+        [self.data.as_path()].into_iter().chain(self.model.model.as_deref().map(Path::new)).collect()
+    }
+
     pub fn options(&self) -> Options {
         self.estimator.apply(self.model.options())
     }
@@ -184,6 +240,15 @@ impl ModelArguments {
 impl EstimatorArguments {
     fn apply(&self, mut options: Options) -> Options {
         options = given(options, self.method, Options::method);
+        options = given(options, self.diffusion.as_ref(), Options::diffusion);
+        options = options.joint(self.joint).robust(self.robust);
+        options = options.kernel(self.kernel.iter().copied()).bandwidth(self.bandwidth.iter().copied());
+        options = given(options, self.kernel_matrix.as_ref(), Options::kernel_matrix);
+        options = given(options, self.rank, Options::rank);
+        options = given(options, self.optimizer, Options::optimizer);
+        options = given(options, self.batch, Options::batch);
+        options = given(options, self.step, Options::step);
+        options = given(options, self.steps, Options::steps);
         options = given(options, self.level, Options::level);
         options.standardize(!self.no_standardize).se(self.se != StandardErrors::None).seed(self.seed)
     }

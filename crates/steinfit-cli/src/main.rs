@@ -58,6 +58,7 @@ fn run(cli: &Cli) -> Result<(), Failure> {
     match &cli.command {
         Command::Fit(arguments) => fit(cli, arguments),
         Command::Predict(arguments) => predict(cli, arguments),
+        Command::Influence { rows, at } => influence(cli, rows, at.as_deref()),
         Command::Models { name } => models(cli, name.as_deref()),
     }
 }
@@ -80,12 +81,22 @@ fn check_distinct(out: Option<&Path>, inputs: &[&Path]) -> Result<(), Error> {
 }
 
 fn fit(cli: &Cli, arguments: &FitArguments) -> Result<(), Failure> {
-    check_distinct(arguments.out.as_deref(), &[&arguments.data])?;
+    check_distinct(arguments.out.as_deref(), &arguments.inputs())?;
+    check_distinct(arguments.trace.as_deref(), &arguments.inputs())?;
+    if arguments.out.is_some() && arguments.out == arguments.trace {
+        Err(Error::Input("--out and --trace name the same file".into()))?;
+    }
+    let trace =
+        arguments.trace.as_deref().map(|path| RowWriter::new(Some(path), "step", None)).transpose()?;
     let bar = Bar::new(cli.quiet);
     let fit = steinfit::fit(&open(&arguments.data)?, &arguments.options().progress(bar.callback()))?;
     drop(bar);
     if let Some(path) = &arguments.out {
         fit.save(path)?;
+    }
+    if let Some(mut writer) = trace {
+        let _ = writer.write(fit.trace());
+        writer.finish()?;
     }
     let printed = writeln!(io::stdout(), "{}", if cli.json { fit.to_json() } else { fit.to_string() });
     for warning in fit.warnings().iter().filter(|_| !cli.quiet) {
@@ -97,8 +108,19 @@ fn fit(cli: &Cli, arguments: &FitArguments) -> Result<(), Failure> {
 fn predict(cli: &Cli, arguments: &RowArguments) -> Result<(), Failure> {
     check_distinct(arguments.out.as_deref(), &[&arguments.saved, &arguments.data])?;
     let (fit, table) = (Fit::load(&arguments.saved)?, open(&arguments.data)?);
-    let mut writer = RowWriter::new(arguments.out.as_deref(), cli.json.then_some("predict"))?;
+    let mut writer = RowWriter::new(arguments.out.as_deref(), "line", cli.json.then_some("predict"))?;
     fit.predict_blocks(&table, |block| writer.write(&block))?;
+    Ok(writer.finish()?)
+}
+
+fn influence(cli: &Cli, arguments: &RowArguments, at: Option<&Path>) -> Result<(), Failure> {
+    check_distinct(
+        arguments.out.as_deref(),
+        &[&arguments.saved, &arguments.data, at.unwrap_or(&arguments.data)],
+    )?;
+    let (fit, data, at) = (Fit::load(&arguments.saved)?, open(&arguments.data)?, at.map(open).transpose()?);
+    let mut writer = RowWriter::new(arguments.out.as_deref(), "line", cli.json.then_some("influence"))?;
+    fit.influence_blocks(&data, at.as_ref(), |block| writer.write(&block))?;
     Ok(writer.finish()?)
 }
 

@@ -9,6 +9,8 @@ use steinfit_io::OutputFile;
 
 pub struct RowWriter {
     file: Option<OutputFile>,
+    /// The title of the column that numbers the rows of a CSV file.
+    index: &'static str,
     /// The `kind` of the JSON object; `None` for CSV.
     json_kind: Option<&'static str>,
     rows_written: usize,
@@ -16,9 +18,14 @@ pub struct RowWriter {
 }
 
 impl RowWriter {
-    pub fn new(path: Option<&Path>, json_kind: Option<&'static str>) -> io::Result<Self> {
+    pub fn new(
+        path: Option<&Path>,
+        index: &'static str,
+        json_kind: Option<&'static str>,
+    ) -> io::Result<Self> {
         Ok(Self {
             file: path.map(OutputFile::create).transpose()?,
+            index,
             json_kind,
             rows_written: 0,
             failure: None,
@@ -27,11 +34,11 @@ impl RowWriter {
 
     /// Breaks if the output has failed; `finish` then tells why.
     pub fn write(&mut self, block: &RowValues) -> ControlFlow<()> {
-        let (kind, is_first) = (self.json_kind, self.rows_written == 0);
+        let (kind, index, is_first) = (self.json_kind, self.index, self.rows_written == 0);
         self.rows_written += block.lines.len();
         let written = self.emit(|out| match kind {
             Some(kind) => write_json(out, block, is_first.then_some(kind)),
-            None => write_csv(out, block, is_first),
+            None => write_csv(out, block, is_first.then_some(index)),
         });
         self.failure = written.err();
         if self.failure.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
@@ -56,11 +63,11 @@ impl RowWriter {
     }
 }
 
-fn write_csv(out: &mut dyn Write, block: &RowValues, with_header: bool) -> io::Result<()> {
-    if with_header {
+fn write_csv(out: &mut dyn Write, block: &RowValues, header_index: Option<&str>) -> io::Result<()> {
+    if let Some(index) = header_index {
         // Every name begins with a letter of ours or of the language, so no spreadsheet takes one for a formula.
         let mut header = csv::Writer::from_writer(Vec::new());
-        header.write_record(["line"].into_iter().chain(block.names.iter().map(String::as_str)))?;
+        header.write_record([index].into_iter().chain(block.names.iter().map(String::as_str)))?;
         out.write_all(&header.into_inner().map_err(|error| error.into_error())?)?;
     }
     for (row, line) in block.lines.iter().enumerate() {

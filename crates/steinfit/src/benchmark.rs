@@ -1,8 +1,8 @@
 //! Single passes, for benchmarks/ to time. Not part of the stable interface.
 
 use crate::error::Result;
-use crate::estimator::Loss;
-use crate::fit::Problem;
+use crate::estimator::{Derivatives, Loss};
+use crate::fit::{Problem, Setup};
 use crate::rows::Plan;
 use crate::{Options, Table};
 
@@ -12,7 +12,8 @@ pub fn score_matching_pass(
     options: &Options,
 ) -> Result<impl Fn(&[f64]) -> Result<(f64, Vec<f64>)> + use<>> {
     let (problem, mut model, _) = Problem::new(table, options)?;
-    let (form, diffusion) = (model.declared_form(), problem.diffusion(&mut model));
+    let form = model.declared_form();
+    let Setup { form, diffusion, .. } = Setup::new(&problem, problem.method, &mut model, form)?;
     let loss = Loss::new(&mut model, &form, &diffusion);
     let mut plan = Plan::new(model.graph(), problem.rows.layout());
     let (square, divergence, gradient) =
@@ -22,4 +23,14 @@ pub fn score_matching_pass(
         let (totals, mean) = (problem.rows.fold(&sums.at(theta))?, problem.rows.n().recip());
         Ok((mean * (totals[square] / 2.0 + totals[divergence]), gradient.read(&totals, theta.len(), mean)))
     })
+}
+
+/// A function that evaluates the kernel Stein discrepancy once, features included.
+pub fn ksd_pass(table: &Table, options: &Options) -> Result<impl Fn(&[f64]) -> Result<f64> + use<>> {
+    let (problem, mut model, _) = Problem::new(table, options)?;
+    // The estimator borrows the rows, and a benchmark needs them until it exits.
+    let (problem, form) = (Box::leak(Box::new(problem)), model.declared_form());
+    let setup = Setup::new(problem, problem.method, &mut model, form)?;
+    let estimator = setup.estimator(&mut model, &Derivatives::Second, options.rank)?;
+    Ok(move |theta: &[f64]| estimator.value(theta))
 }

@@ -50,6 +50,17 @@ impl Factor {
         (growth.recip(), vector)
     }
 
+    /// L, where the matrix is LLᵀ.
+    pub fn root(&self) -> Mat<f64> {
+        let size = self.scales.len();
+        Mat::from_fn(size, size, |i, j| if j <= i { self.cholesky.L()[(i, j)] / self.scales[i] } else { 0.0 })
+    }
+
+    /// L⁻ᵀ, whose columns are orthonormal in the matrix.
+    pub fn inverse_root(&self) -> Mat<f64> {
+        self.solve_columns(self.root())
+    }
+
     pub fn solve(&self, right: &[f64]) -> Vec<f64> {
         self.solve_columns(Mat::from_fn(right.len(), 1, |i, _| right[i])).col_as_slice(0).to_vec()
     }
@@ -78,6 +89,11 @@ pub(crate) fn null_coordinates(matrix: &Mat<f64>) -> Option<Vec<usize>> {
     let cutoff = 1e-4 * direction.norm_max();
     (smallest < 2.0 * ridge)
         .then(|| (0..matrix.nrows()).filter(|k| direction[(*k, 0)].abs() > cutoff).collect())
+}
+
+/// `target` += `factor`·`left`·`right`
+pub(crate) fn add_product(target: MatMut<f64>, factor: f64, left: MatRef<f64>, right: MatRef<f64>) {
+    matmul(target, Accum::Add, left, right, factor, Par::Seq);
 }
 
 /// Adds PᵀP to the lower triangle of `gram`. Both are laid out by columns, and P has `rows` rows.

@@ -7,7 +7,7 @@ use faer::Mat;
 use rayon::prelude::*;
 use steinfit_expr::{Sparse, Tape, Wrt};
 
-use super::{Equations, Estimator};
+use super::{Derivatives, Equations, Estimator, Points};
 use crate::error::{Error, Result};
 use crate::linalg::add_to;
 use crate::model::{Form, Model, dense};
@@ -46,21 +46,28 @@ struct Normalizer {
 }
 
 impl Moments {
-    fn new(model: &mut Model, form: &Form, gradient: &Sparse, layout: Layout) -> Result<Self> {
+    fn new(
+        model: &mut Model,
+        form: &Form,
+        gradient: &Sparse,
+        derivatives: &Derivatives,
+        layout: Layout,
+    ) -> Result<Self> {
         let mut plan = Plan::new(model.graph(), layout);
         let centre = |(k, node): &(usize, _)| {
             let centre = plan.graph.param(form.unknowns.len() + k);
             (*k, plan.graph.sub(*node, centre))
         };
         let centred: Sparse = gradient.iter().map(centre).collect();
-        let (value, curvature) = (plan.scalar(form.log_density), plan.symmetric_jacobian(gradient));
+        let curved = if matches!(derivatives, Derivatives::Second) { gradient } else { &Vec::new() };
+        let (value, curvature) = (plan.scalar(form.log_density), plan.symmetric_jacobian(curved));
         let (gradient, scatter) = (plan.vector(&centred), plan.gram(&[centred]));
         Ok(Self { sums: plan.compile()?, value, gradient, curvature, scatter })
     }
 }
 
 impl<'a> Likelihood<'a> {
-    pub fn new(model: &mut Model, form: &Form, rows: &'a Rows) -> Result<Self> {
+    pub fn new(model: &mut Model, form: &Form, derivatives: &Derivatives, rows: &'a Rows) -> Result<Self> {
         if model.dimension > MAX_DIMENSION {
             return Err(Error::Input(format!(
                 "--method mle integrates the density, which it can do for one or two columns, not {}; use --method sm",
@@ -72,8 +79,8 @@ impl<'a> Likelihood<'a> {
         Ok(Self {
             rows,
             quadrature: Quadrature::over(&rows.pilot()),
-            over_data: Moments::new(model, form, &gradient, rows.layout())?,
-            over_nodes: Moments::new(model, form, &gradient, rows.layout().for_points(true))?,
+            over_data: Moments::new(model, form, &gradient, derivatives, rows.layout())?,
+            over_nodes: Moments::new(model, form, &gradient, derivatives, rows.layout().for_points(true))?,
             log_density: Tape::compile(model.graph(), &[], &[form.log_density]),
             gradient: Tape::compile(model.graph(), &[], &dense(gradient, count)),
         })
@@ -214,7 +221,7 @@ struct ScoreEquations<'a> {
 }
 
 impl Estimator for Likelihood<'_> {
-    fn equations(&self, theta: &[f64]) -> Result<Box<dyn Equations + '_>> {
+    fn equations(&self, theta: &[f64], _: Points) -> Result<Box<dyn Equations + '_>> {
         let shared = if self.has_covariates() { None } else { self.shared_normalizer(theta) };
         Ok(Box::new(ScoreEquations { likelihood: self, theta: theta.to_vec(), shared }))
     }

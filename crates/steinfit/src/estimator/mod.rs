@@ -2,23 +2,52 @@
 //! each row. None knows a family of densities.
 
 mod diffusion;
+mod ksd;
 mod likelihood;
+mod robust;
 mod score_matching;
 
-use steinfit_expr::BoundTape;
+use steinfit_expr::{BoundTape, Graph, Node, Sparse, Wrt};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::options::Rank;
 use crate::rows::Block;
-use crate::solve::Objective;
+use crate::solve::{Expansion, Objective};
 pub(crate) use diffusion::Diffusion;
+pub(crate) use ksd::{KernelDiscrepancy, KernelSpace};
 pub(crate) use likelihood::Likelihood;
+pub(crate) use robust::{ResidualScales, robust_weight};
 #[cfg(feature = "benchmark-internals")]
 pub(crate) use score_matching::Loss;
 pub(crate) use score_matching::ScoreMatching;
 
-pub(crate) trait Estimator: Objective {
+pub(crate) trait Estimator: Objective + Sync {
     /// The estimating function at `theta`. A row's influence is −H⁻¹ψ, with H the objective's Hessian.
-    fn equations(&self, theta: &[f64]) -> Result<Box<dyn Equations + '_>>;
+    fn equations(&self, theta: &[f64], points: Points) -> Result<Box<dyn Equations + '_>>;
+
+    /// Sets the values that the diffusion treats as constants. They follow θ among the graph's parameters.
+    fn hold(&mut self, _values: Vec<f64>) {}
+
+    /// The objective on a sample of the rows, with the information metric.
+    fn expand_sample(&self, _sample: &Block, _theta: &[f64]) -> Result<Expansion> {
+        Err(Error::Input("this method cannot work on minibatches".into()))
+    }
+
+    fn sample_value(&self, sample: &Block, theta: &[f64]) -> Result<f64> {
+        Ok(self.expand_sample(sample, theta)?.value)
+    }
+
+    /// How it sums over pairs of rows, if it does.
+    fn rank(&self) -> Option<Rank> {
+        None
+    }
+}
+
+/// Where ψ will be evaluated. A row of the fit is never paired with itself.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Points {
+    OfTheFit,
+    New,
 }
 
 pub(crate) trait Equations: Sync {
@@ -29,5 +58,30 @@ pub(crate) trait Equations: Sync {
 impl Equations for BoundTape<'_> {
     fn psi(&self, block: &Block) -> Result<Vec<f64>> {
         Ok(self.columns(&block.columns, block.len()))
+    }
+}
+
+/// Which derivatives in θ can be trusted. Differentiation silently drops the point mass at a kink.
+pub(crate) enum Derivatives {
+    Second,
+    /// The metric stands in for the Hessian.
+    First,
+    /// Central differences over these steps stand in for the first derivatives too.
+    Secant(Vec<f64>),
+}
+
+impl Derivatives {
+    fn gradient(&self, graph: &mut Graph, node: Node, count: usize) -> Sparse {
+        let Self::Secant(steps) = self else { return graph.gradient(node, &Wrt::Params(0..count)) };
+        let secant = |k: usize| {
+            let [above, below] = [steps[k], -steps[k]].map(|step| {
+                let mut params: Vec<Node> = (0..=k).map(|index| graph.param(index)).collect();
+                params[k] = graph.shift(params[k], step);
+                graph.substitute(&[node], &params)[0]
+            });
+            let rise = graph.sub(above, below);
+            (k, graph.scale(0.5 / steps[k], rise))
+        };
+        (0..count).map(secant).collect()
     }
 }

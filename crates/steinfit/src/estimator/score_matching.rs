@@ -8,11 +8,10 @@
 
 use steinfit_expr::{Node, Sparse, Tape, Wrt};
 
-use super::diffusion::{Diffusion, divergence};
-use super::{Equations, Estimator};
+use super::{Derivatives, Diffusion, Equations, Estimator, Points};
 use crate::error::Result;
 use crate::model::{Form, Model, dense};
-use crate::rows::{GramSlot, Plan, Rows, Sums, SymmetricSlot, VectorSlot};
+use crate::rows::{Block, GramSlot, Plan, Reduction, Rows, Sums, SymmetricSlot, VectorSlot};
 use crate::solve::{Expansion, Objective};
 
 pub(crate) struct ScoreMatching<'a> {
@@ -22,9 +21,11 @@ pub(crate) struct ScoreMatching<'a> {
     divergence: usize,
     gradient: VectorSlot,
     metric: GramSlot,
-    /// `None` if the score is linear in θ.
+    /// `None` if the score is linear in θ, or the metric stands in for the Hessian.
     curvature: Option<SymmetricSlot>,
+    is_quadratic: bool,
     psi: Tape,
+    held: Vec<f64>,
 }
 
 /// One row's loss, ½·square + divergence, and its derivatives.
@@ -43,7 +44,7 @@ impl Loss {
         let graph = model.graph();
         let projected = diffusion.project(graph, &score);
         let field = diffusion.apply(graph, &projected);
-        let divergence = divergence(graph, &field);
+        let divergence = diffusion.divergence(graph, &field);
         let jacobian: Vec<Sparse> = projected.iter().map(|a| graph.gradient(*a, &theta)).collect();
         let divergence_gradient = graph.gradient(divergence, &theta);
         let slopes: Vec<Node> =
@@ -64,42 +65,69 @@ impl Loss {
 }
 
 impl<'a> ScoreMatching<'a> {
-    pub fn new(model: &mut Model, form: &Form, diffusion: &Diffusion, rows: &'a Rows) -> Result<Self> {
+    pub fn new(
+        model: &mut Model,
+        form: &Form,
+        diffusion: &Diffusion,
+        derivatives: &Derivatives,
+        rows: &'a Rows,
+    ) -> Result<Self> {
         let loss = Loss::new(model, form, diffusion);
         let mut plan = Plan::new(model.graph(), rows.layout());
         let (square, divergence) = (plan.scalar(loss.square), plan.scalar(loss.divergence));
         let (gradient, metric) = (plan.vector(&loss.gradient), plan.gram(&loss.jacobian));
-        let curvature = (!loss.is_quadratic).then(|| plan.symmetric_jacobian(&loss.gradient));
+        let is_smooth = matches!(derivatives, Derivatives::Second);
+        let is_quadratic = loss.is_quadratic && is_smooth;
+        let curvature = (!is_quadratic && is_smooth).then(|| plan.symmetric_jacobian(&loss.gradient));
         let sums = plan.compile()?;
         let psi = Tape::compile(model.graph(), &[], &dense(loss.gradient, form.unknowns.len()));
-        Ok(Self { rows, sums, square, divergence, gradient, metric, curvature, psi })
+        Ok(Self {
+            rows,
+            sums,
+            square,
+            divergence,
+            gradient,
+            metric,
+            curvature,
+            is_quadratic,
+            psi,
+            held: Vec::new(),
+        })
     }
-}
 
-impl Objective for ScoreMatching<'_> {
-    fn expand(&self, theta: &[f64]) -> Result<Expansion> {
-        let totals = self.rows.fold(&self.sums.at(theta))?;
-        let mean = self.rows.n().recip();
+    fn params(&self, theta: &[f64]) -> Vec<f64> {
+        [theta, &self.held].concat()
+    }
+
+    fn expansion(&self, totals: &[f64], n: f64, count: usize) -> Expansion {
+        let mean = n.recip();
         let (size, divergence) = (mean * totals[self.square], mean * totals[self.divergence]);
-        let mut hessian = self.metric.read(&totals, theta.len(), mean);
+        let mut hessian = self.metric.read(totals, count, mean);
         let metric = self.curvature.as_ref().map(|curvature| {
             let metric = hessian.clone();
-            curvature.add_to(&mut hessian, &totals, mean);
+            curvature.add_to(&mut hessian, totals, mean);
             metric
         });
-        let gradient = self.gradient.read(&totals, theta.len(), mean);
-        Ok(Expansion {
+        let gradient = self.gradient.read(totals, count, mean);
+        Expansion {
             value: size / 2.0 + divergence,
             gradient,
             hessian,
             metric,
             size,
             noise: 1e-13 * (size + divergence.abs()),
-        })
+        }
+    }
+}
+
+impl Objective for ScoreMatching<'_> {
+    fn expand(&self, theta: &[f64]) -> Result<Expansion> {
+        let totals = self.rows.fold(&self.sums.at(&self.params(theta)))?;
+        Ok(self.expansion(&totals, self.rows.n(), theta.len()))
     }
 
     fn is_quadratic(&self) -> bool {
-        self.curvature.is_none()
+        self.is_quadratic
     }
 
     fn n(&self) -> f64 {
@@ -108,7 +136,16 @@ impl Objective for ScoreMatching<'_> {
 }
 
 impl Estimator for ScoreMatching<'_> {
-    fn equations(&self, theta: &[f64]) -> Result<Box<dyn Equations + '_>> {
-        Ok(Box::new(self.psi.bind(theta)))
+    fn equations(&self, theta: &[f64], _: Points) -> Result<Box<dyn Equations + '_>> {
+        Ok(Box::new(self.psi.bind(&self.params(theta))))
+    }
+
+    fn hold(&mut self, values: Vec<f64>) {
+        self.held = values;
+    }
+
+    fn expand_sample(&self, sample: &Block, theta: &[f64]) -> Result<Expansion> {
+        let totals = self.sums.at(&self.params(theta)).reduce(sample)?;
+        Ok(self.expansion(&totals, sample.total_weight(), theta.len()))
     }
 }

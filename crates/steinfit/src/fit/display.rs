@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use super::settings::{KernelSettings, Settings};
 use super::{Estimate, Fit, Record};
 use crate::model::ModelText;
-use crate::options::Method;
+use crate::options::{Method, Rank};
 
 impl fmt::Display for Fit {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -38,7 +39,7 @@ impl fmt::Display for Fit {
     }
 }
 
-fn header(record: &Record) -> [(&'static str, String); 4] {
+fn header(record: &Record) -> Vec<(&'static str, String)> {
     let model = match &record.model {
         ModelText::File { name, .. } => name.clone(),
         ModelText::Formula { formula } => format!("log q = {formula}"),
@@ -57,14 +58,11 @@ fn header(record: &Record) -> [(&'static str, String); 4] {
     if let Some(weights) = &names.weights {
         data += &format!(" in {} rows weighted by {weights}", record.rows);
     }
-    let method = match record.method {
-        Method::Sm => "score matching",
-        Method::Mle => "maximum likelihood",
-    };
-    let solver = match record.iterations {
-        0 => "closed form".into(),
-        1 => "1 step".into(),
-        count => format!("{count} steps"),
+    let solver = match (record.iterations, &record.settings.minibatches) {
+        (0, _) => "closed form".into(),
+        (count, Some(schedule)) => format!("{count} steps of {}", schedule.optimizer),
+        (1, None) => "1 step".into(),
+        (count, None) => format!("{count} steps"),
     };
     let errors = match (&record.se_method, &names.cluster) {
         (None, _) => "none".into(),
@@ -72,12 +70,35 @@ fn header(record: &Record) -> [(&'static str, String); 4] {
         (Some(method), Some(cluster)) => format!("{method}, clustered by {cluster}"),
     };
     let objective = to_precision(record.objective, record.objective / 1e3);
-    [
+    let method = match record.method {
+        Method::Sm => "score matching",
+        Method::Ksd => "kernel Stein discrepancy",
+        Method::Mle => "maximum likelihood",
+    };
+    let Settings { robust, diffusion, joint, kernel, .. } = &record.settings;
+    let robust = if robust.is_some() { "robust " } else { "" };
+    let mut lines = vec![
         ("Model", model),
         ("Data", data),
-        ("Method", format!("{method} ({solver}); objective {objective}")),
-        ("Errors", errors),
-    ]
+        ("Method", format!("{robust}{method} ({solver}); objective {objective}")),
+    ];
+    lines.extend(
+        diffusion.iter().map(|it| ("", format!("diffusion {it}{}", if *joint { ", joint" } else { "" }))),
+    );
+    lines.extend(kernel.iter().map(|kernel| ("Kernel", describe_kernel(kernel, &record.settings.scales))));
+    lines.push(("Errors", errors));
+    lines
+}
+
+fn describe_kernel(kernel: &KernelSettings, scales: &[f64]) -> String {
+    let families: Vec<String> = kernel.families.iter().map(ToString::to_string).collect();
+    let bandwidths: Vec<String> = kernel.bandwidths.iter().map(|it| to_precision(*it, *it)).collect();
+    let unit = if scales.iter().all(|scale| *scale == 1.0) { "" } else { " robust scales" };
+    let engine = match kernel.rank {
+        Rank::Landmarks(count) => format!("{count} landmarks"),
+        _ => "all pairs".into(),
+    };
+    format!("{}, bandwidth {}{unit}; {engine}", families.join(", "), bandwidths.join(", "))
 }
 
 fn cells(row: &Estimate) -> [String; 7] {

@@ -1,12 +1,18 @@
 //! The result of a fit, and the steps that lead to it.
 
+mod checks;
 mod display;
 mod estimates;
+mod influence;
 mod per_row;
 mod problem;
+mod rough;
 mod run;
 mod saved;
 mod settings;
+mod setup;
+mod solution;
+mod treatment;
 
 use serde::{Deserialize, Serialize};
 use steinfit_expr::Constants;
@@ -20,6 +26,8 @@ pub use per_row::RowValues;
 pub(crate) use problem::Problem;
 pub use run::fit;
 use settings::Settings;
+#[cfg(feature = "benchmark-internals")]
+pub(crate) use setup::Setup;
 
 /// One parameter or derived quantity.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -67,6 +75,8 @@ struct Record {
     #[serde(flatten)]
     names: ColumnNames,
     settings: Settings,
+    #[serde(skip)]
+    trace: RowValues,
 }
 
 impl Fit {
@@ -103,6 +113,12 @@ impl Fit {
     /// The sample size: the number of rows used, or the sum of their weights.
     pub fn n(&self) -> f64 {
         self.0.n
+    }
+
+    /// The optimiser's path: the `objective` and each free parameter, with the steps counted from 0 as its
+    /// lines. It is not saved, so a fit that was loaded has none.
+    pub fn trace(&self) -> &RowValues {
+        &self.0.trace
     }
 
     /// What to know before relying on the fit.

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::Fit;
 use crate::error::{Error, Result};
 use crate::model::Density;
-use crate::rows::{Block, Chunk};
+use crate::rows::{Block, Chunk, ColumnNames};
 use crate::table::Table;
 
 /// Named columns, with one row for each row of the input.
@@ -28,7 +28,7 @@ impl RowValues {
         self.names.iter().position(|it| it == name).map(|index| self.columns[index].as_slice())
     }
 
-    fn append(&mut self, next: Self) -> ControlFlow<()> {
+    pub(super) fn append(&mut self, next: Self) -> ControlFlow<()> {
         self.lines.extend(next.lines);
         self.columns.resize(next.columns.len(), Vec::new());
         self.columns.iter_mut().zip(next.columns).for_each(|(column, more)| column.extend(more));
@@ -70,44 +70,48 @@ impl Fit {
             [_] => names.push("score".into()),
             columns => names.extend(columns.iter().map(|column| format!("score_{column}"))),
         }
-        self.map_rows(table, &names, &|block| Ok(density.columns(&block.columns)), sink)
+        map_rows(
+            table,
+            &self.0.names.for_points(),
+            &names,
+            &|block| Ok(density.columns(&block.columns)),
+            sink,
+        )
     }
+}
 
-    /// Runs `compute`, which gives one column for each of `names`, on the table's complete rows.
-    fn map_rows(
-        &self,
-        table: &Table,
-        names: &[String],
-        compute: &(dyn Fn(&Block) -> Result<Vec<f64>> + Sync),
-        mut sink: impl FnMut(RowValues) -> ControlFlow<()>,
-    ) -> Result<()> {
-        const PIECE_ROWS: usize = 512;
-        let layout = self.0.names.layout().for_points(false);
-        let scanned = table.0.scan(&self.0.names.input_fields(table)?, |batch| {
-            let chunk = Chunk { layout, columns: batch.values };
-            let size = ((1 << 22) / names.len().max(1)).max(PIECE_ROWS);
-            for (block, lines) in chunk.block().pieces(size).zip(batch.lines.chunks(size)) {
-                let is_complete = |row: &usize| block.columns.iter().all(|column| !column[*row].is_nan());
-                let complete: Vec<usize> = (0..block.len()).filter(is_complete).collect();
-                let pieces: Result<Vec<Vec<f64>>> = complete
-                    .par_chunks(PIECE_ROWS)
-                    .map(|rows| compute(&block.gather(rows).block()))
-                    .collect();
-                let mut columns = vec![vec![f64::NAN; block.len()]; names.len()];
-                for (rows, piece) in complete.chunks(PIECE_ROWS).zip(pieces.map_err(Stop::Failed)?) {
-                    for (column, values) in columns.iter_mut().zip(piece.chunks(rows.len())) {
-                        rows.iter().zip(values).for_each(|(row, value)| column[*row] = *value);
-                    }
-                }
-                if sink(RowValues { lines: lines.to_vec(), names: names.to_vec(), columns }).is_break() {
-                    return Err(Stop::Asked);
+/// Runs `compute`, which gives one column for each of `names`, on the table's complete rows.
+pub(super) fn map_rows(
+    table: &Table,
+    used: &ColumnNames,
+    names: &[String],
+    compute: &(dyn Fn(&Block) -> Result<Vec<f64>> + Sync),
+    mut sink: impl FnMut(RowValues) -> ControlFlow<()>,
+) -> Result<()> {
+    const PIECE_ROWS: usize = 512;
+    let layout = used.layout();
+    let scanned = table.0.scan(&used.fields(table)?, |batch| {
+        let chunk = Chunk { layout, columns: batch.values };
+        let size = ((1 << 22) / names.len().max(1)).max(PIECE_ROWS);
+        for (block, lines) in chunk.block().pieces(size).zip(batch.lines.chunks(size)) {
+            let is_complete = |row: &usize| block.columns.iter().all(|column| !column[*row].is_nan());
+            let complete: Vec<usize> = (0..block.len()).filter(is_complete).collect();
+            let pieces: Result<Vec<Vec<f64>>> =
+                complete.par_chunks(PIECE_ROWS).map(|rows| compute(&block.gather(rows).block())).collect();
+            let mut columns = vec![vec![f64::NAN; block.len()]; names.len()];
+            for (rows, piece) in complete.chunks(PIECE_ROWS).zip(pieces.map_err(Stop::Failed)?) {
+                for (column, values) in columns.iter_mut().zip(piece.chunks(rows.len())) {
+                    rows.iter().zip(values).for_each(|(row, value)| column[*row] = *value);
                 }
             }
-            Ok(())
-        });
-        match scanned {
-            Err(Stop::Failed(error)) => Err(error),
-            Ok(_) | Err(Stop::Asked) => Ok(()),
+            if sink(RowValues { lines: lines.to_vec(), names: names.to_vec(), columns }).is_break() {
+                return Err(Stop::Asked);
+            }
         }
+        Ok(())
+    });
+    match scanned {
+        Err(Stop::Failed(error)) => Err(error),
+        Ok(_) | Err(Stop::Asked) => Ok(()),
     }
 }

@@ -2,11 +2,12 @@
 
 use steinfit_expr::{Constants, Context};
 
+use super::Record;
 use super::settings::{Settings, ties_warning};
-use crate::error::{Error, Result, Warning};
-use crate::estimator::{Diffusion, Estimator, Likelihood, ScoreMatching};
-use crate::model::{Form, Model, ModelText};
+use crate::error::{Result, Warning};
+use crate::model::{Model, ModelText};
 use crate::options::{Method, Options};
+use crate::progress::Monitor;
 use crate::rows::{ColumnNames, Rows, Spread, Summarizer, load};
 use crate::table::Table;
 
@@ -22,29 +23,24 @@ pub(crate) struct Problem {
 
 impl Problem {
     pub fn new(table: &Table, options: &Options) -> Result<(Self, Model, Vec<Warning>)> {
-        if !(0.0 < options.level && options.level < 1.0) {
-            return Err(Error::Input(format!(
-                "--level must lie between 0 and 1, as 0.95 does, but is {}",
-                options.level
-            )));
-        }
         let text = ModelText::find(&options.model)?;
         let (names, mut warnings) = text.choose_columns(table, options)?;
         let program = text.program(&names)?;
         let own_method = program.method(Method::NAMES)?.map(str::parse).transpose()?;
         let method = options.method.or(own_method).unwrap_or(Method::Sm);
+        options.check(method)?;
 
         let (rows, load_warnings) = load(table, &names, options.seed, &options.monitor)?;
         warnings.extend(load_warnings);
         let spreads = Spread::of_inputs(&rows.pilot());
-        let settings = Settings::resolve(options, method, &names, &spreads, &mut warnings);
+        let settings = Settings::resolve(options, method, &names, &rows, &spreads, &mut warnings)?;
 
-        let summarizer = Summarizer::new(&rows);
+        let (summarizer, diffusion) = (Summarizer::new(&rows), settings.diffusion_formula()?);
         let ColumnNames { columns, covariates, .. } = &names;
         let context = Context {
             columns,
             covariates,
-            diffusion: None,
+            diffusion: diffusion.as_ref(),
             constants: &Constants::new(),
             data: Some(&summarizer),
         };
@@ -56,22 +52,10 @@ impl Problem {
         Ok((Self { text, names, method, settings, spreads, rows }, model, warnings))
     }
 
-    pub fn diffusion(&self, model: &mut Model) -> Diffusion {
-        Diffusion::unit_free(model.graph(), &self.settings.scales[..self.names.columns.len()])
-    }
-
-    pub fn estimator(
-        &self,
-        method: Method,
-        model: &mut Model,
-        form: &Form,
-    ) -> Result<Box<dyn Estimator + '_>> {
-        Ok(match method {
-            Method::Sm => {
-                let diffusion = self.diffusion(model);
-                Box::new(ScoreMatching::new(model, form, &diffusion, &self.rows)?)
-            }
-            Method::Mle => Box::new(Likelihood::new(model, form, &self.rows)?),
-        })
+    /// The problem that a saved fit solved, given its data again.
+    pub(super) fn reopen(record: &Record, table: &Table) -> Result<Self> {
+        let Record { model: text, names, method, settings, .. } = record.clone();
+        let (rows, _) = load(table, &names, settings.seed, &Monitor::default())?;
+        Ok(Self { text, names, method, settings, spreads: Spread::of_inputs(&rows.pilot()), rows })
     }
 }

@@ -1,17 +1,22 @@
 //! From a table to a fit.
 
-use steinfit_expr::Tape;
+use faer::Mat;
 
+use super::checks::{blame_columns, check_defined};
 use super::estimates::Quantities;
 use super::problem::Problem;
+use super::rough::{Gaps, Gauge};
 use super::saved::FORMAT;
-use super::{Fit, Record};
-use crate::error::{Error, Result, listed};
-use crate::estimator::Estimator;
-use crate::inference::{Scatter, Uncertainty, check_normalizable};
-use crate::model::{Density, Form, Model};
+use super::solution::{Solution, solve};
+use super::treatment::Descent;
+use super::{Fit, Record, RowValues};
+use crate::error::{Result, Warning};
+use crate::estimator::Points;
+use crate::inference::{Scatter, Uncertainty, bootstrap, check_normalizable};
+use crate::linalg::Factor;
+use crate::model::{Density, Model};
 use crate::options::{Method, Options};
-use crate::solve::{Minimum, minimize};
+use crate::solve::Simplex;
 use crate::table::Table;
 
 /// Fits a model to a table.
@@ -19,9 +24,10 @@ use crate::table::Table;
 /// The work runs on rayon's current thread pool, and gives the same bits on any number of threads.
 pub fn fit(table: &Table, options: &Options) -> Result<Fit> {
     let (problem, mut model, mut warnings) = Problem::new(table, options)?;
-    let Solution { form, estimator, minimum, declared } =
-        solve(&problem, problem.method, &mut model).map_err(|error| blame_columns(error, &problem))?;
-    let density = Density::new(&mut model, &declared)?;
+    let mut solution = solve(&problem, &mut model).map_err(|error| blame_columns(error, &problem))?;
+    warnings.append(&mut solution.warnings);
+    let Solution { setup, estimator, minimum, declared, .. } = &solution;
+    let density = Density::new(&mut model, declared)?;
     check_defined(&problem, &density)?;
     if problem.method != Method::Mle {
         warnings.extend(check_normalizable(
@@ -32,18 +38,16 @@ pub fn fit(table: &Table, options: &Options) -> Result<Fit> {
         ));
     }
 
-    let quantities = Quantities::new(&mut model, &form, &minimum.theta)?;
-    let (mut uncertainty, mut se_method) = (Uncertainty::default(), None);
-    if options.standard_errors && !form.unknowns.is_empty() {
-        let scatter =
-            Scatter::new(&problem.rows, &*estimator.equations(&minimum.theta)?, form.unknowns.len())?;
-        warnings.extend(scatter.warning());
-        if !scatter.is_degenerate() {
-            uncertainty = scatter.uncertainty(&minimum.hessian, &quantities.jacobian, model.free.len());
-            se_method = Some("sandwich".into());
-        }
+    let quantities = Quantities::new(&mut model, &setup.form, &minimum.theta)?;
+    let mut uncertainty = Uncertainty::default();
+    if options.standard_errors && !minimum.theta.is_empty() {
+        uncertainty = measure_uncertainty(&solution, &mut model, &quantities, &mut warnings)?;
     }
-    let (parameters, derived) = quantities.tabulate(&model, &declared, &uncertainty, options.level);
+    let (parameters, derived) = quantities.tabulate(&model, declared, &uncertainty, options.level);
+    let mut settings = problem.settings.clone();
+    if let Some((kernel, rank)) = settings.kernel.as_mut().zip(estimator.rank()) {
+        kernel.rank = rank;
+    }
     Ok(Fit(Record {
         format: FORMAT,
         kind: "fit".into(),
@@ -53,145 +57,82 @@ pub fn fit(table: &Table, options: &Options) -> Result<Fit> {
         objective: minimum.value,
         iterations: minimum.iterations,
         level: options.level,
-        se_method,
+        se_method: uncertainty.method.map(Into::into),
         parameters,
         derived,
         covariance: uncertainty.covariance.filter(|matrix| matrix.iter().flatten().all(|it| it.is_finite())),
         warnings,
+        trace: trace(&solution, &model),
         model: problem.text.clone(),
         constants: model.definition.constants,
         names: problem.names.clone(),
-        settings: problem.settings.clone(),
+        settings,
     }))
 }
 
-struct Solution<'a> {
-    form: Form,
-    estimator: Box<dyn Estimator + 'a>,
-    minimum: Minimum,
-    /// The value of every declared parameter.
-    declared: Vec<f64>,
-}
-
-fn solve<'a>(problem: &'a Problem, method: Method, model: &mut Model) -> Result<Solution<'a>> {
-    let natural = if method == Method::Mle { None } else { model.natural_form() };
-    let form = natural.unwrap_or_else(|| model.declared_form());
-    let estimator = problem.estimator(method, model, &form)?;
-    if form.is_natural && !estimator.is_quadratic() {
-        return Err(Error::Input("the model's `natural` block must be linear in its own parameters".into()));
-    }
-    let mut start: Vec<f64> = form.unknowns.iter().map(|unknown| unknown.start).collect();
-    if method == Method::Mle {
-        start = likelihood_start(problem, model, &*estimator, start)?;
-    }
-    let minimum = minimize(&*estimator, &form.unknowns, &start)?;
-    let declared = model.graph().evaluate(&form.declared, &[], &minimum.theta);
-    check_bounds(model, &declared)?;
-    if form.is_natural {
-        check_natural(problem, model, &form, &minimum.theta, &declared)?;
-    }
-    Ok(Solution { form, estimator, minimum, declared })
-}
-
-/// The score-matching fit or the stated start, whichever is more likely.
-fn likelihood_start(
-    problem: &Problem,
+fn measure_uncertainty(
+    solution: &Solution,
     model: &mut Model,
-    likelihood: &dyn Estimator,
-    stated: Vec<f64>,
-) -> Result<Vec<f64>> {
-    let matched =
-        solve(problem, Method::Sm, model).ok().map(|it| model.free.iter().map(|k| it.declared[*k]).collect());
-    let mut best: Option<(f64, Vec<f64>)> = None;
-    for candidate in matched.into_iter().chain([stated]) {
-        let value = likelihood.expand(&candidate)?.value;
-        if value.is_finite() && best.as_ref().is_none_or(|(lowest, _)| value < *lowest) {
-            best = Some((value, candidate));
+    quantities: &Quantities,
+    warnings: &mut Vec<Warning>,
+) -> Result<Uncertainty> {
+    let Solution { setup, treatment, estimator, minimum, .. } = solution;
+    let mut refuse = |reason: &str| {
+        warnings
+            .push(Warning::new("no-interval", format!("no standard error or interval is valid: {reason}")));
+        Ok(Uncertainty::default())
+    };
+    let count = minimum.theta.len();
+    let identity =
+        (treatment.descent == Descent::Search).then(|| Factor::new(&Mat::identity(count, count))).flatten();
+    let (scatter, hessian, method) = match (treatment.no_interval, &identity, &minimum.hessian) {
+        (Some(reason), ..) => return refuse(reason),
+        (None, Some(identity), _) => match resample(solution, model)? {
+            Some(scatter) => (scatter, identity, "bootstrap"),
+            None => return refuse("the estimate runs away on many bootstrap samples"),
+        },
+        (None, None, Some(hessian)) => {
+            let equations = estimator.equations(&minimum.theta, Points::OfTheFit)?;
+            (Scatter::new(&setup.problem.rows, &*equations, count)?, hessian, "sandwich")
         }
+        // Minibatch steps that ended far away have their own warning.
+        (None, None, None) => return Ok(Uncertainty::default()),
+    };
+    warnings.extend(scatter.warning());
+    if scatter.is_degenerate() {
+        return Ok(Uncertainty::default());
     }
-    best.map(|(_, start)| start).ok_or_else(|| {
-        Error::Estimation(
-            "the likelihood does not exist at the starting values or at the score-matching fit: the density's \
-             integral is infinite there, or it is zero on some row. Give other values with --init"
-                .into(),
-        )
+    Ok(Uncertainty {
+        method: Some(method),
+        ..scatter.uncertainty(hessian, &quantities.jacobian, model.free.len())
     })
 }
 
-/// A closed form knows nothing of bounds.
-fn check_bounds(model: &Model, declared: &[f64]) -> Result<()> {
-    match model
-        .parameters()
-        .iter()
-        .zip(declared)
-        .find(|(it, value)| !(it.lower < **value && **value < it.upper))
-    {
-        None => Ok(()),
-        Some((it, value)) => Err(Error::Estimation(format!(
-            "there is no valid estimate: the best `{}` is {value:.4e}, which is not between {} and {}. The model \
-             may not suit these data",
-            it.name, it.lower, it.upper
-        ))),
-    }
-}
-
-/// A slip in a `natural` block would give wrong estimates in silence, so its score is compared with the model's.
-fn check_natural(
-    problem: &Problem,
-    model: &mut Model,
-    form: &Form,
-    theta: &[f64],
-    declared: &[f64],
-) -> Result<()> {
-    let rows = problem.rows.pilot().head(32);
-    let [natural, stated] =
-        [(form.log_density, theta), (model.definition.log_density, declared)].map(|(log_density, params)| {
-            let score = model.score(log_density);
-            Tape::compile(model.graph(), &[], &score).bind(params).columns(&rows.columns, rows.len())
-        });
-    for ((natural, stated), spread) in
-        natural.chunks(rows.len()).zip(stated.chunks(rows.len())).zip(&problem.spreads)
-    {
-        let size = stated.iter().fold(0.0, |size: f64, value| size.max(value.abs()));
-        let tolerance = size * (1e-4 + 1e-13 * spread.centre.abs() / spread.scale);
-        if natural.iter().zip(stated).any(|(a, b)| (a - b).abs() > tolerance) {
-            return Err(Error::Input(
-                "the model's `natural` block does not give the same density as its `log_density`".into(),
-            ));
-        }
-    }
-    Ok(())
-}
-
-/// A score can be finite where the density is not: the derivative of log(x) exists for negative x.
-fn check_defined(problem: &Problem, density: &Density) -> Result<()> {
-    let pilot = problem.rows.pilot();
-    let undefined = pilot.pieces(1024).find_map(|piece| {
-        let log_density = &density.columns(&piece.columns)[..piece.len()];
-        log_density.iter().position(|value| value.is_nan()).map(|row| piece.point(row))
-    });
-    let Some(point) = undefined else { return Ok(()) };
-    let row = listed(problem.names.inputs().zip(point).map(|(name, value)| format!("{name} = {value}")));
-    Err(Error::Estimation(format!(
-        "there is no valid estimate: the fitted log density is not defined at the row with {row}"
-    )))
-}
-
-/// Adds the likeliest cause to a failure, if some column is constant or repeats another.
-fn blame_columns(error: Error, problem: &Problem) -> Error {
-    let Error::Estimation(message) = &error else { return error };
-    let pilot = problem.rows.pilot();
-    let columns: Vec<(&String, &[f64])> = problem.names.inputs().zip(pilot.columns.iter().copied()).collect();
-    let cause = columns.iter().enumerate().find_map(|(index, (name, values))| {
-        let twin = columns[..index].iter().find(|(_, other)| other == values);
-        let constant =
-            values.iter().all(|value| *value == values[0]).then(|| format!("column `{name}` is constant"));
-        constant.or_else(|| twin.map(|(other, _)| format!("columns `{other}` and `{name}` are identical")))
-    });
-    let finding = message.split(". ").next().unwrap_or(message);
-    cause.map_or(error.clone(), |cause| {
-        Error::Estimation(format!(
-            "{finding}. The likely cause is that {cause}; choose others with --columns"
-        ))
+/// The covariance of the unknowns over searches on bootstrap samples.
+fn resample(solution: &Solution, model: &mut Model) -> Result<Option<Scatter>> {
+    let Solution { setup, treatment, estimator, minimum, .. } = solution;
+    let (Problem { rows, settings, .. }, unknowns) = (setup.problem, &setup.form.unknowns);
+    let axes = Gauge::new(model, &setup.form, &rows.pilot()).axes(&minimum.theta)?;
+    bootstrap(rows, settings.seed, &|sample| {
+        let (gaps, error) = (Gaps::new(&treatment.locations, sample), sample.total_weight().sqrt().recip());
+        let value = |theta: &[f64]| estimator.sample_value(sample, theta);
+        let simplex = Simplex { value: &value, unknowns, snap: &|theta| gaps.snap(theta) };
+        let best = simplex.descend(&axes, &minimum.theta, (2.0 * error).min(0.5), 0.1 * error)?;
+        Ok((best.value.is_finite() && !best.is_far()).then_some(best.theta))
     })
+}
+
+/// The objective and the free parameters at each step.
+fn trace(solution: &Solution, model: &Model) -> RowValues {
+    let (path, parameters) = (&solution.minimum.path, model.parameters());
+    let mut names = vec!["objective".to_string()];
+    names.extend(model.free.iter().map(|index| parameters[*index].name.clone()));
+    let mut columns = vec![Vec::new(); names.len()];
+    for (theta, value) in path {
+        let values = [*value]
+            .into_iter()
+            .chain(model.free_values(&model.declared_values(&solution.setup.form, theta)));
+        columns.iter_mut().zip(values).for_each(|(column, value)| column.push(value));
+    }
+    RowValues { lines: (0..path.len() as u64).collect(), names, columns }
 }

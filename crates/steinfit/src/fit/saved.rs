@@ -63,13 +63,14 @@ impl Fit {
 
     /// The fitted model, with the estimates as its starting values.
     pub(super) fn model(&self) -> Result<Model> {
-        let Record { model, names, constants, parameters, settings, .. } = &self.0;
+        let Record { model, names, constants, parameters, settings, method, .. } = &self.0;
         let ColumnNames { columns, covariates, .. } = names;
         let damaged = || Error::Input("the saved fit is damaged: its parts do not belong together".into());
-        if columns.is_empty() || settings.scales.len() != names.inputs().count() {
+        if columns.is_empty() || !settings.suit(names, *method) {
             return Err(damaged());
         }
-        let context = Context { columns, covariates, diffusion: None, constants, data: None };
+        let diffusion = settings.diffusion_formula()?;
+        let context = Context { columns, covariates, diffusion: diffusion.as_ref(), constants, data: None };
         let mut definition = model.program(names)?.lower(&context)?;
         if !definition.parameters.iter().map(|it| &it.name).eq(parameters.iter().map(|it| &it.name)) {
             return Err(damaged());

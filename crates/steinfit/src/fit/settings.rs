@@ -1,16 +1,43 @@
 //! The estimator's settings, with every default resolved from the data.
 
+use faer::Mat;
 use serde::{Deserialize, Serialize};
+use steinfit_expr::{Formula, Shape};
 
-use crate::error::{Warning, listed};
-use crate::options::{Method, Options};
-use crate::rows::{ColumnNames, Spread};
+use crate::error::{Error, Result, Warning, listed};
+use crate::kernel::median_distance;
+use crate::linalg::Factor;
+use crate::options::{Kernel, Method, Optimizer, Options, Rank};
+use crate::rows::{ColumnNames, Rows, Spread};
+use crate::solve::Schedule;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Settings {
     pub seed: u64,
     /// The unit of each modelled column and then each covariate.
     pub scales: Vec<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diffusion: Option<String>,
+    #[serde(default)]
+    pub joint: bool,
+    /// The centre and the robust scale of each modelled column and then each covariate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub robust: Option<Vec<[f64; 2]>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kernel: Option<KernelSettings>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub minibatches: Option<Schedule>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct KernelSettings {
+    /// These two are as long as each other: one kernel, or one for each modelled column.
+    pub families: Vec<Kernel>,
+    pub bandwidths: Vec<f64>,
+    pub covariate_bandwidth: f64,
+    /// B, by rows.
+    pub matrix: Option<Vec<Vec<f64>>>,
+    pub rank: Rank,
 }
 
 impl Settings {
@@ -18,17 +45,125 @@ impl Settings {
         options: &Options,
         method: Method,
         names: &ColumnNames,
+        rows: &Rows,
         spreads: &[Spread],
         warnings: &mut Vec<Warning>,
-    ) -> Self {
-        let scales =
-            spreads.iter().map(|spread| if options.standardize { spread.scale } else { 1.0 }).collect();
-        if options.standardize && method == Method::Sm && names.columns.len() > 1 {
+    ) -> Result<Self> {
+        let standardize = options.standardize && options.bandwidth.is_empty();
+        let scales: Vec<f64> =
+            spreads.iter().map(|spread| if standardize { spread.scale } else { 1.0 }).collect();
+        let scales_matter = match method {
+            Method::Sm => standardize && names.columns.len() > 1 && options.diffusion.is_none(),
+            Method::Ksd => options.bandwidth.is_empty(),
+            Method::Mle => false,
+        };
+        if scales_matter || options.robust {
             let tied: Vec<&String> =
                 names.columns.iter().zip(spreads).filter(|(_, it)| it.tied).map(|(name, _)| name).collect();
             warnings.extend((!tied.is_empty()).then(|| ties_warning(&listed(tied))));
         }
-        Self { seed: options.seed, scales }
+        let minibatches = (options.optimizer != Optimizer::Auto).then(|| Schedule {
+            optimizer: options.optimizer,
+            batch: options.batch.unwrap_or(100).min(rows.len()),
+            step: options.step.unwrap_or(0.1),
+            steps: options.steps.unwrap_or(1000),
+        });
+        Ok(Self {
+            seed: options.seed,
+            diffusion: options.diffusion.clone(),
+            joint: options.joint,
+            robust: options.robust.then(|| spreads.iter().map(|it| [it.centre, it.scale]).collect()),
+            kernel: (method == Method::Ksd)
+                .then(|| KernelSettings::resolve(options, rows, &scales))
+                .transpose()?,
+            minibatches,
+            scales,
+        })
+    }
+
+    pub fn diffusion_formula(&self) -> Result<Option<Formula>> {
+        Ok(self.diffusion.as_deref().map(|text| Formula::parse(text, "--diffusion")).transpose()?)
+    }
+
+    /// Whether settings that were read from a file can belong to these columns and this method.
+    pub fn suit(&self, names: &ColumnNames, method: Method) -> bool {
+        let (dimension, inputs) = (names.columns.len(), names.inputs().count());
+        let kernel_suits = |kernel: &KernelSettings| {
+            let is_square =
+                |rows: &Vec<Vec<f64>>| rows.len() == dimension && rows.iter().all(|it| it.len() == dimension);
+            [1, dimension].contains(&kernel.families.len())
+                && kernel.bandwidths.len() == kernel.families.len()
+                && kernel.matrix.as_ref().is_none_or(is_square)
+                && kernel.rank.check().is_ok()
+        };
+        self.scales.len() == inputs
+            && self.robust.as_ref().is_none_or(|spreads| spreads.len() == inputs)
+            && self.kernel.as_ref().map_or(method != Method::Ksd, kernel_suits)
+    }
+}
+
+impl KernelSettings {
+    fn resolve(options: &Options, rows: &Rows, scales: &[f64]) -> Result<Self> {
+        let (pilot, dimension) = (rows.pilot(), rows.layout().dimension);
+        let (mut families, mut bandwidths) = (options.kernel.clone(), options.bandwidth.clone());
+        for (flag, length) in [("--kernel", families.len()), ("--bandwidth", bandwidths.len())] {
+            if length > 1 && length != dimension {
+                return Err(Error::Input(format!(
+                    "{flag} lists {length} values; give one, or one for each of the {dimension} modelled columns"
+                )));
+            }
+        }
+        let count = families.len().max(bandwidths.len()).max(1);
+        families.resize(count, families.first().copied().unwrap_or(Kernel::Imq));
+        let default_bandwidth = || median_distance(&pilot, 0..dimension, scales);
+        bandwidths.resize(count, bandwidths.first().copied().unwrap_or_else(default_bandwidth));
+        let covariates = dimension..scales.len();
+        Ok(Self {
+            families,
+            bandwidths,
+            covariate_bandwidth: if covariates.is_empty() {
+                1.0
+            } else {
+                median_distance(&pilot, covariates, scales)
+            },
+            matrix: options
+                .kernel_matrix
+                .as_deref()
+                .map(|text| kernel_matrix(text, dimension))
+                .transpose()?,
+            rank: options.rank,
+        })
+    }
+
+    /// L, with B = LLᵀ.
+    pub fn matrix_root(&self) -> Result<Option<Mat<f64>>> {
+        let Some(rows) = &self.matrix else { return Ok(None) };
+        let matrix = Mat::from_fn(rows.len(), rows.len(), |i, j| rows[i][j]);
+        let is_symmetric = (&matrix - matrix.transpose()).norm_max() <= 1e-9 * matrix.norm_max();
+        match Factor::new(&matrix).filter(|_| is_symmetric) {
+            Some(factor) => Ok(Some(factor.root())),
+            None => Err(Error::Input(
+                "--kernel-matrix must be symmetric and positive definite, or the discrepancy cannot tell \
+                 distributions apart"
+                    .into(),
+            )),
+        }
+    }
+}
+
+fn kernel_matrix(text: &str, dimension: usize) -> Result<Vec<Vec<f64>>> {
+    let (shape, values) = Formula::parse(text, "--kernel-matrix")?.constant()?;
+    let diagonal = |entry: &dyn Fn(usize) -> f64| {
+        (0..dimension)
+            .map(|i| (0..dimension).map(|j| if i == j { entry(i) } else { 0.0 }).collect())
+            .collect()
+    };
+    let square = Shape::Matrix(dimension, dimension);
+    match shape {
+        Shape::Scalar => Ok(diagonal(&|_| values[0])),
+        Shape::Vector(length) if length == dimension => Ok(diagonal(&|i| values[i])),
+        _ if shape == square => Ok(values.chunks(dimension).map(<[f64]>::to_vec).collect()),
+        _ => Err(Error::Input(format!("--kernel-matrix must be {square} or its diagonal, but is {shape}"))),
     }
 }
 

@@ -1,9 +1,11 @@
 //! What can be said about an estimate: its covariance, its intervals, and whether it is a density.
 
+mod bootstrap;
 mod interval;
 mod normalizable;
 mod sandwich;
 
+pub(crate) use bootstrap::bootstrap;
 pub(crate) use interval::{p_value, wald_interval};
 pub(crate) use normalizable::check_normalizable;
-pub(crate) use sandwich::{Scatter, Uncertainty};
+pub(crate) use sandwich::{Scatter, Uncertainty, rough_errors, sensitivity};

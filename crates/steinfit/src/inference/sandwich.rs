@@ -23,14 +23,15 @@ const FEW_UNITS: f64 = 20.0;
 
 /// Σ ψψᵀ / n², over independent units.
 pub(crate) struct Scatter {
-    matrix: Mat<f64>,
-    units: f64,
-    clustered: bool,
+    pub(super) matrix: Mat<f64>,
+    pub(super) units: f64,
+    pub(super) clustered: bool,
 }
 
 /// Standard errors of reported quantities, and the covariance of the first few.
 #[derive(Default)]
 pub(crate) struct Uncertainty {
+    pub method: Option<&'static str>,
     pub std_errors: Vec<f64>,
     pub covariance: Option<Vec<Vec<f64>>>,
 }
@@ -98,8 +99,21 @@ impl Scatter {
             let entry = |i: usize, j: usize| if i == j { variances[i] } else { matrix[(i.max(j), i.min(j))] };
             (0..free).map(|i| (0..free).map(|j| entry(i, j)).collect()).collect()
         });
-        Uncertainty { std_errors: variances.iter().map(|variance| variance.sqrt()).collect(), covariance }
+        Uncertainty {
+            method: None,
+            std_errors: variances.iter().map(|variance| variance.sqrt()).collect(),
+            covariance,
+        }
     }
+}
+
+/// The unknowns' standard errors from a few rows, as a yardstick for steps.
+pub(crate) fn rough_errors(rows: &Rows, equations: &dyn Equations, hessian: &Factor) -> Result<Vec<f64>> {
+    let sample = rows.pilot().head(1024);
+    let psi = equations.psi(&sample)?;
+    let weighted = |k: usize, row: usize| psi[k * sample.len() + row] * sample.weight(row).sqrt();
+    let influences = hessian.solve_columns(Mat::from_fn(psi.len() / sample.len(), sample.len(), weighted));
+    Ok(influences.row_iter().map(|row| row.norm_l2() / (sample.total_weight() * rows.n()).sqrt()).collect())
 }
 
 /// H⁻¹Gᵀ

@@ -18,7 +18,16 @@ macro_rules! builtin_models {
 
 /// The built-in models.
 pub fn models() -> &'static [BuiltinModel] {
-    builtin_models!["normal", "multivariate-normal", "student-t", "quartic", "normal-mixture",]
+    builtin_models![
+        "normal",
+        "multivariate-normal",
+        "student-t",
+        "quartic",
+        "normal-mixture",
+        "laplace",
+        "generalized-normal",
+        "bessel",
+    ]
 }
 
 impl BuiltinModel {

@@ -2,6 +2,7 @@
 
 mod builtin;
 mod density;
+mod roughness;
 mod source;
 
 use steinfit_expr::{Definition, Graph, Node, Parameter, Sparse, Wrt};
@@ -10,6 +11,7 @@ use crate::error::{Error, Result, alternatives, listed};
 use crate::solve::Unknown;
 pub use builtin::{BuiltinModel, models};
 pub(crate) use density::Density;
+pub(crate) use roughness::{Flaw, Probe};
 pub(crate) use source::ModelText;
 
 pub(crate) struct Model {
@@ -50,6 +52,33 @@ impl Model {
         &self.definition.parameters
     }
 
+    /// The starting value of every declared parameter.
+    pub fn starts(&self) -> Vec<f64> {
+        self.parameters().iter().map(|parameter| parameter.start).collect()
+    }
+
+    pub fn free_values(&self, declared: &[f64]) -> Vec<f64> {
+        self.free.iter().map(|index| declared[*index]).collect()
+    }
+
+    pub fn declared_values(&self, form: &Form, theta: &[f64]) -> Vec<f64> {
+        self.definition.graph.evaluate(&form.declared, &[], theta)
+    }
+
+    /// (input − centre) / scale
+    pub fn standardized(&mut self, input: usize, centre: f64, scale: f64) -> Node {
+        let graph = self.graph();
+        let input = graph.input(input);
+        let deviation = graph.shift(input, -centre);
+        graph.scale(scale.recip(), deviation)
+    }
+
+    /// Whether the density could be rough for some parameters.
+    pub fn has_switches(&mut self) -> bool {
+        let log_density = self.definition.log_density;
+        !self.graph().switches(log_density).is_empty()
+    }
+
     /// ∇ₓ of `log_density`.
     pub fn score(&mut self, log_density: Node) -> Vec<Node> {
         let dimension = self.dimension;
@@ -63,9 +92,9 @@ impl Model {
             parameters.iter().map(|parameter| graph.constant(parameter.start)).collect();
         let mut unknowns = Vec::new();
         for index in &self.free {
-            let Parameter { name, lower, upper, start, .. } = parameters[*index].clone();
+            let Parameter { name, lower, upper, .. } = parameters[*index].clone();
             declared[*index] = graph.param(unknowns.len());
-            unknowns.push(Unknown { name, lower, upper, start });
+            unknowns.push(Unknown { name, lower, upper });
         }
         Form {
             unknowns,

@@ -28,9 +28,15 @@ impl ColumnNames {
         self.columns.iter().chain(&self.covariates)
     }
 
-    /// The modelled columns and the covariates, as fields of `table`.
-    pub fn input_fields(&self, table: &Table) -> Result<Vec<Field>> {
-        self.inputs().map(|name| table.find(name).map(Field::Number)).collect()
+    /// The same inputs, for points that are not rows of the data.
+    pub fn for_points(&self) -> Self {
+        Self { weights: None, cluster: None, ..self.clone() }
+    }
+
+    /// The columns as fields of `table`, in the order of the layout.
+    pub fn fields(&self, table: &Table) -> Result<Vec<Field>> {
+        let numbers = self.inputs().chain(&self.weights).map(|name| table.find(name).map(Field::Number));
+        numbers.chain(self.cluster.iter().map(|name| table.find(name).map(Field::Label))).collect()
     }
 }
 
@@ -47,12 +53,9 @@ pub(crate) fn load(
     seed: u64,
     monitor: &Monitor,
 ) -> Result<(Rows, Vec<Warning>)> {
-    let mut fields = names.input_fields(table)?;
-    fields.extend(names.weights.as_deref().map(|name| table.find(name).map(Field::Number)).transpose()?);
-    fields.extend(names.cluster.as_deref().map(|name| table.find(name).map(Field::Label)).transpose()?);
     let mut store = Store::new(names.layout(), MEMORY_BUDGET);
     let mut tally = Tally::default();
-    table.0.scan(&fields, |mut batch| {
+    table.0.scan(&names.fields(table)?, |mut batch| {
         monitor.report("reading", batch.progress);
         tally.screen(&mut batch, names)?;
         store.append(&batch.values)

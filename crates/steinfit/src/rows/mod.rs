@@ -16,7 +16,7 @@ use crate::progress::Monitor;
 pub(crate) use block::{Block, Chunk, Layout};
 pub(crate) use load::{ColumnNames, load};
 use store::{CHUNK_ROWS, Store};
-pub(crate) use summary::{Spread, Summarizer};
+pub(crate) use summary::{MAD_TO_SD, Spread, Summarizer, median};
 pub(crate) use sums::{GramSlot, Plan, Sums, SymmetricSlot, VectorSlot};
 
 /// The most rows in the pilot sample.
@@ -67,6 +67,19 @@ impl Rows {
     /// All rows, or a random sample of them if there are many. Any prefix is a random sample too.
     pub fn pilot(&self) -> Block<'_> {
         self.pilot.block()
+    }
+
+    pub fn gather(&self, rows: &[usize]) -> Result<Chunk> {
+        self.store.gather(rows)
+    }
+
+    /// Every row, in memory.
+    pub fn all(&self) -> Result<Chunk> {
+        self.gather(&(0..self.len()).collect::<Vec<_>>())
+    }
+
+    pub fn monitor(&self) -> &Monitor {
+        &self.monitor
     }
 
     pub fn fold<R: Reduction>(&self, request: &R) -> Result<R::Partial> {

@@ -8,7 +8,7 @@ use super::{Block, Plan, Rows};
 use crate::error::Result;
 
 /// Makes the median absolute deviation estimate a normal's standard deviation.
-const MAD_TO_SD: f64 = 1.4826;
+pub(crate) const MAD_TO_SD: f64 = 1.4826;
 
 pub(crate) fn median(values: &[f64], weights: Option<&[f64]>) -> f64 {
     let Some(weights) = weights else {

@@ -1,12 +1,20 @@
 //! Minimises an objective. Nothing here knows an estimator.
 
+mod failure;
+mod local;
 mod newton;
+mod simplex;
+mod stochastic;
 mod unknown;
 
 use faer::Mat;
 
-use crate::error::{Error, Result, listed};
-use crate::linalg::{Factor, dot, null_coordinates};
+use crate::error::{Error, Result};
+use crate::linalg::{Factor, dot};
+use failure::escapes;
+pub(crate) use failure::not_identifiable;
+pub(crate) use simplex::Simplex;
+pub(crate) use stochastic::Schedule;
 pub(crate) use unknown::Unknown;
 
 /// An objective to second order at one point.
@@ -50,37 +58,60 @@ impl Expansion {
 pub(crate) trait Objective {
     fn expand(&self, theta: &[f64]) -> Result<Expansion>;
 
+    fn value(&self, theta: &[f64]) -> Result<f64> {
+        Ok(self.expand(theta)?.value)
+    }
+
     fn is_quadratic(&self) -> bool;
 
     /// The sample size, which sets how closely the minimum must be found.
     fn n(&self) -> f64;
 }
 
+/// Each point that was visited, with the objective there.
+pub(crate) type Path = Vec<(Vec<f64>, f64)>;
+
 pub(crate) struct Minimum {
     pub theta: Vec<f64>,
     pub value: f64,
-    pub hessian: Factor,
+    /// `None` if it was found without derivatives.
+    pub hessian: Option<Factor>,
     /// 0 for a closed form.
     pub iterations: usize,
+    pub path: Path,
+    /// About the squared distance from the start, in standard errors.
+    pub moved: f64,
 }
 
-/// The minimum of a quadratic objective, or else the local minimum that bounded steps reach from `start`.
-pub(crate) fn minimize(objective: &dyn Objective, unknowns: &[Unknown], start: &[f64]) -> Result<Minimum> {
-    if objective.is_quadratic() || unknowns.is_empty() {
-        closed_form(objective, unknowns)
-    } else {
-        newton::minimize(objective, unknowns, start)
+impl Minimum {
+    /// `next`, with the steps that led to this one before its own.
+    pub fn followed_by(self, next: Self) -> Self {
+        Self { iterations: self.iterations + next.iterations, path: [self.path, next.path].concat(), ..next }
     }
 }
 
-fn closed_form(objective: &dyn Objective, unknowns: &[Unknown]) -> Result<Minimum> {
-    let mut theta = vec![0.0; unknowns.len()];
+/// The minimum of a quadratic objective, or else the local minimum that bounded steps reach from `start`.
+pub(crate) fn minimize(
+    objective: &dyn Objective,
+    unknowns: &[Unknown],
+    start: &[f64],
+    is_kinked: bool,
+) -> Result<Minimum> {
+    if objective.is_quadratic() || unknowns.is_empty() {
+        closed_form(objective, unknowns, start)
+    } else {
+        newton::minimize(objective, unknowns, start, is_kinked)
+    }
+}
+
+fn closed_form(objective: &dyn Objective, unknowns: &[Unknown], start: &[f64]) -> Result<Minimum> {
+    let mut theta = start.to_vec();
     let origin = objective.expand(&theta)?;
     if !origin.is_finite() {
         return Err(Error::Estimation("the objective is not finite on these rows".into()));
     }
     let hessian = Factor::new(&origin.hessian).ok_or_else(|| {
-        not_identifiable(&origin.hessian, unknowns).unwrap_or_else(|| {
+        not_identifiable(origin.metric(), unknowns).unwrap_or_else(|| {
             Error::Estimation(
                 "the objective has no minimum: there are too few rows for this many parameters".into(),
             )
@@ -89,26 +120,21 @@ fn closed_form(objective: &dyn Objective, unknowns: &[Unknown]) -> Result<Minimu
     let descend = |theta: &mut [f64], from: &Expansion| {
         let step = hessian.solve(&from.gradient);
         theta.iter_mut().zip(&step).for_each(|(value, step)| *value -= step);
-        from.value - dot(&step, &from.gradient) / 2.0
+        dot(&step, &from.gradient)
     };
-    let mut value = descend(&mut theta, &origin);
+    let decrement = descend(&mut theta, &origin);
+    let (mut value, moved) = (origin.value - decrement / 2.0, decrement * objective.n() / origin.size);
     // Forming the matrix squared the features' condition number. A second pass wins the digits back.
     if hessian.smallest_eigenvalue() < 1e-7 {
         let near = objective.expand(&theta)?;
-        value = descend(&mut theta, &near);
+        value = near.value - descend(&mut theta, &near) / 2.0;
     }
-    Ok(Minimum { theta, value, hessian, iterations: 0 })
-}
-
-/// The error for a singular matrix; `None` if it is not singular.
-fn not_identifiable(matrix: &Mat<f64>, unknowns: &[Unknown]) -> Option<Error> {
-    let mut names: Vec<&str> =
-        null_coordinates(matrix)?.into_iter().map(|k| unknowns[k].name.as_str()).collect();
-    names.retain(|name| !name.is_empty());
-    let culprits = if names.is_empty() { "the parameters".into() } else { listed(names) };
-    Some(Error::Estimation(format!(
-        "not identifiable: {culprits} can change without changing the fit to these rows. Remove a term or hold a \
-         parameter with --fix. If the terms are only nearly alike, as powers of values far from zero are, write \
-         them about a centre, as in (x - 2000)^2"
-    )))
+    Ok(Minimum {
+        path: vec![(theta.clone(), value)],
+        theta,
+        value,
+        hessian: Some(hessian),
+        iterations: 0,
+        moved,
+    })
 }

@@ -6,12 +6,11 @@ pub(crate) struct Unknown {
     pub name: String,
     pub lower: f64,
     pub upper: f64,
-    pub start: f64,
 }
 
 impl Unknown {
     pub fn unbounded() -> Self {
-        Self { name: String::new(), lower: f64::NEG_INFINITY, upper: f64::INFINITY, start: 0.0 }
+        Self { name: String::new(), lower: f64::NEG_INFINITY, upper: f64::INFINITY }
     }
 
     pub fn is_bounded(&self) -> bool {

@@ -1,58 +1,10 @@
 //! What to fit, and how. The names are those of the command's flags.
 
-use std::fmt;
-use std::str::FromStr;
+mod check;
+mod choices;
 
-use serde::{Deserialize, Serialize};
-
-use crate::error::{Error, Result, alternatives};
 use crate::progress::{Monitor, Progress};
-
-/// Defines a choice that users make by name.
-macro_rules! named_choice {
-    ($(#[$doc:meta])* $choice:ident, $kind:literal { $($(#[$item_doc:meta])* $item:ident = $name:literal $(| $alias:literal)?,)+ }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-        #[non_exhaustive]
-        pub enum $choice {
-            $($(#[$item_doc])* #[serde(rename = $name)] $item,)+
-        }
-
-        impl $choice {
-            pub(crate) const NAMES: &[&str] = &[$($name, $($alias,)?)+];
-        }
-
-        impl FromStr for $choice {
-            type Err = Error;
-
-            fn from_str(name: &str) -> Result<Self> {
-                match name.to_lowercase().as_str() {
-                    $($name $(| $alias)? => Ok(Self::$item),)+
-                    _ => {
-                        let hint = alternatives(name, Self::NAMES, "choices");
-                        Err(Error::Input(format!("unknown {} `{name}`{hint}", $kind)))
-                    }
-                }
-            }
-        }
-
-        impl fmt::Display for $choice {
-            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.pad(match self { $(Self::$item => $name,)+ })
-            }
-        }
-    };
-}
-
-named_choice! {
-    /// An estimator.
-    Method, "method" {
-        /// Score matching.
-        Sm = "sm",
-        /// Maximum likelihood, with the normalising constant found by quadrature.
-        Mle = "mle",
-    }
-}
+pub use choices::{Kernel, Method, Optimizer, Rank};
 
 #[derive(Clone, Debug)]
 pub(crate) enum ModelChoice {
@@ -72,6 +24,17 @@ pub struct Options {
     pub(crate) init: Vec<(String, f64)>,
     pub(crate) fix: Vec<(String, f64)>,
     pub(crate) method: Option<Method>,
+    pub(crate) diffusion: Option<String>,
+    pub(crate) joint: bool,
+    pub(crate) robust: bool,
+    pub(crate) kernel: Vec<Kernel>,
+    pub(crate) bandwidth: Vec<f64>,
+    pub(crate) kernel_matrix: Option<String>,
+    pub(crate) rank: Rank,
+    pub(crate) optimizer: Optimizer,
+    pub(crate) batch: Option<usize>,
+    pub(crate) step: Option<f64>,
+    pub(crate) steps: Option<usize>,
     pub(crate) standardize: bool,
     pub(crate) level: f64,
     pub(crate) standard_errors: bool,
@@ -104,6 +67,17 @@ impl Options {
             init: Vec::new(),
             fix: Vec::new(),
             method: None,
+            diffusion: None,
+            joint: false,
+            robust: false,
+            kernel: Vec::new(),
+            bandwidth: Vec::new(),
+            kernel_matrix: None,
+            rank: Rank::Auto,
+            optimizer: Optimizer::Auto,
+            batch: None,
+            step: None,
+            steps: None,
             standardize: true,
             level: 0.95,
             standard_errors: true,
@@ -142,6 +116,63 @@ impl Options {
     /// The estimator. By default: the model's own, else score matching.
     pub fn method(self, method: Method) -> Self {
         Self { method: Some(method), ..self }
+    }
+
+    /// The diffusion m(x), as a formula: a scalar, a vector for the diagonal, or a matrix. Parameters in it are
+    /// held at the estimate.
+    pub fn diffusion(self, formula: impl Into<String>) -> Self {
+        Self { diffusion: Some(formula.into()), ..self }
+    }
+
+    /// Whether a kernel discrepancy is minimised over the parameters inside the diffusion too.
+    pub fn joint(self, joint: bool) -> Self {
+        Self { joint, ..self }
+    }
+
+    /// Whether to multiply the diffusion by a decaying weight, which bounds the influence of outliers.
+    pub fn robust(self, robust: bool) -> Self {
+        Self { robust, ..self }
+    }
+
+    /// One kernel, or one for each modelled column. By default: the inverse multiquadric.
+    pub fn kernel(self, kernels: impl IntoIterator<Item = Kernel>) -> Self {
+        Self { kernel: kernels.into_iter().collect(), ..self }
+    }
+
+    /// One bandwidth, or one for each modelled column's kernel, in the data's own units. By default: the median
+    /// distance between scaled rows.
+    pub fn bandwidth(self, bandwidths: impl IntoIterator<Item = f64>) -> Self {
+        Self { bandwidth: bandwidths.into_iter().collect(), ..self }
+    }
+
+    /// B in the matrix kernel k·B, as a formula. It must be positive definite.
+    pub fn kernel_matrix(self, formula: impl Into<String>) -> Self {
+        Self { kernel_matrix: Some(formula.into()), ..self }
+    }
+
+    /// How a kernel discrepancy is summed over pairs of rows.
+    pub fn rank(self, rank: Rank) -> Self {
+        Self { rank, ..self }
+    }
+
+    /// How the objective is minimised.
+    pub fn optimizer(self, optimizer: Optimizer) -> Self {
+        Self { optimizer, ..self }
+    }
+
+    /// The rows in a minibatch, 100 by default.
+    pub fn batch(self, rows: usize) -> Self {
+        Self { batch: Some(rows), ..self }
+    }
+
+    /// The constant step size on minibatches, 0.1 by default.
+    pub fn step(self, size: f64) -> Self {
+        Self { step: Some(size), ..self }
+    }
+
+    /// The number of minibatch steps, 1,000 by default.
+    pub fn steps(self, count: usize) -> Self {
+        Self { steps: Some(count), ..self }
     }
 
     /// Whether defaults allow for each column's scale, so that units do not matter. They do by default.

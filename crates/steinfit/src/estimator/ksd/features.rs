@@ -1,0 +1,181 @@
+//! Each row's Stein features ξⱼ = uⱼ·k(z,·) + tⱼ·∇k(z,·) and their derivatives in θ, as the columns of a panel.
+//!
+//! Here uⱼ = mⱼ·s + div mⱼ, z(x) are the kernel's coordinates, and tⱼ = (∂z/∂x)·mⱼ. Unless m is minimised over,
+//! a derivative has no tangent. It is then a plain multiple of k(z,·), and many go through one matrix product.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use steinfit_expr::{Graph, Node, Sparse, Tape, Wrt};
+
+use super::KernelSpace;
+use crate::error::Result;
+use crate::estimator::{Derivatives, Diffusion};
+use crate::kernel::{Element, Panel};
+use crate::model::{Form, Model};
+
+/// What a column stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Part {
+    /// ξ
+    Value,
+    /// u·k(z,·) alone, whose mean has the size of the model.
+    Size,
+    /// ∂ξ/∂θₖ
+    Slope(usize),
+    /// ∂²ξ/∂θₖ∂θₗ, for l ≤ k
+    Bend(usize, usize),
+}
+
+/// Features of one kind and one j: each of `columns` times `element`, or times k(z,·).
+pub(super) struct Group {
+    /// Its place among the groups.
+    pub index: usize,
+    pub kernel: usize,
+    component: usize,
+    pub element: Option<Element>,
+    pub columns: Range<usize>,
+    pub parts: Vec<Part>,
+}
+
+/// Two groups whose inner products are summed.
+pub(super) type Pair<'a> = [&'a Group; 2];
+
+impl Group {
+    pub fn on<'a>(&'a self, panel: &'a Panel) -> (&'a Panel, Option<&'a Element>) {
+        (panel, self.element.as_ref())
+    }
+}
+
+pub(super) struct Features {
+    pub tape: Tape,
+    pub groups: Vec<Group>,
+}
+
+/// An element as expressions.
+#[derive(Clone)]
+struct Symbolic {
+    value: Node,
+    tangent: Sparse,
+}
+
+impl Features {
+    /// With no `derivatives`, only ξ itself.
+    pub fn new(
+        model: &mut Model,
+        form: &Form,
+        diffusion: &Diffusion,
+        space: &KernelSpace,
+        derivatives: Option<&Derivatives>,
+    ) -> Result<Self> {
+        let (score, count, dimension) = (model.score(form.log_density), form.unknowns.len(), model.dimension);
+        let graph = model.graph();
+        let mut layout = Layout::new(&space.coordinates);
+        let axes = &space.coordinates[..space.kernels[0].axes];
+        let jacobian: Vec<Sparse> =
+            axes.iter().map(|z| graph.gradient(*z, &Wrt::Inputs(0..dimension))).collect();
+        let drifts = diffusion.project(graph, &score);
+        for (component, (column, drift)) in diffusion.columns.iter().zip(drifts).enumerate() {
+            let divergence = diffusion.divergence(graph, column);
+            let tangent = jacobian.iter().map(|row| sparse_dot(graph, row, column)).enumerate();
+            let tangent = tangent.filter(|(_, entry)| *entry != Node::ZERO).collect();
+            let feature = Symbolic { value: graph.add(drift, divergence), tangent };
+            let place = (component.min(space.kernels.len() - 1), component);
+            layout.add(place, vec![(Part::Value, feature.clone())]);
+            let Some(derivatives) = derivatives else { continue };
+            layout.add(place, vec![(Part::Size, Symbolic { value: feature.value, tangent: Vec::new() })]);
+            let slopes = feature.derivatives(|node| derivatives.gradient(graph, node, count));
+            let mut bends = Vec::new();
+            for (k, slope) in slopes.iter().filter(|_| matches!(derivatives, Derivatives::Second)) {
+                let row = slope.derivatives(|node| graph.gradient(node, &Wrt::Params(0..k + 1)));
+                bends.extend(row.into_iter().map(|(l, bend)| (Part::Bend(*k, l), bend)));
+            }
+            layout.add(place, slopes.into_iter().map(|(k, slope)| (Part::Slope(k), slope)).collect());
+            layout.add(place, bends);
+            graph.check_room(layout.stores.len())?;
+        }
+        Ok(Self { tape: Tape::compile(graph, &[], &layout.stores), groups: layout.groups })
+    }
+
+    pub fn has_bends(&self) -> bool {
+        self.groups.iter().any(|group| matches!(group.parts[0], Part::Bend(..)))
+    }
+
+    /// The ordered pairs of groups with the same j whose kinds are `wanted`, kernel by kernel.
+    pub fn pairs(&self, wanted: impl Fn(Part, Part) -> bool) -> Vec<Pair<'_>> {
+        let components = self.groups.chunk_by(|a, b| a.component == b.component);
+        let all =
+            components.flat_map(|groups| groups.iter().flat_map(move |a| groups.iter().map(move |b| [a, b])));
+        all.filter(|[a, b]| wanted(a.parts[0], b.parts[0])).collect()
+    }
+}
+
+impl Symbolic {
+    /// Those that are not structurally zero, by the index of the unknown.
+    fn derivatives(&self, mut gradient: impl FnMut(Node) -> Sparse) -> BTreeMap<usize, Self> {
+        let with_value = |value| Self { value, tangent: Vec::new() };
+        let mut all: BTreeMap<usize, Self> =
+            gradient(self.value).into_iter().map(|(k, value)| (k, with_value(value))).collect();
+        for (axis, entry) in &self.tangent {
+            for (k, slope) in gradient(*entry) {
+                all.entry(k).or_insert_with(|| with_value(Node::ZERO)).tangent.push((*axis, slope));
+            }
+        }
+        all
+    }
+}
+
+fn sparse_dot(graph: &mut Graph, a: &Sparse, b: &Sparse) -> Node {
+    let matching = a.iter().filter_map(|(i, a)| Some((*a, b[b.binary_search_by_key(i, |it| it.0).ok()?].1)));
+    let (a, b): (Vec<Node>, Vec<Node>) = matching.unzip();
+    graph.dot(&a, &b)
+}
+
+/// The columns of a panel: the coordinates, a column of ones, and then the groups' own.
+struct Layout {
+    stores: Vec<Node>,
+    ones: usize,
+    groups: Vec<Group>,
+}
+
+impl Layout {
+    fn new(coordinates: &[Node]) -> Self {
+        Self { stores: [coordinates, &[Node::ONE]].concat(), ones: coordinates.len(), groups: Vec::new() }
+    }
+
+    fn store(&mut self, node: Node) -> usize {
+        self.stores.push(node);
+        self.stores.len() - 1
+    }
+
+    fn add(&mut self, (kernel, component): (usize, usize), features: Vec<(Part, Symbolic)>) {
+        let (plain, with_tangents): (Vec<_>, Vec<_>) =
+            features.into_iter().partition(|(_, feature)| feature.tangent.is_empty());
+        for (part, feature) in with_tangents {
+            let tangent = feature.tangent.iter().map(|(axis, entry)| (*axis, self.store(*entry))).collect();
+            let (element, columns) =
+                (Element { value: self.store(feature.value), tangent }, self.ones..self.ones + 1);
+            self.groups.push(Group {
+                index: self.groups.len(),
+                kernel,
+                component,
+                element: Some(element),
+                columns,
+                parts: vec![part],
+            });
+        }
+        if !plain.is_empty() {
+            let columns = self.stores.len()..self.stores.len() + plain.len();
+            self.stores.extend(plain.iter().map(|(_, feature)| feature.value));
+            let parts = plain.into_iter().map(|(part, _)| part).collect();
+            self.groups.push(Group {
+                index: self.groups.len(),
+                kernel,
+                component,
+                element: None,
+                columns,
+                parts,
+            });
+        }
+    }
+}

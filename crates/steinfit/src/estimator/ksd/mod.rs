@@ -1,0 +1,251 @@
+//! Minimum kernel Stein discrepancy: minimises the mean of k₀(xᵢ,xⱼ) = Σ⟨ξ(xᵢ), ξ(xⱼ)⟩ over i ≠ j.
+//!
+//! It assumes a continuous density, and that q·m vanishes far away. Barp, Briol, Duncan, Girolami and
+//! Mackey (2019) define it. Their kernel k·B with B = LLᵀ is the plain kernel with mL in place of m, and their
+//! diagonal kernel gives each column of m a kernel of its own. ψᵢ is twice the mean of ∇θ k₀(xᵢ,xⱼ) over j ≠ i.
+
+mod diagonal;
+mod exact;
+mod features;
+mod landmarks;
+mod totals;
+
+use rayon::prelude::*;
+use steinfit_expr::{BoundTape, Node, Tape};
+
+use super::{Derivatives, Diffusion, Equations, Estimator, Points};
+use crate::error::{Error, Result};
+use crate::kernel::{Panel, RadialKernel, TILE, Tile};
+use crate::model::{Form, Model};
+use crate::options::Rank;
+use crate::progress::Monitor;
+use crate::rows::{Block, Chunk, Reduction, Rows};
+use crate::solve::{Expansion, Objective};
+use exact::{AllPairs, ExactEquations};
+use features::{Features, Pair};
+use landmarks::{LandmarkEquations, Landmarks};
+use totals::{PairMatrices, Totals};
+
+/// The most rows times features that the exact engine holds: 2 GB.
+const MAX_EXACT_VALUES: usize = 250_000_000;
+
+/// The kernel, and where it lives.
+pub(crate) struct KernelSpace {
+    /// The axes, and then the covariates. They mention no parameter.
+    pub coordinates: Vec<Node>,
+    /// One for all columns of m, or one for each.
+    pub kernels: Vec<RadialKernel>,
+    pub rank: Rank,
+    pub seed: u64,
+}
+
+enum Engine {
+    Exact(Chunk),
+    Landmarks(Landmarks),
+}
+
+pub(crate) struct KernelDiscrepancy<'a> {
+    rows: &'a Rows,
+    kernels: Vec<RadialKernel>,
+    values: Features,
+    with_derivatives: Features,
+    engine: Engine,
+    /// The number of ordered pairs of distinct observations.
+    pairs: f64,
+    is_quadratic: bool,
+    held: Vec<f64>,
+}
+
+/// Sums over pairs of distinct observations, and over each observation paired with itself.
+struct PairSums {
+    distinct: Totals,
+    own: Totals,
+    /// The relative rounding error.
+    precision: f64,
+}
+
+impl PairSums {
+    /// The metric keeps the diagonal, without which it can be indefinite.
+    fn mean(self, pairs: f64) -> Expansion {
+        let (Self { distinct, own, precision }, mean) = (self, pairs.recip());
+        let (value, size) = (mean * distinct.value, 2.0 * mean * (distinct.size + own.size).abs());
+        Expansion {
+            value,
+            gradient: distinct.gradient.iter().map(|sum| mean * sum).collect(),
+            hessian: mean * (&distinct.gram + distinct.curvature),
+            metric: Some(mean * (distinct.gram + own.gram)),
+            size,
+            noise: precision * (size + value.abs()),
+        }
+    }
+}
+
+impl<'a> KernelDiscrepancy<'a> {
+    pub fn new(
+        model: &mut Model,
+        form: &Form,
+        diffusion: &Diffusion,
+        space: KernelSpace,
+        derivatives: &Derivatives,
+        rows: &'a Rows,
+    ) -> Result<Self> {
+        let pairs = rows.n().powi(2) - own_pairs(rows)?;
+        if pairs <= 0.0 {
+            return Err(Error::Estimation("a kernel Stein discrepancy needs two rows or more".into()));
+        }
+        let values = Features::new(model, form, diffusion, &space, None)?;
+        let with_derivatives = Features::new(model, form, diffusion, &space, Some(derivatives))?;
+        let engine = match space.rank {
+            Rank::Landmarks(rank) => {
+                let coordinates = Tape::compile(model.graph(), &[], &space.coordinates);
+                Engine::Landmarks(Landmarks::new(rows, &space.kernels, &coordinates, rank, space.seed)?)
+            }
+            _ if rows.len().saturating_mul(with_derivatives.tape.stores()) > MAX_EXACT_VALUES => {
+                return Err(Error::Input(format!(
+                    "rows times features pass the limit of {MAX_EXACT_VALUES} for all pairs; give --rank a number"
+                )));
+            }
+            _ => Engine::Exact(rows.all()?),
+        };
+        let is_quadratic = matches!(derivatives, Derivatives::Second) && !with_derivatives.has_bends();
+        let (kernels, held) = (space.kernels, Vec::new());
+        Ok(Self { rows, kernels, values, with_derivatives, engine, pairs, is_quadratic, held })
+    }
+
+    fn params(&self, theta: &[f64]) -> Vec<f64> {
+        [theta, &self.held].concat()
+    }
+
+    fn sums(&self, features: &Features, theta: &[f64], count: usize) -> Result<PairSums> {
+        let params = self.params(theta);
+        match &self.engine {
+            Engine::Landmarks(landmarks) => landmarks.sums(self.rows, features, &params, count),
+            Engine::Exact(rows) => {
+                let pairs = AllPairs::new(features, &self.kernels, &params, &rows.block());
+                Ok(pairs.sums(count, own_weight, self.rows.monitor()))
+            }
+        }
+    }
+
+    /// A weight in a sample counts draws of one observation, so none of them are paired.
+    fn on_sample(&self, features: &Features, sample: &Block, theta: &[f64], count: usize) -> Expansion {
+        let weights = || (0..sample.len()).map(|row| sample.weight(row));
+        let pairs = weights().sum::<f64>().powi(2) - weights().map(|weight| weight * weight).sum::<f64>();
+        let all_pairs = AllPairs::new(features, &self.kernels, &self.params(theta), sample);
+        all_pairs.sums(count, |weight| weight * weight, &Monitor::default()).mean(pairs)
+    }
+}
+
+impl Objective for KernelDiscrepancy<'_> {
+    fn expand(&self, theta: &[f64]) -> Result<Expansion> {
+        Ok(self.sums(&self.with_derivatives, theta, theta.len())?.mean(self.pairs))
+    }
+
+    fn value(&self, theta: &[f64]) -> Result<f64> {
+        Ok(self.sums(&self.values, theta, 0)?.distinct.value / self.pairs)
+    }
+
+    fn is_quadratic(&self) -> bool {
+        self.is_quadratic
+    }
+
+    fn n(&self) -> f64 {
+        self.rows.n()
+    }
+}
+
+impl Estimator for KernelDiscrepancy<'_> {
+    fn equations(&self, theta: &[f64], points: Points) -> Result<Box<dyn Equations + '_>> {
+        let (features, params, n) = (&self.with_derivatives, self.params(theta), self.rows.n());
+        let partners = if points == Points::OfTheFit { self.pairs / n } else { n };
+        let psi =
+            Psi { tape: features.tape.bind(&params), count: theta.len(), factor: 2.0 / partners, points };
+        Ok(match &self.engine {
+            Engine::Landmarks(landmarks) => {
+                Box::new(LandmarkEquations::new(landmarks, self.rows, features, psi)?)
+            }
+            Engine::Exact(rows) => {
+                let data = AllPairs::new(features, &self.kernels, &params, &rows.block());
+                Box::new(ExactEquations::new(data, &rows.block(), psi))
+            }
+        })
+    }
+
+    fn hold(&mut self, values: Vec<f64>) {
+        self.held = values;
+    }
+
+    fn expand_sample(&self, sample: &Block, theta: &[f64]) -> Result<Expansion> {
+        let expansion = self.on_sample(&self.with_derivatives, sample, theta, theta.len());
+        // The information metric is half the Hessian's first part.
+        Ok(Expansion { metric: Some(0.5 * expansion.metric()), size: expansion.size / 2.0, ..expansion })
+    }
+
+    fn sample_value(&self, sample: &Block, theta: &[f64]) -> Result<f64> {
+        Ok(self.on_sample(&self.values, sample, theta, 0).value)
+    }
+
+    fn rank(&self) -> Option<Rank> {
+        Some(match &self.engine {
+            Engine::Exact(_) => Rank::Exact,
+            Engine::Landmarks(landmarks) => Rank::Landmarks(landmarks.rank()),
+        })
+    }
+}
+
+/// The part of computing ψ that the engines share.
+struct Psi<'a> {
+    tape: BoundTape<'a>,
+    count: usize,
+    factor: f64,
+    points: Points,
+}
+
+impl Psi<'_> {
+    /// `potentials` is given each panel of the block, after the number of its first row.
+    fn columns(
+        &self,
+        block: &Block,
+        pairs: &[Pair],
+        potentials: impl Fn(&mut Tile, usize, &Panel) -> PairMatrices + Sync,
+    ) -> Vec<f64> {
+        let panels: Vec<Panel> = Panel::split(&self.tape, block).collect();
+        let all: Vec<PairMatrices> = (panels.par_iter().enumerate().with_min_len(4))
+            .map_init(Tile::new, |tile, (index, panel)| potentials(tile, index * TILE, panel))
+            .collect();
+        let mut psi = vec![0.0; self.count * block.len()];
+        for (index, (panel, potentials)) in panels.iter().zip(all).enumerate() {
+            potentials.add_gradients(panel, pairs, |unknown, row, term| {
+                psi[unknown * block.len() + index * TILE + row] += self.factor * term;
+            });
+        }
+        psi
+    }
+}
+
+/// Of the w² pairs of a row with itself, w pair an observation with itself; all do, if w is a fraction.
+fn own_weight(weight: f64) -> f64 {
+    weight.min(weight * weight)
+}
+
+fn own_pairs(rows: &Rows) -> Result<f64> {
+    if rows.layout().weighted { rows.fold(&OwnPairs) } else { Ok(rows.n()) }
+}
+
+struct OwnPairs;
+
+impl Reduction for OwnPairs {
+    type Partial = f64;
+
+    fn reduce(&self, block: &Block) -> Result<f64> {
+        Ok((0..block.len()).map(|row| own_weight(block.weight(row))).sum())
+    }
+
+    fn merge(&self, total: &mut f64, next: f64) {
+        *total += next;
+    }
+
+    fn partial_size(&self) -> usize {
+        1
+    }
+}

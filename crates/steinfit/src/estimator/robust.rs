@@ -1,0 +1,47 @@
+//! The weight of `--robust`: 1/(1 + (z/c)⁴), with z a distance in robust scales and c a cut-off.
+//!
+//! It keeps influence bounded for any score that grows no faster than a quartic. Without covariates, z is the
+//! distance from the median. With them, the centre moves from row to row, and z is the held fit's score over its
+//! typical size: in a normal regression, the standardised residual.
+
+use steinfit_expr::{Graph, Node, Tape};
+
+use crate::model::Model;
+use crate::rows::{Block, MAD_TO_SD, median};
+
+/// A typical row lies √d scales out, so these are multiplied by that.
+const CUTOFF: f64 = 2.0;
+/// Rows with unusual covariates tell most about a slope, so they are given more room.
+const COVARIATE_CUTOFF: f64 = 3.0;
+
+/// `residuals` are the modelled columns, and `leverages` the covariates, each in robust scales from its centre.
+pub(crate) fn robust_weight(graph: &mut Graph, residuals: &[Node], leverages: &[Node]) -> Node {
+    let mut weight = Node::ONE;
+    for (distances, cutoff) in [(residuals, CUTOFF), (leverages, COVARIATE_CUTOFF)] {
+        let square = graph.dot(distances, distances);
+        let ratio = graph.scale((cutoff * cutoff * distances.len().max(1) as f64).recip(), square);
+        let fourth = graph.mul(ratio, ratio);
+        let divisor = graph.shift(fourth, 1.0);
+        weight = graph.div(weight, divisor);
+    }
+    weight
+}
+
+/// Measures the typical size of each coordinate of the score.
+pub(crate) struct ResidualScales(Tape);
+
+impl ResidualScales {
+    pub fn new(model: &mut Model) -> Self {
+        let score = model.score(model.definition.log_density);
+        Self(Tape::compile(model.graph(), &[], &score))
+    }
+
+    /// The reciprocal of each size, or 0 where there is none. Under the model, a score is centred on 0.
+    pub fn reciprocals(&self, declared: &[f64], pilot: &Block) -> Vec<f64> {
+        let mut sizes = self.0.bind(declared).columns(&pilot.columns, pilot.len());
+        sizes.iter_mut().for_each(|score| *score = score.abs());
+        let reciprocals =
+            sizes.chunks(pilot.len()).map(|it| (MAD_TO_SD * median(it, pilot.weights())).recip());
+        reciprocals.map(|it| if it.is_finite() { it } else { 0.0 }).collect()
+    }
+}

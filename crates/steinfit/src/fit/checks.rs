@@ -1,0 +1,85 @@
+//! Checks that an estimate is one, and explains a failure.
+
+use steinfit_expr::Tape;
+
+use super::problem::Problem;
+use crate::error::{Error, Result, listed};
+use crate::model::{Density, Form, Model};
+
+/// A closed form knows nothing of bounds.
+pub(super) fn check_bounds(model: &Model, declared: &[f64]) -> Result<()> {
+    match model
+        .parameters()
+        .iter()
+        .zip(declared)
+        .find(|(it, value)| !(it.lower < **value && **value < it.upper))
+    {
+        None => Ok(()),
+        Some((it, value)) => Err(Error::Estimation(format!(
+            "there is no valid estimate: the best `{}` is {value:.4e}, which is not between {} and {}. The model \
+             may not suit these data",
+            it.name, it.lower, it.upper
+        ))),
+    }
+}
+
+/// A slip in a `natural` block would give wrong estimates in silence, so its score is compared with the model's.
+pub(super) fn check_natural(
+    problem: &Problem,
+    model: &mut Model,
+    form: &Form,
+    theta: &[f64],
+    declared: &[f64],
+) -> Result<()> {
+    let rows = problem.rows.pilot().head(32);
+    let [natural, stated] =
+        [(form.log_density, theta), (model.definition.log_density, declared)].map(|(log_density, params)| {
+            let score = model.score(log_density);
+            Tape::compile(model.graph(), &[], &score).bind(params).columns(&rows.columns, rows.len())
+        });
+    for ((natural, stated), spread) in
+        natural.chunks(rows.len()).zip(stated.chunks(rows.len())).zip(&problem.spreads)
+    {
+        let size = stated.iter().fold(0.0, |size: f64, value| size.max(value.abs()));
+        let tolerance = size * (1e-4 + 1e-13 * spread.centre.abs() / spread.scale);
+        if natural.iter().zip(stated).any(|(a, b)| (a - b).abs() > tolerance) {
+            return Err(Error::Input(
+                "the model's `natural` block does not give the same density as its `log_density`".into(),
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// A score can be finite where the density is not: the derivative of log(x) exists for negative x.
+pub(super) fn check_defined(problem: &Problem, density: &Density) -> Result<()> {
+    let pilot = problem.rows.pilot();
+    let undefined = pilot.pieces(1024).find_map(|piece| {
+        let log_density = &density.columns(&piece.columns)[..piece.len()];
+        log_density.iter().position(|value| value.is_nan()).map(|row| piece.point(row))
+    });
+    let Some(point) = undefined else { return Ok(()) };
+    let row = listed(problem.names.inputs().zip(point).map(|(name, value)| format!("{name} = {value}")));
+    Err(Error::Estimation(format!(
+        "there is no valid estimate: the fitted log density is not defined at the row with {row}"
+    )))
+}
+
+/// Adds the likeliest cause to a failure, if some column is constant or repeats another.
+pub(super) fn blame_columns(error: Error, problem: &Problem) -> Error {
+    let Error::Estimation(message) = &error else { return error };
+    let pilot = problem.rows.pilot();
+    let columns: Vec<(&String, &[f64])> = problem.names.inputs().zip(pilot.columns.iter().copied()).collect();
+    let cause = columns.iter().enumerate().find_map(|(index, (name, values))| {
+        let twin = columns[..index].iter().find(|(_, other)| other == values);
+        let constant =
+            values.iter().all(|value| *value == values[0]).then(|| format!("column `{name}` is constant"));
+        constant.or_else(|| twin.map(|(other, _)| format!("columns `{other}` and `{name}` are identical")))
+    });
+    let finding = message.split(". ").next().unwrap_or(message);
+    cause.map_or(error.clone(), |cause| {
+        Error::Estimation(format!(
+            "{finding}. The likely cause is that {cause}; choose others with --columns"
+        ))
+    })
+}

@@ -1,0 +1,149 @@
+//! Assembles an estimator from a problem: its diffusion, the values that it holds, and its kernel.
+//!
+//! A diffusion that mentions θ would make score matching inconsistent, and let a kernel discrepancy shrink by
+//! rescaling m. So it sees held copies of the declared parameters, which follow the unknowns among the graph's
+//! parameters. After those come the reciprocal scales of `--robust` with covariates.
+
+use steinfit_expr::{Node, Wrt};
+
+use super::problem::Problem;
+use super::treatment::Treatment;
+use crate::error::{Error, Result, Warning};
+use crate::estimator::{
+    Derivatives, Diffusion, Estimator, KernelDiscrepancy, KernelSpace, Likelihood, ResidualScales,
+    ScoreMatching, robust_weight,
+};
+use crate::kernel::RadialKernel;
+use crate::model::{Form, Model, Probe};
+use crate::options::{Method, Rank};
+
+pub(crate) struct Setup<'a> {
+    pub problem: &'a Problem,
+    pub method: Method,
+    pub form: Form,
+    pub diffusion: Diffusion,
+    /// Whether the diffusion mentions held values.
+    pub holds: bool,
+    residual_scales: Option<ResidualScales>,
+}
+
+impl<'a> Setup<'a> {
+    pub fn new(problem: &'a Problem, method: Method, model: &mut Model, form: Form) -> Result<Self> {
+        let (settings, dimension, count) = (&problem.settings, model.dimension, form.unknowns.len());
+        let mut held = form.declared.clone();
+        for index in model.free.clone() {
+            held[index] = model.graph().param(count + index);
+        }
+        let mut diffusion = match model.definition.diffusion.as_ref().filter(|_| method != Method::Mle) {
+            None => Diffusion::unit_free(model.graph(), &settings.scales[..dimension]),
+            Some(array) => {
+                let (stated, seen) = (
+                    Diffusion::stated(array, dimension)?,
+                    if settings.joint { &form.declared } else { &held },
+                );
+                let entries = model.graph().substitute(&stated.entries(), seen);
+                stated.with_entries(entries)
+            }
+        };
+        let mut residual_scales = None;
+        if let Some(spreads) = &settings.robust {
+            let mut distances: Vec<Node> = spreads
+                .iter()
+                .enumerate()
+                .map(|(input, [centre, scale])| model.standardized(input, *centre, *scale))
+                .collect();
+            if spreads.len() > dimension {
+                let log_density = model.definition.log_density;
+                let log_density = model.graph().substitute(&[log_density], &held)[0];
+                for (axis, score) in model.score(log_density).into_iter().enumerate() {
+                    let reciprocal = model.graph().param(count + held.len() + axis);
+                    distances[axis] = model.graph().mul(reciprocal, score);
+                }
+                residual_scales = Some(ResidualScales::new(model));
+            }
+            let weight = robust_weight(model.graph(), &distances[..dimension], &distances[dimension..]);
+            diffusion = diffusion.weighted(model.graph(), weight);
+        }
+        let holds =
+            !model.graph().mentioned(&diffusion.entries(), &Wrt::Params(count..usize::MAX)).is_empty();
+        Ok(Self { problem, method, form, diffusion, holds, residual_scales })
+    }
+
+    pub fn held_at(&self, model: &Model, theta: &[f64]) -> Vec<f64> {
+        if !self.holds {
+            return Vec::new();
+        }
+        let declared = model.declared_values(&self.form, theta);
+        let scales =
+            self.residual_scales.as_ref().map(|it| it.reciprocals(&declared, &self.problem.rows.pilot()));
+        [declared, scales.unwrap_or_default()].concat()
+    }
+
+    /// Judges the smoothness of the model and the diffusion at `theta`.
+    pub(super) fn treatment(&self, model: &mut Model, theta: &[f64], held: &[f64]) -> Result<Treatment> {
+        let probe = Probe {
+            pilot: self.problem.rows.pilot(),
+            scales: self.problem.spreads[..model.dimension].iter().map(|spread| spread.scale).collect(),
+            params: &[theta, held].concat(),
+            unknowns: theta.len(),
+            log_density: self.form.log_density,
+        };
+        let graph = model.graph();
+        let mut flaws = probe.flaws(graph, self.form.log_density)?;
+        // Uneven factors, so that the flaws of two entries cannot cancel.
+        let entries = self.diffusion.entries();
+        let factors: Vec<Node> = (0..entries.len()).map(|k| graph.constant(2.0 + (k as f64).sin())).collect();
+        let mixture = graph.dot(&factors, &entries);
+        let own_flaws = probe.flaws(graph, mixture)?;
+        if own_flaws.iter().any(|flaw| flaw.order == 0) {
+            return Err(Error::Input(
+                "the diffusion jumps or has a pole, which would bias the estimate. It may have kinks, but must be \
+                 continuous"
+                    .into(),
+            ));
+        }
+        // The objective holds the diffusion's slope, as it does the score.
+        flaws.extend(own_flaws.into_iter().filter(|flaw| flaw.moves));
+        Treatment::choose(self.method, &flaws)
+    }
+
+    pub fn check_diffusion(&self, model: &Model, theta: &[f64], held: &[f64]) -> Result<Option<Warning>> {
+        if model.definition.diffusion.is_none() {
+            return Ok(None);
+        }
+        self.diffusion.check(&model.definition.graph, &[theta, held].concat(), &self.problem.rows.pilot())
+    }
+
+    pub fn estimator(
+        &self,
+        model: &mut Model,
+        derivatives: &Derivatives,
+        rank: Rank,
+    ) -> Result<Box<dyn Estimator + 'a>> {
+        let (Problem { rows, settings, spreads, .. }, form) = (self.problem, &self.form);
+        let kernel = match (self.method, &settings.kernel) {
+            (Method::Ksd, Some(kernel)) => kernel,
+            (Method::Mle, _) => return Ok(Box::new(Likelihood::new(model, form, derivatives, rows)?)),
+            _ => return Ok(Box::new(ScoreMatching::new(model, form, &self.diffusion, derivatives, rows)?)),
+        };
+        let (axes, covariates) = (model.dimension, rows.layout().covariates);
+        let coordinate = |input: usize| {
+            let unit = settings.scales[input] * if input < axes { 1.0 } else { kernel.covariate_bandwidth };
+            model.standardized(input, spreads[input].centre, unit)
+        };
+        let kernels = kernel.families.iter().zip(&kernel.bandwidths);
+        let space = KernelSpace {
+            coordinates: (0..axes + covariates).map(coordinate).collect(),
+            kernels: kernels
+                .map(|(&family, &bandwidth)| RadialKernel { family, bandwidth, axes, covariates })
+                .collect(),
+            rank,
+            seed: settings.seed,
+        };
+        let diffusion = match kernel.matrix_root()? {
+            Some(root) => self.diffusion.clone().times(model.graph(), root.as_ref()),
+            None => self.diffusion.clone(),
+        };
+        Ok(Box::new(KernelDiscrepancy::new(model, form, &diffusion, space, derivatives, rows)?))
+    }
+}

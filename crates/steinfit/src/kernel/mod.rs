@@ -1,0 +1,53 @@
+//! Radial kernels k = f(‖z − z′‖²), and their sums over pairs of points.
+
+mod bandwidth;
+mod isotropic;
+mod panel;
+mod pivots;
+mod tile;
+
+use elem_simd_math::f64x::u10 as math;
+use fearless_simd::prelude::*;
+
+use crate::options::Kernel;
+pub(crate) use bandwidth::median_distance;
+pub(crate) use isotropic::Isotropic;
+pub(crate) use panel::{Lanes, Panel, TILE};
+pub(crate) use pivots::Basis;
+pub(crate) use tile::{Element, Tile};
+
+/// A kernel on the first `axes` columns of a panel, times one of bandwidth 1 on the next `covariates`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RadialKernel {
+    pub family: Kernel,
+    pub bandwidth: f64,
+    pub axes: usize,
+    pub covariates: usize,
+}
+
+/// f, 2f′ and 4f″ at the squared distance `square`, for the bandwidth 1/√`stretch`.
+#[inline(always)]
+fn profile<S: Simd>(simd: S, family: Kernel, stretch: f64, square: S::f64s) -> [S::f64s; 3] {
+    let scaled = square * stretch;
+    match family {
+        Kernel::Imq => {
+            let height = S::f64s::splat(simd, 1.0) / (scaled + 1.0).sqrt();
+            let ratio = height * height * -stretch;
+            let slope = height * ratio;
+            [height, slope, slope * ratio * 3.0]
+        }
+        Kernel::Gaussian => {
+            let height = math::exp(simd, scaled * -0.5);
+            [height, height * -stretch, height * (stretch * stretch)]
+        }
+        Kernel::Matern52 => {
+            let root = (scaled * 5.0).sqrt();
+            let decay = math::exp(simd, -root);
+            [
+                (root + 1.0 + scaled * (5.0 / 3.0)) * decay,
+                (root + 1.0) * decay * (-5.0 / 3.0 * stretch),
+                decay * (25.0 / 3.0 * stretch * stretch),
+            ]
+        }
+    }
+}

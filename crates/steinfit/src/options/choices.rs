@@ -1,0 +1,122 @@
+//! The options that are chosen by name.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result, alternatives};
+
+/// Whitening takes the square of this in memory, and the cube in time.
+const MAX_RANK: usize = 4096;
+
+/// Defines a choice that users make by name.
+macro_rules! named_choice {
+    ($(#[$doc:meta])* $choice:ident, $kind:literal { $($(#[$item_doc:meta])* $item:ident = $name:literal $(| $alias:literal)?,)+ }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[non_exhaustive]
+        pub enum $choice {
+            $($(#[$item_doc])* #[serde(rename = $name)] $item,)+
+        }
+
+        impl $choice {
+            pub(crate) const NAMES: &[&str] = &[$($name, $($alias,)?)+];
+        }
+
+        impl FromStr for $choice {
+            type Err = Error;
+
+            fn from_str(name: &str) -> Result<Self> {
+                match name.to_lowercase().as_str() {
+                    $($name $(| $alias)? => Ok(Self::$item),)+
+                    _ => {
+                        let hint = alternatives(name, Self::NAMES, "choices");
+                        Err(Error::Input(format!("unknown {} `{name}`{hint}", $kind)))
+                    }
+                }
+            }
+        }
+
+        impl fmt::Display for $choice {
+            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.pad(match self { $(Self::$item => $name,)+ })
+            }
+        }
+    };
+}
+
+named_choice! {
+    /// An estimator.
+    Method, "method" {
+        /// Score matching.
+        Sm = "sm",
+        /// Minimum kernel Stein discrepancy; with a diffusion, DKSD.
+        Ksd = "ksd" | "dksd",
+        /// Maximum likelihood, with the normalising constant found by quadrature.
+        Mle = "mle",
+    }
+}
+
+named_choice! {
+    /// A kernel, as a function of r: the distance over the bandwidth.
+    Kernel, "kernel" {
+        /// The inverse multiquadric, (1 + r²)^−½.
+        Imq = "imq",
+        /// exp(−r²/2)
+        Gaussian = "gaussian",
+        /// (1 + √5·r + 5r²/3)·exp(−√5·r)
+        Matern52 = "matern52",
+    }
+}
+
+named_choice! {
+    /// A way to minimise the objective.
+    Optimizer, "optimizer" {
+        /// A closed form, Newton's method or a search without derivatives, as the model allows.
+        Auto = "auto",
+        /// Stochastic natural gradient on minibatches.
+        NaturalSgd = "natural-sgd",
+        /// Plain stochastic gradient on minibatches.
+        Sgd = "sgd",
+    }
+}
+
+/// How a kernel discrepancy is summed over pairs of rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Rank {
+    /// All pairs for few rows; otherwise as many landmarks as the estimate needs to settle.
+    Auto,
+    /// All pairs, in quadratic time.
+    Exact,
+    /// At most this many landmarks, in linear time.
+    #[serde(untagged)]
+    Landmarks(usize),
+}
+
+impl Rank {
+    pub(crate) fn check(self) -> Result<()> {
+        match self {
+            Self::Landmarks(count) if !(1..=MAX_RANK).contains(&count) => Err(Error::Input(format!(
+                "--rank must lie between 1 and the limit of {MAX_RANK}, but is {count}"
+            ))),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl FromStr for Rank {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.to_lowercase().as_str() {
+            "auto" => Ok(Self::Auto),
+            "exact" => Ok(Self::Exact),
+            number => (number.parse().map(Self::Landmarks)).map_err(|_| {
+                Error::Input(format!("a rank is `auto`, `exact` or a whole number, not `{text}`"))
+            }),
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! Says why there is no minimum.
+
+use faer::Mat;
+
+use super::Unknown;
+use crate::error::{Error, listed};
+use crate::linalg::null_coordinates;
+
+/// The error for a singular matrix; `None` if it is not singular.
+pub(crate) fn not_identifiable(matrix: &Mat<f64>, unknowns: &[Unknown]) -> Option<Error> {
+    let mut names: Vec<&str> =
+        null_coordinates(matrix)?.into_iter().map(|k| unknowns[k].name.as_str()).collect();
+    names.retain(|name| !name.is_empty());
+    let culprits = if names.is_empty() { "the parameters".into() } else { listed(names) };
+    Some(Error::Estimation(format!(
+        "not identifiable: {culprits} can change without changing the fit to these rows. Remove a term or hold a \
+         parameter with --fix. If the terms are only nearly alike, as powers of values far from zero are, write \
+         them about a centre, as in (x - 2000)^2"
+    )))
+}
+
+/// The error for unknowns that have moved by `factor` towards a bound, zero or infinity; `None` if none has.
+pub(super) fn escapes(unknowns: &[Unknown], from: &[f64], to: &[f64], factor: f64) -> Option<Error> {
+    let describe = |((unknown, from), to): ((&Unknown, &f64), &f64)| {
+        let name = &unknown.name;
+        let limits = if unknown.is_bounded() { vec![unknown.lower, unknown.upper] } else { vec![0.0] };
+        match limits.into_iter().find(|limit| factor * (to - limit).abs() < (from - limit).abs()) {
+            Some(limit) => Some(format!("`{name}` collapses to {limit}")),
+            None => (*from != 0.0 && to.abs() > factor * from.abs())
+                .then(|| format!("`{name}` runs away (it reached {to:.2e})")),
+        }
+    };
+    let escaping: Vec<String> = unknowns.iter().zip(from).zip(to).filter_map(describe).take(6).collect();
+    (!escaping.is_empty()).then(|| {
+        Error::Estimation(format!(
+            "the fit did not converge: {}. The objective has no minimum near the start: hold such a parameter \
+             with --fix, start nearer with --init, or try another --method",
+            escaping.join(", ")
+        ))
+    })
+}

@@ -1,0 +1,58 @@
+//! Stochastic gradient descent on the unconstrained scale, with a constant step γ.
+//!
+//! The natural form is θ ← θ − γ·ĝ⁻¹∇̂, with the metric and the gradient from the same minibatch (Barp, Briol,
+//! Duncan, Girolami and Mackey 2019). A nearly singular ĝ would throw it far, so its steps are bounded.
+
+use serde::{Deserialize, Serialize};
+
+use super::local::Local;
+use super::{Expansion, Path, Unknown};
+use crate::error::{Error, Result};
+use crate::options::Optimizer;
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Schedule {
+    pub optimizer: Optimizer,
+    pub batch: usize,
+    pub step: f64,
+    pub steps: usize,
+}
+
+impl Schedule {
+    /// The mean of the second half of the iterates, and the path. `on_batch` draws a new minibatch each time.
+    pub fn run(
+        &self,
+        on_batch: &mut dyn FnMut(usize, &[f64]) -> Result<Expansion>,
+        unknowns: &[Unknown],
+        start: &[f64],
+    ) -> Result<(Vec<f64>, Path)> {
+        let (mut theta, mut path) = (start.to_vec(), Path::new());
+        for index in 0..=self.steps {
+            let here = on_batch(index, &theta)?;
+            if !here.is_finite() || unknowns.iter().zip(&theta).any(|(it, value)| !it.admits(*value)) {
+                return Err(Error::Estimation(format!(
+                    "the fit diverged at step {index}; try a smaller --step, or start nearer with --init"
+                )));
+            }
+            let step = self.step_from(Local::new(&here, unknowns, &theta), unknowns);
+            let next =
+                unknowns.iter().zip(&theta).zip(step).map(|((it, value), step)| it.moved(*value, step));
+            let next = next.collect();
+            path.push((std::mem::replace(&mut theta, next), here.value));
+        }
+        let late = &path[self.steps / 2 + 1..];
+        let mean = |k: usize| late.iter().map(|(theta, _)| theta[k] / late.len() as f64).sum();
+        Ok(((0..start.len()).map(mean).collect(), path))
+    }
+
+    fn step_from(&self, local: Local, unknowns: &[Unknown]) -> Vec<f64> {
+        if self.optimizer == Optimizer::Sgd {
+            return local.gradient.iter().map(|slope| -self.step * slope).collect();
+        }
+        let mut step: Vec<f64> = local.natural_step().iter().map(|it| self.step * it).collect();
+        while !local.is_within_reach(&step, unknowns) && step.iter().all(|it| it.is_finite()) {
+            step.iter_mut().for_each(|it| *it /= 2.0);
+        }
+        step
+    }
+}
