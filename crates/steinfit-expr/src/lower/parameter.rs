@@ -65,6 +65,10 @@ impl Type {
             lower,
             upper,
         };
+        let is_shape = |it: &&Qualifier| ["point", "vector", "matrix", "symmetric"].contains(&&*it.name.text);
+        if let Some(second) = qualifiers.iter().filter(is_shape).nth(1) {
+            return Err(expander.source.error(&second.name.span, "a parameter has one shape"));
+        }
         for qualifier in qualifiers {
             it.qualify(expander, qualifier, point)?;
         }

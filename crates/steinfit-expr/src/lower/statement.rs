@@ -250,7 +250,9 @@ impl Lowering<'_> {
         for statement in statements {
             match statement {
                 Statement::Assign(name, expr) if name.text != "log_density" => {
-                    maps.insert(name.text.clone(), self.map_back(name, expr, &outer)?);
+                    if maps.insert(name.text.clone(), self.map_back(name, expr, &outer)?).is_some() {
+                        return Err(self.error(&name.span, format!("`{}` is stated twice", name.text)));
+                    }
                 }
                 Statement::Report(name, _) => {
                     return Err(self.error(&name.span, "`report` belongs outside this block"));

@@ -64,6 +64,9 @@ impl Parser<'_> {
         program.domain = Some(self.name("a domain, such as `real`")?);
         if self.eat("[") {
             program.width = Some(match self.peek() {
+                Token::Word(name) if name == program.variable => {
+                    return Err(self.source.error(&self.span(), "the count needs a name of its own"));
+                }
                 Token::Word(name) => Width::Any(name.into()),
                 Token::Number(count) if count >= 1.0 && count.fract() == 0.0 => {
                     Width::Exactly(count as usize)
