@@ -5,12 +5,14 @@
 
 use std::f64::consts::LN_2;
 
-/// Stands in for r = 0 in derivatives, where a vanishing factor then gives the right limit.
+/// Stands in for r = 0 in derivatives that are infinite there, so that a vanishing factor gives the right limit.
 const NEAR_ZERO: f64 = 1e-30;
 
 pub(super) fn matern(derivative: usize, order: f64, w: f64) -> f64 {
     match (derivative, w) {
         (0, 0.0) if order > 0.0 => (order - 1.0) * LN_2 + xsf::gammaln(order),
+        (1, 0.0) if order > 0.0 => LN_2 + xsf::digamma(order),
+        (_, 0.0) if order > 0.0 => xsf::polygamma(derivative as u32 - 1, order),
         (0, 0.0) => f64::INFINITY,
         (0, f64::INFINITY) => f64::NEG_INFINITY,
         _ => {
@@ -22,6 +24,13 @@ pub(super) fn matern(derivative: usize, order: f64, w: f64) -> f64 {
 }
 
 pub(super) fn matern_step(derivative: usize, order: f64, w: f64) -> f64 {
+    // At 0 the step is −log(2(ν − 1)), which small r approaches too slowly when ν is near 1.
+    if w == 0.0 && order > 1.0 {
+        return match derivative {
+            0 => -(2.0 * (order - 1.0)).ln(),
+            n => (1..n).fold((1.0 - order).recip(), |product, k| product * k as f64 / (1.0 - order)),
+        };
+    }
     let r = radius(w);
     let step = log_scaled_k(derivative, order - 1.0, r) - log_scaled_k(derivative, order, r);
     if derivative == 0 { step - r.ln() } else { step }
