@@ -119,7 +119,8 @@ impl Graph {
         let mut order = self.postorder(roots, |node| {
             let flat = matches!(
                 self.op(node),
-                Op::Unary(Unary::Hold | Unary::Sign, _) | Op::Binary(Binary::Less | Binary::Equal, _)
+                Op::Unary(Unary::Hold | Unary::Sign, _)
+                    | Op::Binary(Binary::Less | Binary::Equal | Binary::Settle, _)
             );
             self.varies(node) & wrt.varies() != 0 && !flat
         });
@@ -135,12 +136,16 @@ impl Graph {
 
     fn pull_back(&mut self, node: Node, position: usize, adjoint: Adjoint) -> Adjoint {
         let value = match (*self.op(node), position) {
-            (Op::Select([condition, ..]), 1) => self.select(condition, adjoint.value, Node::ZERO),
-            (Op::Select([condition, ..]), _) => self.select(condition, Node::ZERO, adjoint.value),
+            (Op::Select([condition, ..]), _) => {
+                // A held condition only reorders values that are all used, so there is nothing to shut out.
+                let reorders = matches!(self.op(condition), Op::Unary(Unary::Hold, _));
+                let value = self.route(condition, position == 1, adjoint);
+                return Adjoint { value, gated: adjoint.gated || !reorders };
+            }
             (Op::Binary(Binary::Gate, [gate, _]), 1) if adjoint.gated => {
                 let open = self.binary(Binary::Gate, adjoint.value, gate);
                 let closed = self.binary(Binary::Equal, gate, Node::ZERO);
-                self.select(closed, Node::ZERO, open)
+                self.route(closed, false, Adjoint { value: open, gated: true })
             }
             (Op::Binary(Binary::Gate, [gate, _]), 1) => self.binary(Binary::Gate, gate, adjoint.value),
             _ => {
@@ -150,6 +155,19 @@ impl Graph {
             }
         };
         Adjoint { value, gated: true }
+    }
+
+    /// The adjoint on the rows where `condition` is `wanted`, and 0 on the others.
+    fn route(&mut self, mut condition: Node, wanted: bool, Adjoint { value, gated }: Adjoint) -> Node {
+        // Inside a branch that is not taken, the condition itself may be undefined.
+        if gated && self.as_constant(condition).is_none() {
+            condition = self.binary(Binary::Settle, condition, value);
+        }
+        if wanted {
+            self.select(condition, value, Node::ZERO)
+        } else {
+            self.select(condition, Node::ZERO, value)
+        }
     }
 
     /// The derivative of `node` by its operand at `position`.
@@ -186,9 +204,11 @@ impl Graph {
                 let square = self.mul(result, result);
                 self.shift(square, 1.0)
             }
-            Unary::Tanh => {
-                let square = self.mul(result, result);
-                self.sub(Node::ONE, square)
+            Unary::Tanh => self.unary(Unary::SechSquared, a),
+            Unary::SechSquared => {
+                let tanh = self.unary(Unary::Tanh, a);
+                let product = self.mul(tanh, result);
+                self.scale(-2.0, product)
             }
             Unary::Sinh => self.unary(Unary::Cosh, a),
             Unary::Cosh => self.unary(Unary::Sinh, a),
@@ -228,17 +248,19 @@ impl Graph {
                 let power = self.binary(Binary::Pow, a, lowered);
                 self.mul(b, power)
             }
-            // aᵇ log a tends to 0 with a.
+            // aᵇ logⁿ a tends to 0 with a, so log 1 stands in for log 0.
             (Binary::Pow, _) => {
-                let log = self.unary(Unary::Log, a);
-                self.binary(Binary::Gate, result, log)
+                let is_zero = self.binary(Binary::Equal, a, Node::ZERO);
+                let nonzero = self.select(is_zero, Node::ONE, a);
+                let log = self.unary(Unary::Log, nonzero);
+                self.mul(result, log)
             }
             (Binary::Atan2, _) => {
                 let radius_squared = self.dot(&[a, b], &[a, b]);
                 let top = if position == 0 { b } else { self.scale(-1.0, a) };
                 self.div(top, radius_squared)
             }
-            (Binary::Less | Binary::Equal, _) => Node::ZERO,
+            (Binary::Less | Binary::Equal | Binary::Settle, _) => Node::ZERO,
             (Binary::Matern(n), 0) => self.binary(Binary::Matern(n + 1), a, b),
             (Binary::MaternStep(n), 0) => self.binary(Binary::MaternStep(n + 1), a, b),
             (Binary::Matern(n), _) => self.matern_slope(n, a, b),

@@ -38,6 +38,8 @@ pub(crate) enum Unary {
     Cos,
     Tan,
     Tanh,
+    /// 1 − tanh², with its digits kept in the tails.
+    SechSquared,
     Sinh,
     Cosh,
     LogCosh,
@@ -65,6 +67,7 @@ impl Unary {
             Self::Cos => a.cos(),
             Self::Tan => a.tan(),
             Self::Tanh => a.tanh(),
+            Self::SechSquared => a.cosh().recip().powi(2),
             Self::Sinh => a.sinh(),
             Self::Cosh => a.cosh(),
             // cosh a = 1 + 2 sinh²(a/2) keeps the digits of a small result.
@@ -95,6 +98,8 @@ pub(crate) enum Binary {
     Equal,
     /// a·b, but 0 wherever a is 0. It keeps a branch that is not taken from adding NaN to a derivative.
     Gate,
+    /// The condition a, but 0 where it is undefined and b, the value it would choose for, is 0 anyway.
+    Settle,
     /// ∂ⁿ/∂νⁿ of N(ν, w) = log(r^ν K_ν(r)), with w = r².
     Matern(u8),
     /// ∂ⁿ/∂νⁿ of N(ν − 1, w) − N(ν, w), computed without cancellation.
@@ -115,6 +120,8 @@ impl Binary {
             Self::Equal => f64::from(a == b),
             Self::Gate if a == 0.0 => 0.0,
             Self::Gate => a * b,
+            Self::Settle if a.is_nan() && b == 0.0 => 0.0,
+            Self::Settle => a,
             Self::Matern(derivative) => bessel::matern(derivative.into(), a, b),
             Self::MaternStep(derivative) => bessel::matern_step(derivative.into(), a, b),
         }

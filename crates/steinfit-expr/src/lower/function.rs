@@ -117,18 +117,33 @@ fn norm(graph: &mut Graph, nodes: &[Node]) -> Node {
     graph.sqrt(squares)
 }
 
-/// c + log Σ exp(aᵢ − c) is the same function for every c, so c can be the largest term, held.
+/// c + log1p Σ exp(aᵢ − c), with c the largest term and aᵢ the others. Keeping c out of the sum leaves
+/// nothing to cancel in the derivatives, however far it dominates.
 fn log_sum_exp(graph: &mut Graph, terms: &[Node]) -> Node {
-    let largest = reduce(graph, terms, Graph::max);
-    let largest = graph.hold(largest);
+    let (mut largest, mut others) = (terms[0], Vec::new());
+    for term in &terms[1..] {
+        let overtakes = held_less(graph, largest, *term);
+        others.push(graph.select(overtakes, largest, *term));
+        largest = graph.select(overtakes, *term, largest);
+    }
+    // Where every term is −∞, so is the result, and −∞ − (−∞) must be avoided.
+    let lowest = graph.constant(f64::MIN);
+    let all_vanish = held_less(graph, largest, lowest);
+    let shift = graph.select(all_vanish, lowest, largest);
     let mut total = Node::ZERO;
-    for term in terms {
-        let shifted = graph.sub(*term, largest);
+    for other in others {
+        let shifted = graph.sub(other, shift);
         let share = graph.unary(Unary::Exp, shifted);
         total = graph.add(total, share);
     }
-    let log_total = graph.unary(Unary::Log, total);
-    graph.add(largest, log_total)
+    let excess = graph.unary(Unary::Log1p, total);
+    graph.add(largest, excess)
+}
+
+/// a < b, where the result is smooth across the change, so that it is no switch.
+fn held_less(graph: &mut Graph, a: Node, b: Node) -> Node {
+    let less = graph.binary(Binary::Less, a, b);
+    graph.hold(less)
 }
 
 fn log_matern(graph: &mut Graph, order: Node, r: Node) -> Node {

@@ -175,6 +175,10 @@ fn unary<S: Simd>(simd: S, op: Unary, a: Value, out: &mut [f64]) {
         Unary::Sin => map!(|a| math::sin_deterministic(simd, a)),
         Unary::Cos => map!(|a| math::cos_deterministic(simd, a)),
         Unary::Tanh => map!(|a| math::tanh(simd, a)),
+        Unary::SechSquared => map!(|a| {
+            let decay = math::exp(simd, a.abs() * -2.0);
+            decay * 4.0 / ((decay + 1.0) * (decay + 1.0))
+        }),
         Unary::Softplus => {
             map!(|a| a.simd_gt(zero).select(a, zero) + math::log1p(simd, math::exp(simd, -a.abs())))
         }
@@ -195,6 +199,12 @@ fn binary<S: Simd>(simd: S, op: Binary, a: Value, b: Value, out: &mut [f64]) {
         Binary::Pow => each_vector!(simd, out, |a, b| math::pow(simd, a, b)),
         Binary::Less => {
             each_vector!(simd, out, |a, b| a.simd_lt(b).select(one, a.simd_ge(b).select(zero, nan)))
+        }
+        Binary::Equal => each_vector!(simd, out, |a, b| {
+            a.simd_eq(b).select(one, (a.simd_lt(b) | a.simd_gt(b)).select(zero, nan))
+        }),
+        Binary::Settle => {
+            each_vector!(simd, out, |a, b| a.simd_eq(a).select(a, b.simd_eq(zero).select(zero, nan)))
         }
         Binary::Gate => each_vector!(simd, out, |a, b| a.simd_eq(zero).select(zero, a * b)),
         _ => out.iter_mut().enumerate().for_each(|(row, out)| *out = op.apply(a.at(row), b.at(row))),
