@@ -1,0 +1,8 @@
+//! The command as its users see it. One binary, so that it is linked once.
+
+mod common;
+mod exit_status;
+mod fit;
+mod models;
+mod output_files;
+mod predict;

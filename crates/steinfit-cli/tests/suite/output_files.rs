@@ -1,0 +1,56 @@
+//! `--out` writes a whole result or nothing.
+
+use crate::common::*;
+
+#[test]
+fn a_fit_replaces_the_file_with_the_json_that_it_would_print() {
+    let folder = Folder::new();
+    folder.write("fit.json", "earlier");
+    let outcome = folder.run(&["fit", "small.csv", "--model", "normal", "--json", "--out", "fit.json"]);
+    assert_eq!(folder.read("fit.json"), outcome.success().stdout);
+    assert_eq!(folder.names(), ["fit.json", "small.csv"]);
+}
+
+#[test]
+fn a_failed_fit_leaves_the_folder_as_it_was() {
+    let folder = Folder::new();
+    folder.write("earlier.json", "earlier");
+    for out in ["earlier.json", "new.json"] {
+        for (formula, status) in [("a*x +", 2), ("a*x + b*x - x^2", 3)] {
+            folder
+                .run(&["fit", "small.csv", "--formula", formula, "--out", out])
+                .assert_failure(status, "error");
+        }
+    }
+    assert_eq!(folder.read("earlier.json"), "earlier");
+    assert_eq!(folder.names(), ["earlier.json", "small.csv"]);
+}
+
+#[test]
+fn a_prediction_that_fails_late_leaves_the_folder_as_it_was() {
+    let folder = Folder::with_saved_fit();
+    folder.write("rows.csv", "earlier");
+    // Long enough that blocks are written before the bad row is met.
+    let rows = format!("x\n{}oops\n1\n", "1.2345678901234567\n".repeat(300_000));
+    let outcome = folder.pipe(&rows, &["predict", "fit.json", "-", "--out", "rows.csv", "--threads", "1"]);
+    outcome.assert_failure(2, "line 300002");
+    assert_eq!(folder.read("rows.csv"), "earlier");
+    assert_eq!(folder.names(), ["fit.json", "rows.csv", "small.csv"]);
+}
+
+#[test]
+fn an_input_is_never_replaced() {
+    let folder = Folder::with_saved_fit();
+    let saved = folder.read("fit.json");
+    folder.run(&["fit", "small.csv", "--model", "normal", "--out", "./small.csv"]).assert_failure(2, "input");
+    for out in ["small.csv", "fit.json"] {
+        folder.run(&["predict", "fit.json", "small.csv", "--out", out]).assert_failure(2, "input");
+    }
+    assert_eq!((folder.read("small.csv").as_str(), folder.read("fit.json")), (SMALL, saved));
+}
+
+#[test]
+fn a_place_that_cannot_be_written_is_named() {
+    let outcome = Folder::new().run(&["fit", "small.csv", "--model", "normal", "--out", "absent/fit.json"]);
+    outcome.assert_failure(2, "absent/fit.json");
+}
