@@ -1,0 +1,1 @@
+"""Benchmarks of steinfit against its peers. Start them with benchmarks/run."""

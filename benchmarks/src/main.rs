@@ -1,0 +1,55 @@
+//! Holds rows in memory and times one job on request, so that a driver can alternate it with a peer.
+//!
+//! Usage: `steinfit-benchmarks JOB FILE COLUMNS [NUMBER...]`. The file holds little-endian doubles, one
+//! column after another. Each line on standard input is answered by a line of JSON: `seconds` and `values`.
+
+use std::error::Error;
+use std::time::Instant;
+use std::{env, fs, io};
+
+use serde_json::json;
+use steinfit::{Options, Table, benchmark};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    let [job, path, columns, numbers @ ..] = &arguments[..] else {
+        return Err("this is a part of benchmarks/run; use that".into());
+    };
+    let table = read_table(path, columns.parse()?)?;
+    let numbers = numbers.iter().map(|it| Ok(it.parse()?)).collect::<Result<Vec<f64>>>()?;
+    let student_t = |nu| Options::model("student-t").fix("nu", nu);
+    match (job.as_str(), &numbers[..]) {
+        ("student-pass", &[nu, loc, scale]) => {
+            let pass = benchmark::score_matching_pass(&table, &student_t(nu))?;
+            serve(|| {
+                let (objective, gradient) = pass(&[loc, scale])?;
+                Ok([vec![objective], gradient].concat())
+            })
+        }
+        ("student-fit", &[nu]) => serve(|| {
+            let fit = steinfit::fit(&table, &student_t(nu))?;
+            let free = || fit.parameters().iter().filter(|it| !it.fixed);
+            Ok(free().map(|it| it.estimate).chain(free().filter_map(|it| it.std_error)).collect())
+        }),
+        _ => Err(format!("there is no job `{job}` that takes {} numbers", numbers.len()).into()),
+    }
+}
+
+fn read_table(path: &str, columns: usize) -> Result<Table> {
+    let values: Vec<f64> = fs::read(path)?.as_chunks().0.iter().copied().map(f64::from_le_bytes).collect();
+    let columns = values.chunks(values.len() / columns).zip(1..);
+    Ok(Table::from_columns(columns.map(|(column, number)| (format!("x{number}"), column.to_vec())))?)
+}
+
+fn serve(job: impl Fn() -> Result<Vec<f64>>) -> Result<()> {
+    for request in io::stdin().lines() {
+        request?;
+        let start = Instant::now();
+        let values = job()?;
+        let seconds = start.elapsed().as_secs_f64();
+        println!("{}", json!({"seconds": seconds, "values": values}));
+    }
+    Ok(())
+}

@@ -1,0 +1,22 @@
+//! Replications that give the same results on any number of threads.
+
+use rand::SeedableRng;
+use rayon::prelude::*;
+
+/// A generator whose output is the same on every platform.
+pub type Rng = rand_chacha::ChaCha8Rng;
+
+/// The generator with this seed.
+pub fn rng(seed: u64) -> Rng {
+    Rng::seed_from_u64(seed)
+}
+
+/// Runs `trial` so many times in parallel, each on its own stream of the seed, and keeps their order.
+pub fn replicate<T: Send>(count: usize, seed: u64, trial: impl Fn(&mut Rng) -> T + Sync) -> Vec<T> {
+    let run = |index: usize| {
+        let mut rng = rng(seed);
+        rng.set_stream(index as u64);
+        trial(&mut rng)
+    };
+    (0..count).into_par_iter().map(run).collect()
+}
