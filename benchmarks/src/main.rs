@@ -8,7 +8,7 @@ use std::time::Instant;
 use std::{env, fs, io};
 
 use serde_json::json;
-use steinfit::{Options, Table, benchmark};
+use steinfit::{Method, Options, Rank, Table, benchmark};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -33,6 +33,12 @@ fn main() -> Result<()> {
             let free = || fit.parameters().iter().filter(|it| !it.fixed);
             Ok(free().map(|it| it.estimate).chain(free().filter_map(|it| it.std_error)).collect())
         }),
+        ("ksd-pass", &[bandwidth]) => {
+            let options = Options::formula("-dot(x, x)/2").method(Method::Ksd);
+            let options = options.bandwidth([bandwidth]).rank(Rank::Exact);
+            let pass = benchmark::ksd_pass(&table, &options)?;
+            serve(|| Ok(vec![pass(&[])?]))
+        }
         _ => Err(format!("there is no job `{job}` that takes {} numbers", numbers.len()).into()),
     }
 }
