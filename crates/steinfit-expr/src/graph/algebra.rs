@@ -85,7 +85,12 @@ impl Graph {
 
     fn is_sum_of_squares(&self, a: Node) -> bool {
         let is_sum = |node| matches!(self.op(node), Op::Binary(Binary::Add, _));
-        let is_square = |node| matches!(self.op(node), Op::Binary(Binary::Mul, [a, b]) if a == b);
+        let is_product_of_equals = |node| matches!(self.op(node), Op::Binary(Binary::Mul, [a, b]) if a == b);
+        // Two equal squares have become twice one.
+        let is_square = |node| match *self.op(node) {
+            Op::Binary(Binary::Mul, [a, b]) if self.as_constant(a) > Some(0.0) => is_product_of_equals(b),
+            _ => is_product_of_equals(node),
+        };
         let sums = self.postorder(&[a], is_sum);
         let mut terms = sums.iter().flat_map(|sum| self.op(*sum).operands()).chain([&a]);
         terms.all(|term| is_sum(*term) || is_square(*term))
@@ -133,7 +138,11 @@ impl Graph {
             (Sub, Some(0.0), _) => self.scale(-1.0, b),
             (Gate, Some(_), _) => self.mul(a, b),
             (Gate, _, Some(factor)) if factor.is_finite() => self.mul(a, b),
-            (Div, _, Some(divisor)) if is_power_of_two(divisor) => self.scale(divisor.recip(), a),
+            // The reciprocal is computed once, and merges with other factors.
+            (Div, ..) if self.varies_with_rows(a) && !self.varies_with_rows(b) => {
+                let reciprocal = self.div(Node::ONE, b);
+                self.mul(reciprocal, a)
+            }
             (Pow, _, Some(0.5)) => self.sqrt(a),
             (Pow, _, Some(power)) if power.fract() == 0.0 && power.abs() <= MAX_UNROLLED_POWER => {
                 self.whole_power(a, power as i32)
@@ -171,9 +180,4 @@ impl Graph {
             }
         }
     }
-}
-
-/// Dividing by such a number is exactly multiplying by its reciprocal.
-fn is_power_of_two(value: f64) -> bool {
-    value.is_normal() && value.recip().is_normal() && value.to_bits() << 12 == 0
 }

@@ -9,14 +9,14 @@ use crate::graph::op::{Binary, Unary};
 /// Doubles in the widest vector, and in a cache line.
 const LANES: usize = 8;
 /// Doubles that the registers may take: about a first-level cache.
-const REGISTER_BUDGET: usize = 4096;
+const REGISTER_BUDGET: usize = 5120;
 
 pub(super) fn run(bound: &BoundTape, inputs: &[&[f64]], rows: usize, sums: &mut [f64], stores: &mut [f64]) {
     let registers = bound.tape.registers.max(1);
     // A large tape spills from the cache anyway, and short blocks would only add dispatch.
     let shortest = if registers > 1 << 14 { LANES } else { 8 * LANES };
     let block =
-        (REGISTER_BUDGET / registers / LANES * LANES).clamp(shortest, 256).min(rows.next_multiple_of(LANES));
+        (REGISTER_BUDGET / registers / LANES * LANES).clamp(shortest, 512).min(rows.next_multiple_of(LANES));
     if block == 0 {
         return;
     }

@@ -17,8 +17,6 @@ pub(crate) use diffusion::Diffusion;
 pub(crate) use ksd::{KernelDiscrepancy, KernelSpace};
 pub(crate) use likelihood::Likelihood;
 pub(crate) use robust::{ResidualScales, robust_weight};
-#[cfg(feature = "benchmark-internals")]
-pub(crate) use score_matching::Loss;
 pub(crate) use score_matching::ScoreMatching;
 
 pub(crate) trait Estimator: Objective + Sync {

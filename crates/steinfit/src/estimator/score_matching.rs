@@ -16,7 +16,9 @@ use crate::solve::{Expansion, Objective};
 
 pub(crate) struct ScoreMatching<'a> {
     rows: &'a Rows,
-    sums: Sums,
+    /// Both have the first three slots.
+    first_order: Sums,
+    second_order: Sums,
     square: usize,
     divergence: usize,
     gradient: VectorSlot,
@@ -29,17 +31,17 @@ pub(crate) struct ScoreMatching<'a> {
 }
 
 /// One row's loss, ½·square + divergence, and its derivatives.
-pub(crate) struct Loss {
-    pub square: Node,
-    pub divergence: Node,
+struct Loss {
+    square: Node,
+    divergence: Node,
     /// Its own derivative leaves out the metric.
-    pub gradient: Sparse,
+    gradient: Sparse,
     jacobian: Vec<Sparse>,
     is_quadratic: bool,
 }
 
 impl Loss {
-    pub fn new(model: &mut Model, form: &Form, diffusion: &Diffusion) -> Self {
+    fn new(model: &mut Model, form: &Form, diffusion: &Diffusion) -> Self {
         let (score, theta) = (model.score(form.log_density), Wrt::Params(0..form.unknowns.len()));
         let graph = model.graph();
         let projected = diffusion.project(graph, &score);
@@ -75,15 +77,17 @@ impl<'a> ScoreMatching<'a> {
         let loss = Loss::new(model, form, diffusion);
         let mut plan = Plan::new(model.graph(), rows.layout());
         let (square, divergence) = (plan.scalar(loss.square), plan.scalar(loss.divergence));
-        let (gradient, metric) = (plan.vector(&loss.gradient), plan.gram(&loss.jacobian));
+        let gradient = plan.vector(&loss.gradient);
+        let (first_order, metric) = (plan.compile()?, plan.gram(&loss.jacobian));
         let is_smooth = matches!(derivatives, Derivatives::Second);
         let is_quadratic = loss.is_quadratic && is_smooth;
         let curvature = (!is_quadratic && is_smooth).then(|| plan.symmetric_jacobian(&loss.gradient));
-        let sums = plan.compile()?;
+        let second_order = plan.compile()?;
         let psi = Tape::compile(model.graph(), &[], &dense(loss.gradient, form.unknowns.len()));
         Ok(Self {
             rows,
-            sums,
+            first_order,
+            second_order,
             square,
             divergence,
             gradient,
@@ -97,6 +101,13 @@ impl<'a> ScoreMatching<'a> {
 
     fn params(&self, theta: &[f64]) -> Vec<f64> {
         [theta, &self.held].concat()
+    }
+
+    pub fn value_and_gradient(&self, theta: &[f64]) -> Result<(f64, Vec<f64>)> {
+        let (totals, mean) =
+            (self.rows.fold(&self.first_order.at(&self.params(theta)))?, self.rows.n().recip());
+        let value = mean * (totals[self.square] / 2.0 + totals[self.divergence]);
+        Ok((value, self.gradient.read(&totals, theta.len(), mean)))
     }
 
     fn expansion(&self, totals: &[f64], n: f64, count: usize) -> Expansion {
@@ -122,8 +133,16 @@ impl<'a> ScoreMatching<'a> {
 
 impl Objective for ScoreMatching<'_> {
     fn expand(&self, theta: &[f64]) -> Result<Expansion> {
-        let totals = self.rows.fold(&self.sums.at(&self.params(theta)))?;
+        let totals = self.rows.fold(&self.second_order.at(&self.params(theta)))?;
         Ok(self.expansion(&totals, self.rows.n(), theta.len()))
+    }
+
+    fn value(&self, theta: &[f64]) -> Result<f64> {
+        Ok(self.value_and_gradient(theta)?.0)
+    }
+
+    fn gradient(&self, theta: &[f64]) -> Result<Option<Vec<f64>>> {
+        Ok(Some(self.value_and_gradient(theta)?.1))
     }
 
     fn is_quadratic(&self) -> bool {
@@ -145,7 +164,7 @@ impl Estimator for ScoreMatching<'_> {
     }
 
     fn expand_sample(&self, sample: &Block, theta: &[f64]) -> Result<Expansion> {
-        let totals = self.sums.at(&self.params(theta)).reduce(sample)?;
+        let totals = self.second_order.at(&self.params(theta)).reduce(sample)?;
         Ok(self.expansion(&totals, sample.total_weight(), theta.len()))
     }
 }

@@ -15,7 +15,7 @@ use crate::inference::rough_errors;
 use crate::linalg::Factor;
 use crate::model::Model;
 use crate::options::{Method, Rank};
-use crate::solve::{Minimum, Schedule, Simplex, minimize};
+use crate::solve::{Minimum, Schedule, Simplex, approach, minimize};
 
 /// Up to here, all pairs cost less than choosing and testing landmarks.
 const EXACT_ROWS: usize = 5000;
@@ -210,8 +210,18 @@ impl<'a> Solver<'_, 'a> {
             return self.by_minibatches(&schedule, estimator, start);
         }
         // A start of 1 on a high power could swamp the digits of a closed form.
-        let start = if estimator.is_quadratic() { &vec![0.0; start.len()] } else { start };
-        let mut minimum = self.minimize(&*estimator, start)?;
+        let mut start = if estimator.is_quadratic() { vec![0.0; start.len()] } else { start.to_vec() };
+        let (rows, pilot) = (&self.setup.problem.rows, self.setup.problem.rows.pilot());
+        if self.setup.method == Method::Sm
+            && is_smooth
+            && !estimator.is_quadratic()
+            && rows.len() > 10 * pilot.len()
+        {
+            let on_pilot = |theta: &[f64]| estimator.expand_sample(&pilot, theta);
+            start =
+                approach(&*estimator, &on_pilot, pilot.total_weight(), &self.setup.form.unknowns, &start)?;
+        }
+        let mut minimum = self.minimize(&*estimator, &start)?;
         if self.setup.holds && !start.is_empty() {
             minimum = self.reach_fixed_point(&mut *estimator, minimum)?;
         }

@@ -74,7 +74,7 @@ impl Scatter {
             Some(Warning::new(code, format!("standard errors need two {noun} or more, so there are none")))
         } else {
             let message = format!(
-                "{units} {noun} are few for {count} parameters: expect the standard errors to be too small"
+                "{units} {noun} are few for a fit of this size: expect the standard errors to be too small"
             );
             (units < FEW_UNITS || units <= count as f64).then(|| Warning::new(code, message))
         }

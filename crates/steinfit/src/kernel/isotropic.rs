@@ -1,7 +1,7 @@
 //! The Stein kernel in one fused loop, where the tangent of element j is τ·eⱼ, with one τ for each row.
-//! That covers the default diffusion and every scalar one. Summed over j, the inner product is
+//! That covers the default diffusion and every scalar one. With v = u/τ, the sum over j is
 //!
-//! f·u·u′ + 2f′·(τ u′·δ − τ′ u·δ − dττ′) − 4f″·ττ′‖δ‖².
+//! ττ′·(f·v·v′ − 2f′·((v − v′)·δ + d) − 4f″·‖δ‖²).
 
 use fearless_simd::{Level, dispatch, prelude::*};
 
@@ -11,85 +11,110 @@ use crate::options::Kernel;
 /// Vectors in flight, which hide the latency of the root and the division.
 const UNROLL: usize = 4;
 
+/// Panels in units of the bandwidth, with τ folded into the weights.
 pub(crate) struct Isotropic {
-    kernel: RadialKernel,
-    /// The column of each uⱼ.
-    values: Vec<usize>,
-    /// The column of τ.
-    spread: usize,
+    family: Kernel,
+    panels: Vec<Packed>,
+}
+
+struct Packed {
+    axes: Vec<Axis>,
+    weights: Lanes,
+}
+
+#[repr(align(64))]
+struct Axis {
+    z: Lanes,
+    v: Lanes,
 }
 
 impl Isotropic {
-    /// `None` unless the elements have this form on every panel.
+    /// `None` unless the elements have this form on every panel, with τ not zero.
     pub fn recognize(kernel: RadialKernel, elements: &[&Element], panels: &[Panel]) -> Option<Self> {
-        let (_, spread) = *elements.first()?.tangent.first()?;
-        let equals_spread = |column: usize| {
-            let mut pairs =
-                panels.iter().flat_map(|panel| panel.column(column).iter().zip(panel.column(spread)));
-            column == spread || pairs.all(|(a, b)| (a - b).abs() <= 1e-14 * b.abs())
+        let (_, tau) = *elements.first()?.tangent.first()?;
+        let pack = |panel: &Panel| {
+            let taus = panel.column(tau);
+            let axis = |(j, element): (usize, &&Element)| {
+                let [(along, tangent)] = element.tangent[..] else { return None };
+                let is_tau =
+                    panel.column(tangent).iter().zip(taus).all(|(a, b)| (a - b).abs() <= 1e-14 * b.abs());
+                let u = panel.column(element.value);
+                let v =
+                    std::array::from_fn(
+                        |i| if i < panel.rows { u[i] * kernel.bandwidth / taus[i] } else { 0.0 },
+                    );
+                let z = panel.column(j).map(|z| z / kernel.bandwidth);
+                // Products of four of these must not overflow.
+                (along == j && is_tau && v.iter().chain(&z).all(|it| it.abs() < 1e70))
+                    .then_some(Axis { z, v })
+            };
+            let weights = std::array::from_fn(|i| panel.weights[i] * taus[i] / kernel.bandwidth);
+            Some(Packed { axes: elements.iter().enumerate().map(axis).collect::<Option<_>>()?, weights })
         };
-        let is_along_axis = |(j, element): (usize, &&Element)| matches!(element.tangent[..], [(axis, column)] if axis == j && equals_spread(column));
-        (kernel.covariates == 0
-            && elements.len() == kernel.axes
-            && elements.iter().enumerate().all(is_along_axis))
-        .then(|| Self { kernel, values: elements.iter().map(|element| element.value).collect(), spread })
+        if kernel.covariates > 0 || elements.len() != kernel.axes {
+            return None;
+        }
+        Some(Self { family: kernel.family, panels: panels.iter().map(pack).collect::<Option<_>>()? })
     }
 
-    /// The weighted sum over the pairs of a row of `left` and a row of any of `others`.
-    pub fn sum(&self, left: &Panel, others: &[Panel]) -> f64 {
-        dispatch!(Level::new(), simd => match self.kernel.family {
+    /// The weighted sum over the pairs of a row of this panel and a row of any later one.
+    pub fn sum_with_later(&self, index: usize) -> f64 {
+        let (left, later) = (&self.panels[index], &self.panels[index + 1..]);
+        dispatch!(Level::new(), simd => match self.family {
             // Naming the family takes its branch out of the loop.
-            Kernel::Imq => self.sum_with(simd, Kernel::Imq, left, others),
-            family => self.sum_with(simd, family, left, others),
+            Kernel::Imq => sum_pairs(simd, Kernel::Imq, left, later),
+            family => sum_pairs(simd, family, left, later),
         })
     }
+}
 
-    #[inline(always)]
-    fn sum_with<S: Simd>(&self, simd: S, family: Kernel, left: &Panel, others: &[Panel]) -> f64 {
-        let (stretch, width) = (self.kernel.bandwidth.powi(-2), S::f64s::LEN);
-        let (zero, dimension) = (S::f64s::splat(simd, 0.0), self.values.len() as f64);
-        let mut total = 0.0;
-        let mut axes: Vec<[&Lanes; 4]> = Vec::with_capacity(self.values.len());
-        for right in others {
-            axes.clear();
-            for (axis, value) in self.values.iter().enumerate() {
-                axes.push([left.column(axis), left.column(*value), right.column(axis), right.column(*value)]);
-            }
-            let (our_spreads, their_spreads) = (left.column(self.spread), right.column(self.spread));
-            for start in (0..TILE).step_by(UNROLL * width) {
-                let mut sums = [zero; UNROLL];
-                for row in 0..right.rows.min(TILE) {
-                    let [mut square, mut product, mut ours, mut theirs] = [[zero; UNROLL]; 4];
-                    for [z, u, other_z, other_u] in &axes {
-                        let other_u = S::f64s::splat(simd, other_u[row]);
-                        for k in 0..UNROLL {
-                            let (delta, u) =
-                                (load(simd, z, start, k) - other_z[row], load(simd, u, start, k));
-                            square[k] = delta.mul_add(delta, square[k]);
-                            product[k] = u.mul_add(other_u, product[k]);
-                            ours[k] = u.mul_add(delta, ours[k]);
-                            theirs[k] = other_u.mul_add(delta, theirs[k]);
+#[inline(always)]
+fn sum_pairs<S: Simd>(simd: S, family: Kernel, left: &Packed, others: &[Packed]) -> f64 {
+    let splat = |value: f64| S::f64s::splat(simd, value);
+    // The inverse multiquadric needs 1 + ‖δ‖², and then 4f″‖δ‖² = 3f³(1 − f²).
+    let (first_square, first_cross) = if family == Kernel::Imq { (1.0, -3.0) } else { (0.0, 0.0) };
+    let first_cross = first_cross + left.axes.len() as f64;
+    let mut total = 0.0;
+    for right in others {
+        for start in (0..TILE).step_by(UNROLL * S::f64s::LEN) {
+            let mut sums = [splat(0.0); UNROLL];
+            for row in 0..TILE {
+                let [mut square, mut cross, mut product] =
+                    [[splat(first_square); UNROLL], [splat(first_cross); UNROLL], [splat(0.0); UNROLL]];
+                for (ours, theirs) in left.axes.iter().zip(&right.axes) {
+                    let (other_z, other_v) = (splat(theirs.z[row]), splat(theirs.v[row]));
+                    for k in 0..UNROLL {
+                        let (delta, v) =
+                            (load(simd, &ours.z, start, k) - other_z, load(simd, &ours.v, start, k));
+                        square[k] = delta.mul_add(delta, square[k]);
+                        cross[k] = (v - other_v).mul_add(delta, cross[k]);
+                        product[k] = v.mul_add(other_v, product[k]);
+                    }
+                }
+                let weight = splat(right.weights[row]);
+                if family == Kernel::Imq {
+                    // The divider is the bottleneck, so two vectors share each division.
+                    for k in (0..UNROLL).step_by(2) {
+                        let shared = splat(1.0) / (square[k] * square[k + 1]);
+                        for (k, ratio) in [(k, shared * square[k + 1]), (k + 1, shared * square[k])] {
+                            let rest = ratio.mul_add(ratio.mul_add(splat(3.0), cross[k]), product[k]);
+                            sums[k] = (rest * weight).mul_add(ratio.sqrt(), sums[k]);
                         }
                     }
-                    let weight = S::f64s::splat(simd, right.weights[row]);
-                    let minus_spread = S::f64s::splat(simd, -their_spreads[row]);
-                    for k in 0..UNROLL {
-                        let [height, slope, bend] = profile(simd, family, stretch, square[k]);
-                        let spread = load(simd, our_spreads, start, k);
-                        let first = spread
-                            .mul_add(theirs[k] - dimension * their_spreads[row], ours[k] * minus_spread);
-                        let second = spread * minus_spread * square[k];
-                        let pair = height.mul_add(product[k], slope.mul_add(first, bend * second));
-                        sums[k] = pair.mul_add(weight, sums[k]);
-                    }
+                    continue;
                 }
-                for (k, sum) in sums.into_iter().enumerate() {
-                    total += (sum * load(simd, &left.weights, start, k)).reduce_sum();
+                for k in 0..UNROLL {
+                    let [height, slope, bend] = profile(simd, family, 1.0, square[k]);
+                    let pair = height * product[k] - slope.mul_add(cross[k], bend * square[k]);
+                    sums[k] = pair.mul_add(weight, sums[k]);
                 }
             }
+            for (k, sum) in sums.into_iter().enumerate() {
+                total += (sum * load(simd, &left.weights, start, k)).reduce_sum();
+            }
         }
-        total
     }
+    total
 }
 
 #[inline(always)]

@@ -61,9 +61,12 @@ impl<'a> Plan<'a> {
         GramSlot(vectors().map(|vector| vector.iter().map(|(index, _)| *index).collect()).collect())
     }
 
-    pub fn compile(self) -> Result<Sums> {
+    pub fn compile(&self) -> Result<Sums> {
         self.graph.check_size()?;
-        Ok(Sums { tape: Tape::compile(self.graph, &self.sums, &self.stores), gram_sizes: self.gram_sizes })
+        Ok(Sums {
+            tape: Tape::compile(self.graph, &self.sums, &self.stores),
+            gram_sizes: self.gram_sizes.clone(),
+        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Minimises an objective. Nothing here knows an estimator.
 
+mod approach;
 mod failure;
 mod local;
 mod newton;
@@ -11,6 +12,7 @@ use faer::Mat;
 
 use crate::error::{Error, Result};
 use crate::linalg::{Factor, dot};
+pub(crate) use approach::approach;
 use failure::escapes;
 pub(crate) use failure::not_identifiable;
 pub(crate) use simplex::Simplex;
@@ -60,6 +62,11 @@ pub(crate) trait Objective {
 
     fn value(&self, theta: &[f64]) -> Result<f64> {
         Ok(self.expand(theta)?.value)
+    }
+
+    /// The gradient alone, where that is much cheaper than the expansion.
+    fn gradient(&self, _theta: &[f64]) -> Result<Option<Vec<f64>>> {
+        Ok(None)
     }
 
     fn is_quadratic(&self) -> bool;

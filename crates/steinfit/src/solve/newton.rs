@@ -10,8 +10,10 @@ use crate::error::{Error, Result, listed};
 use crate::linalg::{Factor, dot};
 
 const MAX_ITERATIONS: usize = 500;
-/// Squared distances to the minimum, in standard errors: close enough, and as good as flat.
-const CONVERGED: f64 = 1e-10;
+/// A squared step, relative to the model's size, that is the last. It leaves an error of its own square, and
+/// changes the Hessian in the sixth digit.
+pub(super) const CLOSE: f64 = 1e-11;
+/// A squared distance to the minimum, in standard errors, at which the objective is as good as flat.
 const FLAT: f64 = 1e-4;
 /// So many long steps on a flat objective mean that the minimum is at a bound or at infinity.
 const MAX_FLAT_STRIDES: usize = 8;
@@ -32,7 +34,8 @@ pub(super) fn minimize(
             search.moved = if iteration == 1 { distance } else { search.moved };
             let stride = local.stride(&step, unknowns, search.theta());
             // Rounding can stop the distance from falling, as when a location is near 1e9.
-            let settled = distance <= CONVERGED || (distance <= FLAT && distance > last_distance / 2.0);
+            let settled = distance <= (CLOSE * objective.n()).min(FLAT)
+                || (distance <= FLAT && distance > last_distance / 2.0);
             if settled && stride < 0.01 {
                 return search.finish(&step, decrement, iteration);
             }
@@ -105,7 +108,7 @@ impl<'a> Search<'a> {
 
     /// Takes one step downhill, if there is one to take.
     fn descend(&mut self, local: &Local) -> Result<bool> {
-        let negligible = 1e-6 * CONVERGED * local.size / self.objective.n();
+        let negligible = 1e-16 * local.size / self.objective.n();
         while self.damping < 1e30 {
             if let Some(step) =
                 local.step(self.damping).filter(|step| local.is_within_reach(step, self.unknowns))
@@ -173,7 +176,9 @@ impl<'a> Search<'a> {
     }
 
     fn escape(&self) -> Option<Error> {
-        escapes(self.unknowns, &self.path[self.path.len().saturating_sub(40)].0, self.theta(), 300.0)
+        let since = |steps: usize| &self.path[self.path.len().saturating_sub(steps)].0;
+        escapes(self.unknowns, since(40), self.theta(), 300.0)
+            .or_else(|| escapes(self.unknowns, since(usize::MAX), self.theta(), 1e8))
     }
 
     fn diagnose(&self) -> Error {

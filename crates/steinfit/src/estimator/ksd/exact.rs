@@ -57,7 +57,7 @@ impl<'a> AllPairs<'a> {
                 }
             });
             let between = sum(&pairs, later, &|_, _| {});
-            ([within, between, own], fused.as_ref().map_or(0.0, |fused| fused.sum(panel, later)))
+            ([within, between, own], fused.as_ref().map_or(0.0, |fused| fused.sum_with_later(index)))
         };
 
         let mut sums = [&all_pairs, &pairs, &metric_pairs].map(|pairs| PairMatrices::sums(pairs));
