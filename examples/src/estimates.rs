@@ -1,6 +1,6 @@
 //! One parameter over many fits.
 
-use steinfit::Fit;
+use steinfit::{Error, Fit};
 
 use crate::summary::{self, Measured};
 
@@ -40,8 +40,39 @@ impl Estimates {
         summary::rmse(&self.values, self.truth)
     }
 
+    /// The median absolute error, which a few wild fits leave alone.
+    pub fn median_error(&self) -> f64 {
+        let mut errors: Vec<f64> = self.values.iter().map(|value| (value - self.truth).abs()).collect();
+        errors.sort_by(f64::total_cmp);
+        errors[errors.len() / 2]
+    }
+
     /// The share of intervals that hold the truth. A fit without an interval counts as a miss.
     pub fn coverage(&self) -> Measured {
         summary::share(self.covered.iter().copied())
+    }
+}
+
+/// The titles of the columns that [`print_accuracy`] fills.
+pub fn print_titles(first: &str) {
+    println!(
+        "{first:<34}{:>8}{:>17}{:>17}{:>14}{:>17}",
+        "failed", "bias", "RMSE", "median error", "95% coverage"
+    );
+}
+
+/// A line for each parameter, over the fits that succeeded.
+pub fn print_accuracy(label: &str, results: &[Result<Fit, Error>], truth: &[(&str, f64)]) {
+    let fits: Vec<&Fit> = results.iter().flatten().collect();
+    let failed = results.len() - fits.len();
+    if fits.len() < 2 {
+        return println!("{label:<34}{failed:>8}");
+    }
+    for (name, value) in truth {
+        let it = Estimates::of(fits.iter().copied(), name, *value);
+        let has_intervals = fits.iter().any(|fit| fit.get(name).is_some_and(|it| it.ci.is_some()));
+        let coverage = if has_intervals { format!("{:.3}", it.coverage()) } else { "none".into() };
+        let (bias, rmse, median) = (it.bias(), it.rmse(), it.median_error());
+        println!("{label:<26}{name:<8}{failed:>8}{bias:>17.3}{rmse:>17.3}{median:>14.3}{coverage:>17}");
     }
 }

@@ -1,9 +1,11 @@
 //! What the replicated experiments share: seeded replications, and summaries with Monte Carlo errors.
 
 mod estimates;
+mod laws;
 mod replication;
 mod summary;
 
-pub use estimates::Estimates;
-pub use replication::{Rng, replicate, rng};
+pub use estimates::{Estimates, print_accuracy, print_titles};
+pub use laws::{bessel, column, normal, student_t};
+pub use replication::{Rng, fit_many, replicate, rng};
 pub use summary::{Measured, mean, rmse, share, variance, variance_ratio};

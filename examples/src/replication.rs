@@ -2,6 +2,7 @@
 
 use rand::SeedableRng;
 use rayon::prelude::*;
+use steinfit::{Error, Fit, Options, Table};
 
 /// A generator whose output is the same on every platform.
 pub type Rng = rand_chacha::ChaCha8Rng;
@@ -19,4 +20,13 @@ pub fn replicate<T: Send>(count: usize, seed: u64, trial: impl Fn(&mut Rng) -> T
         trial(&mut rng)
     };
     (0..count).into_par_iter().map(run).collect()
+}
+
+/// Fits so many simulated tables. The seed is fixed, so calls with the same `simulate` see the same data.
+pub fn fit_many(
+    count: usize,
+    options: &Options,
+    simulate: impl Fn(&mut Rng) -> Table + Sync,
+) -> Vec<Result<Fit, Error>> {
+    replicate(count, 0, |rng| steinfit::fit(&simulate(rng), options))
 }

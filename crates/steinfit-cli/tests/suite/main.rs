@@ -3,6 +3,7 @@
 mod common;
 mod exit_status;
 mod fit;
+mod influence;
 mod models;
 mod output_files;
 mod predict;

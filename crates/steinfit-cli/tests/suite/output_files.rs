@@ -54,3 +54,13 @@ fn a_place_that_cannot_be_written_is_named() {
     let outcome = Folder::new().run(&["fit", "small.csv", "--model", "normal", "--out", "absent/fit.json"]);
     outcome.assert_failure(2, "absent/fit.json");
 }
+
+#[test]
+fn an_output_never_replaces_the_model_file() {
+    let (folder, source) = (Folder::new(), "param m\nlog_density = -(x - m)^2/2\n");
+    folder.write("m.stein", source);
+    for flag in ["--out", "--trace"] {
+        folder.run(&["fit", "small.csv", "--model", "m.stein", flag, "m.stein"]).assert_failure(2, "replace");
+    }
+    assert_eq!(folder.read("m.stein"), source);
+}

@@ -208,7 +208,21 @@ impl Graph {
             });
         }
         let mut seen = FxHashSet::default();
-        switches.retain(|switch| self.varies_with_rows(*switch) && seen.insert(*switch));
+        switches.retain(|switch| {
+            self.varies_with_rows(*switch) && !self.is_positive(*switch) && seen.insert(*switch)
+        });
         switches
+    }
+
+    /// Whether the node is a sum of exponentials and positive numbers, as under the logarithm of a mixture.
+    fn is_positive(&self, node: Node) -> bool {
+        let is_sum = |node| matches!(self.op(node), Op::Binary(Binary::Add, _));
+        let sums = self.postorder(&[node], is_sum);
+        let mut terms = sums.iter().flat_map(|sum| self.op(*sum).operands()).chain([&node]);
+        terms.all(|term| {
+            is_sum(*term)
+                || matches!(self.op(*term), Op::Unary(Unary::Exp, _))
+                || self.as_constant(*term) > Some(0.0)
+        })
     }
 }

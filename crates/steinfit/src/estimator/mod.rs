@@ -31,8 +31,10 @@ pub(crate) trait Estimator: Objective + Sync {
         Err(Error::Input("this method cannot work on minibatches".into()))
     }
 
-    fn sample_value(&self, sample: &Block, theta: &[f64]) -> Result<f64> {
-        Ok(self.expand_sample(sample, theta)?.value)
+    /// What a search without derivatives minimises, on all rows or on a sample. `near_poles` tells that the
+    /// score may be unbounded at a place that moves with θ.
+    fn search_value(&self, sample: Option<&Block>, theta: &[f64], _near_poles: bool) -> Result<f64> {
+        sample.map_or_else(|| self.value(theta), |sample| Ok(self.expand_sample(sample, theta)?.value))
     }
 
     /// How it sums over pairs of rows, if it does.

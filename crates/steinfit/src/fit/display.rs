@@ -104,6 +104,12 @@ fn describe_kernel(kernel: &KernelSettings, scales: &[f64]) -> String {
 fn cells(row: &Estimate) -> [String; 7] {
     let scale = row.std_error.filter(|it| *it > 0.0).unwrap_or(row.estimate / 1e3);
     let show = |value: Option<f64>| value.map_or_else(String::new, |value| to_precision(value, scale));
+    // An end can lie very far out on a log scale.
+    let end = |side: usize| {
+        row.ci.map_or_else(String::new, |ci| {
+            to_precision(ci[side], scale.max((ci[side] - row.estimate).abs() / 10.0))
+        })
+    };
     let (estimate, std_error) = match row.fixed {
         true if row.estimate.to_string().len() < 10 => (row.estimate.to_string(), "fixed".into()),
         true => (show(Some(row.estimate)), "fixed".into()),
@@ -116,15 +122,7 @@ fn cells(row: &Estimate) -> [String; 7] {
             if p < 1e-4 { "<0.0001".into() } else { format!("{p:.4}") },
         ),
     };
-    [
-        row.name.clone(),
-        estimate,
-        std_error,
-        show(row.ci.map(|ci| ci[0])),
-        show(row.ci.map(|ci| ci[1])),
-        z,
-        p_value,
-    ]
+    [row.name.clone(), estimate, std_error, end(0), end(1), z, p_value]
 }
 
 /// `value`, down to the place of the third significant digit of `scale`.

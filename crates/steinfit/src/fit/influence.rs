@@ -46,10 +46,10 @@ impl Fit {
         let derivatives = match setup.treatment(&mut model, &theta, &held)?.descent {
             Descent::Newton => Derivatives::Second,
             Descent::GaussNewton => Derivatives::First,
-            Descent::Search if problem.method == Method::Ksd => Derivatives::Secant(
+            _ if problem.method == Method::Ksd => Derivatives::Secant(
                 Gauge::new(&mut model, &setup.form, &problem.rows.pilot()).secant_steps(&theta, self.0.n)?,
             ),
-            Descent::Search => return Err(no_influence("its model is too rough for this estimator")),
+            _ => return Err(no_influence("its model is too rough for this estimator")),
         };
         let rank = problem.settings.kernel.as_ref().map_or(Rank::Exact, |kernel| kernel.rank);
         let mut estimator = setup.estimator(&mut model, &derivatives, rank)?;

@@ -83,8 +83,7 @@ fn measure_uncertainty(
         Ok(Uncertainty::default())
     };
     let count = minimum.theta.len();
-    let identity =
-        (treatment.descent == Descent::Search).then(|| Factor::new(&Mat::identity(count, count))).flatten();
+    let identity = treatment.descent.is_search().then(|| Factor::new(&Mat::identity(count, count))).flatten();
     let (scatter, hessian, method) = match (treatment.no_interval, &identity, &minimum.hessian) {
         (Some(reason), ..) => return refuse(reason),
         (None, Some(identity), _) => match resample(solution, model)? {
@@ -115,7 +114,9 @@ fn resample(solution: &Solution, model: &mut Model) -> Result<Option<Scatter>> {
     let axes = Gauge::new(model, &setup.form, &rows.pilot()).axes(&minimum.theta)?;
     bootstrap(rows, settings.seed, &|sample| {
         let (gaps, error) = (Gaps::new(&treatment.locations, sample), sample.total_weight().sqrt().recip());
-        let value = |theta: &[f64]| estimator.sample_value(sample, theta);
+        let value = |theta: &[f64]| {
+            estimator.search_value(Some(sample), theta, treatment.descent == Descent::SearchNearPoles)
+        };
         let simplex = Simplex { value: &value, unknowns, snap: &|theta| gaps.snap(theta) };
         let best = simplex.descend(&axes, &minimum.theta, (2.0 * error).min(0.5), 0.1 * error)?;
         Ok((best.value.is_finite() && !best.is_far()).then_some(best.theta))

@@ -85,6 +85,14 @@ fn solve_from<'a>(
     let may_be_natural = method != Method::Mle && !settings.joint && settings.minibatches.is_none();
     let form = model.natural_form().filter(|_| may_be_natural).unwrap_or_else(|| model.declared_form());
     let theta = if form.is_natural { vec![0.0; form.unknowns.len()] } else { model.free_values(start) };
+    if let Some((it, value)) =
+        form.unknowns.iter().zip(&theta).find(|(it, value)| !form.is_natural && !it.admits(**value))
+    {
+        return Err(Error::Estimation(format!(
+            "`{}` would start at {value}, which is not between {} and {}; give another value with --init",
+            it.name, it.lower, it.upper
+        )));
+    }
     let setup = Setup::new(problem, method, model, form)?;
     // Until there is a fit, no weight falls on residuals.
     let held = [start, &vec![0.0; model.dimension]].concat();
@@ -117,17 +125,22 @@ impl<'a> Solver<'_, 'a> {
     /// A parameter can set how smooth the model is, so the treatment is judged again at the estimate.
     fn until_treatment_holds(&mut self, start: &[f64]) -> Result<Found<'a>> {
         let mut found = self.at_some_rank(start);
-        let is_fragile = self.treatment.descent != Descent::Search && self.setup.method != Method::Sm;
-        if matches!(found, Err(Error::Estimation(_))) && is_fragile && self.model.has_switches() {
+        let is_fragile = !self.treatment.descent.is_search() && self.setup.method != Method::Sm;
+        if matches!(found, Err(Error::Estimation(_))) && is_fragile && self.model.may_be_rough() {
             // Newton's steps fail once they reach a rough region. A search is believed if it ends in one.
-            self.treatment.descent = Descent::Search;
+            self.treatment.descent = Descent::SearchNearPoles;
             let searched = self.at_some_rank(start).ok().filter(|(_, minimum)| {
                 let treatment = self.setup.treatment(self.model, &minimum.theta, &self.held);
                 treatment.is_ok_and(|it| it.descent != Descent::Newton)
             });
             found = searched.map_or(found, Ok);
         }
-        let mut found = found?;
+        let mut found = found.map_err(|error| match error {
+            Error::Estimation(message) if self.setup.method == Method::Sm && self.model.may_be_rough() => {
+                Error::Estimation(format!("{message}. If the density has a kink, use --method ksd"))
+            }
+            other => other,
+        })?;
         for attempt in 0.. {
             let mut treatment = self.setup.treatment(self.model, &found.1.theta, &self.held)?;
             // On the border between two, the more cautious one is kept.
@@ -153,7 +166,7 @@ impl<'a> Solver<'_, 'a> {
         let needed = (16 * rows.layout().inputs()).max(2 * start.len() / rows.layout().dimension);
         let mut rank = needed.next_power_of_two().clamp(32, MAX_AUTO_RANK / 4);
         // These estimates are too noisy to tell when they settle.
-        if self.treatment.descent == Descent::Search || settings.minibatches.is_some() || start.is_empty() {
+        if self.treatment.descent.is_search() || settings.minibatches.is_some() || start.is_empty() {
             return self.at_rank(Rank::Landmarks(4 * rank), start);
         }
         let (mut found, mut errors) = (self.at_rank(Rank::Landmarks(rank), start)?, None);
@@ -238,7 +251,9 @@ impl<'a> Solver<'_, 'a> {
             estimator.hold(self.held.clone());
             minimum = minimum.followed_by(self.minimize(estimator, &held_theta)?);
             let stalled = minimum.moved > 0.8 * last_moved;
-            if minimum.moved <= close || (stalled && minimum.moved <= near) {
+            // A kink in the diffusion lets one row make the estimate jump a little, so no point is quite fixed.
+            let chatters = round > MAX_HELD_ROUNDS / 4 && minimum.moved <= 0.1;
+            if minimum.moved <= close || (stalled && minimum.moved <= near) || chatters {
                 return Ok(minimum);
             }
             // Shorter moves end an oscillation.
@@ -256,7 +271,7 @@ impl<'a> Solver<'_, 'a> {
     fn minimize(&mut self, estimator: &dyn Estimator, start: &[f64]) -> Result<Minimum> {
         let Setup { problem, form, .. } = self.setup;
         let gaps = Gaps::new(&self.treatment.locations, &problem.rows.pilot());
-        if self.treatment.descent == Descent::Search && !start.is_empty() {
+        if self.treatment.descent.is_search() && !start.is_empty() {
             let gauge = Gauge::new(self.model, form, &problem.rows.pilot());
             // The likelihood's maximum lies on a row.
             let snap = |theta: &mut [f64]| {
@@ -264,9 +279,11 @@ impl<'a> Solver<'_, 'a> {
                     gaps.snap(theta)
                 }
             };
-            let simplex =
-                Simplex { value: &|theta| estimator.value(theta), unknowns: &form.unknowns, snap: &snap };
-            return simplex.minimize(&|theta| gauge.axes(theta), start, estimator.n());
+            let near_poles = self.treatment.descent == Descent::SearchNearPoles;
+            let value = |theta: &[f64]| estimator.search_value(None, theta, near_poles);
+            let simplex = Simplex { value: &value, unknowns: &form.unknowns, snap: &snap };
+            let minimum = simplex.minimize(&|theta| gauge.axes(theta), start, estimator.n())?;
+            return Ok(Minimum { value: estimator.value(&minimum.theta)?, ..minimum });
         }
         let mut start = start.to_vec();
         gaps.snap(&mut start);
@@ -279,7 +296,7 @@ impl<'a> Solver<'_, 'a> {
         mut estimator: Box<dyn Estimator + 'a>,
         start: &[f64],
     ) -> Result<Found<'a>> {
-        if self.treatment.descent == Descent::Search {
+        if self.treatment.descent.is_search() {
             return Err(Error::Input(
                 "this model is too rough for a gradient to lead anywhere; use --optimizer auto".into(),
             ));

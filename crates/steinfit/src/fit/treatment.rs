@@ -15,8 +15,16 @@ pub(super) enum Descent {
     Newton,
     /// The objective has kinks, and the metric stands in for its Hessian.
     GaussNewton,
-    /// The objective has steps or poles.
+    /// The objective has steps or cusps.
     Search,
+    /// The score has a pole, or a change of some parameter may give it one.
+    SearchNearPoles,
+}
+
+impl Descent {
+    pub fn is_search(self) -> bool {
+        self >= Self::Search
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -88,7 +96,8 @@ fn for_kernel_discrepancy(flaw: &Flaw) -> Verdict {
     let descent = match flaw.order {
         _ if !flaw.moves => Descent::Newton,
         2 if flaw.has_moment(2, 2.0) => Descent::GaussNewton,
-        0..=2 => Descent::Search,
+        1 if !flaw.unbounded => Descent::Search,
+        0..=2 => Descent::SearchNearPoles,
         _ => Descent::Newton,
     };
     let reason =

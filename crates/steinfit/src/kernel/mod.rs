@@ -14,7 +14,7 @@ pub(crate) use bandwidth::median_distance;
 pub(crate) use isotropic::Isotropic;
 pub(crate) use panel::{Lanes, Panel, TILE};
 pub(crate) use pivots::Basis;
-pub(crate) use tile::{Element, Tile};
+pub(crate) use tile::{Element, Side, Tile};
 
 /// A kernel on the first `axes` columns of a panel, times one of bandwidth 1 on the next `covariates`.
 #[derive(Clone, Copy, Debug)]

@@ -25,15 +25,18 @@ impl Panel {
     pub fn from_fn(rows: usize, columns: usize, value: impl Fn(usize, usize) -> f64) -> Self {
         let values =
             Mat::from_fn(TILE, columns, |row, column| if row < rows { value(row, column) } else { 0.0 });
-        Self { values, weights: std::array::from_fn(|row| f64::from(row < rows)), rows }
+        Self { values, weights: unit_weights(rows), rows }
     }
 
     /// The columns that `tape` stores, for each run of rows in `block`.
     pub fn split<'a>(tape: &'a BoundTape, block: &'a Block) -> impl Iterator<Item = Self> + 'a {
         block.pieces(TILE).map(|piece| {
             let (rows, stored) = (piece.len(), tape.columns(&piece.columns, piece.len()));
-            let mut panel =
-                Self::from_fn(rows, stored.len() / rows, |row, column| stored[column * rows + row]);
+            let (mut values, weights) = (Mat::zeros(TILE, stored.len() / rows), unit_weights(rows));
+            for (index, column) in stored.chunks_exact(rows).enumerate() {
+                values.col_as_slice_mut(index)[..rows].copy_from_slice(column);
+            }
+            let mut panel = Self { values, weights, rows };
             if let Some(weights) = piece.weights() {
                 panel.weights[..rows].copy_from_slice(weights);
             }
@@ -60,4 +63,8 @@ impl Panel {
     pub fn square_norm(&self, row: usize, columns: usize) -> f64 {
         (0..columns).map(|column| self.values[(row, column)].powi(2)).sum()
     }
+}
+
+fn unit_weights(rows: usize) -> Lanes {
+    std::array::from_fn(|row| f64::from(row < rows))
 }

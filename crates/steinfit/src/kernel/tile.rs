@@ -7,10 +7,12 @@
 //!
 //! The loops must inline into the dispatched functions, which are compiled once for each SIMD level.
 
-use faer::{Mat, MatRef};
-use fearless_simd::{Level, dispatch, prelude::*};
+use faer::reborrow::ReborrowMut;
+use faer::{ColRef, Mat, MatMut, MatRef};
+use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 
 use super::{Lanes, Panel, RadialKernel, TILE, profile};
+use crate::linalg::add_product;
 
 /// The columns of a panel that hold u, and each entry of t with its axis.
 #[derive(Clone, Debug)]
@@ -18,6 +20,9 @@ pub(crate) struct Element {
     pub value: usize,
     pub tangent: Vec<(usize, usize)>,
 }
+
+/// A panel, and the element that each of its rows stands for.
+pub(crate) type Side<'a> = (&'a Panel, Option<&'a Element>);
 
 /// f, 2f′ and 4f″ for each left row (down) and right row (across), times the right row's weight.
 pub(crate) struct Tile {
@@ -68,53 +73,64 @@ impl Tile {
         self.profiles.iter_mut().for_each(|profile| profile[(left_row, right_row)] *= factor);
     }
 
-    /// The inner products for the panels that filled the tile, without their padding.
-    pub fn products(
-        &mut self,
-        left: (&Panel, Option<&Element>),
-        right: (&Panel, Option<&Element>),
-    ) -> MatRef<'_, f64> {
-        let products = if left.1.is_none() && right.1.is_none() {
-            &self.profiles[0]
-        } else {
-            dispatch!(Level::new(), _simd => self.combine(left, right));
-            &self.products
-        };
-        products.submatrix(0, 0, left.0.rows, right.0.rows)
+    /// Adds the inner products, times `columns`, to `target`. It has a row for each left row, and `columns` one
+    /// for each right row.
+    pub fn apply(&mut self, left: Side, right: Side, columns: MatRef<f64>, mut target: MatMut<f64>) {
+        // A general matrix product is slow to start.
+        if columns.ncols() > 2 {
+            return add_product(target, 1.0, self.products(left, right), columns);
+        }
+        let products = self.padded_products(left, right);
+        for (index, factors) in columns.col_iter().enumerate() {
+            let sums = dispatch!(Level::new(), simd => weighted_sum(simd, products, factors));
+            target.rb_mut().col_mut(index).iter_mut().zip(sums).for_each(|(total, sum)| *total += sum);
+        }
+    }
+
+    /// The inner products for the panels that filled the tile.
+    pub fn products(&mut self, left: Side, right: Side) -> MatRef<'_, f64> {
+        self.padded_products(left, right).submatrix(0, 0, left.0.rows, right.0.rows)
+    }
+
+    fn padded_products(&mut self, left: Side, right: Side) -> &Mat<f64> {
+        if left.1.is_none() && right.1.is_none() {
+            return &self.profiles[0];
+        }
+        dispatch!(Level::new(), _simd => self.combine(left, right));
+        &self.products
     }
 
     #[inline(always)]
-    fn combine(
-        &mut self,
-        (left, ours): (&Panel, Option<&Element>),
-        (right, theirs): (&Panel, Option<&Element>),
-    ) {
+    fn combine(&mut self, (left, ours): Side, (right, theirs): Side) {
         let shared_axes: Vec<(&Lanes, &Lanes)> = (ours.iter().flat_map(|ours| &ours.tangent))
             .flat_map(|(axis, column)| {
                 let (_, other) = theirs?.tangent.iter().find(|(other_axis, _)| other_axis == axis)?;
                 Some((left.column(*column), right.column(*other)))
             })
             .collect();
+        let our_terms: Vec<[&Lanes; 3]> = (ours.iter().flat_map(|it| &it.tangent))
+            .map(|(axis, column)| [left.column(*axis), right.column(*axis), left.column(*column)])
+            .collect();
+        let their_terms: Vec<[&Lanes; 3]> = (theirs.iter().flat_map(|it| &it.tangent))
+            .map(|(axis, column)| [left.column(*axis), right.column(*axis), right.column(*column)])
+            .collect();
+        let values = (ours.map(|it| left.column(it.value)), theirs.map(|it| right.column(it.value)));
+        let [heights, slopes, bends] = &self.profiles;
         for row in 0..right.rows {
-            let [heights, slopes, bends] = &self.profiles;
             let (height, slope, bend) = (lanes(heights, row), lanes(slopes, row), lanes(bends, row));
-            let (mut our_drift, mut their_drift) = ([0.0; TILE], [0.0; TILE]);
-            for (axis, column) in ours.map_or(&[][..], |element| &element.tangent) {
-                let (z, other, tangent) =
-                    (left.column(*axis), right.column(*axis)[row], left.column(*column));
-                our_drift = each_lane(|i| our_drift[i] + tangent[i] * (z[i] - other));
-            }
-            for (axis, column) in theirs.map_or(&[][..], |element| &element.tangent) {
-                let (z, other, tangent) =
-                    (left.column(*axis), right.column(*axis)[row], right.column(*column)[row]);
-                their_drift = each_lane(|i| their_drift[i] + tangent * (z[i] - other));
-            }
-            let their_value = theirs.map(|element| right.column(element.value)[row]);
-            *lanes_mut(&mut self.products, row) = match (ours.map(|it| left.column(it.value)), their_value) {
+            *lanes_mut(&mut self.products, row) = match (values.0, values.1.map(|it| it[row])) {
                 (None, None) => *height,
-                (Some(u), None) => each_lane(|i| height[i] * u[i] + slope[i] * our_drift[i]),
-                (None, Some(v)) => each_lane(|i| height[i] * v - slope[i] * their_drift[i]),
+                (Some(u), None) => {
+                    let our_drift = drift(&our_terms, row, |tangent, i| tangent[i]);
+                    each_lane(|i| height[i] * u[i] + slope[i] * our_drift[i])
+                }
+                (None, Some(v)) => {
+                    let their_drift = drift(&their_terms, row, |tangent, _| tangent[row]);
+                    each_lane(|i| height[i] * v - slope[i] * their_drift[i])
+                }
                 (Some(u), Some(v)) => {
+                    let our_drift = drift(&our_terms, row, |tangent, i| tangent[i]);
+                    let their_drift = drift(&their_terms, row, |tangent, _| tangent[row]);
                     let mut first_order = each_lane(|i| v * our_drift[i] - u[i] * their_drift[i]);
                     for (ours, theirs) in &shared_axes {
                         first_order = each_lane(|i| first_order[i] - ours[i] * theirs[row]);
@@ -127,6 +143,29 @@ impl Tile {
             };
         }
     }
+}
+
+/// t·δ against one right row. Each term holds the left z, the right z and t on one axis.
+#[inline(always)]
+fn drift(terms: &[[&Lanes; 3]], row: usize, entry: impl Fn(&Lanes, usize) -> f64) -> Lanes {
+    let mut sum = [0.0; TILE];
+    for [z, other, tangent] in terms {
+        sum = each_lane(|i| sum[i] + entry(tangent, i) * (z[i] - other[row]));
+    }
+    sum
+}
+
+#[inline(always)]
+fn weighted_sum<S: Simd>(simd: S, matrix: &Mat<f64>, factors: ColRef<f64>) -> Lanes {
+    let mut sums = [f64x8::splat(simd, 0.0); TILE / 8];
+    for (column, factor) in factors.iter().enumerate() {
+        for (sum, values) in sums.iter_mut().zip(lanes(matrix, column).chunks_exact(8)) {
+            *sum = f64x8::from_slice(simd, values).mul_add(f64x8::splat(simd, *factor), *sum);
+        }
+    }
+    let mut totals = [0.0; TILE];
+    sums.iter().zip(totals.chunks_exact_mut(8)).for_each(|(sum, totals)| sum.store_slice(totals));
+    totals
 }
 
 /// Coordinates are subtracted directly, because ‖z‖² + ‖z′‖² − 2z·z′ cancels.

@@ -74,7 +74,7 @@ impl Model {
     }
 
     /// Whether the density could be rough for some parameters.
-    pub fn has_switches(&mut self) -> bool {
+    pub fn may_be_rough(&mut self) -> bool {
         let log_density = self.definition.log_density;
         !self.graph().switches(log_density).is_empty()
     }

@@ -45,8 +45,8 @@ impl Local {
     }
 
     /// −g⁻¹∇
-    pub fn natural_step(&self) -> Vec<f64> {
-        let descent: Vec<f64> = self.gradient.iter().map(|slope| -slope).collect();
+    pub fn natural_step(&self, gradient: &[f64]) -> Vec<f64> {
+        let descent: Vec<f64> = gradient.iter().map(|slope| -slope).collect();
         Factor::new(&self.metric).map_or_else(|| vec![f64::NAN; descent.len()], |it| it.solve(&descent))
     }
 

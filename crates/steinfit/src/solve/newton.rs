@@ -12,7 +12,7 @@ use crate::linalg::{Factor, dot};
 const MAX_ITERATIONS: usize = 500;
 /// A squared step, relative to the model's size, that is the last. It leaves an error of its own square, and
 /// changes the Hessian in the sixth digit.
-pub(super) const CLOSE: f64 = 1e-11;
+pub(super) const CLOSE: f64 = 1e-12;
 /// A squared distance to the minimum, in standard errors, at which the objective is as good as flat.
 const FLAT: f64 = 1e-4;
 /// So many long steps on a flat objective mean that the minimum is at a bound or at infinity.

@@ -1,7 +1,8 @@
 //! Stochastic gradient descent on the unconstrained scale, with a constant step γ.
 //!
-//! The natural form is θ ← θ − γ·ĝ⁻¹∇̂, with the metric and the gradient from the same minibatch (Barp, Briol,
-//! Duncan, Girolami and Mackey 2019). A nearly singular ĝ would throw it far, so its steps are bounded.
+//! The natural form is θ ← θ − γ·ĝ⁻¹∇̂ (Barp, Briol, Duncan, Girolami and Mackey 2019). The metric ĝ comes from
+//! the minibatch before: with both from the same one they are correlated, and the iterates settle beside the
+//! minimum, by a share of order 1/batch. A nearly singular ĝ would throw them far, so steps are bounded.
 
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +27,7 @@ impl Schedule {
         unknowns: &[Unknown],
         start: &[f64],
     ) -> Result<(Vec<f64>, Path)> {
-        let (mut theta, mut path) = (start.to_vec(), Path::new());
+        let (mut theta, mut path, mut earlier) = (start.to_vec(), Path::new(), None);
         for index in 0..=self.steps {
             let here = on_batch(index, &theta)?;
             if !here.is_finite() || unknowns.iter().zip(&theta).any(|(it, value)| !it.admits(*value)) {
@@ -34,7 +35,9 @@ impl Schedule {
                     "the fit diverged at step {index}; try a smaller --step, or start nearer with --init"
                 )));
             }
-            let step = self.step_from(Local::new(&here, unknowns, &theta), unknowns);
+            let local = Local::new(&here, unknowns, &theta);
+            let step = self.step_from(&local.gradient, earlier.as_ref().unwrap_or(&local), unknowns);
+            earlier = Some(local);
             let next =
                 unknowns.iter().zip(&theta).zip(step).map(|((it, value), step)| it.moved(*value, step));
             let next = next.collect();
@@ -45,11 +48,11 @@ impl Schedule {
         Ok(((0..start.len()).map(mean).collect(), path))
     }
 
-    fn step_from(&self, local: Local, unknowns: &[Unknown]) -> Vec<f64> {
+    fn step_from(&self, gradient: &[f64], local: &Local, unknowns: &[Unknown]) -> Vec<f64> {
         if self.optimizer == Optimizer::Sgd {
-            return local.gradient.iter().map(|slope| -self.step * slope).collect();
+            return gradient.iter().map(|slope| -self.step * slope).collect();
         }
-        let mut step: Vec<f64> = local.natural_step().iter().map(|it| self.step * it).collect();
+        let mut step: Vec<f64> = local.natural_step(gradient).iter().map(|it| self.step * it).collect();
         while !local.is_within_reach(&step, unknowns) && step.iter().all(|it| it.is_finite()) {
             step.iter_mut().for_each(|it| *it /= 2.0);
         }

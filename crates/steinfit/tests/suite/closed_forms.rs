@@ -86,3 +86,11 @@ fn only_rows_that_miss_a_used_value_are_left_out() {
     let warning = fit.warnings().iter().find(|warning| warning.code == "missing").unwrap();
     assert_contains(&warning.message, &["2 rows"]);
 }
+
+#[test]
+fn a_search_that_starts_from_the_pilot_ends_at_the_closed_form() {
+    let x = map(&draws(rand_distr::StandardNormal, 150_000, 7), |z| 3.0 + 2.0 * z);
+    let fit = fit(&table([("x", &x)]), &Options::formula("-(x - m)^2/(2*s^2)"));
+    Textbook::mean(&x).assert_matches(&fit, "m");
+    Textbook::sd(&x).assert_matches(&fit, "s");
+}

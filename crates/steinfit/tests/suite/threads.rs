@@ -39,3 +39,20 @@ fn a_search_with_weights_and_clusters() {
 fn the_likelihood() {
     assert_same_on_any_threads(Options::model("student-t").columns(["u"]).method(Method::Mle));
 }
+
+#[test]
+fn landmarks() {
+    assert_same_on_any_threads(Options::model("student-t").columns(["u"]).weights("w").method(Method::Ksd));
+}
+
+#[test]
+fn all_pairs_and_the_bootstrap() {
+    let table = table([("x", &draws(StudentT::new(5.0).unwrap(), 700, 3))]);
+    for options in [Options::model("student-t").method(Method::Ksd), Options::model("laplace")] {
+        let [one, three] = [1, 3].map(|threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            pool.install(|| fit(&table, &options).to_json())
+        });
+        assert_eq!(one, three);
+    }
+}

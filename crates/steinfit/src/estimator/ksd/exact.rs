@@ -10,7 +10,6 @@ use super::{PairSums, Psi};
 use crate::error::Result;
 use crate::estimator::{Equations, Points};
 use crate::kernel::{Isotropic, Panel, RadialKernel, TILE, Tile};
-use crate::linalg::add_product;
 use crate::progress::Monitor;
 use crate::rows::Block;
 
@@ -40,6 +39,7 @@ impl<'a> AllPairs<'a> {
         let pairs =
             self.features.pairs(|a, b| in_expansion(a, b) && (a.max(b) != Part::Value || fused.is_none()));
         let (all_pairs, metric_pairs) = (self.features.pairs(in_expansion), self.features.pairs(in_metric));
+        let own_pairs = if metric_pairs.is_empty() { value_pairs } else { metric_pairs };
 
         let sum_panel = |tile: &mut Tile, index: usize| {
             let (panel, later) = (&self.panels[index], &self.panels[index + 1..]);
@@ -51,7 +51,7 @@ impl<'a> AllPairs<'a> {
             let within = sum(&all_pairs, itself, &|tile, _| {
                 (0..panel.rows).for_each(|row| tile.scale(row, row, 1.0 - own_share(row)));
             });
-            let own = sum(&metric_pairs, itself, &|tile, _| {
+            let own = sum(&own_pairs, itself, &|tile, _| {
                 for (a, b) in (0..panel.rows).flat_map(|a| (0..panel.rows).map(move |b| (a, b))) {
                     tile.scale(a, b, if a == b { own_share(a) } else { 0.0 });
                 }
@@ -60,7 +60,7 @@ impl<'a> AllPairs<'a> {
             ([within, between, own], fused.as_ref().map_or(0.0, |fused| fused.sum_with_later(index)))
         };
 
-        let mut sums = [&all_pairs, &pairs, &metric_pairs].map(|pairs| PairMatrices::sums(pairs));
+        let mut sums = [&all_pairs, &pairs, &own_pairs].map(|pairs| PairMatrices::sums(pairs));
         let (mut fused_value, panels) = (0.0, self.panels.len());
         for first in (0..panels).step_by(WAVE) {
             monitor.report("summing over pairs of rows", 1.0 - (1.0 - first as f64 / panels as f64).powi(2));
@@ -84,7 +84,7 @@ impl<'a> AllPairs<'a> {
         within.0.extend(between.0);
         let mut distinct = Totals::new(count, &[all_pairs, pairs].concat(), &within);
         distinct.value += fused_value;
-        PairSums { distinct, own: Totals::new(count, &metric_pairs, &own), precision: 1e-13 }
+        PairSums { distinct, own: Totals::new(count, &own_pairs, &own), precision: 1e-13 }
     }
 
     /// `adjust` may change the weights in the tile for each of `others`, given its index.
@@ -104,8 +104,12 @@ impl<'a> AllPairs<'a> {
                     tile.fill(&self.kernels[left.kernel], panel, other);
                     adjust(tile, index);
                 }
-                let products = tile.products(left.on(panel), right.on(other));
-                add_product(potentials.as_mut(), 1.0, products, other.columns(&right.columns));
+                tile.apply(
+                    left.on(panel),
+                    right.on(other),
+                    other.columns(&right.columns),
+                    potentials.as_mut(),
+                );
             }
         }
         potentials

@@ -6,12 +6,13 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use faer::Mat;
 use steinfit_expr::{Graph, Node, Sparse, Tape, Wrt};
 
 use super::KernelSpace;
 use crate::error::Result;
 use crate::estimator::{Derivatives, Diffusion};
-use crate::kernel::{Element, Panel};
+use crate::kernel::{Element, Panel, Side};
 use crate::model::{Form, Model};
 
 /// What a column stands for.
@@ -42,7 +43,7 @@ pub(super) struct Group {
 pub(super) type Pair<'a> = [&'a Group; 2];
 
 impl Group {
-    pub fn on<'a>(&'a self, panel: &'a Panel) -> (&'a Panel, Option<&'a Element>) {
+    pub fn on<'a>(&'a self, panel: &'a Panel) -> Side<'a> {
         (panel, self.element.as_ref())
     }
 }
@@ -99,6 +100,18 @@ impl Features {
 
     pub fn has_bends(&self) -> bool {
         self.groups.iter().any(|group| matches!(group.parts[0], Part::Bend(..)))
+    }
+
+    /// Moves each group's sums by `step` in θ, which is exact if the features are linear in it.
+    pub fn shift_sums(&self, sums: &mut [Mat<f64>], step: &[f64]) {
+        for [value, slopes] in
+            self.pairs(|left, right| left == Part::Value && matches!(right, Part::Slope(_)))
+        {
+            let length =
+                |column: usize, _| if let Part::Slope(k) = slopes.parts[column] { step[k] } else { 0.0 };
+            let change = &sums[slopes.index] * Mat::from_fn(slopes.parts.len(), 1, length);
+            sums[value.index] += change;
+        }
     }
 
     /// The ordered pairs of groups with the same j whose kinds are `wanted`, kernel by kernel.

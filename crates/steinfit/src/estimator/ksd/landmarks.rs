@@ -51,7 +51,7 @@ impl Landmarks {
     }
 
     /// Σ over rows of each group's whitened features.
-    fn feature_sums(&self, rows: &Rows, features: &Features, tape: &BoundTape) -> Result<Vec<Mat<f64>>> {
+    pub fn feature_sums(&self, rows: &Rows, features: &Features, tape: &BoundTape) -> Result<Vec<Mat<f64>>> {
         let raw = rows.fold(&FeatureSums { landmarks: self, groups: &features.groups, tape })?;
         Ok(features
             .groups
@@ -61,14 +61,19 @@ impl Landmarks {
             .collect())
     }
 
-    pub fn sums(&self, rows: &Rows, features: &Features, params: &[f64], count: usize) -> Result<PairSums> {
-        let (tape, pairs) = (features.tape.bind(params), features.pairs(in_expansion));
-        let feature_sums = self.feature_sums(rows, features, &tape)?;
+    pub fn sums(
+        &self,
+        features: &Features,
+        tape: &BoundTape,
+        feature_sums: &[Mat<f64>],
+        count: usize,
+    ) -> PairSums {
+        let pairs = features.pairs(in_expansion);
         let product =
             |[left, right]: &Pair| feature_sums[left.index].transpose() * &feature_sums[right.index];
         let (mut all, mut own) =
             (PairMatrices(pairs.iter().map(product).collect()), PairMatrices::sums(&pairs));
-        let panels: Vec<Panel> = Panel::split(&tape, &self.diagonal.rows()).collect();
+        let panels: Vec<Panel> = Panel::split(tape, &self.diagonal.rows()).collect();
         let sum_panel = |tile: &mut Tile, panel: &Panel| {
             self.own_potentials(tile, panel, &pairs).summed(panel, &panel.weights, &pairs)
         };
@@ -76,7 +81,7 @@ impl Landmarks {
         parts.iter().for_each(|part| own.add(1.0, part));
         all.add(-1.0, &own);
         let [distinct, own] = [all, own].map(|sums| Totals::new(count, &pairs, &sums));
-        Ok(PairSums { distinct, own, precision: 1e-11 })
+        PairSums { distinct, own, precision: 1e-11 }
     }
 
     /// The potentials that each row has from itself alone, at weight 1.
@@ -135,9 +140,8 @@ impl Reduction for FeatureSums<'_> {
                 for (index, landmarks) in bases[groups[0].kernel].landmarks.iter().enumerate() {
                     tile.fill(&kernels[groups[0].kernel], landmarks, &panel);
                     for group in groups {
-                        let products = tile.products((landmarks, None), group.on(&panel));
                         let sum = sums[group.index].subrows_mut(index * TILE, landmarks.rows);
-                        add_product(sum, 1.0, products, panel.columns(&group.columns));
+                        tile.apply((landmarks, None), group.on(&panel), panel.columns(&group.columns), sum);
                     }
                 }
             }
@@ -163,11 +167,16 @@ pub(super) struct LandmarkEquations<'a> {
 }
 
 impl<'a> LandmarkEquations<'a> {
-    pub fn new(landmarks: &'a Landmarks, rows: &Rows, features: &'a Features, psi: Psi<'a>) -> Result<Self> {
-        let sums = features.groups.iter().zip(landmarks.feature_sums(rows, features, &psi.tape)?);
+    pub fn new(
+        landmarks: &'a Landmarks,
+        features: &'a Features,
+        feature_sums: &[Mat<f64>],
+        psi: Psi<'a>,
+    ) -> Self {
+        let sums = features.groups.iter().zip(feature_sums);
         let coefficients =
             sums.map(|(group, sum)| landmarks.bases[group.kernel].whitening.transpose() * sum).collect();
-        Ok(Self { landmarks, pairs: features.pairs(in_gradient), coefficients, psi })
+        Self { landmarks, pairs: features.pairs(in_gradient), coefficients, psi }
     }
 
     fn potentials(&self, tile: &mut Tile, panel: &Panel) -> PairMatrices {
@@ -178,12 +187,7 @@ impl<'a> LandmarkEquations<'a> {
                 tile.fill(&kernels[pairs[0][0].kernel], panel, landmarks);
                 for ([left, right], potentials) in pairs.iter().zip(&mut potentials.0[done..]) {
                     let coefficients = self.coefficients[right.index].subrows(index * TILE, landmarks.rows);
-                    add_product(
-                        potentials.as_mut(),
-                        1.0,
-                        tile.products(left.on(panel), (landmarks, None)),
-                        coefficients,
-                    );
+                    tile.apply(left.on(panel), (landmarks, None), coefficients, potentials.as_mut());
                 }
             }
             done += pairs.len();

@@ -10,6 +10,9 @@ mod features;
 mod landmarks;
 mod totals;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use faer::Mat;
 use rayon::prelude::*;
 use steinfit_expr::{BoundTape, Node, Tape};
 
@@ -54,11 +57,20 @@ pub(crate) struct KernelDiscrepancy<'a> {
     pairs: f64,
     is_quadratic: bool,
     held: Vec<f64>,
+    /// The landmark sums of the last expansion, if they are linear in θ. They spare ψ a pass over the rows.
+    linear_sums: Mutex<Option<SumsAt>>,
+}
+
+#[derive(Clone)]
+struct SumsAt {
+    theta: Vec<f64>,
+    sums: Vec<Mat<f64>>,
 }
 
 /// Sums over pairs of distinct observations, and over each observation paired with itself.
 struct PairSums {
     distinct: Totals,
+    /// Only the metric and the size; or the value, for features without derivatives.
     own: Totals,
     /// The relative rounding error.
     precision: f64,
@@ -109,17 +121,38 @@ impl<'a> KernelDiscrepancy<'a> {
         };
         let is_quadratic = matches!(derivatives, Derivatives::Second) && !with_derivatives.has_bends();
         let (kernels, held) = (space.kernels, Vec::new());
-        Ok(Self { rows, kernels, values, with_derivatives, engine, pairs, is_quadratic, held })
+        Ok(Self {
+            rows,
+            kernels,
+            values,
+            with_derivatives,
+            engine,
+            pairs,
+            is_quadratic,
+            held,
+            linear_sums: Mutex::default(),
+        })
     }
 
     fn params(&self, theta: &[f64]) -> Vec<f64> {
         [theta, &self.held].concat()
     }
 
+    fn linear_sums(&self) -> MutexGuard<'_, Option<SumsAt>> {
+        self.linear_sums.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn sums(&self, features: &Features, theta: &[f64], count: usize) -> Result<PairSums> {
         let params = self.params(theta);
         match &self.engine {
-            Engine::Landmarks(landmarks) => landmarks.sums(self.rows, features, &params, count),
+            Engine::Landmarks(landmarks) => {
+                let tape = features.tape.bind(&params);
+                let sums = landmarks.feature_sums(self.rows, features, &tape)?;
+                let pair_sums = landmarks.sums(features, &tape, &sums, count);
+                *self.linear_sums() =
+                    (self.is_quadratic && count > 0).then(|| SumsAt { theta: theta.to_vec(), sums });
+                Ok(pair_sums)
+            }
             Engine::Exact(rows) => {
                 let pairs = AllPairs::new(features, &self.kernels, &params, &rows.block());
                 Ok(pairs.sums(count, own_weight, self.rows.monitor()))
@@ -127,12 +160,13 @@ impl<'a> KernelDiscrepancy<'a> {
         }
     }
 
-    /// A weight in a sample counts draws of one observation, so none of them are paired.
-    fn on_sample(&self, features: &Features, sample: &Block, theta: &[f64], count: usize) -> Expansion {
+    /// The sums and the number of pairs. A weight in a sample counts draws of one observation, so none of
+    /// them are paired.
+    fn on_sample(&self, features: &Features, sample: &Block, theta: &[f64], count: usize) -> (PairSums, f64) {
         let weights = || (0..sample.len()).map(|row| sample.weight(row));
         let pairs = weights().sum::<f64>().powi(2) - weights().map(|weight| weight * weight).sum::<f64>();
         let all_pairs = AllPairs::new(features, &self.kernels, &self.params(theta), sample);
-        all_pairs.sums(count, |weight| weight * weight, &Monitor::default()).mean(pairs)
+        (all_pairs.sums(count, |weight| weight * weight, &Monitor::default()), pairs)
     }
 }
 
@@ -142,7 +176,7 @@ impl Objective for KernelDiscrepancy<'_> {
     }
 
     fn value(&self, theta: &[f64]) -> Result<f64> {
-        Ok(self.sums(&self.values, theta, 0)?.distinct.value / self.pairs)
+        self.search_value(None, theta, false)
     }
 
     fn is_quadratic(&self) -> bool {
@@ -162,7 +196,18 @@ impl Estimator for KernelDiscrepancy<'_> {
             Psi { tape: features.tape.bind(&params), count: theta.len(), factor: 2.0 / partners, points };
         Ok(match &self.engine {
             Engine::Landmarks(landmarks) => {
-                Box::new(LandmarkEquations::new(landmarks, self.rows, features, psi)?)
+                let earlier = self.linear_sums().clone();
+                let sums = match earlier {
+                    Some(SumsAt { theta: from, mut sums }) => {
+                        features.shift_sums(
+                            &mut sums,
+                            &theta.iter().zip(from).map(|(to, from)| to - from).collect::<Vec<_>>(),
+                        );
+                        sums
+                    }
+                    None => landmarks.feature_sums(self.rows, features, &psi.tape)?,
+                };
+                Box::new(LandmarkEquations::new(landmarks, features, &sums, psi))
             }
             Engine::Exact(rows) => {
                 let data = AllPairs::new(features, &self.kernels, &params, &rows.block());
@@ -173,16 +218,24 @@ impl Estimator for KernelDiscrepancy<'_> {
 
     fn hold(&mut self, values: Vec<f64>) {
         self.held = values;
+        *self.linear_sums() = None;
     }
 
     fn expand_sample(&self, sample: &Block, theta: &[f64]) -> Result<Expansion> {
-        let expansion = self.on_sample(&self.with_derivatives, sample, theta, theta.len());
+        let (sums, pairs) = self.on_sample(&self.with_derivatives, sample, theta, theta.len());
+        let expansion = sums.mean(pairs);
         // The information metric is half the Hessian's first part.
         Ok(Expansion { metric: Some(0.5 * expansion.metric()), size: expansion.size / 2.0, ..expansion })
     }
 
-    fn sample_value(&self, sample: &Block, theta: &[f64]) -> Result<f64> {
-        Ok(self.on_sample(&self.values, sample, theta, 0).value)
+    /// The mean over distinct pairs falls without bound as a pole nears a row. With the diagonal it is a
+    /// squared norm, and rows repel the pole instead.
+    fn search_value(&self, sample: Option<&Block>, theta: &[f64], near_poles: bool) -> Result<f64> {
+        let (sums, pairs) = match sample {
+            Some(sample) => self.on_sample(&self.values, sample, theta, 0),
+            None => (self.sums(&self.values, theta, 0)?, self.pairs),
+        };
+        Ok((sums.distinct.value + if near_poles { sums.own.value } else { 0.0 }) / pairs)
     }
 
     fn rank(&self) -> Option<Rank> {
