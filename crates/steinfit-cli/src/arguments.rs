@@ -29,8 +29,16 @@ pub struct Cli {
 pub enum Command {
     /// Fit a model, and print its estimates with standard errors and intervals
     Fit(Box<FitArguments>),
-    /// Give each row's log density (unnormalised) and score under a saved fit
-    Predict(RowArguments),
+    /// Draw from a saved fit, or from a model with every parameter fixed
+    Sample(Box<SampleArguments>),
+    /// Give each row's log density and score under a saved fit
+    Predict {
+        #[command(flatten)]
+        rows: RowArguments,
+        /// Make the density integrate to 1; for one or two dimensions
+        #[arg(long)]
+        normalize: bool,
+    },
     /// Give each row's influence on each estimate of a saved fit
     Influence {
         #[command(flatten)]
@@ -53,6 +61,8 @@ pub struct FitArguments {
     #[command(flatten)]
     model: ModelArguments,
     #[command(flatten)]
+    fitting: FittingArguments,
+    #[command(flatten)]
     estimator: EstimatorArguments,
     /// Save the fit as JSON
     #[arg(long, value_name = "FILE", help_heading = "Output")]
@@ -63,19 +73,40 @@ pub struct FitArguments {
 }
 
 #[derive(Args)]
+pub struct SampleArguments {
+    /// A fit saved with `fit --out`
+    #[arg(group = "which", conflicts_with_all = ["columns", "domain", "degrees", "lat_lon", "fix"])]
+    pub saved: Option<PathBuf>,
+    /// The number of draws; with --at, for each of its rows [default with --at: 1]
+    #[arg(short = 'n', value_name = "N", required_unless_present = "at")]
+    pub count: Option<usize>,
+    /// A table of the covariates to draw at
+    #[arg(long, value_name = "POINTS")]
+    pub at: Option<PathBuf>,
+    /// The seed of the draws
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+    #[command(flatten)]
+    pub model: ModelArguments,
+    /// Write CSV to a file in place of standard output
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub out: Option<PathBuf>,
+}
+
+#[derive(Args)]
 pub struct RowArguments {
     /// A fit saved with `fit --out`
     pub saved: PathBuf,
     /// A table with the fit's columns; - for standard input
     pub data: PathBuf,
-    /// Write to a file in place of standard output
+    /// Write CSV to a file in place of standard output
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub out: Option<PathBuf>,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Model", group = clap::ArgGroup::new("which").required(true))]
-struct ModelArguments {
+pub struct ModelArguments {
     /// A built-in model (see `steinfit models`) or a .stein file
     #[arg(long, value_name = "NAME|FILE", group = "which")]
     model: Option<String>,
@@ -85,6 +116,23 @@ struct ModelArguments {
     /// The modelled columns, in order [default: those the formula names, else every number column]
     #[arg(long, value_name = "A,B", value_parser = parse_list)]
     columns: Vec<List<String>>,
+    /// real, positive, interval:LO:HI, polygon:FILE, sphere, torus or simplex [default: the model's own]
+    #[arg(long, value_name = "D")]
+    domain: Option<String>,
+    /// Angles are in degrees, in the output too
+    #[arg(long)]
+    degrees: bool,
+    /// Two columns are latitude and longitude on the sphere, in degrees
+    #[arg(long)]
+    lat_lon: bool,
+    /// Parameters to hold fixed, such as nu=5 or K[1,2]=0
+    #[arg(long, value_name = "A=1,B=2", value_parser = parse_assignments)]
+    fix: Vec<List<(String, f64)>>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Model")]
+struct FittingArguments {
     /// A column of frequency weights, equal to repeating rows
     #[arg(long, value_name = "COL")]
     weights: Option<String>,
@@ -94,9 +142,6 @@ struct ModelArguments {
     /// Starting values [default: the model's own, else 1]
     #[arg(long, value_name = "A=1,B=2", value_parser = parse_assignments)]
     init: Vec<List<(String, f64)>>,
-    /// Parameters to hold fixed, such as nu=5 or K[1,2]=0
-    #[arg(long, value_name = "A=1,B=2", value_parser = parse_assignments)]
-    fix: Vec<List<(String, f64)>>,
 }
 
 #[derive(Args)]
@@ -213,26 +258,33 @@ fn given<T>(options: Options, value: Option<T>, set: impl FnOnce(Options, T) -> 
 }
 
 impl FitArguments {
-    /// The files that the fit reads.
     pub fn inputs(&self) -> Vec<&Path> {
-        [self.data.as_path()].into_iter().chain(self.model.model.as_deref().map(Path::new)).collect()
+        self.model.inputs().chain([self.data.as_path()]).collect()
     }
 
     pub fn options(&self) -> Options {
-        self.estimator.apply(self.model.options())
+        let FittingArguments { weights, cluster, init } = &self.fitting;
+        let mut options = given(self.model.options(), weights.as_ref(), Options::weights);
+        options = given(options, cluster.as_ref(), Options::cluster);
+        self.estimator.apply(items(init).fold(options, |options, (name, value)| options.init(name, value)))
     }
 }
 
 impl ModelArguments {
-    fn options(&self) -> Options {
+    /// The files that it may read.
+    pub fn inputs(&self) -> impl Iterator<Item = &Path> {
+        let polygon = self.domain.as_deref().and_then(|domain| Some(domain.split_once(':')?.1));
+        self.model.as_deref().into_iter().chain(polygon).map(Path::new)
+    }
+
+    pub fn options(&self) -> Options {
         let mut options = match &self.formula {
             Some(formula) => Options::formula(formula),
             None => Options::model(self.model.clone().unwrap_or_default()),
         };
         options = given(options, (!self.columns.is_empty()).then(|| items(&self.columns)), Options::columns);
-        options = given(options, self.weights.as_ref(), Options::weights);
-        options = given(options, self.cluster.as_ref(), Options::cluster);
-        options = items(&self.init).fold(options, |options, (name, value)| options.init(name, value));
+        options =
+            given(options, self.domain.as_ref(), Options::domain).degrees(self.degrees).lat_lon(self.lat_lon);
         items(&self.fix).fold(options, |options, (name, value)| options.fix(name, value))
     }
 }

@@ -10,11 +10,11 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use serde_json::json;
-use steinfit::{Error, Fit, Table};
+use steinfit::{ChainDiagnostics, Error, Fit, Table, Warning};
 
-use arguments::{Cli, Command, FitArguments, RowArguments};
+use arguments::{Cli, Command, FitArguments, RowArguments, SampleArguments};
 use progress_bar::Bar;
-use row_writer::RowWriter;
+use row_writer::{RowWriter, Rows};
 
 /// More threads than this only exhaust the system.
 const MAX_THREADS: usize = 1024;
@@ -57,7 +57,8 @@ fn run(cli: &Cli) -> Result<(), Failure> {
     }
     match &cli.command {
         Command::Fit(arguments) => fit(cli, arguments),
-        Command::Predict(arguments) => predict(cli, arguments),
+        Command::Sample(arguments) => sample(cli, arguments),
+        Command::Predict { rows, normalize } => predict(cli, rows, *normalize),
         Command::Influence { rows, at } => influence(cli, rows, at.as_deref()),
         Command::Models { name } => models(cli, name.as_deref()),
     }
@@ -86,8 +87,7 @@ fn fit(cli: &Cli, arguments: &FitArguments) -> Result<(), Failure> {
     if arguments.out.is_some() && arguments.out == arguments.trace {
         Err(Error::Input("--out and --trace name the same file".into()))?;
     }
-    let trace =
-        arguments.trace.as_deref().map(|path| RowWriter::new(Some(path), "step", None)).transpose()?;
+    let trace = arguments.trace.as_deref().map(|path| RowWriter::new(Some(path), None)).transpose()?;
     let bar = Bar::new(cli.quiet);
     let fit = steinfit::fit(&open(&arguments.data)?, &arguments.options().progress(bar.callback()))?;
     drop(bar);
@@ -95,21 +95,51 @@ fn fit(cli: &Cli, arguments: &FitArguments) -> Result<(), Failure> {
         fit.save(path)?;
     }
     if let Some(mut writer) = trace {
-        let _ = writer.write(fit.trace());
+        let _ = writer.write(&Rows::numbered("step", fit.trace()));
         writer.finish()?;
     }
     let printed = writeln!(io::stdout(), "{}", if cli.json { fit.to_json() } else { fit.to_string() });
-    for warning in fit.warnings().iter().filter(|_| !cli.quiet) {
-        writeln!(io::stderr(), "warning: {}", warning.message)?;
-    }
+    warn(cli, fit.warnings())?;
     Ok(printed?)
 }
 
-fn predict(cli: &Cli, arguments: &RowArguments) -> Result<(), Failure> {
+fn warn(cli: &Cli, warnings: &[Warning]) -> io::Result<()> {
+    warnings
+        .iter()
+        .filter(|_| !cli.quiet)
+        .try_for_each(|warning| writeln!(io::stderr(), "warning: {}", warning.message))
+}
+
+fn sample(cli: &Cli, arguments: &SampleArguments) -> Result<(), Failure> {
+    let SampleArguments { saved, count, at, seed, model, out } = arguments;
+    check_distinct(
+        out.as_deref(),
+        &model.inputs().chain(saved.as_deref()).chain(at.as_deref()).collect::<Vec<_>>(),
+    )?;
+    let (count, at) = (count.unwrap_or(1), at.as_deref().map(open).transpose()?);
+    let draws = match saved {
+        Some(path) => Fit::load(path)?.sample(count, *seed, at.as_ref())?,
+        None => steinfit::sample(&model.options().seed(*seed), count, at.as_ref())?,
+    };
+    if let Some(ChainDiagnostics { r_hat, effective_size, .. }) = draws.diagnostics.filter(|_| !cli.quiet) {
+        writeln!(io::stderr(), "Markov chains: R-hat {r_hat:.3}, effective sample size {effective_size:.0}")?;
+    }
+    warn(cli, &draws.warnings)?;
+    let chains = draws
+        .diagnostics
+        .map(|it| json!({"r_hat": it.r_hat, "effective_size": it.effective_size, "divergent": it.divergent}));
+    let fields = json!({"format": 1, "kind": "sample", "n": draws.columns[0].len(), "chains": chains, "warnings": draws.warnings});
+    let mut writer = RowWriter::new(out.as_deref(), cli.json.then_some(fields))?;
+    let _ = writer.write(&Rows { index: None, names: &draws.names, columns: &draws.columns });
+    Ok(writer.finish()?)
+}
+
+fn predict(cli: &Cli, arguments: &RowArguments, normalize: bool) -> Result<(), Failure> {
     check_distinct(arguments.out.as_deref(), &[&arguments.saved, &arguments.data])?;
     let (fit, table) = (Fit::load(&arguments.saved)?, open(&arguments.data)?);
-    let mut writer = RowWriter::new(arguments.out.as_deref(), "line", cli.json.then_some("predict"))?;
-    fit.predict_blocks(&table, |block| writer.write(&block))?;
+    let mut writer =
+        RowWriter::new(arguments.out.as_deref(), cli.json.then(|| json!({"format": 1, "kind": "predict"})))?;
+    fit.predict_blocks(&table, normalize, |block| writer.write(&Rows::numbered("line", &block)))?;
     Ok(writer.finish()?)
 }
 
@@ -119,8 +149,11 @@ fn influence(cli: &Cli, arguments: &RowArguments, at: Option<&Path>) -> Result<(
         &[&arguments.saved, &arguments.data, at.unwrap_or(&arguments.data)],
     )?;
     let (fit, data, at) = (Fit::load(&arguments.saved)?, open(&arguments.data)?, at.map(open).transpose()?);
-    let mut writer = RowWriter::new(arguments.out.as_deref(), "line", cli.json.then_some("influence"))?;
-    fit.influence_blocks(&data, at.as_ref(), |block| writer.write(&block))?;
+    let mut writer = RowWriter::new(
+        arguments.out.as_deref(),
+        cli.json.then(|| json!({"format": 1, "kind": "influence"})),
+    )?;
+    fit.influence_blocks(&data, at.as_ref(), |block| writer.write(&Rows::numbered("line", &block)))?;
     Ok(writer.finish()?)
 }
 

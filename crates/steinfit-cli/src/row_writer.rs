@@ -1,97 +1,106 @@
-//! Writes per-row results block by block, as CSV or as one JSON object.
+//! Writes rows block by block: as CSV to a file or to standard output, and as one JSON object to the latter.
 
 use std::io::{self, BufWriter, Write};
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use serde_json::Value;
 use steinfit::RowValues;
 use steinfit_io::OutputFile;
 
+/// Named columns, perhaps after one that numbers the rows.
+pub struct Rows<'a> {
+    pub index: Option<(&'a str, &'a [u64])>,
+    pub names: &'a [String],
+    pub columns: &'a [Vec<f64>],
+}
+
+impl<'a> Rows<'a> {
+    pub fn numbered(title: &'a str, values: &'a RowValues) -> Self {
+        Self { index: Some((title, &values.lines)), names: &values.names, columns: &values.columns }
+    }
+}
+
 pub struct RowWriter {
     file: Option<OutputFile>,
-    /// The title of the column that numbers the rows of a CSV file.
-    index: &'static str,
-    /// The `kind` of the JSON object; `None` for CSV.
-    json_kind: Option<&'static str>,
-    rows_written: usize,
+    /// The JSON object's other fields, if it is wanted.
+    json: Option<Value>,
+    has_begun: bool,
     failure: Option<io::Error>,
 }
 
 impl RowWriter {
-    pub fn new(
-        path: Option<&Path>,
-        index: &'static str,
-        json_kind: Option<&'static str>,
-    ) -> io::Result<Self> {
-        Ok(Self {
-            file: path.map(OutputFile::create).transpose()?,
-            index,
-            json_kind,
-            rows_written: 0,
-            failure: None,
-        })
+    pub fn new(path: Option<&Path>, json: Option<Value>) -> io::Result<Self> {
+        Ok(Self { file: path.map(OutputFile::create).transpose()?, json, has_begun: false, failure: None })
     }
 
     /// Breaks if the output has failed; `finish` then tells why.
-    pub fn write(&mut self, block: &RowValues) -> ControlFlow<()> {
-        let (kind, index, is_first) = (self.json_kind, self.index, self.rows_written == 0);
-        self.rows_written += block.lines.len();
-        let written = self.emit(|out| match kind {
-            Some(kind) => write_json(out, block, is_first.then_some(kind)),
-            None => write_csv(out, block, is_first.then_some(index)),
-        });
-        self.failure = written.err();
+    pub fn write(&mut self, rows: &Rows) -> ControlFlow<()> {
+        self.failure = self.try_write(rows).err();
         if self.failure.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
-    pub fn finish(mut self) -> io::Result<()> {
-        self.failure.take().map_or(Ok(()), Err)?;
-        if self.json_kind.is_some() {
-            self.emit(|out| writeln!(out, "\n]}}"))?;
+    fn try_write(&mut self, rows: &Rows) -> io::Result<()> {
+        let is_first = !std::mem::replace(&mut self.has_begun, true);
+        let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+        match (&mut self.file, &self.json) {
+            (Some(file), _) => write_csv(file, rows, is_first)?,
+            (None, None) => write_csv(&mut out, rows, is_first)?,
+            (None, Some(_)) => {}
+        }
+        if let Some(fields) = &self.json {
+            write_json(&mut out, rows, is_first.then_some(fields))?;
+        }
+        out.flush()
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        self.failure.map_or(Ok(()), Err)?;
+        if self.json.is_some() {
+            writeln!(io::stdout(), "\n]}}")?;
         }
         self.file.map_or(Ok(()), OutputFile::commit)
     }
-
-    fn emit(&mut self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-        match &mut self.file {
-            Some(file) => write(file),
-            None => {
-                let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-                write(&mut out).and_then(|()| out.flush())
-            }
-        }
-    }
 }
 
-fn write_csv(out: &mut dyn Write, block: &RowValues, header_index: Option<&str>) -> io::Result<()> {
-    if let Some(index) = header_index {
-        // Every name begins with a letter of ours or of the language, so no spreadsheet takes one for a formula.
+fn write_csv(out: &mut dyn Write, rows: &Rows, with_header: bool) -> io::Result<()> {
+    if with_header {
+        // A spreadsheet would run a name that begins like a formula.
+        let as_text = |name: &str| {
+            format!("{}{name}", if name.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" })
+        };
+        let names = rows.index.iter().map(|(title, _)| *title).chain(rows.names.iter().map(String::as_str));
         let mut header = csv::Writer::from_writer(Vec::new());
-        header.write_record([index].into_iter().chain(block.names.iter().map(String::as_str)))?;
+        header.write_record(names.map(as_text))?;
         out.write_all(&header.into_inner().map_err(|error| error.into_error())?)?;
     }
-    for (row, line) in block.lines.iter().enumerate() {
-        write!(out, "{line}")?;
-        for value in block.columns.iter().map(|column| column[row]) {
-            if value.is_nan() { write!(out, ",")? } else { write!(out, ",{value:?}")? }
+    for row in 0..rows.columns[0].len() {
+        rows.index.iter().try_for_each(|(_, numbers)| write!(out, "{},", numbers[row]))?;
+        for (index, value) in rows.columns.iter().map(|column| column[row]).enumerate() {
+            let end = if index + 1 < rows.columns.len() { ',' } else { '\n' };
+            if value.is_nan() { write!(out, "{end}")? } else { write!(out, "{value:?}{end}")? }
         }
-        writeln!(out)?;
     }
     Ok(())
 }
 
-fn write_json(out: &mut dyn Write, block: &RowValues, opening_kind: Option<&str>) -> io::Result<()> {
-    let keys = block.names.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
-    for (row, line) in block.lines.iter().enumerate() {
-        match opening_kind {
-            Some(kind) if row == 0 => writeln!(out, r#"{{"format": 1, "kind": "{kind}", "rows": ["#)?,
-            _ => writeln!(out, ",")?,
+fn write_json(out: &mut dyn Write, rows: &Rows, opening: Option<&Value>) -> io::Result<()> {
+    let keys = rows.names.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
+    for row in 0..rows.columns[0].len() {
+        match opening.filter(|_| row == 0).map(Value::to_string) {
+            Some(object) => writeln!(out, r#"{},"rows":["#, &object[..object.len() - 1])?,
+            None => writeln!(out, ",")?,
         }
-        write!(out, r#"{{"line": {line}"#)?;
-        for (key, column) in keys.iter().zip(&block.columns) {
-            write!(out, ", {key}: {}", serde_json::Value::from(column[row]))?;
+        write!(out, "{{")?;
+        rows.index.iter().try_for_each(|(title, numbers)| write!(out, r#""{title}":{},"#, numbers[row]))?;
+        for (index, (key, column)) in keys.iter().zip(rows.columns).enumerate() {
+            write!(
+                out,
+                "{key}:{}{}",
+                Value::from(column[row]),
+                if index + 1 < keys.len() { ',' } else { '}' }
+            )?;
         }
-        write!(out, "}}")?;
     }
     Ok(())
 }

@@ -13,6 +13,7 @@ mod syntax;
 mod tape;
 
 pub use error::{Error, nearest, one_edit_apart};
+pub use graph::op::{Binary, Unary};
 pub use graph::{Graph, Node, Sparse, Wrt};
 pub use lower::{Array, Constants, Context, Definition, Natural, Parameter, Shape, Summarize, Summary};
 pub use syntax::{Formula, Mention, Program, Width};

@@ -15,6 +15,7 @@
 #[cfg(feature = "benchmark-internals")]
 #[doc(hidden)]
 pub mod benchmark;
+mod domain;
 mod error;
 mod estimator;
 mod fit;
@@ -26,6 +27,7 @@ mod options;
 mod progress;
 mod quadrature;
 mod rows;
+mod sample;
 mod solve;
 mod table;
 
@@ -34,4 +36,5 @@ pub use fit::{Estimate, Fit, RowValues, fit};
 pub use model::{BuiltinModel, models};
 pub use options::{Kernel, Method, Optimizer, Options, Rank};
 pub use progress::Progress;
+pub use sample::{ChainDiagnostics, Draws, sample};
 pub use table::Table;

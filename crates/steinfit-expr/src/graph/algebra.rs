@@ -96,14 +96,16 @@ impl Graph {
         terms.all(|term| is_sum(*term) || is_square(*term))
     }
 
-    pub(crate) fn unary(&mut self, op: Unary, a: Node) -> Node {
+    /// op(a)
+    pub fn unary(&mut self, op: Unary, a: Node) -> Node {
         match self.as_constant(a) {
             Some(value) => self.constant(op.apply(value)),
             None => self.intern(Op::Unary(op, a)),
         }
     }
 
-    pub(crate) fn select(&mut self, condition: Node, when_true: Node, when_false: Node) -> Node {
+    /// The first value where `condition` is 1, and the second where it is 0.
+    pub fn select(&mut self, condition: Node, when_true: Node, when_false: Node) -> Node {
         match self.as_constant(condition) {
             _ if when_true == when_false => when_true,
             Some(1.0) => when_true,
@@ -113,17 +115,20 @@ impl Graph {
         }
     }
 
-    pub(crate) fn min(&mut self, a: Node, b: Node) -> Node {
+    /// The smaller.
+    pub fn min(&mut self, a: Node, b: Node) -> Node {
         let a_is_less = self.binary(Binary::Less, a, b);
         self.select(a_is_less, a, b)
     }
 
-    pub(crate) fn max(&mut self, a: Node, b: Node) -> Node {
+    /// The larger.
+    pub fn max(&mut self, a: Node, b: Node) -> Node {
         let a_is_greater = self.binary(Binary::Less, b, a);
         self.select(a_is_greater, a, b)
     }
 
-    pub(crate) fn binary(&mut self, op: Binary, a: Node, b: Node) -> Node {
+    /// op(a, b)
+    pub fn binary(&mut self, op: Binary, a: Node, b: Node) -> Node {
         use Binary::{Add, Div, Gate, Mul, Pow, Sub};
         // The operand that varies less comes first: equal expressions then meet, and factors merge.
         let swap = matches!(op, Add | Mul) && (self.varies(b), b) < (self.varies(a), a);

@@ -163,15 +163,23 @@ impl Graph {
 
     /// `roots` with parameter i replaced by `replacements[i]`.
     pub fn substitute(&mut self, roots: &[Node], replacements: &[Node]) -> Vec<Node> {
+        self.replace(roots, &Wrt::Params(0..replacements.len()), replacements)
+    }
+
+    /// `roots` with input i replaced by `replacements[i]`.
+    pub fn substitute_inputs(&mut self, roots: &[Node], replacements: &[Node]) -> Vec<Node> {
+        self.replace(roots, &Wrt::Inputs(0..replacements.len()), replacements)
+    }
+
+    fn replace(&mut self, roots: &[Node], variables: &Wrt, replacements: &[Node]) -> Vec<Node> {
         let mut image: FxHashMap<Node, Node> = FxHashMap::default();
-        for node in self.postorder(roots, |node| self.varies_with_params(node)) {
+        for node in self.postorder(roots, |node| self.varies(node) & variables.varies() != 0) {
             let at = |operand: Node| image.get(&operand).copied().unwrap_or(operand);
             let new = match *self.op(node) {
-                Op::Param(index) => replacements.get(index as usize).copied().unwrap_or(node),
                 Op::Unary(op, a) => self.unary(op, at(a)),
                 Op::Binary(op, [a, b]) => self.binary(op, at(a), at(b)),
                 Op::Select([condition, a, b]) => self.select(at(condition), at(a), at(b)),
-                Op::Const(_) | Op::Input(_) => node,
+                leaf => variables.index(&leaf).map_or(node, |index| replacements[index]),
             };
             image.insert(node, new);
         }

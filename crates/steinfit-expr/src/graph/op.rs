@@ -26,7 +26,8 @@ impl Op {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Unary {
+#[expect(missing_docs, reason = "most are the functions of their names")]
+pub enum Unary {
     Exp,
     Expm1,
     Log,
@@ -53,7 +54,7 @@ pub(crate) enum Unary {
 }
 
 impl Unary {
-    pub fn apply(self, a: f64) -> f64 {
+    pub(crate) fn apply(self, a: f64) -> f64 {
         match self {
             Self::Exp => a.exp(),
             Self::Expm1 => a.exp_m1(),
@@ -87,7 +88,8 @@ impl Unary {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Binary {
+#[expect(missing_docs, reason = "most are the functions of their names")]
+pub enum Binary {
     Add,
     Sub,
     Mul,
@@ -107,7 +109,7 @@ pub(crate) enum Binary {
 }
 
 impl Binary {
-    pub fn apply(self, a: f64, b: f64) -> f64 {
+    pub(crate) fn apply(self, a: f64, b: f64) -> f64 {
         match self {
             Self::Add => a + b,
             Self::Sub => a - b,

@@ -52,6 +52,8 @@ pub struct Context<'a> {
     pub covariates: &'a [String],
     /// A diffusion to use in place of the program's own.
     pub diffusion: Option<&'a Formula>,
+    /// The radians in one unit of an `angle` parameter.
+    pub angle_unit: f64,
     /// Constants that were computed before, and are not computed again.
     pub constants: &'a Constants,
     /// The data. Without it, starting values are not computed.

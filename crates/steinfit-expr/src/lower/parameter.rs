@@ -17,11 +17,13 @@ pub struct Parameter {
     pub lower: f64,
     /// Its open upper bound, or ∞.
     pub upper: f64,
+    /// Whether it is an angle, in the data's unit. Formulas see it in radians.
+    pub is_angle: bool,
     /// Its starting value.
     pub start: f64,
 }
 
-const QUALIFIERS: [(&str, &str); 11] = [
+const QUALIFIERS: [(&str, &str); 13] = [
     ("real", "real"),
     ("point", "point"),
     ("vector", "vector[length]"),
@@ -29,6 +31,8 @@ const QUALIFIERS: [(&str, &str); 11] = [
     ("symmetric", "symmetric[size]"),
     ("zero_diagonal", "symmetric[size] zero_diagonal"),
     ("zero_trace", "symmetric[size] zero_trace"),
+    ("pairs", "pairs[size]"),
+    ("angle", "angle"),
     ("positive", "positive"),
     ("above", "above(lower)"),
     ("below", "below(upper)"),
@@ -38,6 +42,9 @@ const QUALIFIERS: [(&str, &str); 11] = [
 pub(super) struct Type {
     pub shape: Shape,
     symmetric: bool,
+    /// Only the elements above the diagonal are not zero.
+    pairs: bool,
+    is_angle: bool,
     zero_diagonal: bool,
     zero_trace: bool,
     lower: f64,
@@ -60,12 +67,15 @@ impl Type {
         let mut it = Self {
             shape: Shape::Scalar,
             symmetric: false,
+            pairs: false,
+            is_angle: false,
             zero_diagonal: false,
             zero_trace: false,
             lower,
             upper,
         };
-        let is_shape = |it: &&Qualifier| ["point", "vector", "matrix", "symmetric"].contains(&&*it.name.text);
+        let is_shape =
+            |it: &&Qualifier| ["point", "vector", "matrix", "symmetric", "pairs"].contains(&&*it.name.text);
         if let Some(second) = qualifiers.iter().filter(is_shape).nth(1) {
             return Err(expander.source.error(&second.name.span, "a parameter has one shape"));
         }
@@ -78,6 +88,8 @@ impl Type {
             "only a square matrix can have a zero diagonal or a zero trace".into()
         } else if it.zero_trace && (it.lower.is_finite() || it.upper.is_finite()) {
             "a matrix with a zero trace cannot be bounded".into()
+        } else if it.is_angle && (it.zero_trace || it.lower.is_finite() || it.upper.is_finite()) {
+            "an angle cannot be constrained".into()
         } else if it.lower >= it.upper {
             "the lower bound must be less than the upper bound".into()
         } else if it.shape.size() > 3 * MAX_PARAMETERS {
@@ -99,6 +111,8 @@ impl Type {
             ("symmetric", [side]) => {
                 (self.shape, self.symmetric) = (Shape::Matrix(size(side)?, size(side)?), true)
             }
+            ("pairs", [side]) => (self.shape, self.pairs) = (Shape::Matrix(size(side)?, size(side)?), true),
+            ("angle", []) => self.is_angle = true,
             ("zero_diagonal", []) => self.zero_diagonal = true,
             ("zero_trace", []) => self.zero_trace = true,
             ("positive", []) => self.lower = 0.0,
@@ -143,7 +157,9 @@ impl Type {
         name: &str,
         first_index: usize,
         start: Option<&[f64]>,
+        angle_unit: f64,
     ) -> Declared {
+        let unit = if self.is_angle { angle_unit } else { 1.0 };
         let (_, columns) = self.shape.as_matrix();
         let last = self.shape.size() - 1;
         let (mut nodes, mut elements, mut implied) = (Vec::new(), Vec::new(), None);
@@ -153,7 +169,7 @@ impl Type {
             let name_at = |position| self.shape.element_name(name, position);
             nodes.push(if self.symmetric && row > column {
                 nodes[mirror]
-            } else if self.zero_diagonal && row == column {
+            } else if (self.zero_diagonal && row == column) || (self.pairs && row >= column) {
                 Node::ZERO
             } else if self.zero_trace && position == last {
                 let others: Vec<Node> = nodes.iter().step_by(columns + 1).copied().collect();
@@ -165,11 +181,14 @@ impl Type {
                     alias: (self.symmetric && row != column).then(|| name_at(mirror)),
                     lower: self.lower,
                     upper: self.upper,
+                    is_angle: self.is_angle,
                     start: start
-                        .map_or_else(|| self.default_start(), |values| values[position % values.len()]),
+                        .map_or_else(|| self.default_start(), |values| values[position % values.len()])
+                        / unit,
                 };
                 elements.push((position, parameter));
-                graph.param(first_index + elements.len() - 1)
+                let parameter = graph.param(first_index + elements.len() - 1);
+                graph.scale(unit, parameter)
             });
         }
         Declared { array: Array { shape: self.shape, nodes }, elements, implied }

@@ -211,8 +211,13 @@ impl Lowering<'_> {
             }
             values = Some(numbers);
         }
-        let declared =
-            kind.declare(&mut self.graph, &name.text, self.block.parameters.len(), values.as_deref());
+        let declared = kind.declare(
+            &mut self.graph,
+            &name.text,
+            self.block.parameters.len(),
+            values.as_deref(),
+            self.context.angle_unit,
+        );
         let (positions, parameters): (Vec<usize>, Vec<Parameter>) = declared.elements.into_iter().unzip();
         self.block.parameters.extend(parameters);
         if self.block.parameters.len() > MAX_PARAMETERS {
@@ -267,6 +272,9 @@ impl Lowering<'_> {
             let map =
                 maps.get(name).ok_or_else(|| self.error(span, format!("this block needs `{name} = …`")))?;
             declared.extend(positions.iter().map(|position| map.nodes[*position]));
+        }
+        for (node, _) in declared.iter_mut().zip(&self.block.parameters).filter(|(_, it)| it.is_angle) {
+            *node = self.graph.scale(self.context.angle_unit.recip(), *node);
         }
         let log_density =
             inner.log_density.ok_or_else(|| self.error(span, "this block needs `log_density = …`"))?;

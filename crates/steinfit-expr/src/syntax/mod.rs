@@ -160,6 +160,7 @@ pub struct Program {
     pub(crate) covariates: Vec<Name>,
     pub(crate) statements: Vec<Statement>,
     domain: Option<Name>,
+    domain_arguments: Vec<Expr>,
     method: Option<Name>,
 }
 
@@ -187,7 +188,16 @@ impl Program {
 
     fn empty(source: Source, width: Option<Width>) -> Self {
         let (covariates, statements) = (Vec::new(), Vec::new());
-        Self { source, variable: "x".into(), width, covariates, statements, domain: None, method: None }
+        Self {
+            source,
+            variable: "x".into(),
+            width,
+            covariates,
+            statements,
+            domain: None,
+            domain_arguments: Vec::new(),
+            method: None,
+        }
     }
 
     /// How many columns it describes; `None` if it takes any number.
@@ -207,6 +217,13 @@ impl Program {
     /// The declared domain, which must be one of `known`.
     pub fn domain(&self, known: &[&str]) -> Result<Option<&str>, Error> {
         self.choice(self.domain.as_ref(), "domain", known)
+    }
+
+    /// The numbers in brackets after the domain's name.
+    pub fn domain_arguments(&self) -> Result<Vec<f64>, Error> {
+        let values =
+            |expr: &Expr| Ok(Formula { source: self.source.clone(), expr: expr.clone() }.constant()?.1);
+        Ok(self.domain_arguments.iter().map(values).collect::<Result<Vec<_>, Error>>()?.concat())
     }
 
     /// The declared default method, which must be one of `known`.

@@ -62,6 +62,9 @@ impl Parser<'_> {
         }
         program.variable = name.text;
         program.domain = Some(self.name("a domain, such as `real`")?);
+        if self.eat("(") {
+            program.domain_arguments = self.separated(")", Self::expression)?;
+        }
         if self.eat("[") {
             program.width = Some(match self.peek() {
                 Token::Word(name) if name == program.variable => {

@@ -32,7 +32,14 @@ pub fn names(names: &[&str]) -> Vec<String> {
 
 pub fn context(columns: &[String]) -> Context<'_> {
     static NONE: Constants = Constants::new();
-    Context { columns, covariates: &[], diffusion: None, constants: &NONE, data: Some(&Marked) }
+    Context {
+        columns,
+        covariates: &[],
+        diffusion: None,
+        angle_unit: 1.0,
+        constants: &NONE,
+        data: Some(&Marked),
+    }
 }
 
 /// A model file, for the columns `c1`, `c2`, …

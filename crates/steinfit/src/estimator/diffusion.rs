@@ -1,40 +1,82 @@
-//! The diffusion matrix m(x).
+//! The diffusion matrix m(x) = P·A.
+//!
+//! P = I − xcᵀ makes its columns tangent: c is x on the sphere, all ones on the simplex, and zero elsewhere. It is
+//! applied and never formed, which keeps the graph small in many dimensions. On the simplex A = a·diag √x, so that
+//! mmᵀ = a²(diag x − xxᵀ). Elsewhere A is the user's a.
 
 use faer::{Mat, MatRef};
 use steinfit_expr::{Array, Graph, Node, Shape, Sparse, Tape, Wrt};
 
+use crate::domain::{Domain, Surface};
 use crate::error::{Error, Result, Warning};
 use crate::linalg::Factor;
+use crate::model::dense;
 use crate::rows::Block;
 
 #[derive(Clone)]
 pub(crate) struct Diffusion {
-    /// The columns mⱼ.
-    pub columns: Vec<Sparse>,
+    /// Of A.
+    columns: Vec<Sparse>,
+    surface: Option<Surface>,
 }
 
 impl Diffusion {
     fn diagonal(entries: impl Iterator<Item = Node>) -> Self {
-        Self { columns: entries.enumerate().map(|entry| vec![entry]).collect() }
+        Self { columns: entries.enumerate().map(|entry| vec![entry]).collect(), surface: None }
     }
 
-    /// diag(scales) over their geometric mean, so that each column's units cancel.
-    pub fn unit_free(graph: &mut Graph, scales: &[f64]) -> Self {
+    /// The default a. In flat space it is diag(scales) over their geometric mean, so that units cancel. Each edge
+    /// adds a factor distance/(distance + its mean): mmᵀ must vanish like the square of the distance, or a pole
+    /// on the boundary biases the fit. On the simplex, a² = 1/Σ(1/xⱼ) does the same.
+    pub fn default_on(domain: &Domain, graph: &mut Graph, scales: &[f64], mean_distances: &[f64]) -> Self {
+        if *domain == Domain::Simplex {
+            let reciprocal = |axis| {
+                let part = graph.input(axis);
+                graph.div(Node::ONE, part)
+            };
+            let reciprocals: Vec<Node> = (0..scales.len()).map(reciprocal).collect();
+            let total = graph.sum(&reciprocals);
+            let root = graph.sqrt(total);
+            return Self::diagonal(std::iter::repeat_n(graph.div(Node::ONE, root), scales.len()));
+        }
         let mean_log = scales.iter().map(|scale| scale.ln()).sum::<f64>() / scales.len() as f64;
-        Self::diagonal(scales.iter().map(|scale| graph.constant((scale.ln() - mean_log).exp())))
+        let mut entries: Vec<Node> =
+            scales.iter().map(|scale| graph.constant((scale.ln() - mean_log).exp())).collect();
+        for ((axis, distance), mean) in domain.edge_distances(graph, scales).into_iter().zip(mean_distances) {
+            let divisor = graph.shift(distance, *mean);
+            let factor = graph.div(distance, divisor);
+            for entry in axis.map_or(0..scales.len(), |axis| axis..axis + 1) {
+                entries[entry] = graph.mul(entries[entry], factor);
+            }
+        }
+        Self::diagonal(entries.into_iter())
+    }
+
+    /// Turns a into m.
+    pub fn on(mut self, domain: &Domain, graph: &mut Graph) -> Self {
+        self.surface = domain.surface();
+        for (axis, entry) in self.columns.iter_mut().flatten().filter(|_| *domain == Domain::Simplex) {
+            let part = graph.input(*axis);
+            let root = graph.sqrt(part);
+            *entry = graph.mul(*entry, root);
+        }
+        self
     }
 
     /// A scalar, the diagonal or the whole matrix, as the user wrote it.
-    pub fn stated(array: &Array, dimension: usize) -> Result<Self> {
+    pub fn stated(array: &Array, domain: &Domain, dimension: usize) -> Result<Self> {
         match array.shape {
             Shape::Scalar => Ok(Self::diagonal(std::iter::repeat_n(array.nodes[0], dimension))),
+            shape if *domain == Domain::Simplex => {
+                Err(Error::Input(format!("on the simplex the diffusion must be a scalar, but is {shape}")))
+            }
             Shape::Vector(length) if length == dimension => Ok(Self::diagonal(array.nodes.iter().copied())),
             Shape::Matrix(rows, columns) if (rows, columns) == (dimension, dimension) => {
                 let column = |j: usize| {
                     let entries = array.nodes[j..].iter().step_by(dimension).copied().enumerate();
                     entries.filter(|(_, entry)| *entry != Node::ZERO).collect()
                 };
-                Ok(Self { columns: (0..dimension).map(column).collect() })
+                Ok(Self { columns: (0..dimension).map(column).collect(), surface: None })
             }
             shape => Err(Error::Input(format!(
                 "the diffusion must be a scalar, {} or {}, but is {shape}",
@@ -63,13 +105,24 @@ impl Diffusion {
     pub fn times(self, graph: &mut Graph, matrix: MatRef<f64>) -> Self {
         let column = |j: usize| {
             let factors: Vec<Node> = matrix.col(j).iter().map(|factor| graph.constant(*factor)).collect();
-            self.apply(graph, &factors)
+            nonzero(self.unprojected(graph, &factors))
         };
-        Self { columns: (0..matrix.ncols()).map(column).collect() }
+        Self { columns: (0..matrix.ncols()).map(column).collect(), ..self }
+    }
+
+    /// mⱼ
+    pub fn column(&self, graph: &mut Graph, j: usize) -> Sparse {
+        let unit: Vec<Node> =
+            (0..self.columns.len()).map(|k| if k == j { Node::ONE } else { Node::ZERO }).collect();
+        self.apply(graph, &unit)
     }
 
     /// mᵀv
     pub fn project(&self, graph: &mut Graph, vector: &[Node]) -> Vec<Node> {
+        let vector = match self.projector(graph) {
+            Some([x, c]) => less_outer(graph, vector, &c, &x),
+            None => vector.to_vec(),
+        };
         let along = |column: &Sparse| {
             let terms: Vec<Node> = column.iter().map(|(i, entry)| graph.mul(*entry, vector[*i])).collect();
             graph.sum(&terms)
@@ -79,21 +132,45 @@ impl Diffusion {
 
     /// mv
     pub fn apply(&self, graph: &mut Graph, vector: &[Node]) -> Sparse {
+        let field = self.unprojected(graph, vector);
+        nonzero(match self.projector(graph) {
+            Some([x, c]) => less_outer(graph, &field, &x, &c),
+            None => field,
+        })
+    }
+
+    /// Av
+    fn unprojected(&self, graph: &mut Graph, vector: &[Node]) -> Vec<Node> {
         let mut field = vec![Node::ZERO; self.columns.len()];
-        for (column, factor) in self.columns.iter().zip(vector) {
+        for (column, factor) in self.columns.iter().zip(vector).filter(|(_, factor)| **factor != Node::ZERO) {
             for (i, entry) in column {
                 let term = graph.mul(*entry, *factor);
                 field[*i] = graph.add(field[*i], term);
             }
         }
-        field.into_iter().enumerate().filter(|(_, entry)| *entry != Node::ZERO).collect()
+        field
     }
 
-    /// Σ ∂fᵢ/∂xᵢ
+    /// x and c.
+    fn projector(&self, graph: &mut Graph) -> Option<[Vec<Node>; 2]> {
+        let (surface, dimension) = (self.surface?, self.columns.len());
+        let x: Vec<Node> = (0..dimension).map(|axis| graph.input(axis)).collect();
+        Some([x.clone(), if surface == Surface::Sphere { x } else { vec![Node::ONE; dimension] }])
+    }
+
+    /// tr(Π∇f) = Σ ∂fᵢ/∂xᵢ − nᵀ(∇f)n, for a tangent field f and the surface's normal n.
     pub fn divergence(&self, graph: &mut Graph, field: &Sparse) -> Node {
         let slopes = field.iter().flat_map(|(i, entry)| graph.gradient(*entry, &Wrt::Inputs(*i..i + 1)));
         let terms: Vec<Node> = slopes.map(|(_, slope)| slope).collect();
-        graph.sum(&terms)
+        let total = graph.sum(&terms);
+        let Some(surface) = self.surface else { return total };
+        let dimension = self.columns.len();
+        let normal = surface.normal(graph, dimension);
+        let held: Vec<Node> = normal.iter().map(|entry| graph.hold(*entry)).collect();
+        let height = graph.dot(&held, &dense(field.clone(), dimension));
+        let slopes = dense(graph.gradient(height, &Wrt::Inputs(0..dimension)), dimension);
+        let across = graph.dot(&normal, &slopes);
+        graph.sub(total, across)
     }
 
     /// Fails if m is undefined on a row of the pilot, and warns if it is singular on most.
@@ -118,4 +195,18 @@ impl Diffusion {
         let singular = (0..sample.len()).filter(is_singular).count();
         Ok((2 * singular > sample.len()).then(|| Warning::new("singular-diffusion", message)))
     }
+}
+
+fn nonzero(entries: Vec<Node>) -> Sparse {
+    entries.into_iter().enumerate().filter(|(_, entry)| *entry != Node::ZERO).collect()
+}
+
+/// (I − abᵀ)v
+fn less_outer(graph: &mut Graph, vector: &[Node], a: &[Node], b: &[Node]) -> Vec<Node> {
+    let height = graph.dot(b, vector);
+    let entry = |(entry, a): (&Node, &Node)| {
+        let part = graph.mul(*a, height);
+        graph.sub(*entry, part)
+    };
+    vector.iter().zip(a).map(entry).collect()
 }

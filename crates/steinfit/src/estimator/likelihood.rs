@@ -11,7 +11,7 @@ use super::{Derivatives, Equations, Estimator, Points};
 use crate::error::{Error, Result};
 use crate::linalg::add_to;
 use crate::model::{Form, Model, dense};
-use crate::quadrature::{MAX_DIMENSION, Quadrature};
+use crate::quadrature::{Quadrature, UNKNOWN_EXTENT};
 use crate::rows::{Block, Chunk, GramSlot, Layout, Plan, Reduction, Rows, Sums, SymmetricSlot, VectorSlot};
 use crate::solve::{Expansion, Objective};
 
@@ -68,17 +68,15 @@ impl Moments {
 
 impl<'a> Likelihood<'a> {
     pub fn new(model: &mut Model, form: &Form, derivatives: &Derivatives, rows: &'a Rows) -> Result<Self> {
-        if model.dimension > MAX_DIMENSION {
-            return Err(Error::Input(format!(
-                "--method mle integrates the density, which it can do for one or two columns, not {}; use --method sm",
-                model.dimension
-            )));
-        }
+        let pilot = rows.pilot();
+        let quadrature =
+            Quadrature::new(&model.domain, &vec![UNKNOWN_EXTENT; model.dimension], "--method mle")?
+                .over(&pilot);
         let count = form.unknowns.len();
         let gradient = model.graph().gradient(form.log_density, &Wrt::Params(0..count));
         Ok(Self {
             rows,
-            quadrature: Quadrature::over(&rows.pilot()),
+            quadrature,
             over_data: Moments::new(model, form, &gradient, derivatives, rows.layout())?,
             over_nodes: Moments::new(model, form, &gradient, derivatives, rows.layout().for_points(true))?,
             log_density: Tape::compile(model.graph(), &[], &[form.log_density]),
@@ -99,9 +97,8 @@ impl<'a> Likelihood<'a> {
         };
         let log_density = self.log_density.bind(theta);
         let integrand = |x: &[Vec<f64>]| log_density.columns(&with_covariates(x).block().columns, x[0].len());
-        let seed_columns: Vec<Vec<f64>> =
-            seeds.columns[..layout.dimension].iter().map(|it| it.to_vec()).collect();
-        let nodes = self.quadrature.integrate(&integrand, &seed_columns)?;
+        let partition = self.quadrature.integrate(&integrand, &self.quadrature.locate(seeds))?;
+        let nodes = self.quadrature.nodes(&partition)?;
 
         let mut points = with_covariates(&nodes.coordinates);
         points.layout = layout.for_points(true);
@@ -115,7 +112,7 @@ impl<'a> Likelihood<'a> {
         let mut hessian = information.clone();
         curvature.add_to(&mut hessian, &totals, 1.0);
         add_to(&mut gradient, &mean);
-        Some(Normalizer { value: nodes.log_mass, error: nodes.error, gradient, hessian, information })
+        Some(Normalizer { value: partition.log_mass, error: partition.error, gradient, hessian, information })
     }
 
     fn shared_normalizer(&self, theta: &[f64]) -> Option<Normalizer> {

@@ -16,7 +16,7 @@ use crate::solve::{Expansion, Objective};
 pub(crate) use diffusion::Diffusion;
 pub(crate) use ksd::{KernelDiscrepancy, KernelSpace};
 pub(crate) use likelihood::Likelihood;
-pub(crate) use robust::{ResidualScales, robust_weight};
+pub(crate) use robust::{ResidualScales, robust_weight, spatial_extent};
 pub(crate) use score_matching::ScoreMatching;
 
 pub(crate) trait Estimator: Objective + Sync {

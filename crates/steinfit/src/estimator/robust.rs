@@ -6,8 +6,9 @@
 
 use steinfit_expr::{Graph, Node, Tape};
 
+use crate::linalg::dot;
 use crate::model::Model;
-use crate::rows::{Block, MAD_TO_SD, median};
+use crate::rows::{Block, MAD_TO_SD, Spread, median};
 
 /// A typical row lies √d scales out, so these are multiplied by that.
 const CUTOFF: f64 = 2.0;
@@ -27,12 +28,36 @@ pub(crate) fn robust_weight(graph: &mut Graph, residuals: &[Node], leverages: &[
     weight
 }
 
+/// A centre and one scale for all columns, which turn with the data as a curved domain needs: the spatial median,
+/// by Weiszfeld's iteration, and the median distance from it.
+pub(crate) fn spatial_extent(columns: &[Vec<f64>], weights: Option<&[f64]>) -> Vec<[f64; 2]> {
+    let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
+    let (mut distances, mut centre) = (vec![1.0; columns[0].len()], Vec::new());
+    for _ in 0..100 {
+        let shares: Vec<f64> =
+            distances.iter().enumerate().map(|(row, it): (_, &f64)| weight(row) / it.max(1e-12)).collect();
+        centre = columns.iter().map(|column| dot(column, &shares) / shares.iter().sum::<f64>()).collect();
+        for (row, distance) in distances.iter_mut().enumerate() {
+            *distance = columns
+                .iter()
+                .zip(&centre)
+                .map(|(column, it)| (column[row] - it).powi(2))
+                .sum::<f64>()
+                .sqrt();
+        }
+    }
+    let typical = Some(MAD_TO_SD * median(&distances, weights)).filter(|it| *it > 1e-9);
+    let scale =
+        typical.unwrap_or_else(|| Spread::of(&distances, weights).scale) / (columns.len() as f64).sqrt();
+    centre.into_iter().map(|centre| [centre, scale]).collect()
+}
+
 /// Measures the typical size of each coordinate of the score.
 pub(crate) struct ResidualScales(Tape);
 
 impl ResidualScales {
     pub fn new(model: &mut Model) -> Self {
-        let score = model.score(model.definition.log_density);
+        let score = model.tangent_score(model.definition.log_density);
         Self(Tape::compile(model.graph(), &[], &score))
     }
 

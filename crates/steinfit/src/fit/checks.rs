@@ -15,6 +15,10 @@ pub(super) fn check_bounds(model: &Model, declared: &[f64]) -> Result<()> {
         .find(|(it, value)| !(it.lower < **value && **value < it.upper))
     {
         None => Ok(()),
+        Some((it, value)) if value.is_nan() => Err(Error::Estimation(format!(
+            "there is no valid estimate: no value of `{}` gives the shape that fits best. The model may not suit these data",
+            it.name
+        ))),
         Some((it, value)) => Err(Error::Estimation(format!(
             "there is no valid estimate: the best `{}` is {value:.4e}, which is not between {} and {}. The model \
              may not suit these data",
@@ -34,7 +38,7 @@ pub(super) fn check_natural(
     let rows = problem.rows.pilot().head(32);
     let [natural, stated] =
         [(form.log_density, theta), (model.definition.log_density, declared)].map(|(log_density, params)| {
-            let score = model.score(log_density);
+            let score = model.tangent_score(log_density);
             Tape::compile(model.graph(), &[], &score).bind(params).columns(&rows.columns, rows.len())
         });
     for ((natural, stated), spread) in
@@ -59,7 +63,14 @@ pub(super) fn check_defined(problem: &Problem, density: &Density) -> Result<()> 
         log_density.iter().position(|value| value.is_nan()).map(|row| piece.point(row))
     });
     let Some(point) = undefined else { return Ok(()) };
-    let row = listed(problem.names.inputs().zip(point).map(|(name, value)| format!("{name} = {value}")));
+    let row = listed(
+        problem
+            .names
+            .coordinates_and_covariates()
+            .iter()
+            .zip(point)
+            .map(|(name, value)| format!("{name} = {value}")),
+    );
     Err(Error::Estimation(format!(
         "there is no valid estimate: the fitted log density is not defined at the row with {row}"
     )))
@@ -69,7 +80,8 @@ pub(super) fn check_defined(problem: &Problem, density: &Density) -> Result<()> 
 pub(super) fn blame_columns(error: Error, problem: &Problem) -> Error {
     let Error::Estimation(message) = &error else { return error };
     let pilot = problem.rows.pilot();
-    let columns: Vec<(&String, &[f64])> = problem.names.inputs().zip(pilot.columns.iter().copied()).collect();
+    let names = problem.names.coordinates_and_covariates();
+    let columns: Vec<(&String, &[f64])> = names.iter().zip(pilot.columns.iter().copied()).collect();
     let cause = columns.iter().enumerate().find_map(|(index, (name, values))| {
         let twin = columns[..index].iter().find(|(_, other)| other == values);
         let constant =

@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::settings::{KernelSettings, Settings};
 use super::{Estimate, Fit, Record};
+use crate::domain::Domain;
 use crate::model::ModelText;
 use crate::options::{Method, Rank};
 
@@ -51,6 +52,10 @@ fn header(record: &Record) -> Vec<(&'static str, String)> {
         }
         columns => columns.join(", "),
     };
+    if names.coding.domain != Domain::Real {
+        let is_in_degrees = names.coding.angle_unit() != 1.0;
+        data += &format!(" on {}{}", names.coding.domain, if is_in_degrees { ", in degrees" } else { "" });
+    }
     if !names.covariates.is_empty() {
         data += &format!(" given {}", names.covariates.join(", "));
     }

@@ -82,7 +82,7 @@ impl Fit {
             Ok((0..names.len()).flat_map(|column| influence.col_as_slice(column)).copied().collect())
         };
         let used = if at.is_some() { self.0.names.for_points() } else { self.0.names.clone() };
-        super::per_row::map_rows(at.unwrap_or(data), &used, &names, &compute, sink)
+        super::per_row::map_rows(at.unwrap_or(data), &used, true, &names, &compute, sink)
     }
 }
 

@@ -5,6 +5,7 @@ mod display;
 mod estimates;
 mod influence;
 mod per_row;
+mod predict;
 mod problem;
 mod rough;
 mod run;
@@ -13,14 +14,17 @@ mod settings;
 mod setup;
 mod solution;
 mod treatment;
+mod validity;
 
 use serde::{Deserialize, Serialize};
 use steinfit_expr::Constants;
 
-use crate::error::Warning;
+use crate::error::{Result, Warning};
 use crate::model::ModelText;
 use crate::options::Method;
 use crate::rows::ColumnNames;
+use crate::sample::{Draws, Law};
+use crate::table::Table;
 pub use per_row::RowValues;
 #[cfg(feature = "benchmark-internals")]
 pub(crate) use problem::Problem;
@@ -113,6 +117,16 @@ impl Fit {
     /// The sample size: the number of rows used, or the sum of their weights.
     pub fn n(&self) -> f64 {
         self.0.n
+    }
+
+    /// Draws from the fitted model: `count` in all or, if it has covariates, for each row of `at`.
+    pub fn sample(&self, count: usize, seed: u64, at: Option<&Table>) -> Result<Draws> {
+        self.law()?.sample(count, seed, at)
+    }
+
+    fn law(&self) -> Result<Law> {
+        let Record { names, settings, .. } = &self.0;
+        Law::new(self.model()?, names.clone(), &settings.extent, settings.unsigned_angles)
     }
 
     /// The optimiser's path: the `objective` and each free parameter, with the steps counted from 0 as its

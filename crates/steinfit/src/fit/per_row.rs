@@ -4,9 +4,7 @@ use std::ops::ControlFlow;
 
 use rayon::prelude::*;
 
-use super::Fit;
 use crate::error::{Error, Result};
-use crate::model::Density;
 use crate::rows::{Block, Chunk, ColumnNames};
 use crate::table::Table;
 
@@ -49,48 +47,23 @@ impl From<steinfit_io::Error> for Stop {
     }
 }
 
-impl Fit {
-    /// Each row's unnormalised `log_density`, and its `score`: for several columns, `score_NAME` for each.
-    pub fn predict(&self, table: &Table) -> Result<RowValues> {
-        let mut all = RowValues::default();
-        self.predict_blocks(table, |block| all.append(block))?;
-        Ok(all)
-    }
-
-    /// Like [`Fit::predict`], but hands over a block of rows at a time, until `sink` breaks.
-    pub fn predict_blocks(
-        &self,
-        table: &Table,
-        sink: impl FnMut(RowValues) -> ControlFlow<()>,
-    ) -> Result<()> {
-        let estimates: Vec<f64> = self.0.parameters.iter().map(|parameter| parameter.estimate).collect();
-        let density = Density::new(&mut self.model()?, &estimates)?;
-        let mut names = vec!["log_density".to_string()];
-        match &self.0.names.columns[..] {
-            [_] => names.push("score".into()),
-            columns => names.extend(columns.iter().map(|column| format!("score_{column}"))),
-        }
-        map_rows(
-            table,
-            &self.0.names.for_points(),
-            &names,
-            &|block| Ok(density.columns(&block.columns)),
-            sink,
-        )
-    }
-}
-
-/// Runs `compute`, which gives one column for each of `names`, on the table's complete rows.
+/// Runs `compute`, which gives one column for each of `names`, on the table's complete rows. With `steps_inside`,
+/// rows on the boundary are moved as a fit moves them.
 pub(super) fn map_rows(
     table: &Table,
     used: &ColumnNames,
+    steps_inside: bool,
     names: &[String],
     compute: &(dyn Fn(&Block) -> Result<Vec<f64>> + Sync),
     mut sink: impl FnMut(RowValues) -> ControlFlow<()>,
 ) -> Result<()> {
     const PIECE_ROWS: usize = 512;
     let layout = used.layout();
-    let scanned = table.0.scan(&used.fields(table)?, |batch| {
+    let scanned = table.0.scan(&used.fields(table)?, |mut batch| {
+        used.coding.decode(&used.columns, &batch.lines, &mut batch.values).map_err(Stop::Failed)?;
+        if steps_inside {
+            used.coding.step_inside(&mut batch.values[..layout.dimension]);
+        }
         let chunk = Chunk { layout, columns: batch.values };
         let size = ((1 << 22) / names.len().max(1)).max(PIECE_ROWS);
         for (block, lines) in chunk.block().pieces(size).zip(batch.lines.chunks(size)) {

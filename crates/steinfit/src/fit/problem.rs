@@ -1,6 +1,8 @@
 //! A model together with its rows and settings: all that an estimator is built from.
 
-use steinfit_expr::{Constants, Context};
+use std::f64::consts::TAU;
+
+use steinfit_expr::Constants;
 
 use super::Record;
 use super::settings::{Settings, ties_warning};
@@ -33,23 +35,40 @@ impl Problem {
         let (rows, load_warnings) = load(table, &names, options.seed, &options.monitor)?;
         warnings.extend(load_warnings);
         let spreads = Spread::of_inputs(&rows.pilot());
+        let is_small = |angle: &f64| angle.abs() <= TAU.to_radians();
+        if names.coding.degrees
+            && !names.coding.lat_lon
+            && rows.pilot().columns[..names.columns.len()].iter().copied().flatten().all(is_small)
+        {
+            warnings.push(Warning::new(
+                "input",
+                "every angle lies within ±2π; if they are radians, leave out --degrees",
+            ));
+        }
         let settings = Settings::resolve(options, method, &names, &rows, &spreads, &mut warnings)?;
 
         let (summarizer, diffusion) = (Summarizer::new(&rows), settings.diffusion_formula()?);
-        let ColumnNames { columns, covariates, .. } = &names;
-        let context = Context {
-            columns,
-            covariates,
-            diffusion: diffusion.as_ref(),
-            constants: &Constants::new(),
-            data: Some(&summarizer),
-        };
-        let mut model = Model::new(program.lower(&context)?, columns.len(), &options.init, &options.fix)?;
+        let model = Model::new(&program, &names, diffusion.as_ref(), &Constants::new(), Some(&summarizer))?;
+        let mut model = model.with_values(&options.init, &options.fix)?;
         if summarizer.met_ties() && warnings.iter().all(|warning| warning.code != "ties") {
             warnings.push(ties_warning("the argument of `mad`"));
         }
-        model.check_structure(columns)?;
+        model.check_structure(&names.columns)?;
         Ok((Self { text, names, method, settings, spreads, rows }, model, warnings))
+    }
+
+    /// Each coordinate's robust scale. On a curved domain they share one.
+    pub fn scales(&self) -> Vec<f64> {
+        let scales = || self.spreads[..self.rows.layout().dimension].iter().map(|spread| spread.scale);
+        let shared = scales().fold(0.0, f64::max).min(1.0);
+        scales().map(|scale| if self.names.coding.domain.is_flat() { scale } else { shared }).collect()
+    }
+
+    /// At most `count` rows that lie well inside the domain.
+    pub fn inner_points(&self, count: usize) -> Vec<Vec<f64>> {
+        let (pilot, scales) = (self.rows.pilot(), self.scales());
+        let points = (0..pilot.len()).map(|row| pilot.point(row));
+        points.filter(|point| self.names.coding.domain.is_inner(point, &scales)).take(count).collect()
     }
 
     /// The problem that a saved fit solved, given its data again.

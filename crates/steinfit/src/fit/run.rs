@@ -10,14 +10,18 @@ use super::saved::FORMAT;
 use super::solution::{Solution, solve};
 use super::treatment::Descent;
 use super::{Fit, Record, RowValues};
+use crate::domain::Domain;
 use crate::error::{Result, Warning};
 use crate::estimator::Points;
-use crate::inference::{Scatter, Uncertainty, bootstrap, check_normalizable};
+use crate::inference::{Scatter, Uncertainty, bootstrap, find_infinite_mass};
 use crate::linalg::Factor;
-use crate::model::{Density, Model};
+use crate::model::{Density, LONGITUDE, Model};
 use crate::options::{Method, Options};
 use crate::solve::Simplex;
 use crate::table::Table;
+
+/// Rows at whose covariates the fit is checked for being a density.
+const COVARIATE_ROWS: usize = 8;
 
 /// Fits a model to a table.
 ///
@@ -30,12 +34,13 @@ pub fn fit(table: &Table, options: &Options) -> Result<Fit> {
     let density = Density::new(&mut model, declared)?;
     check_defined(&problem, &density)?;
     if problem.method != Method::Mle {
-        warnings.extend(check_normalizable(
-            &density,
-            &problem.rows.pilot(),
-            &problem.spreads,
-            &problem.names.columns,
-        ));
+        let mut origins =
+            problem.inner_points(if problem.names.covariates.is_empty() { 1 } else { COVARIATE_ROWS });
+        if problem.names.covariates.is_empty() && model.domain == Domain::Real {
+            origins = vec![problem.spreads.iter().map(|spread| spread.centre).collect()];
+        }
+        let fault = find_infinite_mass(&density, &problem.names, &origins, &problem.scales());
+        warnings.extend(fault.map(|fault| Warning::new("not-normalizable", format!("the fit is {fault}"))));
     }
 
     let quantities = Quantities::new(&mut model, &setup.form, &minimum.theta)?;
@@ -43,7 +48,17 @@ pub fn fit(table: &Table, options: &Options) -> Result<Fit> {
     if options.standard_errors && !minimum.theta.is_empty() {
         uncertainty = measure_uncertainty(&solution, &mut model, &quantities, &mut warnings)?;
     }
-    let (parameters, derived) = quantities.tabulate(&model, declared, &uncertainty, options.level);
+    let (mut parameters, mut derived) = quantities.tabulate(&model, declared, &uncertainty, options.level);
+    let (coding, unsigned) = (&problem.names.coding, problem.settings.unsigned_angles);
+    let angles =
+        parameters.iter_mut().zip(model.parameters()).filter(|(it, declared)| declared.is_angle && !it.fixed);
+    let longitudes = derived.iter_mut().filter(|it| coding.lat_lon && it.name == LONGITUDE);
+    for angle in angles.map(|(it, _)| it).chain(longitudes) {
+        let turns = coding.wrap(angle.estimate, unsigned) - angle.estimate;
+        // Zero is no special direction, so there is nothing to test.
+        (angle.estimate, angle.ci, angle.p_value) =
+            (angle.estimate + turns, angle.ci.map(|ci| ci.map(|end| end + turns)), None);
+    }
     let mut settings = problem.settings.clone();
     if let Some((kernel, rank)) = settings.kernel.as_mut().zip(estimator.rank()) {
         kernel.rank = rank;

@@ -4,13 +4,11 @@ use std::io::Write;
 use std::path::Path;
 
 use serde::{Deserialize, Deserializer, Serializer};
-use steinfit_expr::Context;
 use steinfit_io::OutputFile;
 
 use super::{Fit, Record};
 use crate::error::{Error, Result};
 use crate::model::Model;
-use crate::rows::ColumnNames;
 
 pub(super) const FORMAT: u32 = 1;
 
@@ -64,20 +62,31 @@ impl Fit {
     /// The fitted model, with the estimates as its starting values.
     pub(super) fn model(&self) -> Result<Model> {
         let Record { model, names, constants, parameters, settings, method, .. } = &self.0;
-        let ColumnNames { columns, covariates, .. } = names;
         let damaged = || Error::Input("the saved fit is damaged: its parts do not belong together".into());
-        if columns.is_empty() || !settings.suit(names, *method) {
+        if names.columns.is_empty() || !settings.suit(names, *method) {
             return Err(damaged());
         }
-        let diffusion = settings.diffusion_formula()?;
-        let context = Context { columns, covariates, diffusion: diffusion.as_ref(), constants, data: None };
-        let mut definition = model.program(names)?.lower(&context)?;
-        if !definition.parameters.iter().map(|it| &it.name).eq(parameters.iter().map(|it| &it.name)) {
+        let mut model = Model::new(
+            &model.program(names)?,
+            names,
+            settings.diffusion_formula()?.as_ref(),
+            constants,
+            None,
+        )?;
+        let definition = &mut model.definition;
+        let reported = definition.reports.iter().map(|(name, _)| name);
+        if !definition
+            .parameters
+            .iter()
+            .map(|it| &it.name)
+            .chain(reported)
+            .eq(parameters.iter().chain(&self.0.derived).map(|it| &it.name))
+        {
             return Err(damaged());
         }
         definition.parameters.iter_mut().zip(parameters).for_each(|(it, saved)| it.start = saved.estimate);
-        let free = (0..parameters.len()).filter(|index| !parameters[*index].fixed).collect();
-        Ok(Model { definition, dimension: columns.len(), free })
+        model.free.retain(|index| !parameters[*index].fixed);
+        Ok(model)
     }
 }
 

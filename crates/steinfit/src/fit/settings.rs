@@ -2,13 +2,15 @@
 
 use faer::Mat;
 use serde::{Deserialize, Serialize};
-use steinfit_expr::{Formula, Shape};
+use steinfit_expr::{Formula, Graph, Node, Shape, Tape};
 
+use crate::domain::Domain;
 use crate::error::{Error, Result, Warning, listed};
+use crate::estimator::spatial_extent;
 use crate::kernel::median_distance;
 use crate::linalg::Factor;
 use crate::options::{Kernel, Method, Optimizer, Options, Rank};
-use crate::rows::{ColumnNames, Rows, Spread};
+use crate::rows::{Block, ColumnNames, Rows, Spread};
 use crate::solve::Schedule;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -16,11 +18,20 @@ pub(crate) struct Settings {
     pub seed: u64,
     /// The unit of each modelled column and then each covariate.
     pub scales: Vec<f64>,
+    /// The centre and the robust scale of each coordinate, which tell a sampler where to look.
+    #[serde(default)]
+    pub extent: Vec<[f64; 2]>,
+    /// The rows' mean distance to each edge of the domain.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub edge_distances: Vec<f64>,
+    /// Whether the data's angles run from zero to a full turn, so that the output's should too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unsigned_angles: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diffusion: Option<String>,
     #[serde(default)]
     pub joint: bool,
-    /// The centre and the robust scale of each modelled column and then each covariate.
+    /// The centre and the robust scale of each coordinate for distances, and then of each covariate.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub robust: Option<Vec<[f64; 2]>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -49,19 +60,39 @@ impl Settings {
         spreads: &[Spread],
         warnings: &mut Vec<Warning>,
     ) -> Result<Self> {
+        let (pilot, domain, dimension) = (rows.pilot(), &names.coding.domain, rows.layout().dimension);
         let standardize = options.standardize && options.bandwidth.is_empty();
-        let scales: Vec<f64> =
-            spreads.iter().map(|spread| if standardize { spread.scale } else { 1.0 }).collect();
+        let scale = |(input, spread): (usize, &Spread)| {
+            if standardize && (domain.is_flat() || input >= dimension) { spread.scale } else { 1.0 }
+        };
+        let scales: Vec<f64> = spreads.iter().enumerate().map(scale).collect();
         let scales_matter = match method {
-            Method::Sm => standardize && names.columns.len() > 1 && options.diffusion.is_none(),
+            Method::Sm => standardize && dimension > 1 && options.diffusion.is_none(),
             Method::Ksd => options.bandwidth.is_empty(),
             Method::Mle => false,
         };
-        if scales_matter || options.robust {
+        if domain.is_flat() && (scales_matter || options.robust) {
             let tied: Vec<&String> =
                 names.columns.iter().zip(spreads).filter(|(_, it)| it.tied).map(|(name, _)| name).collect();
             warnings.extend((!tied.is_empty()).then(|| ties_warning(&listed(tied))));
         }
+        let mut graph = Graph::default();
+        let edges: Vec<Node> =
+            domain.edge_distances(&mut graph, &scales[..dimension]).into_iter().map(|it| it.1).collect();
+        let embedded = domain.embed(&mut graph, dimension);
+        let [edges, embedded] = [edges, embedded].map(|nodes| -> Vec<Vec<f64>> {
+            let stored = Tape::compile(&graph, &[], &nodes).bind(&[]).columns(&pilot.columns, pilot.len());
+            stored.chunks(pilot.len()).map(<[f64]>::to_vec).collect()
+        });
+        let mean = |column: &Vec<f64>| {
+            column.iter().enumerate().map(|(row, it)| pilot.weight(row) * it).sum::<f64>()
+                / pilot.total_weight()
+        };
+        let extent: Vec<[f64; 2]> = spreads.iter().map(|it| [it.centre, it.scale]).collect();
+        let robust = options.robust.then(|| match domain.is_flat() {
+            true => extent.clone(),
+            false => [&spatial_extent(&embedded, pilot.weights()), &extent[dimension..]].concat(),
+        });
         let minibatches = (options.optimizer != Optimizer::Auto).then(|| Schedule {
             optimizer: options.optimizer,
             batch: options.batch.unwrap_or(100).min(rows.len()),
@@ -72,9 +103,13 @@ impl Settings {
             seed: options.seed,
             diffusion: options.diffusion.clone(),
             joint: options.joint,
-            robust: options.robust.then(|| spreads.iter().map(|it| [it.centre, it.scale]).collect()),
+            robust,
+            extent: extent[..dimension].to_vec(),
+            edge_distances: edges.iter().map(mean).collect(),
+            unsigned_angles: *domain == Domain::Torus
+                && pilot.columns[..dimension].iter().copied().flatten().all(|it| *it >= 0.0),
             kernel: (method == Method::Ksd)
-                .then(|| KernelSettings::resolve(options, rows, &scales))
+                .then(|| KernelSettings::resolve(options, &pilot, &embedded, &scales))
                 .transpose()?,
             minibatches,
             scales,
@@ -87,7 +122,8 @@ impl Settings {
 
     /// Whether settings that were read from a file can belong to these columns and this method.
     pub fn suit(&self, names: &ColumnNames, method: Method) -> bool {
-        let (dimension, inputs) = (names.columns.len(), names.inputs().count());
+        let (layout, domain) = (names.layout(), &names.coding.domain);
+        let (dimension, inputs) = (layout.dimension, layout.inputs());
         let kernel_suits = |kernel: &KernelSettings| {
             let is_square =
                 |rows: &Vec<Vec<f64>>| rows.len() == dimension && rows.iter().all(|it| it.len() == dimension);
@@ -97,14 +133,19 @@ impl Settings {
                 && kernel.rank.check().is_ok()
         };
         self.scales.len() == inputs
-            && self.robust.as_ref().is_none_or(|spreads| spreads.len() == inputs)
+            && self.robust.as_ref().is_none_or(|spreads| {
+                spreads.len() == domain.embedded_dimension(dimension) + layout.covariates
+            })
+            && [0, dimension].contains(&self.extent.len())
+            && domain.is_sound()
+            && names.coding.check(&names.columns).is_ok()
             && self.kernel.as_ref().map_or(method != Method::Ksd, kernel_suits)
     }
 }
 
 impl KernelSettings {
-    fn resolve(options: &Options, rows: &Rows, scales: &[f64]) -> Result<Self> {
-        let (pilot, dimension) = (rows.pilot(), rows.layout().dimension);
+    fn resolve(options: &Options, pilot: &Block, embedded: &[Vec<f64>], scales: &[f64]) -> Result<Self> {
+        let dimension = pilot.layout.dimension;
         let (mut families, mut bandwidths) = (options.kernel.clone(), options.bandwidth.clone());
         for (flag, length) in [("--kernel", families.len()), ("--bandwidth", bandwidths.len())] {
             if length > 1 && length != dimension {
@@ -115,7 +156,16 @@ impl KernelSettings {
         }
         let count = families.len().max(bandwidths.len()).max(1);
         families.resize(count, families.first().copied().unwrap_or(Kernel::Imq));
-        let default_bandwidth = || median_distance(&pilot, 0..dimension, scales);
+        // A torus has two axes for each column, and scales of 1.
+        let axis_scales: Vec<f64> =
+            scales[..dimension].iter().copied().cycle().take(embedded.len()).collect();
+        let default_bandwidth = || {
+            median_distance(
+                &embedded.iter().map(Vec::as_slice).collect::<Vec<_>>(),
+                &axis_scales,
+                pilot.weights(),
+            )
+        };
         bandwidths.resize(count, bandwidths.first().copied().unwrap_or_else(default_bandwidth));
         let covariates = dimension..scales.len();
         Ok(Self {
@@ -124,7 +174,7 @@ impl KernelSettings {
             covariate_bandwidth: if covariates.is_empty() {
                 1.0
             } else {
-                median_distance(&pilot, covariates, scales)
+                median_distance(&pilot.columns[covariates.clone()], &scales[covariates], pilot.weights())
             },
             matrix: options
                 .kernel_matrix

@@ -8,7 +8,7 @@ use steinfit_expr::{Node, Wrt};
 
 use super::problem::Problem;
 use super::treatment::Treatment;
-use crate::error::{Error, Result, Warning};
+use crate::error::{Error, Result};
 use crate::estimator::{
     Derivatives, Diffusion, Estimator, KernelDiscrepancy, KernelSpace, Likelihood, ResidualScales,
     ScoreMatching, robust_weight,
@@ -22,6 +22,8 @@ pub(crate) struct Setup<'a> {
     pub method: Method,
     pub form: Form,
     pub diffusion: Diffusion,
+    /// The entries of a stated diffusion, and any robust weight. The domain's own factors are known to be sound.
+    pub(super) chosen: Vec<Node>,
     /// Whether the diffusion mentions held values.
     pub holds: bool,
     residual_scales: Option<ResidualScales>,
@@ -34,39 +36,44 @@ impl<'a> Setup<'a> {
         for index in model.free.clone() {
             held[index] = model.graph().param(count + index);
         }
+        let (domain, mut chosen) = (&problem.names.coding.domain, Vec::new());
         let mut diffusion = match model.definition.diffusion.as_ref().filter(|_| method != Method::Mle) {
-            None => Diffusion::unit_free(model.graph(), &settings.scales[..dimension]),
+            None => Diffusion::default_on(
+                domain,
+                model.graph(),
+                &settings.scales[..dimension],
+                &settings.edge_distances,
+            ),
             Some(array) => {
-                let (stated, seen) = (
-                    Diffusion::stated(array, dimension)?,
-                    if settings.joint { &form.declared } else { &held },
-                );
-                let entries = model.graph().substitute(&stated.entries(), seen);
-                stated.with_entries(entries)
+                let stated = Diffusion::stated(array, domain, dimension)?;
+                chosen = model
+                    .graph()
+                    .substitute(&stated.entries(), if settings.joint { &form.declared } else { &held });
+                stated.with_entries(chosen.clone())
             }
         };
         let mut residual_scales = None;
-        if let Some(spreads) = &settings.robust {
-            let mut distances: Vec<Node> = spreads
-                .iter()
-                .enumerate()
-                .map(|(input, [centre, scale])| model.standardized(input, *centre, *scale))
-                .collect();
-            if spreads.len() > dimension {
+        if let Some(extent) = &settings.robust {
+            let mut residuals = model.standardized(extent);
+            let leverages = residuals.split_off(domain.embedded_dimension(dimension));
+            if !leverages.is_empty() {
                 let log_density = model.definition.log_density;
                 let log_density = model.graph().substitute(&[log_density], &held)[0];
-                for (axis, score) in model.score(log_density).into_iter().enumerate() {
+                residuals = model.tangent_score(log_density);
+                for (axis, residual) in residuals.iter_mut().enumerate() {
                     let reciprocal = model.graph().param(count + held.len() + axis);
-                    distances[axis] = model.graph().mul(reciprocal, score);
+                    *residual = model.graph().mul(reciprocal, *residual);
                 }
                 residual_scales = Some(ResidualScales::new(model));
             }
-            let weight = robust_weight(model.graph(), &distances[..dimension], &distances[dimension..]);
+            let weight = robust_weight(model.graph(), &residuals, &leverages);
             diffusion = diffusion.weighted(model.graph(), weight);
+            chosen.push(weight);
         }
+        let diffusion = diffusion.on(domain, model.graph());
         let holds =
             !model.graph().mentioned(&diffusion.entries(), &Wrt::Params(count..usize::MAX)).is_empty();
-        Ok(Self { problem, method, form, diffusion, holds, residual_scales })
+        Ok(Self { problem, method, form, diffusion, chosen, holds, residual_scales })
     }
 
     pub fn held_at(&self, model: &Model, theta: &[f64]) -> Vec<f64> {
@@ -83,7 +90,8 @@ impl<'a> Setup<'a> {
     pub(super) fn treatment(&self, model: &mut Model, theta: &[f64], held: &[f64]) -> Result<Treatment> {
         let probe = Probe {
             pilot: self.problem.rows.pilot(),
-            scales: self.problem.spreads[..model.dimension].iter().map(|spread| spread.scale).collect(),
+            domain: &self.problem.names.coding.domain,
+            scales: self.problem.scales(),
             params: &[theta, held].concat(),
             unknowns: theta.len(),
             log_density: self.form.log_density,
@@ -91,9 +99,9 @@ impl<'a> Setup<'a> {
         let graph = model.graph();
         let mut flaws = probe.flaws(graph, self.form.log_density)?;
         // Uneven factors, so that the flaws of two entries cannot cancel.
-        let entries = self.diffusion.entries();
+        let entries = &self.chosen;
         let factors: Vec<Node> = (0..entries.len()).map(|k| graph.constant(2.0 + (k as f64).sin())).collect();
-        let mixture = graph.dot(&factors, &entries);
+        let mixture = graph.dot(&factors, entries);
         let own_flaws = probe.flaws(graph, mixture)?;
         if own_flaws.iter().any(|flaw| flaw.order == 0) {
             return Err(Error::Input(
@@ -105,13 +113,6 @@ impl<'a> Setup<'a> {
         // The objective holds the diffusion's slope, as it does the score.
         flaws.extend(own_flaws.into_iter().filter(|flaw| flaw.moves));
         Treatment::choose(self.method, &flaws)
-    }
-
-    pub fn check_diffusion(&self, model: &Model, theta: &[f64], held: &[f64]) -> Result<Option<Warning>> {
-        if model.definition.diffusion.is_none() {
-            return Ok(None);
-        }
-        self.diffusion.check(&model.definition.graph, &[theta, held].concat(), &self.problem.rows.pilot())
     }
 
     pub fn estimator(
@@ -126,14 +127,19 @@ impl<'a> Setup<'a> {
             (Method::Mle, _) => return Ok(Box::new(Likelihood::new(model, form, derivatives, rows)?)),
             _ => return Ok(Box::new(ScoreMatching::new(model, form, &self.diffusion, derivatives, rows)?)),
         };
-        let (axes, covariates) = (model.dimension, rows.layout().covariates);
-        let coordinate = |input: usize| {
-            let unit = settings.scales[input] * if input < axes { 1.0 } else { kernel.covariate_bandwidth };
-            model.standardized(input, spreads[input].centre, unit)
+        let (dimension, covariates) = (model.dimension, rows.layout().covariates);
+        let axes = model.domain.embedded_dimension(dimension);
+        let unit = |input: usize| {
+            settings.scales[input] * if input < dimension { 1.0 } else { kernel.covariate_bandwidth }
         };
+        let mut extent: Vec<[f64; 2]> =
+            spreads.iter().enumerate().map(|(input, it)| [it.centre, unit(input)]).collect();
+        if axes > dimension {
+            extent.splice(..dimension, vec![[0.0, 1.0]; axes]);
+        }
         let kernels = kernel.families.iter().zip(&kernel.bandwidths);
         let space = KernelSpace {
-            coordinates: (0..axes + covariates).map(coordinate).collect(),
+            coordinates: model.standardized(&extent),
             kernels: kernels
                 .map(|(&family, &bandwidth)| RadialKernel { family, bandwidth, axes, covariates })
                 .collect(),

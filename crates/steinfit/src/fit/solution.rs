@@ -9,6 +9,7 @@ use super::problem::Problem;
 use super::rough::{Gaps, Gauge};
 use super::setup::Setup;
 use super::treatment::{Descent, Treatment};
+use super::validity::check_validity;
 use crate::error::{Error, Result, Warning};
 use crate::estimator::{Derivatives, Estimator, Points};
 use crate::inference::rough_errors;
@@ -96,13 +97,13 @@ fn solve_from<'a>(
     let setup = Setup::new(problem, method, model, form)?;
     // Until there is a fit, no weight falls on residuals.
     let held = [start, &vec![0.0; model.dimension]].concat();
-    setup.check_diffusion(model, &theta, &held)?;
+    check_validity(&setup, model, &theta, &held)?;
     let treatment = setup.treatment(model, &theta, &held)?;
     let mut solver = Solver { setup: &setup, model, treatment, held, warnings: Vec::new() };
     let (estimator, minimum) = solver.until_treatment_holds(&theta)?;
 
     let Solver { treatment, held, mut warnings, .. } = solver;
-    warnings.extend(setup.check_diffusion(model, &minimum.theta, &held)?);
+    warnings.extend(check_validity(&setup, model, &minimum.theta, &held)?);
     let declared = model.declared_values(&setup.form, &minimum.theta);
     check_bounds(model, &declared)?;
     if setup.form.is_natural {

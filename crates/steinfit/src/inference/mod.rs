@@ -7,5 +7,5 @@ mod sandwich;
 
 pub(crate) use bootstrap::bootstrap;
 pub(crate) use interval::{p_value, wald_interval};
-pub(crate) use normalizable::check_normalizable;
+pub(crate) use normalizable::find_infinite_mass;
 pub(crate) use sandwich::{Scatter, Uncertainty, rough_errors, sensitivity};

@@ -1,20 +1,18 @@
 //! Score methods never see the normalising constant, so they return fits that have none without complaint.
-//! This follows log q outwards along many rays to find out.
+//! This follows log q outwards along many rays, and towards each boundary, to find out.
 
 use faer::{Mat, Side};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use rand_distr::{Distribution, StandardNormal};
 
-use crate::error::Warning;
+use crate::domain::Approach;
 use crate::model::Density;
-use crate::rows::{Block, Spread};
+use crate::rows::ColumnNames;
 
 /// Rays run out to 10⁶ scales, with two points to each factor of ten.
 const RADII: i32 = 13;
 const RANDOM_RAYS: usize = 64;
-/// Rows whose covariates are tried.
-const COVARIATE_ROWS: usize = 8;
 
 struct Ray {
     direction: Vec<f64>,
@@ -27,25 +25,48 @@ enum Tail {
     Undefined,
 }
 
-pub(crate) fn check_normalizable(
+/// Says why the density has no finite integral, if that shows from one of `origins`. Those hold covariates too.
+pub(crate) fn find_infinite_mass(
     density: &Density,
-    pilot: &Block,
-    spreads: &[Spread],
-    columns: &[String],
-) -> Option<Warning> {
-    let dimension = density.dimension;
-    let rows = if pilot.layout.covariates == 0 { 1 } else { COVARIATE_ROWS.min(pilot.len()) };
-    let (tail, ray) = (0..rows).find_map(|row| {
-        let mut origin = pilot.point(row);
-        if pilot.layout.covariates == 0 {
-            origin = spreads.iter().map(|spread| spread.centre).collect();
+    names: &ColumnNames,
+    origins: &[Vec<f64>],
+    scales: &[f64],
+) -> Option<String> {
+    let domain = &names.coding.domain;
+    let too_steep = |path: &Approach| {
+        let values = density.at_points(&path.near_points());
+        values[1][0] == f64::INFINITY || values[1][0] - values[0][0] > (1.0 - 1e-3) * Approach::RATIO.ln()
+    };
+    let pole = origins.iter().flat_map(|origin| domain.approaches(origin, density.dimension)).find(too_steep);
+    let fault = match pole {
+        Some(path) => {
+            format!("it rises so fast towards {} that its integral is infinite", path.place(&names.columns))
         }
+        None => heavy_tail(density, domain.bounds()?.map(f64::is_finite), origins, scales, &names.columns)?,
+    };
+    Some(format!("not a density on {domain}: {fault}"))
+}
+
+fn heavy_tail(
+    density: &Density,
+    is_bounded: [bool; 2],
+    origins: &[Vec<f64>],
+    scales: &[f64],
+    columns: &[String],
+) -> Option<String> {
+    let dimension = density.dimension;
+    let (tail, ray) = origins.iter().filter(|_| is_bounded != [true, true]).find_map(|origin| {
         let at = |direction: &[f64], radius: f64| {
             let mut point = origin.clone();
-            (0..dimension).for_each(|j| point[j] += radius * direction[j] * spreads[j].scale);
+            (0..dimension).for_each(|j| point[j] += radius * direction[j] * scales[j]);
             point
         };
-        let rays = rays(dimension, flattest_directions(density, &at, spreads));
+        let mut rays = rays(dimension, flattest_directions(density, &at, scales));
+        if let Some(side) = is_bounded.iter().position(|it| *it) {
+            rays.iter_mut()
+                .flat_map(|ray| &mut ray.direction)
+                .for_each(|it| *it = it.copysign([1.0, -1.0][side]));
+        }
         let radii = || (0..RADII).map(|step| 10f64.powf(f64::from(step) / 2.0));
         rays.chunks(64).find_map(|rays| {
             let points: Vec<Vec<f64>> =
@@ -57,13 +78,12 @@ pub(crate) fn check_normalizable(
     })?;
     let main = (0..dimension).max_by(|a, b| ray[*a].abs().total_cmp(&ray[*b].abs()))?;
     let towards = format!("as `{}` {}", columns[main], if ray[main] > 0.0 { "rises" } else { "falls" });
-    let fault = match tail {
+    Some(match tail {
         Tail::Heavy => format!("it does not fall fast enough {towards}, so its integral is infinite"),
         Tail::Undefined => {
-            format!("its formula stops being defined {towards}, and the estimator assumes no such edge")
+            format!("its formula stops being defined {towards}, so state that edge with --domain")
         }
-    };
-    Some(Warning::new("not-normalizable", format!("the fit is not a density on the whole space: {fault}")))
+    })
 }
 
 /// Along one line a density need only fall faster than 1/r; in a random direction it must beat r⁻ᵈ.
@@ -87,7 +107,7 @@ fn axes(dimension: usize) -> impl Iterator<Item = Vec<f64>> {
 fn flattest_directions(
     density: &Density,
     at: &dyn Fn(&[f64], f64) -> Vec<f64>,
-    spreads: &[Spread],
+    scales: &[f64],
 ) -> Vec<Vec<f64>> {
     let dimension = density.dimension;
     if dimension == 1 {
@@ -95,7 +115,7 @@ fn flattest_directions(
     }
     let values = density
         .at_points(&axes(dimension).flat_map(|axis| [at(&axis, 1.0), at(&axis, -1.0)]).collect::<Vec<_>>());
-    let change = |i: usize, j: usize| (values[2 * i][1 + j] - values[2 * i + 1][1 + j]) * spreads[j].scale;
+    let change = |i: usize, j: usize| (values[2 * i][1 + j] - values[2 * i + 1][1 + j]) * scales[j];
     let hessian = Mat::from_fn(dimension, dimension, |i, j| change(i, j) + change(j, i));
     let Some(Ok(eigen)) = hessian.is_all_finite().then(|| hessian.self_adjoint_eigen(Side::Lower)) else {
         return Vec::new();

@@ -1,31 +1,25 @@
 //! The default bandwidth.
 
-use std::ops::Range;
-
-use crate::rows::{Block, median};
+use crate::rows::median;
 
 /// Their two million distances fix the median to about one per cent.
 const SAMPLE_ROWS: usize = 2000;
 
-/// The median of the non-zero distances between rows of the pilot, on the given columns, each over its scale.
-pub(crate) fn median_distance(pilot: &Block, columns: Range<usize>, scales: &[f64]) -> f64 {
-    let sample = pilot.head(SAMPLE_ROWS);
-    let (mut distances, mut weights) = (Vec::new(), sample.weights().map(|_| Vec::new()));
-    for row in 1..sample.len() {
+/// The median of the non-zero distances between the first rows of these columns, each over its scale.
+pub(crate) fn median_distance(columns: &[&[f64]], scales: &[f64], row_weights: Option<&[f64]>) -> f64 {
+    let (mut distances, mut weights) = (Vec::new(), Vec::new());
+    for row in 1..columns[0].len().min(SAMPLE_ROWS) {
         let mut squares = vec![0.0; row];
-        for column in columns.clone() {
-            let (values, factor) = (sample.columns[column], scales[column].recip());
+        for (values, factor) in columns.iter().zip(scales.iter().map(|scale| scale.recip())) {
             squares
                 .iter_mut()
-                .zip(values)
+                .zip(*values)
                 .for_each(|(sum, it)| *sum += ((it - values[row]) * factor).powi(2));
         }
         for (other, square) in squares.into_iter().enumerate().filter(|(_, square)| *square > 0.0) {
             distances.push(square.sqrt());
-            if let Some(weights) = &mut weights {
-                weights.push(sample.weight(row) * sample.weight(other));
-            }
+            weights.extend(row_weights.map(|it| it[row] * it[other]));
         }
     }
-    if distances.is_empty() { 1.0 } else { median(&distances, weights.as_deref()) }
+    if distances.is_empty() { 1.0 } else { median(&distances, row_weights.map(|_| &weights[..])) }
 }

@@ -27,6 +27,15 @@ pub fn models() -> &'static [BuiltinModel] {
         "laplace",
         "generalized-normal",
         "bessel",
+        "gamma",
+        "beta",
+        "von-mises",
+        "torus-graph",
+        "von-mises-fisher",
+        "bingham",
+        "fisher-bingham",
+        "dirichlet",
+        "ppi",
     ]
 }
 

@@ -5,9 +5,13 @@ mod density;
 mod roughness;
 mod source;
 
-use steinfit_expr::{Definition, Graph, Node, Parameter, Sparse, Wrt};
+use steinfit_expr::{
+    Binary, Constants, Context, Definition, Formula, Graph, Node, Parameter, Program, Sparse, Summarize, Wrt,
+};
 
+use crate::domain::Domain;
 use crate::error::{Error, Result, alternatives, listed};
+use crate::rows::ColumnNames;
 use crate::solve::Unknown;
 pub use builtin::{BuiltinModel, models};
 pub(crate) use density::Density;
@@ -16,6 +20,7 @@ pub(crate) use source::ModelText;
 
 pub(crate) struct Model {
     pub definition: Definition,
+    pub domain: Domain,
     pub dimension: usize,
     /// The indices of the parameters that are estimated. The others stay at their starting values.
     pub free: Vec<usize>,
@@ -32,16 +37,30 @@ pub(crate) struct Form {
 }
 
 impl Model {
+    /// Every parameter is free. Summaries come from the saved `constants`, or else from `data`.
     pub fn new(
-        mut definition: Definition,
-        dimension: usize,
-        init: &[(String, f64)],
-        fix: &[(String, f64)],
+        program: &Program,
+        names: &ColumnNames,
+        diffusion: Option<&Formula>,
+        constants: &Constants,
+        data: Option<&dyn Summarize>,
     ) -> Result<Self> {
-        assign(&mut definition, init, "--init")?;
-        let is_fixed = assign(&mut definition, fix, "--fix")?;
-        let free = (0..is_fixed.len()).filter(|index| !is_fixed[*index]).collect();
-        Ok(Self { definition, dimension, free })
+        let (columns, covariates, angle_unit) =
+            (&names.coordinates(), &names.covariates, names.coding.angle_unit());
+        let mut definition =
+            program.lower(&Context { columns, covariates, diffusion, angle_unit, constants, data })?;
+        if names.coding.lat_lon {
+            report_lat_lon(&mut definition);
+        }
+        let free = (0..definition.parameters.len()).collect();
+        Ok(Self { definition, domain: names.coding.domain.clone(), dimension: columns.len(), free })
+    }
+
+    pub fn with_values(mut self, init: &[(String, f64)], fix: &[(String, f64)]) -> Result<Self> {
+        assign(&mut self.definition, init, "--init")?;
+        let is_fixed = assign(&mut self.definition, fix, "--fix")?;
+        self.free.retain(|index| !is_fixed[*index]);
+        Ok(self)
     }
 
     pub fn graph(&mut self) -> &mut Graph {
@@ -65,14 +84,6 @@ impl Model {
         self.definition.graph.evaluate(&form.declared, &[], theta)
     }
 
-    /// (input − centre) / scale
-    pub fn standardized(&mut self, input: usize, centre: f64, scale: f64) -> Node {
-        let graph = self.graph();
-        let input = graph.input(input);
-        let deviation = graph.shift(input, -centre);
-        graph.scale(scale.recip(), deviation)
-    }
-
     /// Whether the density could be rough for some parameters.
     pub fn may_be_rough(&mut self) -> bool {
         let log_density = self.definition.log_density;
@@ -83,6 +94,27 @@ impl Model {
     pub fn score(&mut self, log_density: Node) -> Vec<Node> {
         let dimension = self.dimension;
         dense(self.graph().gradient(log_density, &Wrt::Inputs(0..dimension)), dimension)
+    }
+
+    /// The score along the domain. Across a sphere or a simplex, it would depend on how the formula is written.
+    pub fn tangent_score(&mut self, log_density: Node) -> Vec<Node> {
+        let score = self.score(log_density);
+        match self.domain.surface() {
+            Some(surface) => surface.tangent(self.graph(), &score),
+            None => score,
+        }
+    }
+
+    /// The domain's coordinates for distances and then the covariates, each less its centre and over its scale.
+    pub fn standardized(&mut self, extent: &[[f64; 2]]) -> Vec<Node> {
+        let graph = &mut self.definition.graph;
+        let mut nodes = self.domain.embed(graph, self.dimension);
+        nodes.extend((self.dimension..).take(extent.len() - nodes.len()).map(|input| graph.input(input)));
+        let standardize = |(node, [centre, scale]): (Node, &[f64; 2])| {
+            let deviation = graph.shift(node, -centre);
+            graph.scale(scale.recip(), deviation)
+        };
+        nodes.into_iter().zip(extent).map(standardize).collect()
     }
 
     /// The form whose unknowns are the free parameters.
@@ -148,6 +180,27 @@ impl Model {
                 listed(names)
             ))),
         }
+    }
+}
+
+/// The name of the reported longitude, which is an angle.
+pub(crate) const LONGITUDE: &str = "lon";
+
+/// Adds the latitude and longitude of a direction `mu`, in degrees.
+fn report_lat_lon(Definition { graph, parameters, reports, .. }: &mut Definition) {
+    let mut find = |name: &str| match parameters.iter().position(|it| it.name == name) {
+        Some(index) => Some(graph.param(index)),
+        None => reports.iter().find(|(other, _)| other == name).map(|(_, node)| *node),
+    };
+    let [Some(x), Some(y), Some(z), None, None] =
+        ["mu[1]", "mu[2]", "mu[3]", "lat", LONGITUDE].map(&mut find)
+    else {
+        return;
+    };
+    let square = graph.dot(&[x, y], &[x, y]);
+    for (name, rise, run) in [("lat", z, graph.sqrt(square)), (LONGITUDE, y, x)] {
+        let angle = graph.binary(Binary::Atan2, rise, run);
+        reports.push((name.into(), graph.scale(1f64.to_degrees(), angle)));
     }
 }
 

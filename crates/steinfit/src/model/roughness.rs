@@ -7,7 +7,9 @@
 use steinfit_expr::{BoundTape, Graph, Node, Tape, Wrt};
 
 use super::dense;
+use crate::domain::{Domain, Surface};
 use crate::error::Result;
+use crate::linalg::dot;
 use crate::rows::Block;
 
 /// Derivatives are followed up to the third.
@@ -45,7 +47,8 @@ impl Flaw {
 
 pub(crate) struct Probe<'a> {
     pub pilot: Block<'a>,
-    /// Of each modelled column.
+    pub domain: &'a Domain,
+    /// Of each coordinate. On a curved domain they are equal.
     pub scales: Vec<f64>,
     /// The unknowns, and then any held values.
     pub params: &'a [f64],
@@ -106,14 +109,15 @@ impl Probe<'_> {
                 let mut start = self.pilot.point(row);
                 let offset = |axis: usize| shift * self.scales[axis] * (2.0 + (axis as f64 / shift).sin());
                 (0..dimension).for_each(|axis| start[axis] += offset(axis));
+                self.domain.surface().inspect(|surface| surface.retract(&mut start[..dimension]));
                 start
             });
             let zeros = starts.each_ref().map(|start| self.find_zero(&here, start));
             let is_point =
                 matches!(&zeros, [Some(a), Some(b)] if axes.iter().all(|axis| self.is_same(*axis, a, b)));
-            let codimension = if is_point { axes.len() } else { 1 };
+            let codimension = if is_point { axes.len().min(self.domain.freedom(dimension)) } else { 1 };
             let describe = |(point, start): (Option<Vec<f64>>, Vec<f64>)| {
-                let point = point?;
+                let point = point.filter(|point| self.domain.is_inner(point, &self.scales))?;
                 let stays = |other: Vec<f64>| axes.iter().all(|axis| self.is_same(*axis, &point, &other));
                 let moves = !by_unknowns.is_empty() && !self.find_zero(&nudged, &point).is_some_and(stays);
                 let values = at(&here, &start);
@@ -141,10 +145,11 @@ impl Probe<'_> {
         const MAX_STEPS: usize = 200;
         let mut point = start.to_vec();
         for _ in 0..MAX_STEPS {
-            let values = at(tape, &point);
+            let mut values = at(tape, &point);
             if values[0] == 0.0 {
                 return Some(point);
             }
+            self.keep_along_surface(&point, &mut values[1..=self.scales.len()]);
             let slopes = || values[1..].iter().zip(&self.scales).map(|(slope, scale)| slope * scale);
             let length = values[0] / slopes().map(|slope| slope * slope).sum::<f64>();
             let mut settled = true;
@@ -153,6 +158,7 @@ impl Probe<'_> {
                 *value -= step;
                 settled &= step.abs() <= 1e-14 * scale + f64::EPSILON * value.abs();
             }
+            self.domain.surface().inspect(|surface| surface.retract(&mut point[..self.scales.len()]));
             match (point.iter().all(|value| value.is_finite()), settled) {
                 (false, _) => return None,
                 (true, true) => return Some(point),
@@ -160,6 +166,16 @@ impl Probe<'_> {
             }
         }
         None
+    }
+
+    fn keep_along_surface(&self, point: &[f64], vector: &mut [f64]) {
+        let normal = match self.domain.surface() {
+            None => return,
+            Some(Surface::Sphere) => point[..vector.len()].to_vec(),
+            Some(Surface::Simplex) => vec![(vector.len() as f64).sqrt().recip(); vector.len()],
+        };
+        let height = dot(&normal, vector);
+        vector.iter_mut().zip(normal).for_each(|(entry, normal)| *entry -= height * normal);
     }
 
     /// The tape stores log q, and then the function and its derivatives.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use steinfit_expr::{Formula, Mention, Program, one_edit_apart};
 
 use super::models;
+use crate::domain::{Coding, Domain};
 use crate::error::{Error, Result, Warning, alternatives, listed};
 use crate::options::{ModelChoice, Options};
 use crate::rows::ColumnNames;
@@ -46,7 +47,6 @@ impl ModelText {
         match self {
             Self::File { name, source } => {
                 let program = Program::parse(source, name)?;
-                program.domain(&["real"])?;
                 check_column_count(name, &program, names)?;
                 Ok(program)
             }
@@ -54,11 +54,84 @@ impl ModelText {
                 let formula = parse_formula(formula)?;
                 let columns: HashSet<&str> = names.inputs().map(String::as_str).collect();
                 let mut parameters = formula.mentions();
+                if names.coding.lat_lon
+                    && let Some(column) = parameters.iter().find(|it| names.columns.contains(&it.name))
+                {
+                    let message = "with --lat-lon the point is a unit vector: write x[1], x[2] and x[3]";
+                    return Err(formula.error_at(column, message).into());
+                }
                 parameters
                     .retain(|mention| !columns.contains(mention.name.as_str()) && !is_reserved(mention));
                 Ok(Program::from_formula(&formula, &parameters))
             }
         }
+    }
+
+    /// The model's own domain, or the one that `options` restrict it to.
+    pub fn coding(&self, options: &Options, columns: &[String]) -> Result<Coding> {
+        let mut domain = Domain::Real;
+        if let Self::File { name, source } = self {
+            let program = Program::parse(source, name)?;
+            domain = Domain::named(
+                program.domain(Domain::DECLARABLE)?.unwrap_or("real"),
+                &program.domain_arguments()?,
+            )?;
+        }
+        match options.domain.as_deref().map(|text| Domain::parse(text, columns)).transpose()? {
+            Some(asked) if domain.includes(&asked) => domain = asked,
+            Some(asked) => {
+                return Err(Error::Input(format!(
+                    "--domain: the model is on {domain}, which does not include {asked}"
+                )));
+            }
+            None if options.lat_lon && domain == Domain::Real => domain = Domain::Sphere,
+            None => {}
+        }
+        let coding = Coding { domain, degrees: options.degrees, lat_lon: options.lat_lon };
+        coding.check(columns)?;
+        Ok(coding)
+    }
+
+    /// The columns of a model that has no data. Those of `at` that it mentions are its covariates.
+    pub fn invent_columns(&self, options: &Options, at: Option<&Table>) -> Result<ColumnNames> {
+        let (count, covariates) = match self {
+            Self::File { name, source } => {
+                let program = Program::parse(source, name)?;
+                (program.column_count(), program.covariates().map(String::from).collect())
+            }
+            Self::Formula { formula } => {
+                let (known, modelled) = (
+                    at.map(Table::names).unwrap_or_default(),
+                    options.columns.clone().unwrap_or(vec!["x".into()]),
+                );
+                let mentions = parse_formula(formula)?.mentions().into_iter().map(|it| it.name);
+                (
+                    Some(1),
+                    mentions
+                        .filter(|name| known.contains(&name.as_str()) && !modelled.contains(name))
+                        .collect(),
+                )
+            }
+        };
+        // Failing that, the largest index among the values tells the dimension.
+        let indices = options
+            .fix
+            .iter()
+            .flat_map(|(name, _)| name.split(['[', ',', ']']).skip(1).flat_map(|it| it.trim().parse()));
+        let count = count.or(indices.max()).unwrap_or(1).min(steinfit_expr::MAX_PARAMETERS);
+        let columns = match &options.columns {
+            Some(columns) if !columns.is_empty() => columns.clone(),
+            _ if options.lat_lon => vec!["lat".into(), "lon".into()],
+            _ if count <= 1 => vec!["x".into()],
+            _ => (1..=count).map(|index| format!("x{index}")).collect(),
+        };
+        Ok(ColumnNames {
+            coding: self.coding(options, &columns)?,
+            columns,
+            covariates,
+            weights: None,
+            cluster: None,
+        })
     }
 
     /// Decides which of the table's columns are modelled, and which are covariates.
@@ -99,10 +172,35 @@ impl ModelText {
             )));
         }
         let name = |index: usize| all[index].to_string();
-        let [columns, covariates] =
-            [modelled, covariates].map(|indices| indices.into_iter().map(name).collect());
+        let [mut columns, covariates]: [Vec<String>; 2] =
+            [&modelled, &covariates].map(|it| it.iter().copied().map(name).collect());
+        let begins =
+            |name: &str, starts: &[&str]| starts.iter().any(|start| name.to_lowercase().starts_with(start));
+        if options.lat_lon
+            && matches!(&columns[..], [first, second] if begins(first, &["lon", "lng"]) && begins(second, &["lat"]))
+        {
+            columns.reverse();
+        }
+        let coding = self.coding(options, &columns)?;
+        let unused: Vec<&str> = (0..all.len())
+            .filter(|index| table.0.columns()[*index].is_number && !taken.contains(index))
+            .map(|it| all[it])
+            .collect();
+        if coding.domain == Domain::Simplex && options.columns.is_none() && !unused.is_empty() {
+            let message = format!(
+                "the formula does not name {}, so the composition leaves that out; choose its parts with --columns",
+                listed(unused)
+            );
+            warnings.push(Warning::new("name", message));
+        }
         Ok((
-            ColumnNames { columns, covariates, weights: weights.map(name), cluster: cluster.map(name) },
+            ColumnNames {
+                columns,
+                covariates,
+                weights: weights.map(name),
+                cluster: cluster.map(name),
+                coding,
+            },
             warnings,
         ))
     }
@@ -118,7 +216,7 @@ fn is_reserved(mention: &Mention) -> bool {
 
 fn check_column_count(name: &str, program: &Program, names: &ColumnNames) -> Result<()> {
     match program.column_count() {
-        Some(count) if count != names.columns.len() => {
+        Some(count) if count != names.layout().dimension => {
             let wanted = if count == 1 { "one column".into() } else { format!("{count} columns") };
             let given = listed(&names.columns);
             Err(Error::Input(format!(

@@ -21,6 +21,9 @@ pub struct Options {
     pub(crate) columns: Option<Vec<String>>,
     pub(crate) weights: Option<String>,
     pub(crate) cluster: Option<String>,
+    pub(crate) domain: Option<String>,
+    pub(crate) degrees: bool,
+    pub(crate) lat_lon: bool,
     pub(crate) init: Vec<(String, f64)>,
     pub(crate) fix: Vec<(String, f64)>,
     pub(crate) method: Option<Method>,
@@ -64,6 +67,9 @@ impl Options {
             columns: None,
             weights: None,
             cluster: None,
+            domain: None,
+            degrees: false,
+            lat_lon: false,
             init: Vec::new(),
             fix: Vec::new(),
             method: None,
@@ -99,6 +105,22 @@ impl Options {
     /// A column whose values mark groups of dependent rows, for standard errors.
     pub fn cluster(self, column: impl Into<String>) -> Self {
         Self { cluster: Some(column.into()), ..self }
+    }
+
+    /// Where the data lives: `real`, `positive`, `interval:LO:HI`, `polygon:FILE`, `sphere`, `torus` or `simplex`.
+    /// By default: the model's own. A model on a larger set is truncated.
+    pub fn domain(self, domain: impl Into<String>) -> Self {
+        Self { domain: Some(domain.into()), ..self }
+    }
+
+    /// Whether angles are in degrees: the data's, angle parameters and draws.
+    pub fn degrees(self, degrees: bool) -> Self {
+        Self { degrees, ..self }
+    }
+
+    /// Whether two columns, in degrees, are the latitude and longitude of a point on the sphere.
+    pub fn lat_lon(self, lat_lon: bool) -> Self {
+        Self { lat_lon, ..self }
     }
 
     /// A starting value for a parameter, or for every element of an array.

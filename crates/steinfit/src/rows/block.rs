@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use steinfit_expr::BoundTape;
+
 /// Which columns rows have: the modelled columns, the covariates, and then any weights and clusters.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Layout {
@@ -78,6 +80,11 @@ impl<'a> Block<'a> {
         self.columns[..self.layout.inputs()].iter().map(|column| column[row]).collect()
     }
 
+    /// The inputs of every row.
+    pub fn points(&self) -> Vec<Vec<f64>> {
+        (0..self.len()).map(|row| self.point(row)).collect()
+    }
+
     pub fn slice(&self, rows: Range<usize>) -> Self {
         Self {
             layout: self.layout,
@@ -100,4 +107,19 @@ impl<'a> Block<'a> {
             self.columns.iter().map(|column| rows.iter().map(|row| column[*row]).collect()).collect();
         Chunk { layout: self.layout, columns }
     }
+}
+
+/// From points to columns, or back. There must be at least one.
+pub(crate) fn transposed(points: &[Vec<f64>]) -> Vec<Vec<f64>> {
+    (0..points[0].len()).map(|axis| points.iter().map(|point| point[axis]).collect()).collect()
+}
+
+/// What a tape stores at each point.
+pub(crate) fn at_points(tape: &BoundTape, points: &[Vec<f64>]) -> Vec<Vec<f64>> {
+    if points.is_empty() {
+        return Vec::new();
+    }
+    let inputs = transposed(points);
+    let columns = tape.columns(&inputs.iter().map(Vec::as_slice).collect::<Vec<_>>(), points.len());
+    (0..points.len()).map(|row| columns.iter().skip(row).step_by(points.len()).copied().collect()).collect()
 }

@@ -5,9 +5,13 @@ use steinfit_io::{Batch, Field};
 
 use super::store::{MEMORY_BUDGET, Store};
 use super::{Layout, Rows};
+use crate::domain::Coding;
 use crate::error::{Error, Result, Warning, listed};
 use crate::progress::Monitor;
 use crate::table::Table;
+
+/// Enough to show whether the objective has a limit there.
+const EDGE_ROWS: usize = 32;
 
 /// The columns that a fit uses.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,16 +20,37 @@ pub(crate) struct ColumnNames {
     pub covariates: Vec<String>,
     pub weights: Option<String>,
     pub cluster: Option<String>,
+    #[serde(flatten)]
+    pub coding: Coding,
 }
 
 impl ColumnNames {
     pub fn layout(&self) -> Layout {
         let (weighted, clustered) = (self.weights.is_some(), self.cluster.is_some());
-        Layout { dimension: self.columns.len(), covariates: self.covariates.len(), weighted, clustered }
+        Layout {
+            dimension: self.coding.dimension(self.columns.len()),
+            covariates: self.covariates.len(),
+            weighted,
+            clustered,
+        }
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = &String> {
         self.columns.iter().chain(&self.covariates)
+    }
+
+    /// The names of the modelled coordinates.
+    pub fn coordinates(&self) -> Vec<String> {
+        if self.coding.lat_lon {
+            (1..=3).map(|axis| format!("x[{axis}]")).collect()
+        } else {
+            self.columns.clone()
+        }
+    }
+
+    /// Those, and then the covariates.
+    pub fn coordinates_and_covariates(&self) -> Vec<String> {
+        [self.coordinates(), self.covariates.clone()].concat()
     }
 
     /// The same inputs, for points that are not rows of the data.
@@ -45,6 +70,7 @@ struct Tally {
     incomplete: usize,
     total_weight: f64,
     fractional_weights: bool,
+    edge_rows: Vec<Vec<f64>>,
 }
 
 pub(crate) fn load(
@@ -57,7 +83,9 @@ pub(crate) fn load(
     let mut tally = Tally::default();
     table.0.scan(&names.fields(table)?, |mut batch| {
         monitor.report("reading", batch.progress);
+        names.coding.decode(&names.columns, &batch.lines, &mut batch.values)?;
         tally.screen(&mut batch, names)?;
+        tally.step_inside(&mut batch.values, names);
         store.append(&batch.values)
     })?;
     if store.len() == 0 {
@@ -71,7 +99,7 @@ pub(crate) fn load(
     }
     let mut warnings: Vec<Warning> = table.0.notes().iter().map(|note| Warning::new("input", note)).collect();
     warnings.extend(tally.warnings());
-    Ok((Rows::new(store, tally.total_weight, seed, monitor.clone())?, warnings))
+    Ok((Rows::new(store, tally.total_weight, tally.edge_rows, seed, monitor.clone())?, warnings))
 }
 
 impl Tally {
@@ -96,6 +124,23 @@ impl Tally {
             }
         }
         Ok(())
+    }
+
+    fn step_inside(&mut self, values: &mut [Vec<f64>], names: &ColumnNames) {
+        let (layout, floors) = (names.layout(), names.coding.floors());
+        if floors.is_empty() {
+            return;
+        }
+        let is_on_edge = |row: &usize| {
+            values[..layout.dimension]
+                .iter()
+                .any(|column| floors.iter().any(|[bound, _]| column[*row] == *bound))
+        };
+        let rows: Vec<usize> =
+            (0..values[0].len()).filter(is_on_edge).take(EDGE_ROWS - self.edge_rows.len()).collect();
+        names.coding.step_inside(&mut values[..layout.dimension]);
+        self.edge_rows
+            .extend(rows.into_iter().map(|row| values[..layout.inputs()].iter().map(|it| it[row]).collect()));
     }
 
     fn weigh(&mut self, name: &str, weights: &[f64], lines: &[u64], keep: &mut [bool]) -> Result<()> {

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use crate::error::Result;
 use crate::progress::Monitor;
-pub(crate) use block::{Block, Chunk, Layout};
+pub(crate) use block::{Block, Chunk, Layout, at_points, transposed};
 pub(crate) use load::{ColumnNames, load};
 use store::{CHUNK_ROWS, Store};
 pub(crate) use summary::{MAD_TO_SD, Spread, Summarizer, median};
@@ -41,14 +41,22 @@ pub(crate) struct Rows {
     store: Store,
     total_weight: f64,
     pilot: Chunk,
+    /// The first few that lay on the domain's boundary, as they were moved inside.
+    pub edge_rows: Vec<Vec<f64>>,
     monitor: Monitor,
     passes: AtomicUsize,
 }
 
 impl Rows {
-    fn new(store: Store, total_weight: f64, seed: u64, monitor: Monitor) -> Result<Self> {
+    fn new(
+        store: Store,
+        total_weight: f64,
+        edge_rows: Vec<Vec<f64>>,
+        seed: u64,
+        monitor: Monitor,
+    ) -> Result<Self> {
         let pilot = store.gather(&pilot_rows(store.len(), seed))?;
-        Ok(Self { store, total_weight, pilot, monitor, passes: AtomicUsize::new(0) })
+        Ok(Self { store, total_weight, pilot, edge_rows, monitor, passes: AtomicUsize::new(0) })
     }
 
     pub fn layout(&self) -> Layout {

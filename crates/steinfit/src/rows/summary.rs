@@ -41,6 +41,10 @@ pub(crate) struct Spread {
 }
 
 impl Spread {
+    pub fn new(centre: f64, scale: f64) -> Self {
+        Self { centre, scale, tied: false }
+    }
+
     pub fn of(values: &[f64], weights: Option<&[f64]>) -> Self {
         let centre = median(values, weights);
         let deviations: Vec<f64> = values.iter().map(|value| (value - centre).abs()).collect();

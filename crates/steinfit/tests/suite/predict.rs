@@ -16,7 +16,7 @@ fn normal() -> Fit {
 fn every_row_of_a_long_table_gets_its_own_values() {
     let mut x = draws(StandardNormal, 70_000, 1);
     x.iter_mut().step_by(1000).for_each(|x| *x = f64::NAN);
-    let rows = normal().predict(&table([("x", &x)])).unwrap();
+    let rows = normal().predict(&table([("x", &x)]), false).unwrap();
     assert!(rows.lines.iter().copied().eq(1..=70_000));
     let expected = [map(&x, |x| -(x - 3.0).powi(2) / 8.0), map(&x, |x| -(x - 3.0) / 4.0)];
     for (name, expected) in ["log_density", "score"].into_iter().zip(expected) {
@@ -30,7 +30,7 @@ fn every_row_of_a_long_table_gets_its_own_values() {
 #[test]
 fn columns_are_found_by_name_and_each_has_a_score() {
     let fit = fit(&data("plane"), &Options::formula("-a*u^2 - 3*v^2 + u*v").fix("a", 2.0));
-    let rows = fit.predict(&csv("v,note,u\n5,first,1\n")).unwrap();
+    let rows = fit.predict(&csv("v,note,u\n5,first,1\n"), false).unwrap();
     assert_eq!(rows.names, ["log_density", "score_u", "score_v"]);
     assert_eq!(rows.columns, [[-2.0 - 75.0 + 5.0], [-4.0 + 5.0], [-30.0 + 1.0]]);
 }
@@ -39,7 +39,7 @@ fn columns_are_found_by_name_and_each_has_a_score() {
 fn covariates_come_from_the_new_rows() {
     let fit = fit(&data("faithful"), &regression_options());
     let [b0, b1, v] = Textbook::regression(&column("faithful", "eruptions"), &column("faithful", "waiting"));
-    let rows = fit.predict(&table([("eruptions", &[2.0]), ("waiting", &[90.0])])).unwrap();
+    let rows = fit.predict(&table([("eruptions", &[2.0]), ("waiting", &[90.0])]), false).unwrap();
     assert_eq!(rows.names, ["log_density", "score"]);
     assert_close(rows.columns[1][0], (b0.estimate + 90.0 * b1.estimate - 2.0) / v.estimate, 1e-7);
 }
@@ -47,13 +47,13 @@ fn covariates_come_from_the_new_rows() {
 #[test]
 fn weights_and_clusters_are_not_needed_again() {
     let options = Options::model("normal").weights("w").cluster("g");
-    let rows = fit(&csv("x,w,g\n1,2,a\n5,2,b\n"), &options).predict(&table([("x", &[7.0])])).unwrap();
+    let rows = fit(&csv("x,w,g\n1,2,a\n5,2,b\n"), &options).predict(&table([("x", &[7.0])]), false).unwrap();
     assert_close(rows.column("score").unwrap()[0], -1.0, 1e-12);
 }
 
 #[test]
 fn an_absent_column_is_named() {
-    let error = fit(&data("plane"), &Options::model("multivariate-normal")).predict(&csv("u\n1\n2\n"));
+    let error = fit(&data("plane"), &Options::model("multivariate-normal")).predict(&csv("u\n1\n2\n"), false);
     assert!(matches!(&error, Err(Error::Input(message)) if message.contains("`v`")), "{error:?}");
 }
 

@@ -29,7 +29,7 @@ fn a_format_1_model_file_opens_and_predicts() {
     assert!(get(&fit, "q").fixed);
     assert_eq!(warning_codes(&fit), ["missing", "few-rows"]);
     // These rows have another median, so the saved centre must be the one in use.
-    let rows = fit.predict(&table([("x", &[14.0, 25.0])])).unwrap();
+    let rows = fit.predict(&table([("x", &[14.0, 25.0])]), false).unwrap();
     assert_close(rows.column("log_density").unwrap()[0], -5.5, 1e-12);
     assert_close(rows.column("score").unwrap()[1], -2.0, 1e-12);
 }
@@ -39,7 +39,7 @@ fn a_format_1_formula_opens_and_predicts() {
     // -(y - b t)²/2 on (t, y, weight) = (1, 1, 2), (2, 5, 1), (3, 6, 1), so b = Σwty/Σwt² = 2.
     let fit = Fit::from_json(FORMULA_FIT).unwrap();
     assert_eq!((fit.method(), fit.n()), (Method::Mle, 4.0));
-    let rows = fit.predict(&table([("t", &[10.0]), ("y", &[23.0])])).unwrap();
+    let rows = fit.predict(&table([("t", &[10.0]), ("y", &[23.0])]), false).unwrap();
     assert_close(rows.column("score").unwrap()[0], -3.0, 1e-7);
 }
 
@@ -54,7 +54,7 @@ fn a_fit_comes_back_bit_for_bit_without_its_model_file() {
     std::fs::remove_file(model).unwrap();
     let loaded = Fit::load(&saved).unwrap();
     assert_eq!(loaded.to_json(), fit.to_json());
-    let [before, after] = [fit, loaded].map(|fit| fit.predict(&data("bimodal")).unwrap().columns);
+    let [before, after] = [fit, loaded].map(|fit| fit.predict(&data("bimodal"), false).unwrap().columns);
     assert_eq!(before, after);
 }
 

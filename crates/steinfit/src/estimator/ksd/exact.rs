@@ -36,8 +36,13 @@ impl<'a> AllPairs<'a> {
         let elements: Option<Vec<_>> = value_pairs.iter().map(|[group, _]| group.element.as_ref()).collect();
         let fused = (elements.filter(|_| self.kernels.len() == 1))
             .and_then(|elements| Isotropic::recognize(self.kernels[0], &elements, &self.panels));
-        let pairs =
-            self.features.pairs(|a, b| in_expansion(a, b) && (a.max(b) != Part::Value || fused.is_none()));
+        // Second derivatives can be many. On the left they cost one product a row, and not one a pair, so they
+        // stay there and meet the earlier panels as well as the later ones.
+        let is_bend = |part: Part| matches!(part, Part::Bend(..));
+        let bend_pairs = self.features.pairs(|a, b| is_bend(a) && b == Part::Value);
+        let pairs = self
+            .features
+            .pairs(|a, b| in_expansion(a, b) && !is_bend(b) && (a.max(b) != Part::Value || fused.is_none()));
         let (all_pairs, metric_pairs) = (self.features.pairs(in_expansion), self.features.pairs(in_metric));
         let own_pairs = if metric_pairs.is_empty() { value_pairs } else { metric_pairs };
 
@@ -57,10 +62,11 @@ impl<'a> AllPairs<'a> {
                 }
             });
             let between = sum(&pairs, later, &|_, _| {});
-            ([within, between, own], fused.as_ref().map_or(0.0, |fused| fused.sum_with_later(index)))
+            let earlier = sum(&bend_pairs, &self.panels[..index], &|_, _| {});
+            ([within, between, earlier, own], fused.as_ref().map_or(0.0, |fused| fused.sum_with_later(index)))
         };
 
-        let mut sums = [&all_pairs, &pairs, &own_pairs].map(|pairs| PairMatrices::sums(pairs));
+        let mut sums = [&all_pairs, &pairs, &bend_pairs, &own_pairs].map(|pairs| PairMatrices::sums(pairs));
         let (mut fused_value, panels) = (0.0, self.panels.len());
         for first in (0..panels).step_by(WAVE) {
             monitor.report("summing over pairs of rows", 1.0 - (1.0 - first as f64 / panels as f64).powi(2));
@@ -75,14 +81,14 @@ impl<'a> AllPairs<'a> {
                 // Each pair of panels is visited in one order, and stands for both.
                 sums.iter_mut()
                     .zip(&part)
-                    .zip([1.0, 2.0, 1.0])
+                    .zip([1.0, 2.0, 2.0, 1.0])
                     .for_each(|((sum, it), times)| sum.add(times, it));
                 fused_value += 2.0 * value;
             }
         }
-        let [mut within, between, own] = sums;
-        within.0.extend(between.0);
-        let mut distinct = Totals::new(count, &[all_pairs, pairs].concat(), &within);
+        let [mut within, between, earlier, own] = sums;
+        within.0.extend(between.0.into_iter().chain(earlier.0));
+        let mut distinct = Totals::new(count, &[all_pairs, pairs, bend_pairs].concat(), &within);
         distinct.value += fused_value;
         PairSums { distinct, own: Totals::new(count, &own_pairs, &own), precision: 1e-13 }
     }

@@ -76,7 +76,8 @@ impl Features {
         let jacobian: Vec<Sparse> =
             axes.iter().map(|z| graph.gradient(*z, &Wrt::Inputs(0..dimension))).collect();
         let drifts = diffusion.project(graph, &score);
-        for (component, (column, drift)) in diffusion.columns.iter().zip(drifts).enumerate() {
+        for (component, drift) in drifts.into_iter().enumerate() {
+            let column = &diffusion.column(graph, component);
             let divergence = diffusion.divergence(graph, column);
             let tangent = jacobian.iter().map(|row| sparse_dot(graph, row, column)).enumerate();
             let tangent = tangent.filter(|(_, entry)| *entry != Node::ZERO).collect();

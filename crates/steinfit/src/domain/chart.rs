@@ -1,0 +1,194 @@
+//! Maps from unconstrained coordinates y onto a domain, so that integration and sampling know no domain.
+//!
+//! A bound is reached by exp or by the logistic function, which turns a pole there into an exponential tail.
+//! Measures are Lebesgue's, on the simplex in all parts but the last, and surface area on the sphere.
+
+use std::f64::consts::{PI, TAU};
+
+use steinfit_expr::{Binary, Graph, Node, Unary};
+
+use super::Domain;
+
+/// Of the radius, where a direction is drawn as a point near the unit sphere.
+const RADIAL_SD: f64 = 0.2;
+/// The smallest distance from zero, and the reciprocal of the largest, at which formulas are trusted.
+const TINY: f64 = 1e-100;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// One to one, with a seam. It covers the sphere only in two and three coordinates, and leaves a polygon's
+    /// plane as it is.
+    Quadrature,
+    /// No seam for a chain to cross: directions get a radius, whose own density is part of the Jacobian.
+    Chains,
+}
+
+#[derive(Clone, Copy)]
+enum Shape {
+    Ranges([f64; 2]),
+    Angles,
+    Circle,
+    Globe,
+    /// Breaking a stick.
+    Parts,
+    /// Each run of so many coordinates is a direction. Pairs stand for angles, if the flag is set.
+    Directions(usize, bool),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Chart {
+    shape: Shape,
+    /// The number of coordinates y.
+    pub size: usize,
+}
+
+impl Chart {
+    pub fn new(domain: &Domain, dimension: usize, purpose: Purpose) -> Self {
+        let (shape, size) = match (domain, purpose) {
+            (Domain::Simplex, _) => (Shape::Parts, dimension - 1),
+            (Domain::Sphere, Purpose::Chains) => (Shape::Directions(dimension, false), dimension),
+            (Domain::Torus, Purpose::Chains) => (Shape::Directions(2, true), 2 * dimension),
+            (Domain::Sphere, _) => (if dimension == 2 { Shape::Circle } else { Shape::Globe }, dimension - 1),
+            (Domain::Torus, _) => (Shape::Angles, dimension),
+            _ => (Shape::Ranges(domain.bounds().unwrap_or([f64::NEG_INFINITY, f64::INFINITY])), dimension),
+        };
+        Self { shape, size }
+    }
+
+    /// Whether y is x.
+    pub fn is_identity(&self) -> bool {
+        matches!(self.shape, Shape::Ranges([f64::NEG_INFINITY, f64::INFINITY]))
+    }
+
+    /// x and log |dx/dy|, with y as the first inputs.
+    pub fn nodes(&self, graph: &mut Graph) -> (Vec<Node>, Node) {
+        let y: Vec<Node> = (0..self.size).map(|axis| graph.input(axis)).collect();
+        let (x, log_slopes): (Vec<Node>, Vec<Node>) = match self.shape {
+            Shape::Ranges(bounds) => y.iter().map(|y| onto_range(graph, *y, bounds)).unzip(),
+            Shape::Angles => y.iter().map(|y| onto_range(graph, *y, [-PI, PI])).unzip(),
+            Shape::Circle | Shape::Globe => {
+                let (angle, log_slope) = onto_range(graph, y[0], [-PI, PI]);
+                let (mut x, mut log_slopes) =
+                    ([Unary::Cos, Unary::Sin].map(|op| graph.unary(op, angle)).to_vec(), vec![log_slope]);
+                if let Some(y) = y.get(1) {
+                    // Area is uniform in the height, and √(1 − height²) is 1/cosh(y/2).
+                    let (height, log_slope) = onto_range(graph, *y, [-1.0, 1.0]);
+                    let half = graph.scale(0.5, *y);
+                    let cosh = graph.unary(Unary::Cosh, half);
+                    x = vec![graph.div(x[0], cosh), graph.div(x[1], cosh), height];
+                    log_slopes.push(log_slope);
+                }
+                (x, log_slopes)
+            }
+            Shape::Parts => {
+                let (mut logs, mut log_rest) = (Vec::new(), Node::ZERO);
+                for y in y {
+                    let [taken, left] = log_shares(graph, y);
+                    logs.push(graph.add(log_rest, taken));
+                    log_rest = graph.add(log_rest, left);
+                }
+                logs.push(log_rest);
+                (logs.iter().map(|log| graph.unary(Unary::Exp, *log)).collect(), logs)
+            }
+            Shape::Directions(length, as_angles) => {
+                let (mut x, mut radial) = (Vec::new(), Vec::new());
+                for run in y.chunks(length) {
+                    let square = graph.dot(run, run);
+                    let radius = graph.sqrt(square);
+                    if as_angles {
+                        x.push(graph.binary(Binary::Atan2, run[1], run[0]));
+                    } else {
+                        x.extend(run.iter().map(|y| graph.div(*y, radius)));
+                    }
+                    let excess = graph.shift(radius, -1.0);
+                    let square = graph.mul(excess, excess);
+                    radial.push(graph.scale(-0.5 / (RADIAL_SD * RADIAL_SD), square));
+                }
+                (x, radial)
+            }
+        };
+        (x, graph.sum(&log_slopes))
+    }
+
+    /// The y of a point. One on the boundary is taken to the nearest that can be told from it.
+    pub fn locate(&self, x: &[f64]) -> Vec<f64> {
+        let angle = |angle: f64| from_range(angle - TAU * (angle / TAU).round(), [-PI, PI]);
+        let y: Vec<f64> = match self.shape {
+            Shape::Ranges(bounds) => x[..self.size].iter().map(|x| from_range(*x, bounds)).collect(),
+            Shape::Angles => x[..self.size].iter().map(|x| angle(*x)).collect(),
+            Shape::Circle => vec![angle(x[1].atan2(x[0]))],
+            Shape::Globe => vec![angle(x[1].atan2(x[0])), 2.0 * (x[2] / x[0].hypot(x[1])).asinh()],
+            Shape::Parts => {
+                (0..self.size).map(|k| (x[k] / x[k + 1..=self.size].iter().sum::<f64>()).ln()).collect()
+            }
+            Shape::Directions(_, true) => {
+                x[..self.size / 2].iter().flat_map(|x| [x.cos(), x.sin()]).collect()
+            }
+            Shape::Directions(..) => x[..self.size].to_vec(),
+        };
+        let [low, high] = self.limits();
+        y.into_iter().map(|y| if y.is_nan() { 0.0 } else { y.clamp(low[0], high[0]) }).collect()
+    }
+
+    /// For each direction, the last y whose distance from the bound survives rounding, and the y at twice that
+    /// distance. Those distances are powers of two, so that they are exact.
+    pub fn limits(&self) -> [[f64; 2]; 2] {
+        let bounds = match self.shape {
+            Shape::Ranges(bounds) => bounds,
+            Shape::Parts => {
+                return [-1.0, 1.0].map(|sign| [1.0, 2.0].map(|times| -sign * (times * TINY).ln()));
+            }
+            _ => [-PI, PI],
+        };
+        let nearest = |bound: f64| (bound.abs() * 1e-13).max(TINY).log2().ceil().exp2();
+        let far = [1.0, 2.0].map(|times| -(times * TINY).ln());
+        match bounds.map(f64::is_finite) {
+            [false, false] => bounds.map(|end| [end, end]),
+            [true, true] => [(bounds[0], 1.0), (bounds[1], -1.0)].map(|(bound, sign)| {
+                let width = bounds[1] - bounds[0];
+                [1.0, 2.0]
+                    .map(|times| times * nearest(bound).min(width / 8.0))
+                    .map(|gap| sign * (gap / (width - gap)).ln())
+            }),
+            [lower, _] => [[1.0, 2.0].map(|times| (times * nearest(bounds[usize::from(!lower)])).ln()), far],
+        }
+    }
+}
+
+/// log σ(y) and log σ(−y)
+fn log_shares(graph: &mut Graph, y: Node) -> [Node; 2] {
+    [-1.0, 1.0].map(|sign| {
+        let signed = graph.scale(sign, y);
+        let softplus = graph.unary(Unary::Softplus, signed);
+        graph.scale(-1.0, softplus)
+    })
+}
+
+fn onto_range(graph: &mut Graph, y: Node, [lower, upper]: [f64; 2]) -> (Node, Node) {
+    let from_bound = |graph: &mut Graph, bound: f64, factor: f64, log_distance: Node| {
+        let distance = graph.unary(Unary::Exp, log_distance);
+        let offset = graph.scale(factor, distance);
+        graph.shift(offset, bound)
+    };
+    match (lower.is_finite(), upper.is_finite()) {
+        (false, false) => (y, Node::ZERO),
+        (true, false) => (from_bound(graph, lower, 1.0, y), y),
+        (false, true) => (from_bound(graph, upper, -1.0, y), y),
+        (true, true) => {
+            let (width, shares) = (upper - lower, log_shares(graph, y));
+            let sides =
+                [from_bound(graph, lower, width, shares[0]), from_bound(graph, upper, -width, shares[1])];
+            let (is_low, log_product) = (graph.binary(Binary::Less, y, Node::ZERO), graph.sum(&shares));
+            (graph.select(is_low, sides[0], sides[1]), graph.shift(log_product, width.ln()))
+        }
+    }
+}
+
+fn from_range(x: f64, [lower, upper]: [f64; 2]) -> f64 {
+    match (lower.is_finite(), upper.is_finite()) {
+        (false, false) => x,
+        (true, false) => (x - lower).ln(),
+        (false, true) => (upper - x).ln(),
+        (true, true) => ((x - lower) / (upper - x)).ln(),
+    }
+}

@@ -1,0 +1,210 @@
+//! Between a table's columns and a domain's coordinates: checks, units and conventions.
+
+use std::f64::consts::{PI, TAU};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Domain, Surface};
+use crate::error::{Error, Result, listed};
+
+/// How far inside a row on the boundary is placed, so that the objective takes its limit there.
+const SIMPLEX_FLOOR: f64 = 1e-30;
+/// A column may have very small units.
+const FLAT_FLOOR: f64 = 1e-60;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Coding {
+    pub domain: Domain,
+    pub degrees: bool,
+    /// Two columns, in degrees, stand for a point of the ordinary sphere.
+    pub lat_lon: bool,
+}
+
+impl Coding {
+    pub fn dimension(&self, columns: usize) -> usize {
+        if self.lat_lon { 3 } else { columns }
+    }
+
+    /// The radians in the unit of the data's angles.
+    pub fn angle_unit(&self) -> f64 {
+        if self.degrees || self.lat_lon { PI / 180.0 } else { 1.0 }
+    }
+
+    /// Fails unless the flags and the number of columns suit the domain.
+    pub fn check(&self, columns: &[String]) -> Result<()> {
+        let (Self { domain, degrees, lat_lon }, given) = (self, listed(columns));
+        Err(Error::Input(match domain {
+            Domain::Sphere if *lat_lon && columns.len() != 2 => {
+                format!(
+                    "--lat-lon needs a latitude and a longitude, but the columns are {given}; choose with --columns"
+                )
+            }
+            Domain::Sphere if *lat_lon => return Ok(()),
+            _ if *lat_lon => format!("--lat-lon gives points on the sphere, but the model is on {domain}"),
+            Domain::Torus => return Ok(()),
+            _ if *degrees => {
+                format!("--degrees is for angles, on --domain torus, but the model is on {domain}")
+            }
+            Domain::Polygon(_) if columns.len() != 2 => {
+                format!("a polygon needs two columns, but was given {given}; choose with --columns")
+            }
+            Domain::Sphere | Domain::Simplex if columns.len() < 2 => {
+                format!(
+                    "{domain} needs two columns or more, but was given {given}; list them all with --columns"
+                )
+            }
+            _ => return Ok(()),
+        }))
+    }
+
+    /// Turns the first of `values`, which are the columns `names`, into coordinates. NaN stays missing.
+    pub fn decode(&self, names: &[String], lines: &[u64], values: &mut Vec<Vec<f64>>) -> Result<()> {
+        if self.domain == Domain::Real {
+            return Ok(());
+        }
+        if self.lat_lon {
+            values.insert(2, vec![0.0; lines.len()]);
+        }
+        let mut point = vec![0.0; self.dimension(names.len())];
+        for (row, line) in lines.iter().enumerate() {
+            point.iter_mut().zip(&*values).for_each(|(value, column)| *value = column[row]);
+            if point.iter().any(|value| value.is_nan()) {
+                continue;
+            }
+            self.decode_point(&mut point).map_err(|(column, fault)| {
+                let place = column.map_or_else(
+                    || format!("columns {}", listed(names)),
+                    |it| format!("column `{}`", names[it]),
+                );
+                Error::Input(format!("line {line}, {place}: {fault}"))
+            })?;
+            point.iter().zip(&mut *values).for_each(|(value, column)| column[row] = *value);
+        }
+        Ok(())
+    }
+
+    /// An error names the column at fault, if it is a single one.
+    fn decode_point(&self, point: &mut [f64]) -> Result<(), (Option<usize>, String)> {
+        let require = |point: &[f64], holds: &dyn Fn(usize, f64) -> bool, fault: &str| match (0..point.len())
+            .find(|column| !holds(*column, point[*column]))
+        {
+            Some(column) => Err((Some(column), format!("{} {fault}", point[column]))),
+            None => Ok(()),
+        };
+        match (&self.domain, self.domain.bounds()) {
+            (domain, Some([lower, upper])) if point.iter().any(|value| !(lower..=upper).contains(value)) => {
+                let fault = format!(
+                    "is outside {domain}; correct it, write NA to leave the row out, or choose another domain"
+                );
+                require(point, &|_, value| (lower..=upper).contains(&value), &fault)?;
+            }
+            (Domain::Polygon(polygon), _) => {
+                let (at, [low, high]) = ([point[0], point[1]], polygon.range());
+                if !polygon.contains(at) && polygon.distance(at) > 1e-12 * low.abs().max(high.abs()) {
+                    let fault = format!(
+                        "{at:?} is outside the polygon; correct it, or check the polygon's units and the order of its columns"
+                    );
+                    return Err((None, fault));
+                }
+            }
+            (Domain::Torus, _) => {
+                // 2π may have been rounded up.
+                require(
+                    point,
+                    &|_, angle| self.degrees || angle.abs() <= 6.3,
+                    "is beyond ±2π, so it is not in radians; give --degrees",
+                )?;
+                point.iter_mut().for_each(|angle| *angle *= self.angle_unit());
+            }
+            (Domain::Sphere, _) if self.lat_lon => {
+                let fault = "is not a latitude, which lies within ±90; --columns takes the latitude first";
+                require(&point[..1], &|_, latitude| latitude.abs() <= 90.0, fault)?;
+                require(
+                    &point[..2],
+                    &|_, longitude| longitude.abs() <= 360.0,
+                    "is not a longitude, which lies within ±360",
+                )?;
+                let [(sin_lat, cos_lat), (sin_lon, cos_lon)] =
+                    [point[0], point[1]].map(|it| it.to_radians().sin_cos());
+                point.copy_from_slice(&[cos_lat * cos_lon, cos_lat * sin_lon, sin_lat]);
+            }
+            (Domain::Sphere, _) => {
+                // Twice what rounding to three decimals can do.
+                let length = Surface::Sphere.length(point);
+                if (length - 1.0).abs() > 1e-3 * (point.len() as f64).sqrt() {
+                    let fault = format!(
+                        "the vector has length {length:.4}, but the sphere needs unit length. Divide each row by its \
+                         length, check --columns, or give --lat-lon for latitude and longitude"
+                    );
+                    return Err((None, fault));
+                }
+                Surface::Sphere.retract(point);
+            }
+            (Domain::Simplex, _) => {
+                require(
+                    point,
+                    &|_, part| part >= 0.0,
+                    "is negative, which a part of a composition cannot be; correct it, or write NA to leave the row out",
+                )?;
+                if !Surface::Simplex.length(point).is_normal() {
+                    return Err((
+                        None,
+                        "the parts add up to zero or overflow; write NA to leave the row out".into(),
+                    ));
+                }
+                Surface::Simplex.retract(point);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Each bound of a column, and the nearest value inside at which a formula can be evaluated.
+    pub fn floors(&self) -> Vec<[f64; 2]> {
+        let floors = match (&self.domain, self.domain.bounds()) {
+            (Domain::Simplex, _) => vec![[0.0, SIMPLEX_FLOOR]],
+            (_, Some([lower, upper])) => {
+                vec![
+                    [lower, lower.next_up().max(lower + FLAT_FLOOR)],
+                    [upper, upper.next_down().min(upper - FLAT_FLOOR)],
+                ]
+            }
+            _ => Vec::new(),
+        };
+        floors.into_iter().filter(|[bound, _]| bound.is_finite()).collect()
+    }
+
+    /// Moves coordinates that lie on the boundary to their floors.
+    pub fn step_inside(&self, coordinates: &mut [Vec<f64>]) {
+        for [bound, floor] in self.floors() {
+            coordinates
+                .iter_mut()
+                .flatten()
+                .filter(|value| **value == bound)
+                .for_each(|value| *value = floor);
+        }
+    }
+
+    /// An angle in the data's unit, within half a turn of zero or, if `unsigned`, from zero to a full turn.
+    pub fn wrap(&self, angle: f64, unsigned: bool) -> f64 {
+        let turn = if self.angle_unit() == 1.0 { TAU } else { 360.0 };
+        angle - turn * if unsigned { (angle / turn).floor() } else { (angle / turn).round() }
+    }
+
+    /// The inverse of [`Self::decode`].
+    pub fn encode(&self, mut coordinates: Vec<Vec<f64>>, unsigned: bool) -> Vec<Vec<f64>> {
+        let angle = |radians: f64| self.wrap(radians / self.angle_unit(), unsigned);
+        match &coordinates[..] {
+            [x, y, z] if self.lat_lon => {
+                let latitudes = (0..x.len()).map(|row| z[row].atan2(x[row].hypot(y[row])).to_degrees());
+                return vec![latitudes.collect(), x.iter().zip(y).map(|(x, y)| angle(y.atan2(*x))).collect()];
+            }
+            _ if self.domain == Domain::Torus => {
+                coordinates.iter_mut().flatten().for_each(|it| *it = angle(*it))
+            }
+            _ => {}
+        }
+        coordinates
+    }
+}

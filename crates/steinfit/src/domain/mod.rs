@@ -1,0 +1,209 @@
+//! The set that the data lives on. A domain supplies tangent directions, a default diffusion, the kernel's
+//! coordinates, checks on the data, and charts for integration and sampling. None knows a model or an estimator.
+
+mod boundary;
+mod chart;
+mod coding;
+mod polygon;
+mod polygon_file;
+
+use std::fmt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use steinfit_expr::{Graph, Node, Unary};
+
+use crate::error::{Error, Result, alternatives};
+use crate::linalg::dot;
+pub(crate) use boundary::Approach;
+pub(crate) use chart::{Chart, Purpose};
+pub(crate) use coding::Coding;
+pub(crate) use polygon::{Polygon, Trapezoid};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Domain {
+    #[default]
+    Real,
+    Positive,
+    /// The same for every column. An absent end is infinite.
+    Interval {
+        lower: Option<f64>,
+        upper: Option<f64>,
+    },
+    Polygon(Polygon),
+    Sphere,
+    Torus,
+    Simplex,
+}
+
+/// The constraint that ties the columns together.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Surface {
+    /// ‖x‖ = 1
+    Sphere,
+    /// Σx = 1
+    Simplex,
+}
+
+impl Domain {
+    /// Those that a model file can state.
+    pub const DECLARABLE: &[&str] = &["real", "positive", "interval", "sphere", "torus", "simplex"];
+
+    /// Reads the value of `--domain`. `columns` are looked for in a polygon's file.
+    pub fn parse(text: &str, columns: &[String]) -> Result<Self> {
+        let (name, rest) = text.split_once(':').unwrap_or((text, ""));
+        let name = name.trim().to_lowercase();
+        match (name.as_str(), rest) {
+            ("polygon", "") => {
+                Err(Error::Input("a polygon needs its file of vertices, as in polygon:FILE".into()))
+            }
+            ("polygon", path) => Ok(Self::Polygon(polygon_file::read(Path::new(path), columns)?)),
+            (_, "") => Self::named(&name, &[]),
+            _ => {
+                let ends = rest.split(':').map(|end| end.trim().parse().unwrap_or(f64::NAN));
+                Self::named(&name, &ends.collect::<Vec<f64>>())
+            }
+        }
+    }
+
+    pub fn named(name: &str, arguments: &[f64]) -> Result<Self> {
+        let finite = |end: f64| end.is_finite().then_some(end);
+        Ok(match (name, arguments) {
+            ("real", []) | ("interval", [f64::NEG_INFINITY, f64::INFINITY]) => Self::Real,
+            ("positive", []) | ("interval", [0.0, f64::INFINITY]) => Self::Positive,
+            ("interval", &[lower, upper]) if lower < upper => {
+                Self::Interval { lower: finite(lower), upper: finite(upper) }
+            }
+            ("sphere", []) => Self::Sphere,
+            ("torus", []) => Self::Torus,
+            ("simplex", []) => Self::Simplex,
+            _ => {
+                return Err(Error::Input(match name {
+                    "interval" => "an interval needs a lower end and a larger upper one, as in --domain \
+                                   interval:0:100, or `x: interval(0, 100)` in a model file"
+                        .into(),
+                    _ if Self::DECLARABLE.contains(&name) => format!("the domain `{name}` takes no numbers"),
+                    _ => format!(
+                        "unknown domain `{name}`{}",
+                        alternatives(name, &[Self::DECLARABLE, &["polygon"]].concat(), "domains")
+                    ),
+                }));
+            }
+        })
+    }
+
+    /// Whether one that was read from a file has an inside.
+    pub fn is_sound(&self) -> bool {
+        match self {
+            Self::Polygon(polygon) => !polygon.trapezoids().is_empty(),
+            _ => self.bounds().is_none_or(|[lower, upper]| lower < upper),
+        }
+    }
+
+    /// The ends of each column's range, if the domain is a product of those.
+    pub fn bounds(&self) -> Option<[f64; 2]> {
+        match self {
+            Self::Real => Some([f64::NEG_INFINITY, f64::INFINITY]),
+            Self::Positive => Some([0.0, f64::INFINITY]),
+            Self::Interval { lower, upper } => {
+                Some([lower.unwrap_or(f64::NEG_INFINITY), upper.unwrap_or(f64::INFINITY)])
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether a model on `self` can be restricted to `other`.
+    pub fn includes(&self, other: &Self) -> bool {
+        let range = match other {
+            Self::Polygon(polygon) => Some(polygon.range()),
+            Self::Simplex => Some([0.0, 1.0]),
+            other => other.bounds(),
+        };
+        let covers = |([lower, upper], [low, high]): ([f64; 2], [f64; 2])| lower <= low && high <= upper;
+        self == other || *self == Self::Real || self.bounds().zip(range).is_some_and(covers)
+    }
+
+    pub fn surface(&self) -> Option<Surface> {
+        match self {
+            Self::Sphere => Some(Surface::Sphere),
+            Self::Simplex => Some(Surface::Simplex),
+            _ => None,
+        }
+    }
+
+    /// Whether the columns have units of their own, which defaults may scale away.
+    pub fn is_flat(&self) -> bool {
+        !matches!(self, Self::Sphere | Self::Torus | Self::Simplex)
+    }
+
+    /// The number of directions in which a point of so many coordinates can move.
+    pub fn freedom(&self, dimension: usize) -> usize {
+        dimension - usize::from(self.surface().is_some())
+    }
+
+    /// The coordinates in which distances between rows are measured.
+    pub fn embed(&self, graph: &mut Graph, dimension: usize) -> Vec<Node> {
+        let inputs: Vec<Node> = (0..dimension).map(|axis| graph.input(axis)).collect();
+        match self {
+            Self::Torus => inputs
+                .into_iter()
+                .flat_map(|x| [Unary::Cos, Unary::Sin].map(|op| graph.unary(op, x)))
+                .collect(),
+            _ => inputs,
+        }
+    }
+
+    pub fn embedded_dimension(&self, dimension: usize) -> usize {
+        if *self == Self::Torus { 2 * dimension } else { dimension }
+    }
+}
+
+impl Surface {
+    /// The unit normal at the point `x`.
+    pub fn normal(self, graph: &mut Graph, dimension: usize) -> Vec<Node> {
+        let entry = |axis| {
+            if self == Self::Sphere {
+                graph.input(axis)
+            } else {
+                graph.constant((dimension as f64).sqrt().recip())
+            }
+        };
+        (0..dimension).map(entry).collect()
+    }
+
+    /// The part of a vector that lies along the surface.
+    pub fn tangent(self, graph: &mut Graph, vector: &[Node]) -> Vec<Node> {
+        let normal = self.normal(graph, vector.len());
+        let height = graph.dot(&normal, vector);
+        let flatten = |(entry, normal): (&Node, Node)| {
+            let across = graph.mul(height, normal);
+            graph.sub(*entry, across)
+        };
+        vector.iter().zip(normal).map(flatten).collect()
+    }
+
+    /// What a point is divided by to bring it onto the surface.
+    pub fn length(self, point: &[f64]) -> f64 {
+        if self == Self::Sphere { dot(point, point).sqrt() } else { point.iter().sum() }
+    }
+
+    pub fn retract(self, point: &mut [f64]) {
+        let length = self.length(point);
+        point.iter_mut().for_each(|value| *value /= length);
+    }
+}
+
+impl fmt::Display for Domain {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (self, self.bounds()) {
+            (Self::Real, _) => write!(f, "the whole space"),
+            (Self::Positive, _) => write!(f, "the positive numbers"),
+            (_, Some([lower, upper])) => write!(f, "the interval from {lower} to {upper}"),
+            (Self::Sphere, _) => write!(f, "the sphere"),
+            (Self::Torus, _) => write!(f, "the torus"),
+            (Self::Simplex, _) => write!(f, "the simplex"),
+            _ => write!(f, "the polygon"),
+        }
+    }
+}

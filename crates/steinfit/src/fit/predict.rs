@@ -1,0 +1,55 @@
+//! The fitted density and its score at given rows.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::ops::ControlFlow;
+
+use super::per_row::map_rows;
+use super::{Fit, RowValues};
+use crate::error::Result;
+use crate::rows::Block;
+use crate::table::Table;
+
+impl Fit {
+    /// Each row's `log_density`, and its `score`: for several columns, `score_NAME` for each.
+    ///
+    /// The log density is up to a constant, unless `normalize` is set, which needs one or two dimensions.
+    pub fn predict(&self, table: &Table, normalize: bool) -> Result<RowValues> {
+        let mut all = RowValues::default();
+        self.predict_blocks(table, normalize, |block| all.append(block))?;
+        Ok(all)
+    }
+
+    /// Like [`Fit::predict`], but hands over a block of rows at a time, until `sink` breaks.
+    pub fn predict_blocks(
+        &self,
+        table: &Table,
+        normalize: bool,
+        sink: impl FnMut(RowValues) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let (law, mut names) = (self.law()?, vec!["log_density".to_string()]);
+        match &self.0.names.coordinates()[..] {
+            [_] => names.push("score".into()),
+            columns => names.extend(columns.iter().map(|column| format!("score_{column}"))),
+        }
+        let quadrature = normalize.then(|| law.quadrature("--normalize")).transpose()?;
+        // By the bits of the covariates.
+        let mut log_masses: HashMap<Vec<u64>, f64> = HashMap::new();
+        if let Some(quadrature) = quadrature.as_ref().filter(|_| self.0.names.covariates.is_empty()) {
+            log_masses.insert(Vec::new(), law.integrate(quadrature, &[])?.1.log_mass);
+        }
+        let compute = |block: &Block| {
+            let (mut columns, mut log_masses) = (law.density.columns(&block.columns), log_masses.clone());
+            let Some(quadrature) = &quadrature else { return Ok(columns) };
+            for (row, log_density) in columns[..block.len()].iter_mut().enumerate() {
+                let covariates = &block.point(row)[block.layout.dimension..];
+                *log_density -= match log_masses.entry(covariates.iter().map(|it| it.to_bits()).collect()) {
+                    Entry::Occupied(known) => *known.get(),
+                    Entry::Vacant(new) => *new.insert(law.integrate(quadrature, covariates)?.1.log_mass),
+                };
+            }
+            Ok(columns)
+        };
+        map_rows(table, &self.0.names.for_points(), false, &names, &compute, sink)
+    }
+}
