@@ -56,7 +56,7 @@ fn main() {
     report(
         "Laplace, ksd (bootstrap)",
         FEWER_REPLICATIONS,
-        Options::model("laplace"),
+        Options::model("laplace").method(Method::Ksd),
         |rng| bessel(rng, 1.0),
         truth,
     );

@@ -179,10 +179,10 @@ struct EstimatorArguments {
     /// The rows in a minibatch [default: 100]
     #[arg(long, value_name = "N")]
     batch: Option<usize>,
-    /// The constant step size on minibatches [default: 0.1]
+    /// The constant step size on minibatches [default: 0.02]
     #[arg(long, value_name = "SIZE", allow_negative_numbers = true)]
     step: Option<f64>,
-    /// The number of minibatch steps [default: 1000]
+    /// The number of minibatch steps [default: 2000]
     #[arg(long, value_name = "N")]
     steps: Option<usize>,
     /// Use the columns in their own units, not relative to their scales

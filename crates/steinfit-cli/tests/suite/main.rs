@@ -7,3 +7,4 @@ mod influence;
 mod models;
 mod output_files;
 mod predict;
+mod sample;

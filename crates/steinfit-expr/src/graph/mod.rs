@@ -203,6 +203,23 @@ impl Graph {
         roots.iter().map(|root| values[root]).collect()
     }
 
+    /// The largest parts of `root` that vary with rows, but mention none of the first `inputs` inputs.
+    pub fn parts_free_of(&self, root: Node, inputs: usize) -> Vec<Node> {
+        let (mut mentioning, mut parts) = (FxHashSet::default(), Vec::new());
+        for node in self.postorder(&[root], |node| self.varies_with_rows(node)) {
+            let op = self.op(node);
+            if Wrt::Inputs(0..inputs).index(op).is_some()
+                || op.operands().iter().any(|it| mentioning.contains(it))
+            {
+                mentioning.insert(node);
+                parts.extend(
+                    op.operands().iter().filter(|it| self.varies_with_rows(**it) && !mentioning.contains(it)),
+                );
+            }
+        }
+        parts
+    }
+
     /// Expressions in the inputs, at whose zeros `root` may fail to be smooth.
     pub fn switches(&mut self, root: Node) -> Vec<Node> {
         let enter = |node| self.varies_with_rows(node) && !matches!(self.op(node), Op::Unary(Unary::Hold, _));

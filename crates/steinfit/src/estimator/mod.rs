@@ -1,6 +1,7 @@
 //! Estimators. Each turns a model and rows into an objective, and into an estimating function ψ for
 //! each row. None knows a family of densities.
 
+mod contrast;
 mod diffusion;
 mod ksd;
 mod likelihood;
@@ -13,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::options::Rank;
 use crate::rows::Block;
 use crate::solve::{Expansion, Objective};
+pub(crate) use contrast::Contrast;
 pub(crate) use diffusion::Diffusion;
 pub(crate) use ksd::{KernelDiscrepancy, KernelSpace};
 pub(crate) use likelihood::Likelihood;
@@ -31,9 +33,9 @@ pub(crate) trait Estimator: Objective + Sync {
         Err(Error::Input("this method cannot work on minibatches".into()))
     }
 
-    /// What a search without derivatives minimises, on all rows or on a sample. `near_poles` tells that the
-    /// score may be unbounded at a place that moves with θ.
-    fn search_value(&self, sample: Option<&Block>, theta: &[f64], _near_poles: bool) -> Result<f64> {
+    /// What a search without derivatives minimises, on all rows or on a sample. With `guarded`, an objective
+    /// over pairs keeps its diagonal.
+    fn search_value(&self, sample: Option<&Block>, theta: &[f64], _guarded: bool) -> Result<f64> {
         sample.map_or_else(|| self.value(theta), |sample| Ok(self.expand_sample(sample, theta)?.value))
     }
 

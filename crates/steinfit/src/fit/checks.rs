@@ -3,8 +3,10 @@
 use steinfit_expr::Tape;
 
 use super::problem::Problem;
-use crate::error::{Error, Result, listed};
+use super::setup::Setup;
+use crate::error::{Error, Result, Warning, listed};
 use crate::model::{Density, Form, Model};
+use crate::options::Method;
 
 /// A closed form knows nothing of bounds.
 pub(super) fn check_bounds(model: &Model, declared: &[f64]) -> Result<()> {
@@ -94,4 +96,34 @@ pub(super) fn blame_columns(error: Error, problem: &Problem) -> Error {
             "{finding}. The likely cause is that {cause}; choose others with --columns"
         ))
     })
+}
+
+/// Score matching gains without limit from a sharp peak on one row, and its standard errors then collapse too.
+pub(super) fn dominant_row(
+    setup: &Setup,
+    model: &mut Model,
+    theta: &[f64],
+    is_quadratic: bool,
+) -> Option<Warning> {
+    const FEWEST_ROWS: usize = 20;
+    let pilot = setup.problem.rows.pilot();
+    if setup.method != Method::Sm || is_quadratic || pilot.len() < FEWEST_ROWS {
+        return None;
+    }
+    let (score, params) =
+        (model.score(setup.form.log_density), [theta, &setup.held_at(model, theta)].concat());
+    let graph = model.graph();
+    let drift = setup.diffusion.project(graph, &score);
+    let field = setup.diffusion.apply(graph, &drift);
+    let divergence = setup.diffusion.divergence(graph, &field);
+    let terms = Tape::compile(graph, &[], &[divergence]).bind(&params).columns(&pilot.columns, pilot.len());
+    let row = (0..pilot.len()).min_by(|a, b| terms[*a].total_cmp(&terms[*b]))?;
+    let total: f64 =
+        terms.iter().enumerate().map(|(row, term)| term.abs() * pilot.weight(row).min(1.0)).sum();
+    let message = format!(
+        "the row at {:?} carries most of the objective, so neither the estimate nor its standard errors can be \
+         trusted. If the density has a sharp peak there, use --method ksd; if the row is an outlier, --robust",
+        pilot.point(row)
+    );
+    (-terms[row] * pilot.weight(row).min(1.0) > 0.4 * total).then(|| Warning::new("dominant-row", message))
 }

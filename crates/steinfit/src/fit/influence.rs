@@ -36,7 +36,8 @@ impl Fit {
         at: Option<&Table>,
         sink: impl FnMut(RowValues) -> ControlFlow<()>,
     ) -> Result<()> {
-        let (mut model, problem) = (self.model()?, Problem::reopen(&self.0, data)?);
+        let mut model = self.model()?;
+        let problem = Problem::reopen(&self.0, &mut model, data)?;
         let (form, theta) = (model.declared_form(), model.free_values(&model.starts()));
         if theta.is_empty() {
             return Err(Error::Input("this fit has no free parameter for a row to influence".into()));

@@ -4,6 +4,7 @@ mod checks;
 mod display;
 mod estimates;
 mod influence;
+mod minibatches;
 mod per_row;
 mod predict;
 mod problem;
@@ -13,7 +14,9 @@ mod saved;
 mod settings;
 mod setup;
 mod solution;
+mod start;
 mod treatment;
+mod trend;
 mod validity;
 
 use serde::{Deserialize, Serialize};

@@ -2,10 +2,11 @@
 
 use std::f64::consts::TAU;
 
-use steinfit_expr::Constants;
+use steinfit_expr::{Constants, Node};
 
 use super::Record;
 use super::settings::{Settings, ties_warning};
+use super::trend::Residuals;
 use crate::error::{Result, Warning};
 use crate::model::{Model, ModelText};
 use crate::options::{Method, Options};
@@ -20,6 +21,8 @@ pub(crate) struct Problem {
     pub settings: Settings,
     /// Of each modelled column and then each covariate.
     pub spreads: Vec<Spread>,
+    /// What stands for the modelled columns in a regression's kernel, in the model's graph.
+    pub residuals: Option<Vec<Node>>,
     pub rows: Rows,
 }
 
@@ -54,7 +57,7 @@ impl Problem {
             warnings.push(ties_warning("the argument of `mad`"));
         }
         model.check_structure(&names.columns)?;
-        Ok((Self { text, names, method, settings, spreads, rows }, model, warnings))
+        Ok((Self { text, names, method, settings, spreads, residuals: None, rows }, model, warnings))
     }
 
     /// Each coordinate's robust scale. On a curved domain they share one.
@@ -72,9 +75,11 @@ impl Problem {
     }
 
     /// The problem that a saved fit solved, given its data again.
-    pub(super) fn reopen(record: &Record, table: &Table) -> Result<Self> {
+    pub(super) fn reopen(record: &Record, model: &mut Model, table: &Table) -> Result<Self> {
         let Record { model: text, names, method, settings, .. } = record.clone();
         let (rows, _) = load(table, &names, settings.seed, &Monitor::default())?;
-        Ok(Self { text, names, method, settings, spreads: Spread::of_inputs(&rows.pilot()), rows })
+        let reference = settings.kernel.as_ref().and_then(|kernel| kernel.reference.as_ref());
+        let residuals = reference.map(|it| Residuals::new(model, it, &rows.pilot()).nodes);
+        Ok(Self { text, names, method, settings, spreads: Spread::of_inputs(&rows.pilot()), residuals, rows })
     }
 }

@@ -3,6 +3,7 @@
 use faer::Mat;
 use steinfit_expr::{Tape, Wrt};
 
+use super::treatment::{Descent, Treatment};
 use crate::error::{Error, Result};
 use crate::linalg::{Factor, dot};
 use crate::model::{Form, Model, dense};
@@ -79,24 +80,55 @@ impl<'a> Gauge<'a> {
 
 /// Keeps locations midway between neighbouring values of their columns. With a pole, the objective falls
 /// without bound beside each value; with a jump, it is flat between them.
-pub(super) struct Gaps(Vec<(usize, Vec<f64>)>);
+pub(super) struct Gaps {
+    /// Each location, and its column's distinct values in order, with their weights.
+    grids: Vec<(usize, Vec<[f64; 2]>)>,
+    /// A value with more weight than this is a wider step than the location's standard error.
+    heavy: f64,
+    allows_heavy: bool,
+}
 
 impl Gaps {
-    pub fn new(locations: &[(usize, usize)], rows: &Block) -> Self {
-        let sorted = |(unknown, column): &(usize, usize)| {
-            let mut values = rows.columns[*column].to_vec();
-            values.sort_by(f64::total_cmp);
-            (*unknown, values)
+    pub fn new(treatment: &Treatment, rows: &Block) -> Self {
+        let grid = |(unknown, column): &(usize, usize)| {
+            let mut values: Vec<[f64; 2]> =
+                (0..rows.len()).map(|row| [rows.columns[*column][row], rows.weight(row)]).collect();
+            values.sort_by(|a, b| a[0].total_cmp(&b[0]));
+            let merged = values
+                .chunk_by(|a, b| a[0] == b[0])
+                .map(|tied| [tied[0][0], tied.iter().map(|it| it[1]).sum()]);
+            (*unknown, merged.collect())
         };
-        Self(locations.iter().map(sorted).collect())
+        let grids = treatment.locations.iter().map(grid).collect();
+        Self {
+            grids,
+            heavy: rows.total_weight().sqrt().max(4.0),
+            allows_heavy: treatment.descent == Descent::Search,
+        }
     }
 
+    /// Each location that lies within its column's range, with the values on either side.
+    fn neighbours<'a>(&'a self, theta: &'a [f64]) -> impl Iterator<Item = (usize, [[f64; 2]; 2])> + 'a {
+        self.grids.iter().filter_map(|(unknown, values)| {
+            let above = values.partition_point(|[value, _]| *value <= theta[*unknown]);
+            Some((*unknown, [*values.get(above.checked_sub(1)?)?, *values.get(above)?]))
+        })
+    }
+
+    /// In rounded data, the best place for a jump may be on the tied rows themselves.
     pub fn snap(&self, theta: &mut [f64]) {
-        for (unknown, values) in &self.0 {
-            let above = values.partition_point(|value| *value <= theta[*unknown]);
-            if 0 < above && above < values.len() {
-                theta[*unknown] = values[above - 1].midpoint(values[above]);
-            }
+        for (unknown, sides @ [below, above]) in self.neighbours(theta).collect::<Vec<_>>() {
+            let attracts = |[value, weight]: &&[f64; 2]| {
+                self.allows_heavy
+                    && *weight > self.heavy
+                    && (value - theta[unknown]).abs() < (above[0] - below[0]) / 4.0
+            };
+            theta[unknown] =
+                sides.iter().find(attracts).map_or(below[0].midpoint(above[0]), |[value, _]| *value);
         }
+    }
+
+    pub fn are_coarse(&self, theta: &[f64]) -> bool {
+        self.neighbours(theta).flat_map(|(_, sides)| sides).any(|[_, weight]| weight > self.heavy)
     }
 }

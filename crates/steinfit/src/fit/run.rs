@@ -2,13 +2,13 @@
 
 use faer::Mat;
 
-use super::checks::{blame_columns, check_defined};
+use super::checks::{blame_columns, check_defined, dominant_row};
 use super::estimates::Quantities;
 use super::problem::Problem;
 use super::rough::{Gaps, Gauge};
 use super::saved::FORMAT;
-use super::solution::{Solution, solve};
-use super::treatment::Descent;
+use super::solution::Solution;
+use super::start::{centre_kernel, solve};
 use super::{Fit, Record, RowValues};
 use crate::domain::Domain;
 use crate::error::{Result, Warning};
@@ -27,7 +27,8 @@ const COVARIATE_ROWS: usize = 8;
 ///
 /// The work runs on rayon's current thread pool, and gives the same bits on any number of threads.
 pub fn fit(table: &Table, options: &Options) -> Result<Fit> {
-    let (problem, mut model, mut warnings) = Problem::new(table, options)?;
+    let (mut problem, mut model, mut warnings) = Problem::new(table, options)?;
+    centre_kernel(&mut problem, &mut model, options);
     let mut solution = solve(&problem, &mut model).map_err(|error| blame_columns(error, &problem))?;
     warnings.append(&mut solution.warnings);
     let Solution { setup, estimator, minimum, declared, .. } = &solution;
@@ -43,6 +44,7 @@ pub fn fit(table: &Table, options: &Options) -> Result<Fit> {
         warnings.extend(fault.map(|fault| Warning::new("not-normalizable", format!("the fit is {fault}"))));
     }
 
+    warnings.extend(dominant_row(setup, &mut model, &minimum.theta, estimator.is_quadratic()));
     let quantities = Quantities::new(&mut model, &setup.form, &minimum.theta)?;
     let mut uncertainty = Uncertainty::default();
     if options.standard_errors && !minimum.theta.is_empty() {
@@ -97,6 +99,12 @@ fn measure_uncertainty(
             .push(Warning::new("no-interval", format!("no standard error or interval is valid: {reason}")));
         Ok(Uncertainty::default())
     };
+    if Gaps::new(treatment, &setup.problem.rows.pilot()).are_coarse(&minimum.theta) {
+        return refuse(
+            "the data is rounded, and so many rows are tied beside the density's kink that they decide its place. The \
+             estimates may be biased too",
+        );
+    }
     let count = minimum.theta.len();
     let identity = treatment.descent.is_search().then(|| Factor::new(&Mat::identity(count, count))).flatten();
     let (scatter, hessian, method) = match (treatment.no_interval, &identity, &minimum.hessian) {
@@ -128,10 +136,9 @@ fn resample(solution: &Solution, model: &mut Model) -> Result<Option<Scatter>> {
     let (Problem { rows, settings, .. }, unknowns) = (setup.problem, &setup.form.unknowns);
     let axes = Gauge::new(model, &setup.form, &rows.pilot()).axes(&minimum.theta)?;
     bootstrap(rows, settings.seed, &|sample| {
-        let (gaps, error) = (Gaps::new(&treatment.locations, sample), sample.total_weight().sqrt().recip());
-        let value = |theta: &[f64]| {
-            estimator.search_value(Some(sample), theta, treatment.descent == Descent::SearchNearPoles)
-        };
+        let (gaps, error) = (Gaps::new(treatment, sample), sample.total_weight().sqrt().recip());
+        // A resample has few distinct rows, and without the diagonal its scale often collapses.
+        let value = |theta: &[f64]| estimator.search_value(Some(sample), theta, true);
         let simplex = Simplex { value: &value, unknowns, snap: &|theta| gaps.snap(theta) };
         let best = simplex.descend(&axes, &minimum.theta, (2.0 * error).min(0.5), 0.1 * error)?;
         Ok((best.value.is_finite() && !best.is_far()).then_some(best.theta))

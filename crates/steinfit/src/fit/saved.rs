@@ -66,6 +66,10 @@ impl Fit {
         if names.columns.is_empty() || !settings.suit(names, *method) {
             return Err(damaged());
         }
+        let reference = settings.kernel.as_ref().and_then(|kernel| kernel.reference.as_ref());
+        if reference.is_some_and(|it| it.len() != parameters.len()) {
+            return Err(damaged());
+        }
         let mut model = Model::new(
             &model.program(names)?,
             names,

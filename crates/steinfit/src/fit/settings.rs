@@ -49,6 +49,9 @@ pub(crate) struct KernelSettings {
     /// B, by rows.
     pub matrix: Option<Vec<Vec<f64>>>,
     pub rank: Rank,
+    /// In a regression, the first estimate of every parameter, from which the kernel takes its trend.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reference: Option<Vec<f64>>,
 }
 
 impl Settings {
@@ -96,8 +99,8 @@ impl Settings {
         let minibatches = (options.optimizer != Optimizer::Auto).then(|| Schedule {
             optimizer: options.optimizer,
             batch: options.batch.unwrap_or(100).min(rows.len()),
-            step: options.step.unwrap_or(0.1),
-            steps: options.steps.unwrap_or(1000),
+            step: options.step.unwrap_or(0.02),
+            steps: options.steps.unwrap_or(2000),
         });
         Ok(Self {
             seed: options.seed,
@@ -109,7 +112,7 @@ impl Settings {
             unsigned_angles: *domain == Domain::Torus
                 && pilot.columns[..dimension].iter().copied().flatten().all(|it| *it >= 0.0),
             kernel: (method == Method::Ksd)
-                .then(|| KernelSettings::resolve(options, &pilot, &embedded, &scales))
+                .then(|| KernelSettings::resolve(options, &pilot, &embedded, &scales, warnings))
                 .transpose()?,
             minibatches,
             scales,
@@ -144,7 +147,13 @@ impl Settings {
 }
 
 impl KernelSettings {
-    fn resolve(options: &Options, pilot: &Block, embedded: &[Vec<f64>], scales: &[f64]) -> Result<Self> {
+    fn resolve(
+        options: &Options,
+        pilot: &Block,
+        embedded: &[Vec<f64>],
+        scales: &[f64],
+        warnings: &mut Vec<Warning>,
+    ) -> Result<Self> {
         let dimension = pilot.layout.dimension;
         let (mut families, mut bandwidths) = (options.kernel.clone(), options.bandwidth.clone());
         for (flag, length) in [("--kernel", families.len()), ("--bandwidth", bandwidths.len())] {
@@ -159,14 +168,20 @@ impl KernelSettings {
         // A torus has two axes for each column, and scales of 1.
         let axis_scales: Vec<f64> =
             scales[..dimension].iter().copied().cycle().take(embedded.len()).collect();
-        let default_bandwidth = || {
-            median_distance(
-                &embedded.iter().map(Vec::as_slice).collect::<Vec<_>>(),
-                &axis_scales,
-                pilot.weights(),
-            )
-        };
-        bandwidths.resize(count, bandwidths.first().copied().unwrap_or_else(default_bandwidth));
+        // A stated bandwidth needs only a rough comparison.
+        let rows = if bandwidths.is_empty() { pilot.len() } else { pilot.len().min(200) };
+        let typical = median_distance(
+            &embedded.iter().map(|it| &it[..rows]).collect::<Vec<_>>(),
+            &axis_scales,
+            pilot.weights(),
+        );
+        if let Some(odd) = bandwidths.iter().find(|it| !(typical / 100.0..typical * 100.0).contains(it)) {
+            let message = format!(
+                "the bandwidth {odd} is far from the typical distance between rows, {typical:.3e}, so the kernel sees little and the estimate may mean nothing"
+            );
+            warnings.push(Warning::new("bandwidth", message));
+        }
+        bandwidths.resize(count, bandwidths.first().copied().unwrap_or(typical));
         let covariates = dimension..scales.len();
         Ok(Self {
             families,
@@ -182,6 +197,7 @@ impl KernelSettings {
                 .map(|text| kernel_matrix(text, dimension))
                 .transpose()?,
             rank: options.rank,
+            reference: None,
         })
     }
 

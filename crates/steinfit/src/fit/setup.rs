@@ -7,6 +7,7 @@
 use steinfit_expr::{Node, Wrt};
 
 use super::problem::Problem;
+use super::start::Start;
 use super::treatment::Treatment;
 use crate::error::{Error, Result};
 use crate::estimator::{
@@ -46,9 +47,10 @@ impl<'a> Setup<'a> {
             ),
             Some(array) => {
                 let stated = Diffusion::stated(array, domain, dimension)?;
-                chosen = model
-                    .graph()
-                    .substitute(&stated.entries(), if settings.joint { &form.declared } else { &held });
+                chosen = model.graph().substitute(
+                    &stated.entries(),
+                    if settings.joint && method == Method::Ksd { &form.declared } else { &held },
+                );
                 stated.with_entries(chosen.clone())
             }
         };
@@ -77,13 +79,24 @@ impl<'a> Setup<'a> {
     }
 
     pub fn held_at(&self, model: &Model, theta: &[f64]) -> Vec<f64> {
-        if !self.holds {
-            return Vec::new();
+        if self.holds {
+            self.held_for(Start::Fitted(&model.declared_values(&self.form, theta)))
+        } else {
+            Vec::new()
         }
-        let declared = model.declared_values(&self.form, theta);
-        let scales =
-            self.residual_scales.as_ref().map(|it| it.reciprocals(&declared, &self.problem.rows.pilot()));
-        [declared, scales.unwrap_or_default()].concat()
+    }
+
+    /// Until there is a fit, no weight falls on residuals.
+    pub(super) fn held_for(&self, start: Start) -> Vec<f64> {
+        let rows = &self.problem.rows;
+        match (start, &self.residual_scales) {
+            (Start::Fitted(declared), Some(scales)) => {
+                [declared, &scales.reciprocals(declared, &rows.pilot())].concat()
+            }
+            (Start::Fitted(declared) | Start::Stated(declared), _) => {
+                [declared, &vec![0.0; rows.layout().dimension]].concat()
+            }
+        }
     }
 
     /// Judges the smoothness of the model and the diffusion at `theta`.
@@ -137,9 +150,13 @@ impl<'a> Setup<'a> {
         if axes > dimension {
             extent.splice(..dimension, vec![[0.0, 1.0]; axes]);
         }
+        let mut coordinates = model.standardized(&extent);
+        for (axis, residual) in self.problem.residuals.iter().flatten().enumerate() {
+            coordinates[axis] = model.graph().scale(unit(axis).recip(), *residual);
+        }
         let kernels = kernel.families.iter().zip(&kernel.bandwidths);
         let space = KernelSpace {
-            coordinates: model.standardized(&extent),
+            coordinates,
             kernels: kernels
                 .map(|(&family, &bandwidth)| RadialKernel { family, bandwidth, axes, covariates })
                 .collect(),

@@ -1,19 +1,15 @@
-//! Finds the estimate: chooses a start, a treatment and a rank, and repeats until held values settle.
-
-use rand::SeedableRng;
-use rand::seq::index::sample;
-use rand_chacha::ChaCha8Rng;
+//! Finds the estimate: chooses a treatment and a rank, and repeats until held values settle.
 
 use super::checks::{check_bounds, check_natural};
 use super::problem::Problem;
 use super::rough::{Gaps, Gauge};
 use super::setup::Setup;
+use super::start::Start;
 use super::treatment::{Descent, Treatment};
 use super::validity::check_validity;
 use crate::error::{Error, Result, Warning};
 use crate::estimator::{Derivatives, Estimator, Points};
 use crate::inference::rough_errors;
-use crate::linalg::Factor;
 use crate::model::Model;
 use crate::options::{Method, Rank};
 use crate::solve::{Minimum, Schedule, Simplex, approach, minimize};
@@ -28,6 +24,7 @@ const MAX_HELD_ROUNDS: usize = 200;
 pub(super) struct Solution<'a> {
     pub setup: Setup<'a>,
     pub treatment: Treatment,
+    pub began_with_pole: bool,
     pub estimator: Box<dyn Estimator + 'a>,
     pub minimum: Minimum,
     /// The value of every declared parameter.
@@ -35,55 +32,16 @@ pub(super) struct Solution<'a> {
     pub warnings: Vec<Warning>,
 }
 
-pub(super) fn solve<'a>(problem: &'a Problem, model: &mut Model) -> Result<Solution<'a>> {
-    let stated = model.starts();
-    match problem.method {
-        Method::Sm => solve_from(problem, Method::Sm, model, &stated),
-        Method::Mle => {
-            let start = likelihood_start(problem, model)?;
-            solve_from(problem, Method::Mle, model, &start)
-        }
-        // A kernel sees nothing of a model that starts far from the data.
-        Method::Ksd => solve_from(problem, Method::Ksd, model, &stated).or_else(|error| {
-            let may_help = matches!(error, Error::Estimation(_)) && problem.settings.minibatches.is_none();
-            let mut helpers = [Method::Sm, Method::Mle].into_iter().filter(|_| may_help);
-            let start = helpers.find_map(|method| solve_from(problem, method, model, &stated).ok());
-            start.and_then(|it| solve_from(problem, Method::Ksd, model, &it.declared).ok()).ok_or(error)
-        }),
-    }
-}
-
-/// The score-matching fit or the stated start, whichever is more likely.
-fn likelihood_start(problem: &Problem, model: &mut Model) -> Result<Vec<f64>> {
-    let (form, stated) = (model.declared_form(), model.starts());
-    let likelihood =
-        Setup::new(problem, Method::Mle, model, form)?.estimator(model, &Derivatives::First, Rank::Auto)?;
-    let matched = solve_from(problem, Method::Sm, model, &stated).ok().map(|it| it.declared);
-    let mut best: Option<(f64, Vec<f64>)> = None;
-    for candidate in matched.into_iter().chain([stated]) {
-        let value = likelihood.value(&model.free_values(&candidate))?;
-        if value.is_finite() && best.as_ref().is_none_or(|(lowest, _)| value < *lowest) {
-            best = Some((value, candidate));
-        }
-    }
-    best.map(|(_, start)| start).ok_or_else(|| {
-        Error::Estimation(
-            "the likelihood does not exist at the starting values or at the score-matching fit: the density's \
-             integral is infinite there, or it is zero on some row. Give other values with --init"
-                .into(),
-        )
-    })
-}
-
-/// `start` holds every declared parameter.
-fn solve_from<'a>(
+pub(super) fn solve_from<'a>(
     problem: &'a Problem,
     method: Method,
     model: &mut Model,
-    start: &[f64],
+    from: Start,
 ) -> Result<Solution<'a>> {
-    let settings = &problem.settings;
-    let may_be_natural = method != Method::Mle && !settings.joint && settings.minibatches.is_none();
+    let (settings, Start::Stated(start) | Start::Fitted(start)) = (&problem.settings, from);
+    let schedule = settings.minibatches.filter(|_| method == problem.method);
+    let may_be_natural =
+        method != Method::Mle && !(settings.joint && method == Method::Ksd) && schedule.is_none();
     let form = model.natural_form().filter(|_| may_be_natural).unwrap_or_else(|| model.declared_form());
     let theta = if form.is_natural { vec![0.0; form.unknowns.len()] } else { model.free_values(start) };
     if let Some((it, value)) =
@@ -95,11 +53,11 @@ fn solve_from<'a>(
         )));
     }
     let setup = Setup::new(problem, method, model, form)?;
-    // Until there is a fit, no weight falls on residuals.
-    let held = [start, &vec![0.0; model.dimension]].concat();
+    let held = setup.held_for(from);
     check_validity(&setup, model, &theta, &held)?;
     let treatment = setup.treatment(model, &theta, &held)?;
-    let mut solver = Solver { setup: &setup, model, treatment, held, warnings: Vec::new() };
+    let began_with_pole = treatment.has_pole;
+    let mut solver = Solver { setup: &setup, model, schedule, treatment, held, warnings: Vec::new() };
     let (estimator, minimum) = solver.until_treatment_holds(&theta)?;
 
     let Solver { treatment, held, mut warnings, .. } = solver;
@@ -109,34 +67,24 @@ fn solve_from<'a>(
     if setup.form.is_natural {
         check_natural(problem, model, &setup.form, &minimum.theta, &declared)?;
     }
-    Ok(Solution { setup, treatment, estimator, minimum, declared, warnings })
+    Ok(Solution { setup, treatment, began_with_pole, estimator, minimum, declared, warnings })
 }
 
-type Found<'a> = (Box<dyn Estimator + 'a>, Minimum);
+pub(super) type Found<'a> = (Box<dyn Estimator + 'a>, Minimum);
 
-struct Solver<'s, 'a> {
-    setup: &'s Setup<'a>,
-    model: &'s mut Model,
-    treatment: Treatment,
-    held: Vec<f64>,
-    warnings: Vec<Warning>,
+pub(super) struct Solver<'s, 'a> {
+    pub setup: &'s Setup<'a>,
+    pub model: &'s mut Model,
+    schedule: Option<Schedule>,
+    pub treatment: Treatment,
+    pub held: Vec<f64>,
+    pub warnings: Vec<Warning>,
 }
 
 impl<'a> Solver<'_, 'a> {
     /// A parameter can set how smooth the model is, so the treatment is judged again at the estimate.
     fn until_treatment_holds(&mut self, start: &[f64]) -> Result<Found<'a>> {
-        let mut found = self.at_some_rank(start);
-        let is_fragile = !self.treatment.descent.is_search() && self.setup.method != Method::Sm;
-        if matches!(found, Err(Error::Estimation(_))) && is_fragile && self.model.may_be_rough() {
-            // Newton's steps fail once they reach a rough region. A search is believed if it ends in one.
-            self.treatment.descent = Descent::SearchNearPoles;
-            let searched = self.at_some_rank(start).ok().filter(|(_, minimum)| {
-                let treatment = self.setup.treatment(self.model, &minimum.theta, &self.held);
-                treatment.is_ok_and(|it| it.descent != Descent::Newton)
-            });
-            found = searched.map_or(found, Ok);
-        }
-        let mut found = found.map_err(|error| match error {
+        let mut found = self.at_some_rank(start).map_err(|error| match error {
             Error::Estimation(message) if self.setup.method == Method::Sm && self.model.may_be_rough() => {
                 Error::Estimation(format!("{message}. If the density has a kink, use --method ksd"))
             }
@@ -151,7 +99,9 @@ impl<'a> Solver<'_, 'a> {
             if std::mem::replace(&mut self.treatment, treatment).descent == self.treatment.descent {
                 break;
             }
-            let (estimator, next) = self.at_some_rank(&found.1.theta)?;
+            // Without the diagonal, a search that met a pole has fallen into it.
+            let from = if self.treatment.has_pole { start } else { &found.1.theta };
+            let (estimator, next) = self.at_some_rank(from)?;
             found = (estimator, found.1.followed_by(next));
         }
         Ok(found)
@@ -161,13 +111,21 @@ impl<'a> Solver<'_, 'a> {
         self.warnings.clear();
         let Problem { rows, settings, .. } = self.setup.problem;
         let asked = settings.kernel.as_ref().filter(|_| self.setup.method == Method::Ksd).map(|it| it.rank);
+        if let Some(Rank::Landmarks(rank)) = asked
+            && rank * self.model.domain.freedom(self.model.dimension) < start.len()
+        {
+            return Err(Error::Input(format!(
+                "--rank {rank} is too small to identify {} parameters",
+                start.len()
+            )));
+        }
         if asked != Some(Rank::Auto) || rows.len() <= EXACT_ROWS {
             return self.at_rank(asked.unwrap_or(Rank::Exact), start);
         }
         let needed = (16 * rows.layout().inputs()).max(2 * start.len() / rows.layout().dimension);
         let mut rank = needed.next_power_of_two().clamp(32, MAX_AUTO_RANK / 4);
         // These estimates are too noisy to tell when they settle.
-        if self.treatment.descent.is_search() || settings.minibatches.is_some() || start.is_empty() {
+        if self.treatment.descent.is_search() || self.schedule.is_some() || start.is_empty() {
             return self.at_rank(Rank::Landmarks(4 * rank), start);
         }
         let (mut found, mut errors) = (self.at_rank(Rank::Landmarks(rank), start)?, None);
@@ -201,7 +159,7 @@ impl<'a> Solver<'_, 'a> {
         Ok(found)
     }
 
-    fn rough_errors(&self, (estimator, minimum): &Found) -> Result<Vec<f64>> {
+    pub fn rough_errors(&self, (estimator, minimum): &Found) -> Result<Vec<f64>> {
         let Some(hessian) = &minimum.hessian else { return Ok(Vec::new()) };
         rough_errors(
             &self.setup.problem.rows,
@@ -220,7 +178,7 @@ impl<'a> Solver<'_, 'a> {
             ));
         }
         estimator.hold(self.held.clone());
-        if let Some(schedule) = self.setup.problem.settings.minibatches.filter(|_| !start.is_empty()) {
+        if let Some(schedule) = self.schedule.filter(|_| !start.is_empty()) {
             return self.by_minibatches(&schedule, estimator, start);
         }
         // A start of 1 on a high power could swamp the digits of a closed form.
@@ -271,7 +229,7 @@ impl<'a> Solver<'_, 'a> {
 
     fn minimize(&mut self, estimator: &dyn Estimator, start: &[f64]) -> Result<Minimum> {
         let Setup { problem, form, .. } = self.setup;
-        let gaps = Gaps::new(&self.treatment.locations, &problem.rows.pilot());
+        let gaps = Gaps::new(&self.treatment, &problem.rows.pilot());
         if self.treatment.descent.is_search() && !start.is_empty() {
             let gauge = Gauge::new(self.model, form, &problem.rows.pilot());
             // The likelihood's maximum lies on a row.
@@ -287,59 +245,10 @@ impl<'a> Solver<'_, 'a> {
             return Ok(Minimum { value: estimator.value(&minimum.theta)?, ..minimum });
         }
         let mut start = start.to_vec();
-        gaps.snap(&mut start);
+        // A likelihood's kink is harmless on a row, and its minimum often lies there.
+        if self.setup.method != Method::Mle {
+            gaps.snap(&mut start);
+        }
         minimize(estimator, &form.unknowns, &start, self.treatment.descent == Descent::GaussNewton)
-    }
-
-    fn by_minibatches(
-        &mut self,
-        schedule: &Schedule,
-        mut estimator: Box<dyn Estimator + 'a>,
-        start: &[f64],
-    ) -> Result<Found<'a>> {
-        if self.treatment.descent.is_search() {
-            return Err(Error::Input(
-                "this model is too rough for a gradient to lead anywhere; use --optimizer auto".into(),
-            ));
-        }
-        let Setup { problem: Problem { rows, settings, .. }, form, .. } = self.setup;
-        let mut random = ChaCha8Rng::seed_from_u64(settings.seed);
-        let mut on_batch = |index: usize, theta: &[f64]| {
-            rows.monitor().report("minibatch steps", index as f64 / schedule.steps as f64);
-            estimator.hold(self.setup.held_at(self.model, theta));
-            let batch = rows.gather(&sample(&mut random, rows.len(), schedule.batch).into_vec())?;
-            estimator.expand_sample(&batch.block(), theta)
-        };
-        let (theta, path) = schedule.run(&mut on_batch, &form.unknowns, start)?;
-        self.held = self.setup.held_at(self.model, &theta);
-        estimator.hold(self.held.clone());
-
-        let end = estimator.expand(&theta)?;
-        if !end.is_finite() {
-            return Err(Error::Estimation("the fit diverged; try a smaller --step".into()));
-        }
-        let hessian = Factor::new(&end.hessian);
-        let remaining = hessian.as_ref().map(|hessian| hessian.solve(&end.gradient));
-        let minimum =
-            Minimum { theta, value: end.value, hessian, iterations: schedule.steps, path, moved: 0.0 };
-        let mut found = (estimator, minimum);
-        let errors = self.rough_errors(&found)?;
-        let distance = remaining
-            .map(|it| it.iter().zip(errors).map(|(step, error)| step.abs() / error).fold(0.0, f64::max));
-        let advice = "Try more --steps, another --step or a larger --batch, or --optimizer auto";
-        let message = match distance {
-            Some(..=0.3) => return Ok(found),
-            Some(distance @ ..=1.0) => {
-                format!("the steps ended {distance:.1} standard errors from the minimum. {advice}")
-            }
-            _ => {
-                found.1.hessian = None;
-                format!(
-                    "the steps ended far from any minimum, so this is no estimate and has no errors. {advice}"
-                )
-            }
-        };
-        self.warnings.push(Warning::new("not-converged", message));
-        Ok(found)
     }
 }

@@ -17,7 +17,7 @@ pub(super) enum Descent {
     GaussNewton,
     /// The objective has steps or cusps.
     Search,
-    /// The score has a pole, or a change of some parameter may give it one.
+    /// The score has a pole.
     SearchNearPoles,
 }
 
@@ -30,6 +30,8 @@ impl Descent {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Treatment {
     pub descent: Descent,
+    /// Whether the score is unbounded at a place that moves.
+    pub has_pole: bool,
     /// Why no interval is valid.
     pub no_interval: Option<&'static str>,
     /// Each unknown that must stay between the values of a column, with that column.
@@ -47,6 +49,7 @@ impl Treatment {
             }
             .map_err(|message| Error::Estimation(message.into()))?;
             treatment.descent = treatment.descent.max(descent);
+            treatment.has_pole |= flaw.order <= 1 && flaw.unbounded && flaw.moves;
             treatment.no_interval = treatment.no_interval.or(no_interval);
             treatment.locations.extend(flaw.location.filter(|_| descent != Descent::Newton));
         }
@@ -96,8 +99,8 @@ fn for_kernel_discrepancy(flaw: &Flaw) -> Verdict {
     let descent = match flaw.order {
         _ if !flaw.moves => Descent::Newton,
         2 if flaw.has_moment(2, 2.0) => Descent::GaussNewton,
-        1 if !flaw.unbounded => Descent::Search,
-        0..=2 => Descent::SearchNearPoles,
+        0 | 1 if flaw.unbounded => Descent::SearchNearPoles,
+        0..=2 => Descent::Search,
         _ => Descent::Newton,
     };
     let reason =

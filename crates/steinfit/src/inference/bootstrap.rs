@@ -38,7 +38,7 @@ pub(crate) fn bootstrap(
         });
         estimates.extend(wave.collect::<Result<Vec<_>>>()?.into_iter().flatten());
     }
-    if estimates.len() < RESAMPLES * 19 / 20 {
+    if estimates.len() < RESAMPLES * 9 / 10 {
         return Ok(None);
     }
     let (draws, count) = (estimates.len() as f64, estimates[0].len());

@@ -187,12 +187,12 @@ impl Options {
         Self { batch: Some(rows), ..self }
     }
 
-    /// The constant step size on minibatches, 0.1 by default.
+    /// The constant step size on minibatches, 0.02 by default.
     pub fn step(self, size: f64) -> Self {
         Self { step: Some(size), ..self }
     }
 
-    /// The number of minibatch steps, 1,000 by default.
+    /// The number of minibatch steps, 2,000 by default.
     pub fn steps(self, count: usize) -> Self {
         Self { steps: Some(count), ..self }
     }

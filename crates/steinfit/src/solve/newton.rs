@@ -154,11 +154,13 @@ impl<'a> Search<'a> {
             };
             let simplex =
                 Simplex { value: &|it| self.objective.value(it), unknowns: self.unknowns, snap: &|_| {} };
+            // Each further digit costs a simplex dearly in several dimensions.
+            let precision = if start.len() <= 2 { 1e-4 } else { 2e-2 };
             let best = simplex.descend(
                 &faer::Mat::from_fn(start.len(), start.len(), axis),
                 &start,
                 0.3 * error,
-                1e-4 * error,
+                precision * error,
             )?;
             if best.is_far() {
                 return Err(self.diagnose());
@@ -182,7 +184,13 @@ impl<'a> Search<'a> {
     }
 
     fn diagnose(&self) -> Error {
-        self.escape().or_else(|| not_identifiable(self.here.metric(), self.unknowns)).unwrap_or_else(|| {
+        let singular = || {
+            let error = not_identifiable(self.here.metric(), self.unknowns)?;
+            Some(Error::Estimation(format!(
+                "{error}. A start far from the data's units does this too: try --init"
+            )))
+        };
+        self.escape().or_else(singular).unwrap_or_else(|| {
             let values = listed(
                 self.unknowns.iter().zip(self.theta()).map(|(it, value)| format!("{}={value:.4e}", it.name)),
             );

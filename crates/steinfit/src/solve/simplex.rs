@@ -65,7 +65,7 @@ impl Simplex<'_> {
                 let (value, moved) = (best.value, travelled * travelled);
                 return Ok(Minimum { theta, value, hessian: None, iterations: round, path, moved });
             }
-            if escapes(self.unknowns, start, &theta, 1e6).is_some() {
+            if escapes(self.unknowns, start, &theta, 1e3).is_some() {
                 break;
             }
         }

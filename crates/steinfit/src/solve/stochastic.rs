@@ -7,7 +7,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::local::Local;
-use super::{Expansion, Path, Unknown};
+use super::{Expansion, Path, Unknown, escapes};
 use crate::error::{Error, Result};
 use crate::options::Optimizer;
 
@@ -42,6 +42,9 @@ impl Schedule {
                 unknowns.iter().zip(&theta).zip(step).map(|((it, value), step)| it.moved(*value, step));
             let next = next.collect();
             path.push((std::mem::replace(&mut theta, next), here.value));
+        }
+        if let Some(error) = escapes(unknowns, start, &theta, 1e8) {
+            return Err(Error::Estimation(format!("{error}, or a smaller --step")));
         }
         let late = &path[self.steps / 2 + 1..];
         let mean = |k: usize| late.iter().map(|(theta, _)| theta[k] / late.len() as f64).sum();

@@ -207,3 +207,33 @@ pub fn assert_same_estimates(actual: &Fit, expected: &Fit) {
         assert_estimate(actual, &it.name, it.estimate, it.std_error.unwrap());
     }
 }
+
+/// A model with these values fixed, given as `a=1,K[1,2]=2` with spaces for the commas between them.
+pub fn fixed(options: Options, values: &str) -> Options {
+    assignments(values).fold(options, |options, (name, value)| options.fix(name, value))
+}
+
+pub fn assignments(values: &str) -> impl Iterator<Item = (&str, f64)> {
+    values
+        .split_whitespace()
+        .flat_map(|it| it.split_once('='))
+        .map(|(name, value)| (name, value.parse().unwrap()))
+}
+
+/// Draws from a fixed model, as a table.
+pub fn simulate(options: &Options, count: usize) -> Table {
+    let draws = steinfit::sample(options, count, None).unwrap();
+    assert!(draws.warnings.is_empty(), "{:?}", draws.warnings);
+    Table::from_columns(draws.names.into_iter().zip(draws.columns)).unwrap()
+}
+
+/// A polygon's file, and the domain that names it.
+pub fn polygon(text: &str) -> (tempfile::NamedTempFile, String) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    let domain = format!("polygon:{}", file.path().display());
+    (file, domain)
+}
+
+/// The square from 0 to 4, less the square from 1 to 2.
+pub const HOLED_SQUARE: &str = "u,v,ring\n0,0,a\n4,0,a\n4,4,a\n0,4,a\n1,1,b\n2,1,b\n2,2,b\n1,2,b\n";

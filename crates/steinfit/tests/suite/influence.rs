@@ -57,7 +57,7 @@ fn influences_give_back_the_standard_errors_of_a_saved_fit() {
 #[test]
 fn a_rough_fit_has_an_influence_that_agrees_with_its_bootstrap() {
     let data = data("bessel2");
-    let fit = fit(&data, &Options::model("laplace"));
+    let fit = fit(&data, &Options::model("laplace").method(Method::Ksd));
     let influence = fit.influence(&data, None).unwrap();
     for name in ["loc", "scale"] {
         let variance = mean(&map(influence.column(name).unwrap(), |it| it * it)) / fit.n();

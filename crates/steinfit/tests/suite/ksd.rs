@@ -125,3 +125,26 @@ fn options_that_cannot_apply_are_refused_by_name() {
     }
     assert_contains(&estimation_error(&table([("x", &[1.0])]), &ksd("quartic")), &["two rows"]);
 }
+
+#[test]
+fn a_regression_that_fits_well_keeps_its_scale() {
+    let [t, noise] = [7, 8].map(|seed| draws(StandardNormal, 400, seed));
+    let data = table([("y", &zip(&t, &noise, |t, noise| 1.0 + 50.0 * (3.0 * t).sin() + noise)), ("t", &t)]);
+    // The Laplace scale that suits normal noise is near its mean absolute value.
+    for (formula, scale) in [("-(y - a - b*sin(3*t))^2/(2*s^2)", 1.0), ("-abs(y - a - b*sin(3*t))/s", 0.85)] {
+        let fit = fit(&data, &Options::formula(formula).columns(["y"]).method(Method::Ksd));
+        for (name, truth) in [("b", 50.0), ("s", scale)] {
+            let (it, error) = (get(&fit, name), get(&fit, name).std_error.unwrap());
+            assert!(error < 0.15 && (it.estimate - truth).abs() < 4.0 * error, "{fit}");
+        }
+        assert_eq!(Fit::from_json(&fit.to_json()).unwrap().influence(&data, None).unwrap().lines.len(), 400);
+    }
+}
+
+#[test]
+fn a_bandwidth_in_the_wrong_units_gets_a_warning() {
+    assert_eq!(
+        warning_codes(&fit(&data("student"), &ksd("normal").fix("sd", 10.0).bandwidth([1e4]))),
+        ["bandwidth"]
+    );
+}

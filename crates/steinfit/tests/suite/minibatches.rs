@@ -18,7 +18,7 @@ fn natural_steps_reach_the_minimum_from_a_poor_start() {
             assert_estimate_within(&stochastic, &it.name, it.estimate, it.std_error.unwrap(), 0.3);
         }
         let path = stochastic.trace().column("loc").unwrap();
-        assert_eq!((path.len(), path[0]), (1001, 18.0));
+        assert_eq!((path.len(), path[0]), (2001, 18.0));
     }
 }
 

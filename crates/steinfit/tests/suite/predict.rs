@@ -64,6 +64,6 @@ fn a_sink_can_stop_after_one_block() {
         sizes.push(block.lines.len());
         ControlFlow::Break(())
     };
-    normal().predict_blocks(&table([("x", &vec![0.0; 200_000])]), sink).unwrap();
+    normal().predict_blocks(&table([("x", &vec![0.0; 200_000])]), false, sink).unwrap();
     assert!(matches!(sizes[..], [size] if size < 200_000), "{sizes:?}");
 }

@@ -40,7 +40,8 @@ fn score_matching_refuses_by_limits_and_not_by_spelling() {
 fn a_kink_is_found_far_from_the_origin() {
     let shifted = table([("x", &map(&column("bessel2", "x"), |x| x + 1e9))]);
     assert_contains(&estimation_error(&shifted, &Options::model("laplace").method(Method::Sm)), &["rough"]);
-    let [near, far] = [data("bessel2"), shifted].map(|data| fit(&data, &Options::model("laplace")));
+    let [near, far] =
+        [data("bessel2"), shifted].map(|data| fit(&data, &Options::model("laplace").method(Method::Ksd)));
     let scale = get(&near, "scale");
     assert_estimate_within(&far, "scale", scale.estimate, scale.std_error.unwrap(), 0.1);
 }
@@ -95,4 +96,17 @@ fn the_laplace_likelihood_gives_the_median_and_the_mean_deviation() {
     let (median, scale) = (x[149], mean(&map(&x, |value| (value - x[149]).abs())));
     assert_estimate_within(&fit, "loc", median, scale / 299f64.sqrt(), 1e-2);
     assert_close(get(&fit, "scale").estimate, scale, 1e-4);
+}
+
+#[test]
+fn rounded_rows_at_a_kink_leave_no_interval() {
+    let rounded = table([("x", &map(&column("bessel2", "x"), f64::round))]);
+    let fit = fit(&rounded, &Options::model("laplace").method(Method::Ksd));
+    assert_eq!((warning_codes(&fit), get(&fit, "loc").estimate), (vec!["no-interval"], 0.0));
+}
+
+#[test]
+fn a_peak_that_has_settled_on_one_row_gets_a_warning() {
+    let fit = fit(&data("bessel2"), &Options::formula("-sqrt((x - m)^2 + 1e-8)/s"));
+    assert_eq!(warning_codes(&fit), ["dominant-row"]);
 }

@@ -48,7 +48,9 @@ fn landmarks() {
 #[test]
 fn all_pairs_and_the_bootstrap() {
     let table = table([("x", &draws(StudentT::new(5.0).unwrap(), 700, 3))]);
-    for options in [Options::model("student-t").method(Method::Ksd), Options::model("laplace")] {
+    for options in
+        [Options::model("student-t").method(Method::Ksd), Options::model("laplace").method(Method::Ksd)]
+    {
         let [one, three] = [1, 3].map(|threads| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             pool.install(|| fit(&table, &options).to_json())

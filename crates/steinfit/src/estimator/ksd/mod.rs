@@ -230,12 +230,12 @@ impl Estimator for KernelDiscrepancy<'_> {
 
     /// The mean over distinct pairs falls without bound as a pole nears a row. With the diagonal it is a
     /// squared norm, and rows repel the pole instead.
-    fn search_value(&self, sample: Option<&Block>, theta: &[f64], near_poles: bool) -> Result<f64> {
+    fn search_value(&self, sample: Option<&Block>, theta: &[f64], guarded: bool) -> Result<f64> {
         let (sums, pairs) = match sample {
             Some(sample) => self.on_sample(&self.values, sample, theta, 0),
             None => (self.sums(&self.values, theta, 0)?, self.pairs),
         };
-        Ok((sums.distinct.value + if near_poles { sums.own.value } else { 0.0 }) / pairs)
+        Ok((sums.distinct.value + if guarded { sums.own.value } else { 0.0 }) / pairs)
     }
 
     fn rank(&self) -> Option<Rank> {
