@@ -160,21 +160,12 @@ impl Domain {
 }
 
 impl Surface {
-    /// The unit normal at the point `x`.
-    pub fn normal(self, graph: &mut Graph, dimension: usize) -> Vec<Node> {
-        let entry = |axis| {
-            if self == Self::Sphere {
-                graph.input(axis)
-            } else {
-                graph.constant((dimension as f64).sqrt().recip())
-            }
-        };
-        (0..dimension).map(entry).collect()
-    }
-
     /// The part of a vector that lies along the surface.
     pub fn tangent(self, graph: &mut Graph, vector: &[Node]) -> Vec<Node> {
-        let normal = self.normal(graph, vector.len());
+        let even = graph.constant((vector.len() as f64).sqrt().recip());
+        let normal: Vec<Node> = (0..vector.len())
+            .map(|axis| if self == Self::Sphere { graph.input(axis) } else { even })
+            .collect();
         let height = graph.dot(&normal, vector);
         let flatten = |(entry, normal): (&Node, Node)| {
             let across = graph.mul(height, normal);

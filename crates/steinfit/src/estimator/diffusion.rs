@@ -10,7 +10,7 @@ use steinfit_expr::{Array, Graph, Node, Shape, Sparse, Tape, Wrt};
 use crate::domain::{Domain, Surface};
 use crate::error::{Error, Result, Warning};
 use crate::linalg::Factor;
-use crate::model::dense;
+use crate::model::{Form, Model};
 use crate::rows::Block;
 
 #[derive(Clone)]
@@ -110,13 +110,6 @@ impl Diffusion {
         Self { columns: (0..matrix.ncols()).map(column).collect(), ..self }
     }
 
-    /// mⱼ
-    pub fn column(&self, graph: &mut Graph, j: usize) -> Sparse {
-        let unit: Vec<Node> =
-            (0..self.columns.len()).map(|k| if k == j { Node::ONE } else { Node::ZERO }).collect();
-        self.apply(graph, &unit)
-    }
-
     /// mᵀv
     pub fn project(&self, graph: &mut Graph, vector: &[Node]) -> Vec<Node> {
         let vector = match self.projector(graph) {
@@ -158,19 +151,34 @@ impl Diffusion {
         Some([x.clone(), if surface == Surface::Sphere { x } else { vec![Node::ONE; dimension] }])
     }
 
-    /// tr(Π∇f) = Σ ∂fᵢ/∂xᵢ − nᵀ(∇f)n, for a tangent field f and the surface's normal n.
-    pub fn divergence(&self, graph: &mut Graph, field: &Sparse) -> Node {
+    /// div(mv) = tr(Π∇f) = Σ ∂fᵢ/∂xᵢ − nᵀ(∇f)n, where f = mv and n is the surface's normal.
+    ///
+    /// Since c·f = (c·Av)(1 − c·x), the last term is −2c·Av on the sphere and −c·Av on the simplex. Differentiating
+    /// it would multiply the rounding error in 1 − c·x by A's slope, which is huge where a part is zero.
+    pub fn divergence(&self, graph: &mut Graph, vector: &[Node]) -> Node {
+        let field = self.apply(graph, vector);
         let slopes = field.iter().flat_map(|(i, entry)| graph.gradient(*entry, &Wrt::Inputs(*i..i + 1)));
-        let terms: Vec<Node> = slopes.map(|(_, slope)| slope).collect();
-        let total = graph.sum(&terms);
-        let Some(surface) = self.surface else { return total };
-        let dimension = self.columns.len();
-        let normal = surface.normal(graph, dimension);
-        let held: Vec<Node> = normal.iter().map(|entry| graph.hold(*entry)).collect();
-        let height = graph.dot(&held, &dense(field.clone(), dimension));
-        let slopes = dense(graph.gradient(height, &Wrt::Inputs(0..dimension)), dimension);
-        let across = graph.dot(&normal, &slopes);
-        graph.sub(total, across)
+        let mut terms: Vec<Node> = slopes.map(|(_, slope)| slope).collect();
+        if let Some([_, c]) = self.projector(graph) {
+            let unprojected = self.unprojected(graph, vector);
+            let height = graph.dot(&c, &unprojected);
+            terms.push(graph.scale(if self.surface == Some(Surface::Sphere) { 2.0 } else { 1.0 }, height));
+        }
+        graph.sum(&terms)
+    }
+
+    /// Whether every objective is quadratic in the unknowns: the score is linear in them, and m is free of them.
+    pub fn is_linear(&self, model: &mut Model, form: &Form) -> bool {
+        let (score, theta) = (model.score(form.log_density), Wrt::Params(0..form.unknowns.len()));
+        let graph = model.graph();
+        // The first test sees through `where`, and the second through a term that is free of x.
+        let mut has_fixed_slopes = |nodes: &[Node]| {
+            let slopes: Vec<Node> =
+                nodes.iter().flat_map(|it| graph.gradient(*it, &theta)).map(|it| it.1).collect();
+            graph.mentioned(&slopes, &theta).is_empty()
+        };
+        (has_fixed_slopes(&[form.log_density]) || has_fixed_slopes(&score))
+            && graph.mentioned(&self.entries(), &theta).is_empty()
     }
 
     /// Fails if m is undefined on a row of the pilot, and warns if it is singular on most.

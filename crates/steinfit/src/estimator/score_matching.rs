@@ -37,7 +37,6 @@ struct Loss {
     /// Its own derivative leaves out the metric.
     gradient: Sparse,
     jacobian: Vec<Sparse>,
-    is_quadratic: bool,
 }
 
 impl Loss {
@@ -45,13 +44,9 @@ impl Loss {
         let (score, theta) = (model.score(form.log_density), Wrt::Params(0..form.unknowns.len()));
         let graph = model.graph();
         let projected = diffusion.project(graph, &score);
-        let field = diffusion.apply(graph, &projected);
-        let divergence = diffusion.divergence(graph, &field);
+        let divergence = diffusion.divergence(graph, &projected);
         let jacobian: Vec<Sparse> = projected.iter().map(|a| graph.gradient(*a, &theta)).collect();
         let divergence_gradient = graph.gradient(divergence, &theta);
-        let slopes: Vec<Node> =
-            jacobian.iter().flatten().chain(&divergence_gradient).map(|(_, node)| *node).collect();
-        let is_quadratic = graph.mentioned(&slopes, &theta).is_empty();
         let mut gradient = dense(divergence_gradient, form.unknowns.len());
         for (a, slopes) in projected.iter().zip(&jacobian) {
             let held = graph.hold(*a);
@@ -62,7 +57,7 @@ impl Loss {
         }
         let (square, gradient) =
             (graph.dot(&projected, &projected), gradient.into_iter().enumerate().collect());
-        Self { square, divergence, gradient, jacobian, is_quadratic }
+        Self { square, divergence, gradient, jacobian }
     }
 }
 
@@ -74,13 +69,13 @@ impl<'a> ScoreMatching<'a> {
         derivatives: &Derivatives,
         rows: &'a Rows,
     ) -> Result<Self> {
-        let loss = Loss::new(model, form, diffusion);
+        let (loss, is_linear) = (Loss::new(model, form, diffusion), diffusion.is_linear(model, form));
         let mut plan = Plan::new(model.graph(), rows.layout());
         let (square, divergence) = (plan.scalar(loss.square), plan.scalar(loss.divergence));
         let gradient = plan.vector(&loss.gradient);
         let (first_order, metric) = (plan.compile()?, plan.gram(&loss.jacobian));
         let is_smooth = matches!(derivatives, Derivatives::Second);
-        let is_quadratic = loss.is_quadratic && is_smooth;
+        let is_quadratic = is_linear && is_smooth;
         let curvature = (!is_quadratic && is_smooth).then(|| plan.symmetric_jacobian(&loss.gradient));
         let second_order = plan.compile()?;
         let psi = Tape::compile(model.graph(), &[], &dense(loss.gradient, form.unknowns.len()));

@@ -114,8 +114,7 @@ pub(super) fn dominant_row(
         (model.score(setup.form.log_density), [theta, &setup.held_at(model, theta)].concat());
     let graph = model.graph();
     let drift = setup.diffusion.project(graph, &score);
-    let field = setup.diffusion.apply(graph, &drift);
-    let divergence = setup.diffusion.divergence(graph, &field);
+    let divergence = setup.diffusion.divergence(graph, &drift);
     let terms = Tape::compile(graph, &[], &[divergence]).bind(&params).columns(&pilot.columns, pilot.len());
     let row = (0..pilot.len()).min_by(|a, b| terms[*a].total_cmp(&terms[*b]))?;
     let total: f64 =

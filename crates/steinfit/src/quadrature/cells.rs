@@ -16,7 +16,7 @@ pub(super) const NODES: usize = 17;
 const TOLERANCE: [f64; MAX_DIMENSION] = [1e-10, 1e-6];
 const LARGEST_ERROR: f64 = 1e-4;
 const MAX_NEW_CELLS: usize = 4000;
-const MAX_ROUNDS: usize = 80;
+const MAX_ROUNDS: usize = 200;
 
 /// Nodes on [0, 1], with the fine rule's weights and the coarse rule's.
 static RULE: LazyLock<[(f64, f64, f64); NODES]> = LazyLock::new(|| {
@@ -68,7 +68,7 @@ impl Partition {
         rim: f64,
     ) -> Option<Self> {
         let (tolerance, most) = (TOLERANCE[first.first()?.len() - 1], first.len() + MAX_NEW_CELLS);
-        let mut cells = evaluate(integrand, first, seeds);
+        let (mut cells, mut seeds) = (evaluate(integrand, first, seeds), seeds.to_vec());
         for round in 0.. {
             let top = cells.iter().map(|cell| cell.peak).fold(f64::NEG_INFINITY, f64::max);
             let unit = |cell: &Cell| (cell.peak - top).exp();
@@ -80,13 +80,27 @@ impl Partition {
                 break;
             }
             if error <= tolerance || cells.len() > most || round == MAX_ROUNDS {
-                return (error < LARGEST_ERROR).then(|| Self { cells, log_mass: top + mass.ln(), error });
+                // A thin ridge can pass into a coarse neighbour between its nodes.
+                let missed = missed_crossings(&cells, top + (tolerance * mass).ln());
+                if !missed.is_empty() && round < MAX_ROUNDS && cells.len() <= most {
+                    seeds.extend(missed);
+                    cells = cells
+                        .into_iter()
+                        .map(|cell| Cell::new(cell.sides, cell.log_values, &seeds))
+                        .collect();
+                    continue;
+                }
+                return (error < LARGEST_ERROR && missed.is_empty()).then(|| Self {
+                    cells,
+                    log_mass: top + mass.ln(),
+                    error,
+                });
             }
             let worst = cells.iter().map(error_of).fold(0.0, f64::max);
             let threshold = (tolerance / cells.len() as f64).max(worst / 1e3);
             let halves =
                 cells.extract_if(.., |cell| error_of(cell) >= threshold).flat_map(Cell::halves).collect();
-            cells.extend(evaluate(integrand, halves, seeds));
+            cells.extend(evaluate(integrand, halves, &seeds));
         }
         None
     }
@@ -139,6 +153,32 @@ impl Partition {
     }
 }
 
+/// The highest node on a side of a cell whose log mass exceeds `least`, where a neighbour has seen nothing so high.
+fn missed_crossings(cells: &[Cell], least: f64) -> Vec<Seed> {
+    let mut missed = Vec::new();
+    for cell in cells.iter().filter(|cell| cell.sides.len() == 2 && cell.peak + cell.mass.ln() > least) {
+        for (first, stride) in [(0, 1), (NODES * (NODES - 1), 1), (0, NODES), (NODES - 1, NODES)] {
+            let side = (0..NODES).map(|k| (first + k * stride, cell.log_values[first + k * stride]));
+            let Some((node, value)) =
+                side.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|it| it.1 > cell.peak - 5.0)
+            else {
+                continue;
+            };
+            let mut point = vec![Vec::new(); 2];
+            place(&cell.sides, node, &mut point);
+            let point = point.concat();
+            if cells.iter().any(|other| value > other.peak + 0.5 && holds(&other.sides, &point)) {
+                missed.push((point, value));
+            }
+        }
+    }
+    missed
+}
+
+fn holds(sides: &[(f64, f64)], t: &[f64]) -> bool {
+    sides.iter().zip(t).all(|((start, width), t)| (*start..=start + width).contains(t))
+}
+
 /// Appends one of a cell's nodes.
 fn place(sides: &[(f64, f64)], node: usize, points: &mut [Vec<f64>]) {
     for ((column, (start, width)), index) in points.iter_mut().zip(sides).zip([node % NODES, node / NODES]) {
@@ -172,11 +212,9 @@ fn weight(sides: &[(f64, f64)], node: usize, coarse_axis: Option<usize>) -> f64 
 impl Cell {
     fn new(sides: Sides, log_values: Vec<f64>, seeds: &[Seed]) -> Self {
         let seen = log_values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        let holds =
-            |t: &[f64]| sides.iter().zip(t).all(|((start, width), t)| (*start..=start + width).contains(t));
         let unseen = seeds
             .iter()
-            .filter(|(t, value)| *value > seen + 0.5 && holds(t))
+            .filter(|(t, value)| *value > seen + 0.5 && holds(&sides, t))
             .map(|(_, value)| *value)
             .reduce(f64::max);
         let peak = unseen.unwrap_or(seen);

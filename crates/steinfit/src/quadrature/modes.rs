@@ -110,7 +110,7 @@ impl Quadrature {
                 }
             }
             let log_mass = |mode: &Mode| mode.value + mode.widths.iter().map(|width| width.ln()).sum::<f64>();
-            let main = modes.iter().max_by(|a, b| log_mass(a).total_cmp(&log_mass(b)));
+            let main = modes.iter_mut().max_by(|a, b| log_mass(a).total_cmp(&log_mass(b)));
             let (Some(main), Substitution::Sinh { .. }) = (main, &placed.substitution) else { break };
             placed.substitution = around(&in_chart, main);
             if placed.scales().iter().zip(scales).all(|(new, old)| (0.1..10.0).contains(&(new / old))) {
@@ -165,25 +165,26 @@ impl Quadrature {
     }
 }
 
-/// A substitution that follows the ridge through a mode.
-fn around(in_chart: LogIntegrand, mode: &Mode) -> Substitution {
+/// A substitution that follows the ridge through a mode. Steps along the axes stall on a thin ridge, so this
+/// also takes the mode to its top.
+fn around(in_chart: LogIntegrand, mode: &mut Mode) -> Substitution {
     let (mut widths, mut shear) = (mode.widths.clone(), 0.0);
-    if let ([first, second], [across, up]) = (&mode.point[..], &mode.widths[..]) {
-        let crest = |sign: f64| {
-            let on_line = |y: &[Vec<f64>]| in_chart(&[vec![first + sign * across; y[0].len()], y[0].clone()]);
-            climb(&on_line, &[*second], &[*up]).point[0]
-        };
-        // Near a thin ridge the crest moves by its own width, so it is followed a long way to get the slope.
-        let mut slope = (crest(1.0) - crest(-1.0)) / (2.0 * across);
-        let mut length = *across;
-        for _ in 0..4 {
-            length = across
-                * Mode { point: mode.point.clone(), value: mode.value, widths: Vec::new() }
-                    .ascend(in_chart, &[*across, slope * across]);
-            let far = length / across;
-            slope = Some((crest(far) - crest(-far)) / (2.0 * length))
-                .filter(|it| it.is_finite())
-                .unwrap_or(slope);
+    if let [across, up] = widths[..] {
+        let (mut slope, mut length) = (0.0, across);
+        for round in 0..60 {
+            let crest = |step: f64| {
+                let on_line =
+                    |y: &[Vec<f64>]| in_chart(&[vec![mode.point[0] + step; y[0].len()], y[0].clone()]);
+                climb(&on_line, &[mode.point[1] + slope * step], &[up]).point[0]
+            };
+            // The further it is followed, the better its slope is known.
+            slope = (crest(length) - crest(-length)) / (2.0 * length);
+            let (before, length_before) = (mode.value, length);
+            length = across * mode.ascend(in_chart, &[across, slope * across]);
+            mode.ascend(in_chart, &[0.0, up]);
+            if round > 0 && mode.value < before + 1e-2 && length < 2.0 * length_before {
+                break;
+            }
         }
         // Shearing would turn a kink along an axis into a slanted one, so it must be worth it.
         if length > 4.0 * across {

@@ -61,22 +61,20 @@ impl Chains {
         random: &mut ChaCha8Rng,
     ) -> Result<(Columns, ChainDiagnostics)> {
         let params = [&law.density.params, covariates].concat();
-        let (centre, spreads) = self.starting_region(law, covariates, &params)?;
         let (target, length) = (self.with_gradient.bind(&params), count.div_ceil(CHAINS).max(FEWEST_DRAWS));
         let generators: Vec<ChaCha8Rng> = (0..CHAINS).map(|_| ChaCha8Rng::from_rng(random)).collect();
         let run = |mut random: ChaCha8Rng| {
+            let (centre, spreads) = self.starting_region(law, covariates, &params, &mut random)?;
             run_chain(Target { tape: &target, size: centre.len() }, &centre, &spreads, length, &mut random)
+                .ok_or_else(|| {
+                    Error::Estimation(format!(
+                        "no chain can run: the density or its score is not finite{}",
+                        law.given(covariates)
+                    ))
+                })
         };
-        let chains: Option<Vec<(Vec<Vec<f64>>, usize)>> = generators.into_par_iter().map(run).collect();
-        let (chains, divergences): (Vec<_>, Vec<_>) = chains
-            .ok_or_else(|| {
-                Error::Estimation(format!(
-                    "no chain can run: the density or its score is not finite{}",
-                    law.given(covariates)
-                ))
-            })?
-            .into_iter()
-            .unzip();
+        let results: Vec<Result<_>> = generators.into_par_iter().map(run).collect();
+        let (chains, divergences): (Vec<_>, Vec<_>) = results.into_iter().collect::<Result<_>>()?;
 
         let traces: Vec<Columns> =
             chains.iter().map(|chain| transposed(&at_points(&self.embedded.bind(&[]), chain))).collect();
@@ -91,8 +89,14 @@ impl Chains {
         Ok((transposed(&at_points(&self.point.bind(&[]), &kept)), diagnostics))
     }
 
-    /// Where chains start, and how far apart: wider than the density, so that they can disagree.
-    fn starting_region(&self, law: &Law, covariates: &[f64], params: &[f64]) -> Result<(Vec<f64>, Vec<f64>)> {
+    /// The centre and the spread of a chain's start. Each climbs from a random point, so that they can disagree.
+    fn starting_region(
+        &self,
+        law: &Law,
+        covariates: &[f64],
+        params: &[f64],
+        random: &mut impl Rng,
+    ) -> Result<(Vec<f64>, Vec<f64>)> {
         let size = self.chart.size;
         match law.model.domain {
             Domain::Sphere => return Ok((vec![0.0; size], vec![(size as f64).sqrt().recip(); size])),
@@ -107,7 +111,14 @@ impl Chains {
         );
         let log_density =
             |y: &[Vec<f64>]| tape.columns(&y.iter().map(Vec::as_slice).collect::<Vec<_>>(), y[0].len());
-        let mode = climb(&log_density, &self.chart.locate(&centres), &guess);
+        let centre = self.chart.locate(&centres);
+        let scattered: Vec<f64> = centre
+            .iter()
+            .zip(&guess)
+            .map(|(it, scale)| it + scale * random.sample::<f64, _>(StandardNormal))
+            .collect();
+        let is_defined = log_density(&transposed(std::slice::from_ref(&scattered)))[0].is_finite();
+        let mode = climb(&log_density, if is_defined { &scattered } else { &centre }, &guess);
         let origin = at_points(&self.point.bind(&[]), std::slice::from_ref(&mode.point)).remove(0);
         for (axis, scale) in scales.iter_mut().enumerate() {
             *scale = scale.max(if self.chart.is_identity() { mode.widths[axis] } else { origin[axis].abs() });
@@ -117,8 +128,7 @@ impl Chains {
         {
             return Err(Error::Estimation(format!("the model{} is {fault}", law.given(covariates))));
         }
-        let spreads = if self.chart.is_identity() { scales } else { mode.widths };
-        Ok((mode.point, spreads.iter().map(|spread| 2.0 * spread).collect()))
+        Ok((mode.point, mode.widths))
     }
 }
 

@@ -44,7 +44,7 @@ fn flags_that_do_not_suit_the_model_are_refused() {
 #[test]
 fn rows_on_the_boundary_need_a_limit_there() {
     let data = csv("x\n0\n1\n2\n4\n3\n2.5\n1.5\n");
-    assert!(fit(&data, &Options::model("gamma")).warnings().is_empty());
+    assert_eq!(warning_codes(&fit(&data, &Options::model("gamma"))), ["few-rows"]);
     let lognormal = Options::formula("a*log(x) - b*log(x)^2").domain("positive");
     assert_contains(&estimation_error(&data, &lognormal), &["boundary", "no finite limit"]);
     assert_contains(

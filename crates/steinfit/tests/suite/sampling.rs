@@ -63,6 +63,14 @@ fn a_thin_ridge_has_its_margin() {
 }
 
 #[test]
+fn a_thin_ring_is_followed_all_the_way_round() {
+    let draws = sample(Options::formula("-300*(u^2 + v^2 - 9)^2").columns(["u", "v"]), "");
+    assert_follows(&draws, &zip(&draws.columns[1], &draws.columns[0], f64::atan2), |angle| {
+        0.5 + angle / (2.0 * PI)
+    });
+}
+
+#[test]
 fn the_sphere_has_the_known_law_of_its_height() {
     let height = |z: f64| (3.0 * (z + 1.0)).exp_m1() / 6f64.exp_m1();
     let draws = sample(Options::model("von-mises-fisher"), "eta=0 eta[1]=3 eta[3]=0");

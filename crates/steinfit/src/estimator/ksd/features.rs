@@ -13,7 +13,7 @@ use super::KernelSpace;
 use crate::error::Result;
 use crate::estimator::{Derivatives, Diffusion};
 use crate::kernel::{Element, Panel, Side};
-use crate::model::{Form, Model};
+use crate::model::{Form, Model, dense};
 
 /// What a column stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -77,8 +77,9 @@ impl Features {
             axes.iter().map(|z| graph.gradient(*z, &Wrt::Inputs(0..dimension))).collect();
         let drifts = diffusion.project(graph, &score);
         for (component, drift) in drifts.into_iter().enumerate() {
-            let column = &diffusion.column(graph, component);
-            let divergence = diffusion.divergence(graph, column);
+            let unit = dense(vec![(component, Node::ONE)], dimension);
+            let column = &diffusion.apply(graph, &unit);
+            let divergence = diffusion.divergence(graph, &unit);
             let tangent = jacobian.iter().map(|row| sparse_dot(graph, row, column)).enumerate();
             let tangent = tangent.filter(|(_, entry)| *entry != Node::ZERO).collect();
             let feature = Symbolic { value: graph.add(drift, divergence), tangent };
@@ -97,10 +98,6 @@ impl Features {
             graph.check_room(layout.stores.len())?;
         }
         Ok(Self { tape: Tape::compile(graph, &[], &layout.stores), groups: layout.groups })
-    }
-
-    pub fn has_bends(&self) -> bool {
-        self.groups.iter().any(|group| matches!(group.parts[0], Part::Bend(..)))
     }
 
     /// Moves each group's sums by `step` in θ, which is exact if the features are linear in it.

@@ -106,6 +106,8 @@ impl<'a> KernelDiscrepancy<'a> {
             return Err(Error::Estimation("a kernel Stein discrepancy needs two rows or more".into()));
         }
         let values = Features::new(model, form, diffusion, &space, None)?;
+        let is_quadratic = matches!(derivatives, Derivatives::Second) && diffusion.is_linear(model, form);
+        let derivatives = if is_quadratic { &Derivatives::First } else { derivatives };
         let with_derivatives = Features::new(model, form, diffusion, &space, Some(derivatives))?;
         let engine = match space.rank {
             Rank::Landmarks(rank) => {
@@ -119,7 +121,6 @@ impl<'a> KernelDiscrepancy<'a> {
             }
             _ => Engine::Exact(rows.all()?),
         };
-        let is_quadratic = matches!(derivatives, Derivatives::Second) && !with_derivatives.has_bends();
         let (kernels, held) = (space.kernels, Vec::new());
         Ok(Self {
             rows,
