@@ -1,5 +1,6 @@
 //! A progress bar on standard error, which appears only on a terminal and once the work proves long.
 
+use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -18,13 +19,14 @@ impl Bar {
         Self(if quiet { ProgressBar::hidden() } else { ProgressBar::new(STEPS).with_style(style) })
     }
 
-    pub fn callback(&self) -> impl Fn(Progress) + Send + Sync + 'static {
+    pub fn callback(&self) -> impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static {
         let (bar, started) = (self.0.clone(), Instant::now());
         move |progress| {
             if started.elapsed() > PATIENCE {
                 bar.set_message(progress.stage.to_string());
                 bar.set_position((progress.fraction * STEPS as f64) as u64);
             }
+            ControlFlow::Continue(())
         }
     }
 }

@@ -12,6 +12,9 @@ pub enum Error {
     /// The input is valid but has no valid estimate: not identifiable, not converged or diverged.
     #[error("{0}")]
     Estimation(String),
+    /// The progress callback asked to stop.
+    #[error("interrupted")]
+    Interrupted,
 }
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;

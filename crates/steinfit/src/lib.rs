@@ -28,6 +28,7 @@ mod progress;
 mod quadrature;
 mod rows;
 mod sample;
+mod saved;
 mod solve;
 mod table;
 

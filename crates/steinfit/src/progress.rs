@@ -1,7 +1,10 @@
-//! Reports how far long work has come.
+//! Reports how far long work has come, and lets the caller stop it.
 
 use std::fmt;
+use std::ops::ControlFlow;
 use std::sync::Arc;
+
+use crate::error::{Error, Result};
 
 /// How far one stage of the work has come.
 #[derive(Clone, Copy, Debug)]
@@ -13,19 +16,20 @@ pub struct Progress<'a> {
     pub fraction: f64,
 }
 
-type Callback = dyn Fn(Progress) + Send + Sync;
+type Callback = dyn Fn(Progress) -> ControlFlow<()> + Send + Sync;
 
 #[derive(Clone, Default)]
 pub(crate) struct Monitor(Option<Arc<Callback>>);
 
 impl Monitor {
-    pub fn new(callback: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+    pub fn new(callback: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
         Self(Some(Arc::new(callback)))
     }
 
-    pub fn report(&self, stage: &str, fraction: f64) {
-        if let Some(callback) = &self.0 {
-            callback(Progress { stage, fraction });
+    pub fn report(&self, stage: &str, fraction: f64) -> Result<()> {
+        match &self.0 {
+            Some(callback) if callback(Progress { stage, fraction }).is_break() => Err(Error::Interrupted),
+            _ => Ok(()),
         }
     }
 }

@@ -27,7 +27,7 @@ impl<'a> Solver<'_, 'a> {
         let Setup { problem: Problem { rows, settings, .. }, form, .. } = self.setup;
         let mut random = ChaCha8Rng::seed_from_u64(settings.seed);
         let mut on_batch = |index: usize, theta: &[f64]| {
-            rows.monitor().report("minibatch steps", index as f64 / schedule.steps as f64);
+            rows.monitor().report("minibatch steps", index as f64 / schedule.steps as f64)?;
             estimator.hold(self.setup.held_at(self.model, theta));
             let batch = rows.gather(&sample(&mut random, rows.len(), schedule.batch).into_vec())?;
             estimator.expand_sample(&batch.block(), theta)

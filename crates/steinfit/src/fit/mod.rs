@@ -43,7 +43,7 @@ pub struct Estimate {
     /// Its name, with indices if it is part of an array: `K[1,2]`.
     pub name: String,
     /// Its value. A derived quantity that is not defined at the estimate is NaN.
-    #[serde(deserialize_with = "saved::nan_for_null")]
+    #[serde(deserialize_with = "crate::saved::nan_for_null")]
     pub estimate: f64,
     /// Its standard error, where there is one.
     pub std_error: Option<f64>,
@@ -65,7 +65,7 @@ struct Record {
     format: u32,
     kind: String,
     method: Method,
-    #[serde(serialize_with = "saved::whole_if_possible")]
+    #[serde(serialize_with = "crate::saved::whole_if_possible")]
     n: f64,
     rows: usize,
     objective: f64,

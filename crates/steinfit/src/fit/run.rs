@@ -6,7 +6,7 @@ use super::checks::{blame_columns, check_defined, dominant_row};
 use super::estimates::Quantities;
 use super::problem::Problem;
 use super::rough::{Gaps, Gauge};
-use super::saved::FORMAT;
+
 use super::solution::Solution;
 use super::start::{centre_kernel, solve};
 use super::{Fit, Record, RowValues};
@@ -17,6 +17,7 @@ use crate::inference::{Scatter, Uncertainty, bootstrap, find_infinite_mass};
 use crate::linalg::Factor;
 use crate::model::{Density, LONGITUDE, Model};
 use crate::options::{Method, Options};
+use crate::saved::FORMAT;
 use crate::solve::Simplex;
 use crate::table::Table;
 

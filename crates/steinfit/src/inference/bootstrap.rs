@@ -30,7 +30,7 @@ pub(crate) fn bootstrap(
     let urn = Urn::new(all.as_ref().map_or_else(|| rows.pilot(), Chunk::block), rows.n());
     let mut estimates: Vec<Vec<f64>> = Vec::new();
     for first in (0..RESAMPLES).step_by(32) {
-        rows.monitor().report("bootstrap", first as f64 / RESAMPLES as f64);
+        rows.monitor().report("bootstrap", first as f64 / RESAMPLES as f64)?;
         let wave = (first..first + 32).into_par_iter().map(|index| {
             let mut random = ChaCha8Rng::seed_from_u64(seed);
             random.set_stream(1 + index as u64);

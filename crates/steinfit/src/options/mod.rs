@@ -3,6 +3,8 @@
 mod check;
 mod choices;
 
+use std::ops::ControlFlow;
+
 use crate::progress::{Monitor, Progress};
 pub use choices::{Kernel, Method, Optimizer, Rank};
 
@@ -217,8 +219,8 @@ impl Options {
         Self { seed, ..self }
     }
 
-    /// A function that is told how the work is going. It may be called from any thread.
-    pub fn progress(self, callback: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+    /// A function that is told how the work is going, and may stop it. It can be called from any thread.
+    pub fn progress(self, callback: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
         Self { monitor: Monitor::new(callback), ..self }
     }
 }

@@ -82,7 +82,7 @@ pub(crate) fn load(
     let mut store = Store::new(names.layout(), MEMORY_BUDGET);
     let mut tally = Tally::default();
     table.0.scan(&names.fields(table)?, |mut batch| {
-        monitor.report("reading", batch.progress);
+        monitor.report("reading", batch.progress)?;
         names.coding.decode(&names.columns, &batch.lines, &mut batch.values)?;
         tally.screen(&mut batch, names)?;
         tally.step_inside(&mut batch.values, names);

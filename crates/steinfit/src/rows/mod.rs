@@ -97,7 +97,7 @@ impl Rows {
         let wave = (WAVE_BUDGET / request.partial_size().max(1)).clamp(2, 128);
         let mut total = None;
         for first in (0..chunks).step_by(wave) {
-            self.monitor.report(&stage, first as f64 / chunks as f64);
+            self.monitor.report(&stage, first as f64 / chunks as f64)?;
             let indices = first..chunks.min(first + wave);
             // Waking the other threads would cost a small fit most of its time.
             let partials: Result<Vec<R::Partial>> = if chunks == 1 {

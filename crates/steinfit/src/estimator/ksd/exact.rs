@@ -31,7 +31,7 @@ impl<'a> AllPairs<'a> {
     }
 
     /// `own` tells how much of a row's squared weight stands for pairs of an observation with itself.
-    pub fn sums(&self, count: usize, own: fn(f64) -> f64, monitor: &Monitor) -> PairSums {
+    pub fn sums(&self, count: usize, own: fn(f64) -> f64, monitor: &Monitor) -> Result<PairSums> {
         let value_pairs = self.features.pairs(|left, right| left.max(right) == Part::Value);
         let elements: Option<Vec<_>> = value_pairs.iter().map(|[group, _]| group.element.as_ref()).collect();
         let fused = (elements.filter(|_| self.kernels.len() == 1))
@@ -69,7 +69,8 @@ impl<'a> AllPairs<'a> {
         let mut sums = [&all_pairs, &pairs, &bend_pairs, &own_pairs].map(|pairs| PairMatrices::sums(pairs));
         let (mut fused_value, panels) = (0.0, self.panels.len());
         for first in (0..panels).step_by(WAVE) {
-            monitor.report("summing over pairs of rows", 1.0 - (1.0 - first as f64 / panels as f64).powi(2));
+            monitor
+                .report("summing over pairs of rows", 1.0 - (1.0 - first as f64 / panels as f64).powi(2))?;
             let indices = first..panels.min(first + WAVE);
             let parts: Vec<_> = if panels < PARALLEL_PANELS {
                 let mut tile = Tile::new();
@@ -90,7 +91,7 @@ impl<'a> AllPairs<'a> {
         within.0.extend(between.0.into_iter().chain(earlier.0));
         let mut distinct = Totals::new(count, &[all_pairs, pairs, bend_pairs].concat(), &within);
         distinct.value += fused_value;
-        PairSums { distinct, own: Totals::new(count, &own_pairs, &own), precision: 1e-13 }
+        Ok(PairSums { distinct, own: Totals::new(count, &own_pairs, &own), precision: 1e-13 })
     }
 
     /// `adjust` may change the weights in the tile for each of `others`, given its index.

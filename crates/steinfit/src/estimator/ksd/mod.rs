@@ -156,18 +156,24 @@ impl<'a> KernelDiscrepancy<'a> {
             }
             Engine::Exact(rows) => {
                 let pairs = AllPairs::new(features, &self.kernels, &params, &rows.block());
-                Ok(pairs.sums(count, own_weight, self.rows.monitor()))
+                pairs.sums(count, own_weight, self.rows.monitor())
             }
         }
     }
 
     /// The sums and the number of pairs. A weight in a sample counts draws of one observation, so none of
     /// them are paired.
-    fn on_sample(&self, features: &Features, sample: &Block, theta: &[f64], count: usize) -> (PairSums, f64) {
+    fn on_sample(
+        &self,
+        features: &Features,
+        sample: &Block,
+        theta: &[f64],
+        count: usize,
+    ) -> Result<(PairSums, f64)> {
         let weights = || (0..sample.len()).map(|row| sample.weight(row));
         let pairs = weights().sum::<f64>().powi(2) - weights().map(|weight| weight * weight).sum::<f64>();
         let all_pairs = AllPairs::new(features, &self.kernels, &self.params(theta), sample);
-        (all_pairs.sums(count, |weight| weight * weight, &Monitor::default()), pairs)
+        Ok((all_pairs.sums(count, |weight| weight * weight, &Monitor::default())?, pairs))
     }
 }
 
@@ -223,7 +229,7 @@ impl Estimator for KernelDiscrepancy<'_> {
     }
 
     fn expand_sample(&self, sample: &Block, theta: &[f64]) -> Result<Expansion> {
-        let (sums, pairs) = self.on_sample(&self.with_derivatives, sample, theta, theta.len());
+        let (sums, pairs) = self.on_sample(&self.with_derivatives, sample, theta, theta.len())?;
         let expansion = sums.mean(pairs);
         // The information metric is half the Hessian's first part.
         Ok(Expansion { metric: Some(0.5 * expansion.metric()), size: expansion.size / 2.0, ..expansion })
@@ -233,7 +239,7 @@ impl Estimator for KernelDiscrepancy<'_> {
     /// squared norm, and rows repel the pole instead.
     fn search_value(&self, sample: Option<&Block>, theta: &[f64], guarded: bool) -> Result<f64> {
         let (sums, pairs) = match sample {
-            Some(sample) => self.on_sample(&self.values, sample, theta, 0),
+            Some(sample) => self.on_sample(&self.values, sample, theta, 0)?,
             None => (self.sums(&self.values, theta, 0)?, self.pairs),
         };
         Ok((sums.distinct.value + if guarded { sums.own.value } else { 0.0 }) / pairs)

@@ -1,61 +1,14 @@
-//! The command line, and its translation into the library's options.
+//! The flags that describe a model and its estimator, and their translation into the library's options.
 
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, ValueEnum};
 use steinfit::{Kernel, Method, Optimizer, Options, Rank};
 
-/// Fit any density you can write down, without its normalising constant
-#[derive(Parser)]
-#[command(name = "steinfit", version, arg_required_else_help = true)]
-#[command(after_help = "Exit status: 0 a result; 2 bad usage or input; 3 valid input but no valid estimate.")]
-pub struct Cli {
-    #[command(subcommand)]
-    pub command: Command,
-    /// Print one JSON object, and nothing else, on standard output
-    #[arg(long, global = true, help_heading = "Output")]
-    pub json: bool,
-    /// Show no progress and no warnings
-    #[arg(long, short, global = true, help_heading = "Output")]
-    pub quiet: bool,
-    /// Threads to use; results do not depend on it [default: all cores]
-    #[arg(long, global = true, value_name = "N", help_heading = "Output")]
-    pub threads: Option<NonZeroUsize>,
-}
-
-#[derive(Subcommand)]
-pub enum Command {
-    /// Fit a model, and print its estimates with standard errors and intervals
-    Fit(Box<FitArguments>),
-    /// Draw from a saved fit, or from a model with every parameter fixed
-    Sample(Box<SampleArguments>),
-    /// Give each row's log density and score under a saved fit
-    Predict {
-        #[command(flatten)]
-        rows: RowArguments,
-        /// Make the density integrate to 1; for one or two dimensions
-        #[arg(long)]
-        normalize: bool,
-    },
-    /// Give each row's influence on each estimate of a saved fit
-    Influence {
-        #[command(flatten)]
-        rows: RowArguments,
-        /// Give the influence of these new points; DATA is still the data that was fitted
-        #[arg(long, value_name = "POINTS")]
-        at: Option<PathBuf>,
-    },
-    /// List the built-in models, or print the source of one
-    Models {
-        /// A built-in model
-        name: Option<String>,
-    },
-}
+use crate::flag_values::{List, given, items, parse_assignments, parse_list, parse_trimmed};
 
 #[derive(Args)]
-pub struct FitArguments {
+pub struct JobArguments {
     /// Delimited text, .npy, Parquet or xlsx; - for standard input
     pub data: PathBuf,
     #[command(flatten)]
@@ -64,44 +17,6 @@ pub struct FitArguments {
     fitting: FittingArguments,
     #[command(flatten)]
     estimator: EstimatorArguments,
-    /// Save the fit as JSON
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
-    pub out: Option<PathBuf>,
-    /// Write the optimiser's path as CSV
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
-    pub trace: Option<PathBuf>,
-}
-
-#[derive(Args)]
-pub struct SampleArguments {
-    /// A fit saved with `fit --out`
-    #[arg(group = "which", conflicts_with_all = ["columns", "domain", "degrees", "lat_lon", "fix"])]
-    pub saved: Option<PathBuf>,
-    /// The number of draws; with --at, for each of its rows [default with --at: 1]
-    #[arg(short = 'n', value_name = "N", required_unless_present = "at")]
-    pub count: Option<usize>,
-    /// A table of the covariates to draw at
-    #[arg(long, value_name = "POINTS")]
-    pub at: Option<PathBuf>,
-    /// The seed of the draws
-    #[arg(long, default_value_t = 0)]
-    pub seed: u64,
-    #[command(flatten)]
-    pub model: ModelArguments,
-    /// Write CSV to a file in place of standard output
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
-    pub out: Option<PathBuf>,
-}
-
-#[derive(Args)]
-pub struct RowArguments {
-    /// A fit saved with `fit --out`
-    pub saved: PathBuf,
-    /// A table with the fit's columns; - for standard input
-    pub data: PathBuf,
-    /// Write CSV to a file in place of standard output
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
-    pub out: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -205,59 +120,7 @@ enum StandardErrors {
     None,
 }
 
-/// The items of one flag, which may itself be repeated.
-#[derive(Clone)]
-struct List<T>(Vec<T>);
-
-fn items<T: Clone>(lists: &[List<T>]) -> impl Iterator<Item = T> {
-    lists.iter().flat_map(|list| list.0.iter().cloned())
-}
-
-fn parse_trimmed<T: FromStr>(text: &str) -> Result<T, T::Err> {
-    text.trim().parse()
-}
-
-/// Splits at commas that stand outside brackets and backticks.
-fn parse_list(text: &str) -> Result<List<String>, String> {
-    let (mut depth, mut quoted) = (0, false);
-    let is_separator = |character: char| {
-        match character {
-            '`' => quoted = !quoted,
-            '[' | '(' if !quoted => depth += 1,
-            ']' | ')' if !quoted => depth -= 1,
-            _ => {}
-        }
-        character == ',' && depth <= 0 && !quoted
-    };
-    let items: Vec<String> =
-        text.split(is_separator).map(|item| item.trim().trim_matches('`').into()).collect();
-    if items.iter().any(String::is_empty) {
-        Err("the list has an empty item".into())
-    } else {
-        Ok(List(items))
-    }
-}
-
-fn parse_assignments(text: &str) -> Result<List<(String, f64)>, String> {
-    let parse = |item: &String| {
-        let (name, value) = item
-            .split_once('=')
-            .ok_or(format!("expected NAME=NUMBER, with a decimal point, but found `{item}`"))?;
-        let value = value.trim().parse().map_err(|_| format!("`{value}` is not a number"))?;
-        Ok((name.trim().to_string(), value))
-    };
-    parse_list(text)?.0.iter().map(parse).collect::<Result<_, _>>().map(List)
-}
-
-/// Sets an option only if its flag was given, so that every default lives in the library.
-fn given<T>(options: Options, value: Option<T>, set: impl FnOnce(Options, T) -> Options) -> Options {
-    match value {
-        Some(value) => set(options, value),
-        None => options,
-    }
-}
-
-impl FitArguments {
+impl JobArguments {
     pub fn inputs(&self) -> Vec<&Path> {
         self.model.inputs().chain([self.data.as_path()]).collect()
     }

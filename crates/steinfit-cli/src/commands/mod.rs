@@ -1,0 +1,37 @@
+//! The commands. Each file holds one's flags and carries it out.
+
+mod fit;
+mod influence;
+mod models;
+mod predict;
+mod sample;
+
+use clap::Subcommand;
+
+use crate::{Failure, Output};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Fit a model, and print its estimates with standard errors and intervals
+    Fit(Box<fit::Arguments>),
+    /// Draw from a saved fit, or from a model with every parameter fixed
+    Sample(Box<sample::Arguments>),
+    /// Give each row's log density and score under a saved fit
+    Predict(predict::Arguments),
+    /// Give each row's influence on each estimate of a saved fit
+    Influence(influence::Arguments),
+    /// List the built-in models, or print the source of one
+    Models(models::Arguments),
+}
+
+impl Command {
+    pub fn run(&self, output: &Output) -> Result<(), Failure> {
+        match self {
+            Self::Fit(arguments) => fit::run(output, arguments),
+            Self::Sample(arguments) => sample::run(output, arguments),
+            Self::Predict(arguments) => predict::run(output, arguments),
+            Self::Influence(arguments) => influence::run(output, arguments),
+            Self::Models(arguments) => models::run(output, arguments),
+        }
+    }
+}

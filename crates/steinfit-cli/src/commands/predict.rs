@@ -1,0 +1,36 @@
+//! `steinfit predict`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::json;
+use steinfit::Fit;
+
+use crate::files::{check_distinct, open};
+use crate::row_writer::{RowWriter, Rows};
+use crate::{Failure, Output};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A fit saved with `fit --out`
+    saved: PathBuf,
+    /// A table with the fit's columns; - for standard input
+    data: PathBuf,
+    /// Make the density integrate to 1; for one or two dimensions
+    #[arg(long)]
+    normalize: bool,
+    /// Write CSV to a file in place of standard output
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    out: Option<PathBuf>,
+}
+
+pub fn run(output: &Output, arguments: &Arguments) -> Result<(), Failure> {
+    check_distinct(arguments.out.as_deref(), &[&arguments.saved, &arguments.data])?;
+    let (fit, table) = (Fit::load(&arguments.saved)?, open(&arguments.data)?);
+    let mut writer = RowWriter::new(
+        arguments.out.as_deref(),
+        output.json.then(|| json!({"format": 1, "kind": "predict"})),
+    )?;
+    fit.predict_blocks(&table, arguments.normalize, |block| writer.write(&Rows::numbered("line", &block)))?;
+    Ok(writer.finish()?)
+}

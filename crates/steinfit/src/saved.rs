@@ -1,0 +1,56 @@
+//! What every saved file has in common: a format number and a kind, and being written whole or not at all.
+
+use std::io::Write;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serializer};
+use steinfit_io::OutputFile;
+
+use crate::error::{Error, Result};
+
+pub(crate) const FORMAT: u32 = 1;
+
+/// What every saved object begins with, in any format.
+#[derive(Deserialize)]
+struct Header {
+    format: u32,
+    kind: String,
+}
+
+/// Reads a saved object, which must be of the `expected` kind.
+pub(crate) fn parse<T: DeserializeOwned>(json: &str, expected: &str) -> Result<T> {
+    let damaged = |error: serde_json::Error| Error::Input(format!("this is not a saved {expected}: {error}"));
+    let Header { format, kind } = serde_json::from_str(json).map_err(damaged)?;
+    if format > FORMAT {
+        return Err(Error::Input(format!(
+            "this {kind} has format {format}, from a newer steinfit; upgrade to open it"
+        )));
+    }
+    if kind != expected {
+        return Err(Error::Input(format!("this is a saved `{kind}`, not a {expected}")));
+    }
+    serde_json::from_str(json).map_err(damaged)
+}
+
+/// An earlier file is replaced only once the new one is whole.
+pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || {
+        let mut file = OutputFile::create(path)?;
+        file.write_all(bytes)?;
+        file.commit()
+    };
+    write().map_err(|error| Error::Input(format!("cannot write {}: {error}", path.display())))
+}
+
+pub(crate) fn nan_for_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or(f64::NAN))
+}
+
+pub(crate) fn whole_if_possible<S: Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+    if *value == (*value as u64) as f64 {
+        serializer.serialize_u64(*value as u64)
+    } else {
+        serializer.serialize_f64(*value)
+    }
+}
