@@ -31,7 +31,8 @@ pub struct ModelArguments {
     /// The modelled columns, in order [default: those the formula names, else every number column]
     #[arg(long, value_name = "A,B", value_parser = parse_list)]
     columns: Vec<List<String>>,
-    /// real, positive, interval:LO:HI, polygon:FILE, sphere, torus or simplex [default: the model's own]
+    /// real, positive, interval:LO:HI, polygon:FILE, sphere, torus, simplex, binary or counts
+    /// [default: the model's own]
     #[arg(long, value_name = "D")]
     domain: Option<String>,
     /// Angles are in degrees, in the output too
@@ -62,8 +63,8 @@ struct FittingArguments {
 #[derive(Args)]
 #[command(next_help_heading = "Estimator")]
 struct EstimatorArguments {
-    /// sm (score matching), ksd (kernel Stein discrepancy) or mle (likelihood, for one or two columns)
-    /// [default: the model's own, else sm]
+    /// sm (score matching), ksd (kernel Stein discrepancy), cd (contrastive divergence) or mle (likelihood, for few
+    /// columns); on discrete domains mpf, pseudo, ratio, cd or mle [default: the model's own, else sm or mpf]
     #[arg(long, value_name = "M")]
     method: Option<Method>,
     /// m(x): a scalar, a vector (the diagonal) or a matrix; parameters in it are held at the estimate
@@ -100,6 +101,12 @@ struct EstimatorArguments {
     /// The number of minibatch steps [default: 2000]
     #[arg(long, value_name = "N")]
     steps: Option<usize>,
+    /// cd: how often the chains visit each column in a step [default: 1]
+    #[arg(long, value_name = "K")]
+    sweeps: Option<usize>,
+    /// cd: the chains carry on, and do not go back to the rows
+    #[arg(long)]
+    persistent: bool,
     /// Use the columns in their own units, not relative to their scales
     #[arg(long)]
     no_standardize: bool,
@@ -164,6 +171,7 @@ impl EstimatorArguments {
         options = given(options, self.batch, Options::batch);
         options = given(options, self.step, Options::step);
         options = given(options, self.steps, Options::steps);
+        options = given(options, self.sweeps, Options::sweeps).persistent(self.persistent);
         options = given(options, self.level, Options::level);
         options.standardize(!self.no_standardize).se(self.se != StandardErrors::None).seed(self.seed)
     }

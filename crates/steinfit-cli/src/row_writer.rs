@@ -13,11 +13,22 @@ pub struct Rows<'a> {
     pub index: Option<(&'a str, &'a [u64])>,
     pub names: &'a [String],
     pub columns: &'a [Vec<f64>],
+    /// What 0 and 1 stand for in each column of text.
+    pub labels: &'a [Option<[String; 2]>],
 }
 
 impl<'a> Rows<'a> {
     pub fn numbered(title: &'a str, values: &'a RowValues) -> Self {
-        Self { index: Some((title, &values.lines)), names: &values.names, columns: &values.columns }
+        Self {
+            index: Some((title, &values.lines)),
+            names: &values.names,
+            columns: &values.columns,
+            labels: &[],
+        }
+    }
+
+    fn label(&self, column: usize, row: usize) -> Option<&str> {
+        Some(&self.labels.get(column)?.as_ref()?[usize::from(self.columns[column][row] > 0.0)])
     }
 }
 
@@ -63,22 +74,37 @@ impl RowWriter {
     }
 }
 
+/// One line of CSV, without its end.
+fn text_cells<'a>(cells: impl IntoIterator<Item = &'a str>) -> io::Result<Vec<u8>> {
+    // A spreadsheet would run text that begins like a formula.
+    let as_text = |text: &str| {
+        format!("{}{text}", if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" })
+    };
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(cells.into_iter().map(as_text))?;
+    let mut line = writer.into_inner().map_err(|error| error.into_error())?;
+    line.pop();
+    Ok(line)
+}
+
 fn write_csv(out: &mut dyn Write, rows: &Rows, with_header: bool) -> io::Result<()> {
     if with_header {
-        // A spreadsheet would run a name that begins like a formula.
-        let as_text = |name: &str| {
-            format!("{}{name}", if name.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" })
-        };
-        let names = rows.index.iter().map(|(title, _)| *title).chain(rows.names.iter().map(String::as_str));
-        let mut header = csv::Writer::from_writer(Vec::new());
-        header.write_record(names.map(as_text))?;
-        out.write_all(&header.into_inner().map_err(|error| error.into_error())?)?;
+        out.write_all(&text_cells(
+            rows.index.iter().map(|(title, _)| *title).chain(rows.names.iter().map(String::as_str)),
+        )?)?;
+        writeln!(out)?;
     }
     for row in 0..rows.columns[0].len() {
         rows.index.iter().try_for_each(|(_, numbers)| write!(out, "{},", numbers[row]))?;
         for (index, value) in rows.columns.iter().map(|column| column[row]).enumerate() {
             let end = if index + 1 < rows.columns.len() { ',' } else { '\n' };
-            if value.is_nan() { write!(out, "{end}")? } else { write!(out, "{value:?}{end}")? }
+            match rows.label(index, row) {
+                Some(label) => out.write_all(&text_cells([label])?)?,
+                None if value.is_nan() => {}
+                None if value.fract() == 0.0 && value.abs() < 1e15 => write!(out, "{value}")?,
+                None => write!(out, "{value:?}")?,
+            }
+            write!(out, "{end}")?;
         }
     }
     Ok(())
@@ -97,7 +123,7 @@ fn write_json(out: &mut dyn Write, rows: &Rows, opening: Option<&Value>) -> io::
             write!(
                 out,
                 "{key}:{}{}",
-                Value::from(column[row]),
+                rows.label(index, row).map_or(Value::from(column[row]), Value::from),
                 if index + 1 < keys.len() { ',' } else { '}' }
             )?;
         }

@@ -14,7 +14,7 @@ mod tape;
 
 pub use error::{Error, nearest, one_edit_apart};
 pub use graph::op::{Binary, Unary};
-pub use graph::{Graph, Node, Sparse, Wrt};
+pub use graph::{Graph, Move, Node, Sparse, Wrt};
 pub use lower::{Array, Constants, Context, Definition, Natural, Parameter, Shape, Summarize, Summary};
 pub use syntax::{Formula, Mention, Program, Width};
 pub use tape::{BoundTape, Tape};

@@ -23,6 +23,10 @@ impl Factor {
         Self::with_ridge(matrix, 0.0).filter(|factor| factor.smallest_eigenvalue() > RANK_TOLERANCE)
     }
 
+    pub fn identity(size: usize) -> Self {
+        Self::with_ridge(&Mat::identity(size, size), 0.0).expect("the identity is definite")
+    }
+
     fn with_ridge(matrix: &Mat<f64>, ridge: f64) -> Option<Self> {
         let size = matrix.nrows();
         let scale = |k: usize| if matrix[(k, k)] == 0.0 { 1.0 } else { matrix[(k, k)].abs().sqrt().recip() };
@@ -140,6 +144,10 @@ fn dot_with<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
 
 pub(crate) fn add_to(total: &mut [f64], part: &[f64]) {
     total.iter_mut().zip(part).for_each(|(total, part)| *total += part);
+}
+
+pub(crate) fn add_scaled(total: &mut [f64], factor: f64, part: &[f64]) {
+    total.iter_mut().zip(part).for_each(|(total, part)| *total += factor * part);
 }
 
 /// vᵀAv

@@ -4,7 +4,8 @@ use std::fmt;
 use std::io::Read;
 use std::path::Path;
 
-use crate::error::{Error, Result, alternatives, listed};
+use crate::error::{Error, Result, Warning, alternatives, listed};
+use crate::rows::labelled_spins;
 
 /// Named columns of data. A table on disk is read in blocks, so it need not fit in memory.
 pub struct Table(pub(crate) steinfit_io::Table);
@@ -28,6 +29,30 @@ impl Table {
 
     pub(crate) fn names(&self) -> Vec<&str> {
         self.0.columns().iter().map(|column| column.name.as_str()).collect()
+    }
+
+    /// Those of `candidates` that are modelled unless the user says otherwise: the number columns or, for spins
+    /// that have none, the columns of labels.
+    pub(crate) fn default_columns(
+        &self,
+        candidates: &[usize],
+        is_binary: bool,
+    ) -> Result<(Vec<usize>, Option<Warning>)> {
+        let (numbers, texts): (Vec<usize>, Vec<usize>) =
+            candidates.iter().partition(|it| self.0.columns()[**it].is_number);
+        let labelled =
+            if is_binary && !texts.is_empty() { labelled_spins(self, &texts)? } else { Vec::new() };
+        if numbers.is_empty() || labelled.is_empty() {
+            return Ok(([numbers, labelled].concat(), None));
+        }
+        let left_out = listed(labelled.iter().map(|it| &self.0.columns()[*it].name));
+        Ok((
+            numbers,
+            Some(Warning::new(
+                "name",
+                format!("only the number columns are modelled; to add {left_out}, give --columns"),
+            )),
+        ))
     }
 
     /// The column with this name, exactly or else uniquely ignoring case.

@@ -54,6 +54,11 @@ pub fn run(output: &Output, arguments: &Arguments) -> Result<(), Failure> {
         .map(|it| json!({"r_hat": it.r_hat, "effective_size": it.effective_size, "divergent": it.divergent}));
     let fields = json!({"format": 1, "kind": "sample", "n": draws.columns[0].len(), "chains": chains, "warnings": draws.warnings});
     let mut writer = RowWriter::new(out.as_deref(), output.json.then_some(fields))?;
-    let _ = writer.write(&Rows { index: None, names: &draws.names, columns: &draws.columns });
+    let _ = writer.write(&Rows {
+        index: None,
+        names: &draws.names,
+        columns: &draws.columns,
+        labels: &draws.labels,
+    });
     Ok(writer.finish()?)
 }

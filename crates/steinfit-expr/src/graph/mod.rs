@@ -3,12 +3,14 @@
 mod algebra;
 mod bessel;
 mod derivative;
+mod difference;
 pub(crate) mod op;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Error, MAX_OPERATIONS};
 pub use derivative::{Sparse, Wrt};
+pub use difference::Move;
 use op::{Binary, Op, Unary};
 
 /// A scalar expression: a handle into a [`Graph`].

@@ -4,7 +4,7 @@ use std::f64::consts::{PI, TAU};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Domain, Surface};
+use super::{Domain, Level, Surface};
 use crate::error::{Error, Result, listed};
 
 /// How far inside a row on the boundary is placed, so that the objective takes its limit there.
@@ -19,6 +19,9 @@ pub(crate) struct Coding {
     pub degrees: bool,
     /// Two columns, in degrees, stand for a point of the ordinary sphere.
     pub lat_lon: bool,
+    /// On spins, each column's values for −1 and +1.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub levels: Vec<[Level; 2]>,
 }
 
 impl Coding {
@@ -33,7 +36,7 @@ impl Coding {
 
     /// Fails unless the flags and the number of columns suit the domain.
     pub fn check(&self, columns: &[String]) -> Result<()> {
-        let (Self { domain, degrees, lat_lon }, given) = (self, listed(columns));
+        let (Self { domain, degrees, lat_lon, .. }, given) = (self, listed(columns));
         Err(Error::Input(match domain {
             Domain::Sphere if *lat_lon && columns.len() != 2 => {
                 format!(
@@ -60,7 +63,7 @@ impl Coding {
 
     /// Turns the first of `values`, which are the columns `names`, into coordinates. NaN stays missing.
     pub fn decode(&self, names: &[String], lines: &[u64], values: &mut Vec<Vec<f64>>) -> Result<()> {
-        if self.domain == Domain::Real {
+        if matches!(self.domain, Domain::Real | Domain::Binary) {
             return Ok(());
         }
         if self.lat_lon {
@@ -107,6 +110,10 @@ impl Coding {
                     );
                     return Err((None, fault));
                 }
+            }
+            (Domain::Counts, _) => {
+                let fault = "is not a count, which is a whole number from 0 to 1e12; correct it, or write NA to leave the row out";
+                require(point, &|_, count| (0.0..=1e12).contains(&count) && count.fract() == 0.0, fault)?;
             }
             (Domain::Torus, _) => {
                 // 2π may have been rounded up.
@@ -205,6 +212,37 @@ impl Coding {
             }
             _ => {}
         }
+        for (spins, pair) in coordinates.iter_mut().zip(&self.levels) {
+            let [low, high] =
+                if let [Level::Number(low), Level::Number(high)] = pair { [*low, *high] } else { [0.0, 1.0] };
+            spins.iter_mut().for_each(|it| *it = if *it < 0.0 { low } else { high });
+        }
         coordinates
+    }
+
+    /// Which values are which spins, for a person to read.
+    pub fn describe_levels(&self, columns: &[String]) -> Option<String> {
+        let mut groups: Vec<(&[Level; 2], Vec<&String>)> = Vec::new();
+        for (pair, column) in self.levels.iter().zip(columns) {
+            match groups.iter_mut().find(|(known, _)| *known == pair) {
+                Some((_, members)) => members.push(column),
+                None => groups.push((pair, vec![column])),
+            }
+        }
+        let place = |members: &[&String]| {
+            if groups.len() > 1 { format!(" in {}", listed(members)) } else { String::new() }
+        };
+        let parts = groups
+            .iter()
+            .map(|([low, high], members)| format!("{low} is −1 and {high} is +1{}", place(members)));
+        parts.reduce(|all, next| format!("{all}; {next}"))
+    }
+
+    /// For each column of text that [`Self::encode`] gives as 0 and 1, what those stand for.
+    pub fn labels(&self) -> Vec<Option<[String; 2]>> {
+        self.levels
+            .iter()
+            .map(|pair| matches!(pair[0], Level::Text(_)).then(|| pair.clone().map(|it| it.to_string())))
+            .collect()
     }
 }

@@ -4,6 +4,8 @@
 mod boundary;
 mod chart;
 mod coding;
+mod levels;
+mod neighbours;
 mod polygon;
 mod polygon_file;
 
@@ -18,6 +20,8 @@ use crate::linalg::dot;
 pub(crate) use boundary::Approach;
 pub(crate) use chart::{Chart, Purpose};
 pub(crate) use coding::Coding;
+pub(crate) use levels::{Level, Sighting, choose_levels};
+pub(crate) use neighbours::Neighbour;
 pub(crate) use polygon::{Polygon, Trapezoid};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -35,6 +39,9 @@ pub(crate) enum Domain {
     Sphere,
     Torus,
     Simplex,
+    /// Spins, ±1.
+    Binary,
+    Counts,
 }
 
 /// The constraint that ties the columns together.
@@ -48,7 +55,8 @@ pub(crate) enum Surface {
 
 impl Domain {
     /// Those that a model file can state.
-    pub const DECLARABLE: &[&str] = &["real", "positive", "interval", "sphere", "torus", "simplex"];
+    pub const DECLARABLE: &[&str] =
+        &["real", "positive", "interval", "sphere", "torus", "simplex", "binary", "counts"];
 
     /// Reads the value of `--domain`. `columns` are looked for in a polygon's file.
     pub fn parse(text: &str, columns: &[String]) -> Result<Self> {
@@ -78,6 +86,8 @@ impl Domain {
             ("sphere", []) => Self::Sphere,
             ("torus", []) => Self::Torus,
             ("simplex", []) => Self::Simplex,
+            ("binary", []) => Self::Binary,
+            ("counts", []) => Self::Counts,
             _ => {
                 return Err(Error::Input(match name {
                     "interval" => "an interval needs a lower end and a larger upper one, as in --domain \
@@ -134,7 +144,11 @@ impl Domain {
 
     /// Whether the columns have units of their own, which defaults may scale away.
     pub fn is_flat(&self) -> bool {
-        !matches!(self, Self::Sphere | Self::Torus | Self::Simplex)
+        !matches!(self, Self::Sphere | Self::Torus | Self::Simplex | Self::Binary)
+    }
+
+    pub fn is_discrete(&self) -> bool {
+        matches!(self, Self::Binary | Self::Counts)
     }
 
     /// The number of directions in which a point of so many coordinates can move.
@@ -194,6 +208,8 @@ impl fmt::Display for Domain {
             (Self::Sphere, _) => write!(f, "the sphere"),
             (Self::Torus, _) => write!(f, "the torus"),
             (Self::Simplex, _) => write!(f, "the simplex"),
+            (Self::Binary, _) => write!(f, "spins"),
+            (Self::Counts, _) => write!(f, "the counts"),
             _ => write!(f, "the polygon"),
         }
     }

@@ -169,16 +169,8 @@ impl Diffusion {
 
     /// Whether every objective is quadratic in the unknowns: the score is linear in them, and m is free of them.
     pub fn is_linear(&self, model: &mut Model, form: &Form) -> bool {
-        let (score, theta) = (model.score(form.log_density), Wrt::Params(0..form.unknowns.len()));
-        let graph = model.graph();
-        // The first test sees through `where`, and the second through a term that is free of x.
-        let mut has_fixed_slopes = |nodes: &[Node]| {
-            let slopes: Vec<Node> =
-                nodes.iter().flat_map(|it| graph.gradient(*it, &theta)).map(|it| it.1).collect();
-            graph.mentioned(&slopes, &theta).is_empty()
-        };
-        (has_fixed_slopes(&[form.log_density]) || has_fixed_slopes(&score))
-            && graph.mentioned(&self.entries(), &theta).is_empty()
+        model.is_linear(form)
+            && model.graph().mentioned(&self.entries(), &Wrt::Params(0..form.unknowns.len())).is_empty()
     }
 
     /// Fails if m is undefined on a row of the pilot, and warns if it is singular on most.

@@ -1,4 +1,4 @@
-//! Maximum likelihood: minimises log Z(θ) − mean log q, with Z found by quadrature.
+//! Maximum likelihood: minimises log Z(θ) − mean log q, with Z found by quadrature or as a sum over states.
 //!
 //! With g = ∇θ log q and E the model's expectation, the gradient is E g − mean g, and the Hessian is
 //! Cov g + E ∇g − mean ∇g. Cov g, the Fisher information, is the metric. With covariates each row has its own Z.
@@ -8,19 +8,21 @@ use rayon::prelude::*;
 use steinfit_expr::{Sparse, Tape, Wrt};
 
 use super::{Derivatives, Equations, Estimator, Points};
+use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::linalg::add_to;
 use crate::model::{Form, Model, dense};
-use crate::quadrature::{Quadrature, UNKNOWN_EXTENT};
+use crate::quadrature::{Measure, UNKNOWN_EXTENT};
 use crate::rows::{Block, Chunk, GramSlot, Layout, Plan, Reduction, Rows, Sums, SymmetricSlot, VectorSlot};
 use crate::solve::{Expansion, Objective};
 
 /// Rows that show the quadrature where the modes are.
 const SEED_ROWS: usize = 512;
+const MAX_SPINS_PER_ROW: usize = 12;
 
 pub(crate) struct Likelihood<'a> {
     rows: &'a Rows,
-    quadrature: Quadrature,
+    measure: Measure,
     log_density: Tape,
     gradient: Tape,
     over_data: Moments,
@@ -69,14 +71,21 @@ impl Moments {
 impl<'a> Likelihood<'a> {
     pub fn new(model: &mut Model, form: &Form, derivatives: &Derivatives, rows: &'a Rows) -> Result<Self> {
         let pilot = rows.pilot();
-        let quadrature =
-            Quadrature::new(&model.domain, &vec![UNKNOWN_EXTENT; model.dimension], "--method mle")?
-                .over(&pilot);
+        let measure =
+            Measure::new(&model.domain, &vec![UNKNOWN_EXTENT; model.dimension], "--method mle")?.over(&pilot);
+        if model.domain == Domain::Binary
+            && pilot.layout.covariates > 0
+            && model.dimension > MAX_SPINS_PER_ROW
+        {
+            return Err(Error::Input(format!(
+                "with covariates, --method mle sums over all states for each row, which it can do for {MAX_SPINS_PER_ROW} spins; use --method pseudo"
+            )));
+        }
         let count = form.unknowns.len();
         let gradient = model.graph().gradient(form.log_density, &Wrt::Params(0..count));
         Ok(Self {
             rows,
-            quadrature,
+            measure,
             over_data: Moments::new(model, form, &gradient, derivatives, rows.layout())?,
             over_nodes: Moments::new(model, form, &gradient, derivatives, rows.layout().for_points(true))?,
             log_density: Tape::compile(model.graph(), &[], &[form.log_density]),
@@ -97,8 +106,7 @@ impl<'a> Likelihood<'a> {
         };
         let log_density = self.log_density.bind(theta);
         let integrand = |x: &[Vec<f64>]| log_density.columns(&with_covariates(x).block().columns, x[0].len());
-        let partition = self.quadrature.integrate(&integrand, &self.quadrature.locate(seeds))?;
-        let nodes = self.quadrature.nodes(&partition)?;
+        let nodes = self.measure.nodes(&integrand, seeds)?;
 
         let mut points = with_covariates(&nodes.coordinates);
         points.layout = layout.for_points(true);
@@ -112,7 +120,7 @@ impl<'a> Likelihood<'a> {
         let mut hessian = information.clone();
         curvature.add_to(&mut hessian, &totals, 1.0);
         add_to(&mut gradient, &mean);
-        Some(Normalizer { value: partition.log_mass, error: partition.error, gradient, hessian, information })
+        Some(Normalizer { value: nodes.log_mass, error: nodes.error, gradient, hessian, information })
     }
 
     fn shared_normalizer(&self, theta: &[f64]) -> Option<Normalizer> {

@@ -3,8 +3,10 @@
 
 mod contrast;
 mod diffusion;
+mod divergence;
 mod ksd;
 mod likelihood;
+mod neighbour_loss;
 mod robust;
 mod score_matching;
 
@@ -16,8 +18,10 @@ use crate::rows::Block;
 use crate::solve::{Expansion, Objective};
 pub(crate) use contrast::Contrast;
 pub(crate) use diffusion::Diffusion;
+pub(crate) use divergence::{ChainSettings, ContrastiveDivergence, MAX_UNKNOWNS_WITH_ERRORS};
 pub(crate) use ksd::{KernelDiscrepancy, KernelSpace};
 pub(crate) use likelihood::Likelihood;
+pub(crate) use neighbour_loss::NeighbourLoss;
 pub(crate) use robust::{ResidualScales, robust_weight, spatial_extent};
 pub(crate) use score_matching::ScoreMatching;
 

@@ -98,13 +98,6 @@ impl<'a> ScoreMatching<'a> {
         [theta, &self.held].concat()
     }
 
-    pub fn value_and_gradient(&self, theta: &[f64]) -> Result<(f64, Vec<f64>)> {
-        let (totals, mean) =
-            (self.rows.fold(&self.first_order.at(&self.params(theta)))?, self.rows.n().recip());
-        let value = mean * (totals[self.square] / 2.0 + totals[self.divergence]);
-        Ok((value, self.gradient.read(&totals, theta.len(), mean)))
-    }
-
     fn expansion(&self, totals: &[f64], n: f64, count: usize) -> Expansion {
         let mean = n.recip();
         let (size, divergence) = (mean * totals[self.square], mean * totals[self.divergence]);
@@ -136,8 +129,11 @@ impl Objective for ScoreMatching<'_> {
         Ok(self.value_and_gradient(theta)?.0)
     }
 
-    fn gradient(&self, theta: &[f64]) -> Result<Option<Vec<f64>>> {
-        Ok(Some(self.value_and_gradient(theta)?.1))
+    fn value_and_gradient(&self, theta: &[f64]) -> Result<(f64, Vec<f64>)> {
+        let (totals, mean) =
+            (self.rows.fold(&self.first_order.at(&self.params(theta)))?, self.rows.n().recip());
+        let value = mean * (totals[self.square] / 2.0 + totals[self.divergence]);
+        Ok((value, self.gradient.read(&totals, theta.len(), mean)))
     }
 
     fn is_quadratic(&self) -> bool {

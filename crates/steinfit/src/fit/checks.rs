@@ -90,12 +90,36 @@ pub(super) fn blame_columns(error: Error, problem: &Problem) -> Error {
             values.iter().all(|value| *value == values[0]).then(|| format!("column `{name}` is constant"));
         constant.or_else(|| twin.map(|(other, _)| format!("columns `{other}` and `{name}` are identical")))
     });
+    let cause = cause
+        .map(|it| it + "; choose others with --columns")
+        .or_else(|| separation(problem, message.contains("away")));
     let finding = message.split(". ").next().unwrap_or(message);
     cause.map_or(error.clone(), |cause| {
-        Error::Estimation(format!(
-            "{finding}. The likely cause is that {cause}; choose others with --columns"
-        ))
+        Error::Estimation(format!("{finding}. The likely cause is that {cause}"))
     })
+}
+
+/// On a discrete domain, a failure is most often a state that the other columns predict without fail.
+fn separation(problem: &Problem, runs_away: bool) -> Option<String> {
+    let (names, pilot) = (&problem.names, problem.rows.pilot());
+    let levels = &names.coding.levels;
+    let absent = |(i, j): (usize, usize)| {
+        let mut seen = [false; 4];
+        for (a, b) in pilot.columns[i].iter().zip(pilot.columns[j]) {
+            seen[2 * usize::from(*a > 0.0) + usize::from(*b > 0.0)] = true;
+        }
+        let cell = seen.iter().position(|it| !it)?;
+        Some(format!(
+            "no row has `{}` = {} with `{}` = {}",
+            names.columns[i],
+            levels[i][cell / 2],
+            names.columns[j],
+            levels[j][cell % 2]
+        ))
+    };
+    let pair = (0..levels.len()).flat_map(|j| (0..j).map(move |i| (i, j))).find_map(absent);
+    let pattern = pair.or(runs_away.then(|| "some columns predict another without fail".into()))?;
+    (!levels.is_empty()).then(|| format!("{pattern}, which is perfect separation. Leave a column out with --columns, hold its parameters with --fix, or use the penalised `steinfit graph --model ising`"))
 }
 
 /// Score matching gains without limit from a sharp peak on one row, and its standard errors then collapse too.

@@ -74,23 +74,32 @@ fn header(record: &Record) -> Vec<(&'static str, String)> {
         (Some(method), None) => method.clone(),
         (Some(method), Some(cluster)) => format!("{method}, clustered by {cluster}"),
     };
-    let objective = to_precision(record.objective, record.objective / 1e3);
+    let objective = match (record.settings.chains, record.objective) {
+        (Some(chains), _) => format!("; sweeps a step: {}", chains.sweeps),
+        (None, value) if value.is_nan() => String::new(),
+        (None, value) => format!("; objective {}", to_precision(value, value / 1e3)),
+    };
     let method = match record.method {
         Method::Sm => "score matching",
         Method::Ksd => "kernel Stein discrepancy",
         Method::Mle => "maximum likelihood",
+        Method::Cd if record.settings.chains.is_some_and(|it| it.persistent) => {
+            "persistent contrastive divergence"
+        }
+        Method::Cd => "contrastive divergence",
+        Method::Mpf => "minimum probability flow",
+        Method::Pseudo => "pseudolikelihood",
+        Method::Ratio => "ratio matching",
     };
     let Settings { robust, diffusion, joint, kernel, .. } = &record.settings;
     let robust = if robust.is_some() { "robust " } else { "" };
-    let mut lines = vec![
-        ("Model", model),
-        ("Data", data),
-        ("Method", format!("{robust}{method} ({solver}); objective {objective}")),
-    ];
+    let mut lines =
+        vec![("Model", model), ("Data", data), ("Method", format!("{robust}{method} ({solver}){objective}"))];
     lines.extend(
         diffusion.iter().map(|it| ("", format!("diffusion {it}{}", if *joint { ", joint" } else { "" }))),
     );
     lines.extend(kernel.iter().map(|kernel| ("Kernel", describe_kernel(kernel, &record.settings.scales))));
+    lines.extend(names.coding.describe_levels(&names.columns).map(|it| ("Coding", it)));
     lines.push(("Errors", errors));
     lines
 }

@@ -58,7 +58,14 @@ impl Fit {
         let here = estimator.expand(&theta)?;
         // Held values and landmarks come back only to within their own tolerances.
         let slack = if setup.holds || rank != Rank::Exact { 1e-2 / self.0.n.sqrt() } else { 1e-7 };
-        let is_same = (here.value - self.0.objective).abs() <= slack * here.size + 1e3 * here.noise;
+        let is_same = match self.0.objective.is_nan() {
+            true => problem
+                .spreads
+                .iter()
+                .zip(&self.0.settings.extent)
+                .all(|(it, saved)| [it.centre, it.scale] == *saved),
+            false => (here.value - self.0.objective).abs() <= slack * here.size + 1e3 * here.noise,
+        };
         if (problem.rows.n() - self.0.n).abs() > 1e-9 * self.0.n || !is_same {
             return Err(Error::Input(format!(
                 "these are not the {} rows that were fitted. Give the fit's own data, and new points with --at",

@@ -68,6 +68,7 @@ struct Record {
     #[serde(serialize_with = "crate::saved::whole_if_possible")]
     n: f64,
     rows: usize,
+    #[serde(deserialize_with = "crate::saved::nan_for_null")]
     objective: f64,
     iterations: usize,
     level: f64,
@@ -112,7 +113,7 @@ impl Fit {
         self.0.method
     }
 
-    /// The estimator's objective at the estimate.
+    /// The estimator's objective at the estimate; NaN if it has none.
     pub fn objective(&self) -> f64 {
         self.0.objective
     }

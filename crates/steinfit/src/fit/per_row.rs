@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use rayon::prelude::*;
 
 use crate::error::{Error, Result};
-use crate::rows::{Block, Chunk, ColumnNames};
+use crate::rows::{Block, Chunk, ColumnNames, Decoder};
 use crate::table::Table;
 
 /// Named columns, with one row for each row of the input.
@@ -58,9 +58,9 @@ pub(super) fn map_rows(
     mut sink: impl FnMut(RowValues) -> ControlFlow<()>,
 ) -> Result<()> {
     const PIECE_ROWS: usize = 512;
-    let layout = used.layout();
-    let scanned = table.0.scan(&used.fields(table)?, |mut batch| {
-        used.coding.decode(&used.columns, &batch.lines, &mut batch.values).map_err(Stop::Failed)?;
+    let (layout, decoder) = (used.layout(), Decoder::new(used, table)?);
+    let scanned = table.0.scan(&decoder.fields, |mut batch| {
+        decoder.decode(&mut batch).map_err(Stop::Failed)?;
         if steps_inside {
             used.coding.step_inside(&mut batch.values[..layout.dimension]);
         }

@@ -13,7 +13,8 @@ use crate::table::Table;
 impl Fit {
     /// Each row's `log_density`, and its `score`: for several columns, `score_NAME` for each.
     ///
-    /// The log density is up to a constant, unless `normalize` is set, which needs one or two dimensions.
+    /// The log density is up to a constant, unless `normalize` is set, which needs one or two dimensions or few
+    /// discrete states. On a discrete domain the score is the change in log density from −1 to +1, or to the next count.
     pub fn predict(&self, table: &Table, normalize: bool) -> Result<RowValues> {
         let mut all = RowValues::default();
         self.predict_blocks(table, normalize, |block| all.append(block))?;
@@ -32,20 +33,20 @@ impl Fit {
             [_] => names.push("score".into()),
             columns => names.extend(columns.iter().map(|column| format!("score_{column}"))),
         }
-        let quadrature = normalize.then(|| law.quadrature("--normalize")).transpose()?;
+        let measure = normalize.then(|| law.measure("--normalize")).transpose()?;
         // By the bits of the covariates.
         let mut log_masses: HashMap<Vec<u64>, f64> = HashMap::new();
-        if let Some(quadrature) = quadrature.as_ref().filter(|_| self.0.names.covariates.is_empty()) {
-            log_masses.insert(Vec::new(), law.integrate(quadrature, &[])?.1.log_mass);
+        if let Some(measure) = measure.as_ref().filter(|_| self.0.names.covariates.is_empty()) {
+            log_masses.insert(Vec::new(), law.log_mass(measure, &[])?);
         }
         let compute = |block: &Block| {
             let (mut columns, mut log_masses) = (law.density.columns(&block.columns), log_masses.clone());
-            let Some(quadrature) = &quadrature else { return Ok(columns) };
+            let Some(measure) = &measure else { return Ok(columns) };
             for (row, log_density) in columns[..block.len()].iter_mut().enumerate() {
                 let covariates = &block.point(row)[block.layout.dimension..];
                 *log_density -= match log_masses.entry(covariates.iter().map(|it| it.to_bits()).collect()) {
                     Entry::Occupied(known) => *known.get(),
-                    Entry::Vacant(new) => *new.insert(law.integrate(quadrature, covariates)?.1.log_mass),
+                    Entry::Vacant(new) => *new.insert(law.log_mass(measure, covariates)?),
                 };
             }
             Ok(columns)

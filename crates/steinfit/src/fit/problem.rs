@@ -32,8 +32,8 @@ impl Problem {
         let (names, mut warnings) = text.choose_columns(table, options)?;
         let program = text.program(&names)?;
         let own_method = program.method(Method::NAMES)?.map(str::parse).transpose()?;
-        let method = options.method.or(own_method).unwrap_or(Method::Sm);
-        options.check(method)?;
+        let method = options.method.or(own_method).unwrap_or(Method::default_on(&names.coding.domain));
+        options.check(method, &names.coding.domain)?;
 
         let (rows, load_warnings) = load(table, &names, options.seed, &options.monitor)?;
         warnings.extend(load_warnings);

@@ -1,7 +1,5 @@
 //! From a table to a fit.
 
-use faer::Mat;
-
 use super::checks::{blame_columns, check_defined, dominant_row};
 use super::estimates::Quantities;
 use super::problem::Problem;
@@ -12,7 +10,7 @@ use super::start::{centre_kernel, solve};
 use super::{Fit, Record, RowValues};
 use crate::domain::Domain;
 use crate::error::{Result, Warning};
-use crate::estimator::Points;
+use crate::estimator::{MAX_UNKNOWNS_WITH_ERRORS, Points};
 use crate::inference::{Scatter, Uncertainty, bootstrap, find_infinite_mass};
 use crate::linalg::Factor;
 use crate::model::{Density, LONGITUDE, Model};
@@ -107,7 +105,8 @@ fn measure_uncertainty(
         );
     }
     let count = minimum.theta.len();
-    let identity = treatment.descent.is_search().then(|| Factor::new(&Mat::identity(count, count))).flatten();
+    let identity =
+        (treatment.descent.is_search() && setup.method != Method::Cd).then(|| Factor::identity(count));
     let (scatter, hessian, method) = match (treatment.no_interval, &identity, &minimum.hessian) {
         (Some(reason), ..) => return refuse(reason),
         (None, Some(identity), _) => match resample(solution, model)? {
@@ -117,6 +116,11 @@ fn measure_uncertainty(
         (None, None, Some(hessian)) => {
             let equations = estimator.equations(&minimum.theta, Points::OfTheFit)?;
             (Scatter::new(&setup.problem.rows, &*equations, count)?, hessian, "sandwich")
+        }
+        (None, None, None) if setup.method == Method::Cd => {
+            return refuse(&format!(
+                "--method cd has none above {MAX_UNKNOWNS_WITH_ERRORS} parameters; use another method"
+            ));
         }
         // Minibatch steps that ended far away have their own warning.
         (None, None, None) => return Ok(Uncertainty::default()),

@@ -6,10 +6,10 @@ use steinfit_expr::{Formula, Graph, Node, Shape, Tape};
 
 use crate::domain::Domain;
 use crate::error::{Error, Result, Warning, listed};
-use crate::estimator::spatial_extent;
+use crate::estimator::{ChainSettings, spatial_extent};
 use crate::kernel::median_distance;
 use crate::linalg::Factor;
-use crate::options::{Kernel, Method, Optimizer, Options, Rank};
+use crate::options::{Kernel, MAX_SWEEPS, Method, Optimizer, Options, Rank};
 use crate::rows::{Block, ColumnNames, Rows, Spread};
 use crate::solve::Schedule;
 
@@ -38,6 +38,8 @@ pub(crate) struct Settings {
     pub kernel: Option<KernelSettings>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub minibatches: Option<Schedule>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chains: Option<ChainSettings>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,7 +74,7 @@ impl Settings {
         let scales_matter = match method {
             Method::Sm => standardize && dimension > 1 && options.diffusion.is_none(),
             Method::Ksd => options.bandwidth.is_empty(),
-            Method::Mle => false,
+            _ => false,
         };
         if domain.is_flat() && (scales_matter || options.robust) {
             let tied: Vec<&String> =
@@ -115,6 +117,10 @@ impl Settings {
                 .then(|| KernelSettings::resolve(options, &pilot, &embedded, &scales, warnings))
                 .transpose()?,
             minibatches,
+            chains: (method == Method::Cd).then(|| ChainSettings {
+                sweeps: options.sweeps.unwrap_or(1),
+                persistent: options.persistent,
+            }),
             scales,
         })
     }
@@ -141,6 +147,9 @@ impl Settings {
             })
             && [0, dimension].contains(&self.extent.len())
             && domain.is_sound()
+            && method.works_on(domain)
+            && names.coding.levels.len() == if *domain == Domain::Binary { dimension } else { 0 }
+            && self.chains.map_or(method != Method::Cd, |it| (1..=MAX_SWEEPS).contains(&it.sweeps))
             && names.coding.check(&names.columns).is_ok()
             && self.kernel.as_ref().map_or(method != Method::Ksd, kernel_suits)
     }

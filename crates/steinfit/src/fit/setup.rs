@@ -11,8 +11,8 @@ use super::start::Start;
 use super::treatment::Treatment;
 use crate::error::{Error, Result};
 use crate::estimator::{
-    Derivatives, Diffusion, Estimator, KernelDiscrepancy, KernelSpace, Likelihood, ResidualScales,
-    ScoreMatching, robust_weight,
+    ContrastiveDivergence, Derivatives, Diffusion, Estimator, KernelDiscrepancy, KernelSpace, Likelihood,
+    NeighbourLoss, ResidualScales, ScoreMatching, robust_weight,
 };
 use crate::kernel::RadialKernel;
 use crate::model::{Form, Model, Probe};
@@ -38,7 +38,7 @@ impl<'a> Setup<'a> {
             held[index] = model.graph().param(count + index);
         }
         let (domain, mut chosen) = (&problem.names.coding.domain, Vec::new());
-        let mut diffusion = match model.definition.diffusion.as_ref().filter(|_| method != Method::Mle) {
+        let mut diffusion = match model.definition.diffusion.as_ref().filter(|_| method.is_stein()) {
             None => Diffusion::default_on(
                 domain,
                 model.graph(),
@@ -101,6 +101,9 @@ impl<'a> Setup<'a> {
 
     /// Judges the smoothness of the model and the diffusion at `theta`.
     pub(super) fn treatment(&self, model: &mut Model, theta: &[f64], held: &[f64]) -> Result<Treatment> {
+        if model.domain.is_discrete() {
+            return Ok(Treatment::default());
+        }
         let probe = Probe {
             pilot: self.problem.rows.pilot(),
             domain: &self.problem.names.coding.domain,
@@ -128,6 +131,24 @@ impl<'a> Setup<'a> {
         Treatment::choose(self.method, &flaws)
     }
 
+    pub(super) fn divergence(
+        &self,
+        model: &mut Model,
+        derivatives: &Derivatives,
+    ) -> Result<ContrastiveDivergence> {
+        let Problem { rows, settings, .. } = self.problem;
+        let chains = settings.chains.expect("the method has its settings");
+        ContrastiveDivergence::new(
+            model,
+            &self.form,
+            derivatives,
+            rows,
+            chains,
+            self.problem.scales(),
+            settings.seed,
+        )
+    }
+
     pub fn estimator(
         &self,
         model: &mut Model,
@@ -138,6 +159,10 @@ impl<'a> Setup<'a> {
         let kernel = match (self.method, &settings.kernel) {
             (Method::Ksd, Some(kernel)) => kernel,
             (Method::Mle, _) => return Ok(Box::new(Likelihood::new(model, form, derivatives, rows)?)),
+            (Method::Cd, _) => return Ok(Box::new(self.divergence(model, derivatives)?)),
+            (Method::Mpf | Method::Pseudo | Method::Ratio, _) => {
+                return Ok(Box::new(NeighbourLoss::new(model, form, self.method, rows)?));
+            }
             _ => return Ok(Box::new(ScoreMatching::new(model, form, &self.diffusion, derivatives, rows)?)),
         };
         let (dimension, covariates) = (model.dimension, rows.layout().covariates);

@@ -8,8 +8,9 @@ use super::start::Start;
 use super::treatment::{Descent, Treatment};
 use super::validity::check_validity;
 use crate::error::{Error, Result, Warning};
-use crate::estimator::{Derivatives, Estimator, Points};
+use crate::estimator::{Estimator, MAX_UNKNOWNS_WITH_ERRORS, Points};
 use crate::inference::rough_errors;
+use crate::linalg::Factor;
 use crate::model::Model;
 use crate::options::{Method, Rank};
 use crate::solve::{Minimum, Schedule, Simplex, approach, minimize};
@@ -41,7 +42,7 @@ pub(super) fn solve_from<'a>(
     let (settings, Start::Stated(start) | Start::Fitted(start)) = (&problem.settings, from);
     let schedule = settings.minibatches.filter(|_| method == problem.method);
     let may_be_natural =
-        method != Method::Mle && !(settings.joint && method == Method::Ksd) && schedule.is_none();
+        method.is_stein() && !(settings.joint && method == Method::Ksd) && schedule.is_none();
     let form = model.natural_form().filter(|_| may_be_natural).unwrap_or_else(|| model.declared_form());
     let theta = if form.is_natural { vec![0.0; form.unknowns.len()] } else { model.free_values(start) };
     if let Some((it, value)) =
@@ -119,6 +120,9 @@ impl<'a> Solver<'_, 'a> {
                 start.len()
             )));
         }
+        if self.setup.method == Method::Cd {
+            return self.by_simulation(start);
+        }
         if asked != Some(Rank::Auto) || rows.len() <= EXACT_ROWS {
             return self.at_rank(asked.unwrap_or(Rank::Exact), start);
         }
@@ -159,6 +163,15 @@ impl<'a> Solver<'_, 'a> {
         Ok(found)
     }
 
+    fn by_simulation(&mut self, start: &[f64]) -> Result<Found<'a>> {
+        let divergence = self.setup.divergence(self.model, &self.treatment.derivatives())?;
+        let (minimum, warnings) =
+            divergence.solve(&self.setup.form.unknowns, start, self.setup.problem.rows.monitor())?;
+        self.warnings.extend(warnings);
+        let hessian = (start.len() <= MAX_UNKNOWNS_WITH_ERRORS).then(|| Factor::identity(start.len()));
+        Ok((Box::new(divergence), Minimum { hessian, ..minimum }))
+    }
+
     pub fn rough_errors(&self, (estimator, minimum): &Found) -> Result<Vec<f64>> {
         let Some(hessian) = &minimum.hessian else { return Ok(Vec::new()) };
         rough_errors(
@@ -170,8 +183,7 @@ impl<'a> Solver<'_, 'a> {
 
     fn at_rank(&mut self, rank: Rank, start: &[f64]) -> Result<Found<'a>> {
         let is_smooth = self.treatment.descent == Descent::Newton;
-        let derivatives = if is_smooth { Derivatives::Second } else { Derivatives::First };
-        let mut estimator = self.setup.estimator(self.model, &derivatives, rank)?;
+        let mut estimator = self.setup.estimator(self.model, &self.treatment.derivatives(), rank)?;
         if self.setup.form.is_natural && !estimator.is_quadratic() {
             return Err(Error::Input(
                 "the model's `natural` block must be linear in its own parameters".into(),

@@ -11,7 +11,7 @@ use crate::kernel::median_distance;
 use crate::model::Model;
 use crate::options::{Method, Options, Rank};
 use crate::rows::Spread;
-use crate::solve::minimize;
+use crate::solve::{Unknown, minimize};
 
 /// Values of every declared parameter.
 #[derive(Clone, Copy)]
@@ -33,11 +33,33 @@ pub(super) fn solve<'a>(problem: &'a Problem, model: &mut Model) -> Result<Solut
             let start = likelihood_start(problem, model)?;
             solve_from(problem, Method::Mle, model, Start::Fitted(&start))
         }
+        Method::Cd => {
+            // On a discrete domain, what stops that estimator would make this one drift.
+            let first = match model.domain.is_discrete() {
+                true => solve_discrete(problem, Method::Mpf, model)?.declared,
+                false => first_estimate(problem, model).unwrap_or(stated),
+            };
+            solve_from(problem, Method::Cd, model, Start::Fitted(&first))
+        }
+        Method::Ratio => {
+            let first = solve_discrete(problem, Method::Pseudo, model)?.declared;
+            solve_from(problem, Method::Ratio, model, Start::Fitted(&first))
+        }
+        Method::Mpf | Method::Pseudo => solve_discrete(problem, problem.method, model),
         Method::Ksd if problem.settings.minibatches.is_some() => {
             solve_from(problem, Method::Ksd, model, Start::Stated(&stated))
         }
         Method::Ksd => solve_discrepancy(problem, model),
     }
+}
+
+/// A linear model's objective is convex, and at zero no term of it can overflow.
+fn solve_discrete<'a>(problem: &'a Problem, method: Method, model: &mut Model) -> Result<Solution<'a>> {
+    let (mut start, form) = (model.starts(), model.declared_form());
+    if model.is_linear(&form) && !form.unknowns.iter().any(Unknown::is_bounded) {
+        model.free.iter().for_each(|index| start[*index] = 0.0);
+    }
+    solve_from(problem, method, model, Start::Stated(&start))
 }
 
 /// A kernel sees little of a model that is far from the data, and with covariates it has false minima there.
@@ -120,12 +142,15 @@ pub(super) fn centre_kernel(problem: &mut Problem, model: &mut Model, options: &
     problem.residuals = Some(residuals.nodes);
 }
 
-/// The score-matching fit or the stated start, whichever is more likely.
+/// The default method's fit or the stated start, whichever is more likely.
 fn likelihood_start(problem: &Problem, model: &mut Model) -> Result<Vec<f64>> {
     let (form, stated) = (model.declared_form(), model.starts());
     let likelihood =
         Setup::new(problem, Method::Mle, model, form)?.estimator(model, &Derivatives::First, Rank::Auto)?;
     let matched = match problem.names.covariates.is_empty() {
+        _ if model.domain.is_discrete() => {
+            solve_discrete(problem, Method::Mpf, model).ok().map(|it| it.declared)
+        }
         true => solve_from(problem, Method::Sm, model, Start::Stated(&stated)).ok().map(|it| it.declared),
         false => first_estimate(problem, model),
     };
@@ -138,7 +163,7 @@ fn likelihood_start(problem: &Problem, model: &mut Model) -> Result<Vec<f64>> {
     }
     best.map(|(_, start)| start).ok_or_else(|| {
         Error::Estimation(
-            "the likelihood does not exist at the starting values or at the score-matching fit: the density's \
+            "the likelihood does not exist at the starting values or at the default method's fit: the density's \
              integral is infinite there, or it is zero on some row. Give other values with --init"
                 .into(),
         )

@@ -5,6 +5,7 @@
 //! as long as integration by parts holds across it.
 
 use crate::error::{Error, Result};
+use crate::estimator::Derivatives;
 use crate::model::Flaw;
 use crate::options::Method;
 
@@ -39,13 +40,17 @@ pub(super) struct Treatment {
 }
 
 impl Treatment {
+    pub fn derivatives(&self) -> Derivatives {
+        if self.descent == Descent::Newton { Derivatives::Second } else { Derivatives::First }
+    }
+
     pub fn choose(method: Method, flaws: &[Flaw]) -> Result<Self> {
         let mut treatment = Self::default();
         for flaw in flaws {
             let (descent, no_interval) = match method {
                 Method::Sm => for_score_matching(flaw),
                 Method::Ksd => for_kernel_discrepancy(flaw),
-                Method::Mle => for_likelihood(flaw),
+                _ => for_likelihood(flaw),
             }
             .map_err(|message| Error::Estimation(message.into()))?;
             treatment.descent = treatment.descent.max(descent);

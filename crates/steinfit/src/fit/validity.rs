@@ -29,12 +29,12 @@ pub(super) fn check_validity(
     held: &[f64],
 ) -> Result<Vec<Warning>> {
     let (params, pilot) = (&[theta, held].concat(), setup.problem.rows.pilot());
-    let is_stated = model.definition.diffusion.is_some() && setup.method != Method::Mle;
+    let is_stated = model.definition.diffusion.is_some() && setup.method.is_stein();
     let mut warnings = Vec::new();
     if is_stated {
         warnings.extend(setup.diffusion.check(model.graph(), params, &pilot)?);
     }
-    if model.domain == Domain::Real {
+    if model.domain == Domain::Real || model.domain.is_discrete() {
         return Ok(warnings);
     }
     let (score, inputs) = (model.score(setup.form.log_density), pilot.layout.inputs());
@@ -44,7 +44,7 @@ pub(super) fn check_validity(
     let checker = Checker { setup, graph, params, drift, across };
     checker.check_periodic()?;
     checker.check_edge_rows()?;
-    if setup.method != Method::Mle {
+    if setup.method.is_stein() {
         warnings.extend(is_stated.then(|| checker.boundary_warning()).flatten());
         warnings.extend(warnings.is_empty().then(|| checker.weightless_warning()).flatten());
     }
@@ -106,7 +106,7 @@ impl Checker<'_> {
                 .for_each(|value| *value = bound + 1024.0 * (floor - bound));
         }
         let (nodes, fault) = match self.setup.method {
-            Method::Mle => {
+            Method::Mle | Method::Cd => {
                 (&[self.setup.form.log_density][..], "the likelihood is zero or infinite; use --method sm")
             }
             _ => (

@@ -6,7 +6,7 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use rand_distr::{Distribution, StandardNormal};
 
-use crate::domain::Approach;
+use crate::domain::{Approach, Domain};
 use crate::model::Density;
 use crate::rows::ColumnNames;
 
@@ -42,7 +42,17 @@ pub(crate) fn find_infinite_mass(
         Some(path) => {
             format!("it rises so fast towards {} that its integral is infinite", path.place(&names.columns))
         }
-        None => heavy_tail(density, domain.bounds()?.map(f64::is_finite), origins, scales, &names.columns)?,
+        None if *domain == Domain::Counts => {
+            heavy_tail(density, [true, false], origins, scales, &names.columns, f64::round)?
+        }
+        None => heavy_tail(
+            density,
+            domain.bounds()?.map(f64::is_finite),
+            origins,
+            scales,
+            &names.columns,
+            |it| it,
+        )?,
     };
     Some(format!("not a density on {domain}: {fault}"))
 }
@@ -53,12 +63,13 @@ fn heavy_tail(
     origins: &[Vec<f64>],
     scales: &[f64],
     columns: &[String],
+    snap: fn(f64) -> f64,
 ) -> Option<String> {
     let dimension = density.dimension;
     let (tail, ray) = origins.iter().filter(|_| is_bounded != [true, true]).find_map(|origin| {
         let at = |direction: &[f64], radius: f64| {
             let mut point = origin.clone();
-            (0..dimension).for_each(|j| point[j] += radius * direction[j] * scales[j]);
+            (0..dimension).for_each(|j| point[j] += snap(radius * direction[j] * scales[j]));
             point
         };
         let mut rays = rays(dimension, flattest_directions(density, &at, scales));

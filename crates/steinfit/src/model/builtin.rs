@@ -36,6 +36,8 @@ pub fn models() -> &'static [BuiltinModel] {
         "fisher-bingham",
         "dirichlet",
         "ppi",
+        "ising",
+        "conway-maxwell-poisson",
     ]
 }
 

@@ -9,7 +9,7 @@ use steinfit_expr::{
     Binary, Constants, Context, Definition, Formula, Graph, Node, Parameter, Program, Sparse, Summarize, Wrt,
 };
 
-use crate::domain::Domain;
+use crate::domain::{Domain, Neighbour};
 use crate::error::{Error, Result, alternatives, listed};
 use crate::rows::ColumnNames;
 use crate::solve::Unknown;
@@ -90,9 +90,29 @@ impl Model {
         !self.graph().switches(log_density).is_empty()
     }
 
-    /// ∇ₓ of `log_density`.
+    /// Whether the score is linear in the unknowns.
+    pub fn is_linear(&mut self, form: &Form) -> bool {
+        let (score, theta) = (self.score(form.log_density), Wrt::Params(0..form.unknowns.len()));
+        let graph = self.graph();
+        // The first test sees through `where`, and the second through a term that is free of x.
+        let mut has_fixed_slopes = |nodes: &[Node]| {
+            let slopes: Vec<Node> =
+                nodes.iter().flat_map(|it| graph.gradient(*it, &theta)).map(|it| it.1).collect();
+            graph.mentioned(&slopes, &theta).is_empty()
+        };
+        has_fixed_slopes(&[form.log_density]) || has_fixed_slopes(&score)
+    }
+
+    pub fn neighbours(&mut self, log_density: Node) -> Vec<Neighbour> {
+        self.domain.neighbours(&mut self.definition.graph, self.dimension, log_density)
+    }
+
+    /// ∇ₓ of `log_density`, or on a discrete domain its differences.
     pub fn score(&mut self, log_density: Node) -> Vec<Node> {
         let dimension = self.dimension;
+        if self.domain.is_discrete() {
+            return self.domain.differences(&mut self.definition.graph, dimension, log_density);
+        }
         dense(self.graph().gradient(log_density, &Wrt::Inputs(0..dimension)), dimension)
     }
 

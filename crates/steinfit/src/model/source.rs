@@ -67,16 +67,15 @@ impl ModelText {
         }
     }
 
+    fn own_domain(&self) -> Result<Domain> {
+        let Self::File { name, source } = self else { return Ok(Domain::Real) };
+        let program = Program::parse(source, name)?;
+        Domain::named(program.domain(Domain::DECLARABLE)?.unwrap_or("real"), &program.domain_arguments()?)
+    }
+
     /// The model's own domain, or the one that `options` restrict it to.
     pub fn coding(&self, options: &Options, columns: &[String]) -> Result<Coding> {
-        let mut domain = Domain::Real;
-        if let Self::File { name, source } = self {
-            let program = Program::parse(source, name)?;
-            domain = Domain::named(
-                program.domain(Domain::DECLARABLE)?.unwrap_or("real"),
-                &program.domain_arguments()?,
-            )?;
-        }
+        let mut domain = self.own_domain()?;
         match options.domain.as_deref().map(|text| Domain::parse(text, columns)).transpose()? {
             Some(asked) if domain.includes(&asked) => domain = asked,
             Some(asked) => {
@@ -87,7 +86,8 @@ impl ModelText {
             None if options.lat_lon && domain == Domain::Real => domain = Domain::Sphere,
             None => {}
         }
-        let coding = Coding { domain, degrees: options.degrees, lat_lon: options.lat_lon };
+        let coding =
+            Coding { domain, degrees: options.degrees, lat_lon: options.lat_lon, levels: Vec::new() };
         coding.check(columns)?;
         Ok(coding)
     }
@@ -154,8 +154,17 @@ impl ModelText {
             Some(names) => names.iter().map(|name| table.find(name)).collect::<Result<_>>()?,
             None if named.iter().all(has_other_role) => {
                 let is_free = |index: &usize| !has_other_role(index) && !covariates.contains(index);
-                let numbers = table.0.columns().iter().enumerate().filter(|(_, column)| column.is_number);
-                numbers.map(|(index, _)| index).filter(is_free).collect()
+                let asked = options
+                    .domain
+                    .as_deref()
+                    .and_then(|text| Domain::named(&text.trim().to_lowercase(), &[]).ok());
+                let is_binary = asked.map_or_else(|| self.own_domain(), Ok)? == Domain::Binary;
+                let (columns, warning) = table.default_columns(
+                    &(0..table.names().len()).filter(is_free).collect::<Vec<_>>(),
+                    is_binary,
+                )?;
+                warnings.extend(warning);
+                columns
             }
             None => named.iter().copied().filter(|index| !has_other_role(index)).collect(),
         };
@@ -193,16 +202,15 @@ impl ModelText {
             );
             warnings.push(Warning::new("name", message));
         }
-        Ok((
-            ColumnNames {
-                columns,
-                covariates,
-                weights: weights.map(name),
-                cluster: cluster.map(name),
-                coding,
-            },
-            warnings,
-        ))
+        let mut names = ColumnNames {
+            columns,
+            covariates,
+            weights: weights.map(name),
+            cluster: cluster.map(name),
+            coding,
+        };
+        warnings.extend(names.find_levels(table)?);
+        Ok((names, warnings))
     }
 }
 

@@ -1,18 +1,30 @@
 //! Refuses options that are out of range, or that the method would ignore.
 
 use super::{Method, Optimizer, Options, Rank};
-use crate::error::{Error, Result};
+use crate::domain::Domain;
+use crate::error::{Error, Result, listed};
 
 /// The whole path is kept.
 const MAX_STEPS: usize = 1_000_000;
+pub(crate) const MAX_SWEEPS: usize = 1000;
 
 impl Options {
-    pub(crate) fn check(&self, method: Method) -> Result<()> {
+    pub(crate) fn check(&self, method: Method, domain: &Domain) -> Result<()> {
         self.check_ranges()?;
+        if !method.works_on(domain) {
+            let others = Method::NAMES.iter().filter(|name| {
+                name.parse().is_ok_and(|it: Method| it.works_on(domain) && it.to_string() == **name)
+            });
+            return Err(Error::Input(format!(
+                "--method {method} does not work on {domain}; the methods there are {}",
+                listed(others)
+            )));
+        }
         let (is_stochastic, kernels) =
             (self.optimizer != Optimizer::Auto, self.kernel.len().max(self.bandwidth.len()));
         let ksd = (method == Method::Ksd, "applies only to --method ksd");
-        let stein = (method != Method::Mle, "does not apply to --method mle");
+        let stein = (matches!(method, Method::Sm | Method::Ksd), "applies only to --method sm and ksd");
+        let cd = (method == Method::Cd, "applies only to --method cd");
         let stochastic = (is_stochastic, "applies only to --optimizer natural-sgd or sgd");
         let rules = [
             ("--diffusion", self.diffusion.is_some(), stein),
@@ -23,6 +35,8 @@ impl Options {
             ("--bandwidth", !self.bandwidth.is_empty(), ksd),
             ("--kernel-matrix", self.kernel_matrix.is_some(), ksd),
             ("--rank", self.rank != Rank::Auto, ksd),
+            ("--sweeps", self.sweeps.is_some(), cd),
+            ("--persistent", self.persistent, cd),
             ("--batch", self.batch.is_some(), stochastic),
             ("--step", self.step.is_some(), stochastic),
             ("--steps", self.steps.is_some(), stochastic),
@@ -55,6 +69,8 @@ impl Options {
             "--batch must be 2 or more".into()
         } else if self.steps.is_some_and(|steps| !(1..=MAX_STEPS).contains(&steps)) {
             format!("--steps must lie between 1 and the limit of {MAX_STEPS}")
+        } else if self.sweeps.is_some_and(|sweeps| !(1..=MAX_SWEEPS).contains(&sweeps)) {
+            format!("--sweeps must lie between 1 and the limit of {MAX_SWEEPS}")
         } else {
             return Ok(());
         };

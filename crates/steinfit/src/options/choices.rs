@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::domain::Domain;
 use crate::error::{Error, Result, alternatives};
 
 /// Whitening takes the square of this in memory, and the cube in time.
@@ -53,8 +54,36 @@ named_choice! {
         Sm = "sm",
         /// Minimum kernel Stein discrepancy; with a diffusion, DKSD.
         Ksd = "ksd" | "dksd",
-        /// Maximum likelihood, with the normalising constant found by quadrature.
+        /// Maximum likelihood, with the normalising constant found by quadrature or by a sum over states.
         Mle = "mle",
+        /// Contrastive divergence.
+        Cd = "cd",
+        /// Minimum probability flow, on a discrete domain.
+        Mpf = "mpf",
+        /// The pseudolikelihood of spins.
+        Pseudo = "pseudo",
+        /// Ratio matching of spins.
+        Ratio = "ratio",
+    }
+}
+
+impl Method {
+    pub(crate) fn default_on(domain: &Domain) -> Self {
+        if domain.is_discrete() { Self::Mpf } else { Self::Sm }
+    }
+
+    pub(crate) fn works_on(self, domain: &Domain) -> bool {
+        match self {
+            Self::Sm | Self::Ksd => !domain.is_discrete(),
+            Self::Mpf => domain.is_discrete(),
+            Self::Pseudo | Self::Ratio => *domain == Domain::Binary,
+            Self::Mle | Self::Cd => true,
+        }
+    }
+
+    /// Whether it rests on integration by parts, and so has a diffusion.
+    pub(crate) fn is_stein(self) -> bool {
+        matches!(self, Self::Sm | Self::Ksd)
     }
 }
 

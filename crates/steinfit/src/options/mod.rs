@@ -6,6 +6,7 @@ mod choices;
 use std::ops::ControlFlow;
 
 use crate::progress::{Monitor, Progress};
+pub(crate) use check::MAX_SWEEPS;
 pub use choices::{Kernel, Method, Optimizer, Rank};
 
 #[derive(Clone, Debug)]
@@ -40,6 +41,8 @@ pub struct Options {
     pub(crate) batch: Option<usize>,
     pub(crate) step: Option<f64>,
     pub(crate) steps: Option<usize>,
+    pub(crate) sweeps: Option<usize>,
+    pub(crate) persistent: bool,
     pub(crate) standardize: bool,
     pub(crate) level: f64,
     pub(crate) standard_errors: bool,
@@ -86,6 +89,8 @@ impl Options {
             batch: None,
             step: None,
             steps: None,
+            sweeps: None,
+            persistent: false,
             standardize: true,
             level: 0.95,
             standard_errors: true,
@@ -109,8 +114,8 @@ impl Options {
         Self { cluster: Some(column.into()), ..self }
     }
 
-    /// Where the data lives: `real`, `positive`, `interval:LO:HI`, `polygon:FILE`, `sphere`, `torus` or `simplex`.
-    /// By default: the model's own. A model on a larger set is truncated.
+    /// Where the data lives: `real`, `positive`, `interval:LO:HI`, `polygon:FILE`, `sphere`, `torus`, `simplex`,
+    /// `binary` or `counts`. By default: the model's own. A model on a larger set is truncated.
     pub fn domain(self, domain: impl Into<String>) -> Self {
         Self { domain: Some(domain.into()), ..self }
     }
@@ -137,7 +142,7 @@ impl Options {
         self
     }
 
-    /// The estimator. By default: the model's own, else score matching.
+    /// The estimator. By default: the model's own, else score matching or, on a discrete domain, probability flow.
     pub fn method(self, method: Method) -> Self {
         Self { method: Some(method), ..self }
     }
@@ -197,6 +202,16 @@ impl Options {
     /// The number of minibatch steps, 2,000 by default.
     pub fn steps(self, count: usize) -> Self {
         Self { steps: Some(count), ..self }
+    }
+
+    /// How many times contrastive divergence's chains visit each coordinate in a step, 1 by default.
+    pub fn sweeps(self, count: usize) -> Self {
+        Self { sweeps: Some(count), ..self }
+    }
+
+    /// Whether contrastive divergence's chains carry on, and do not go back to the rows at each step.
+    pub fn persistent(self, persistent: bool) -> Self {
+        Self { persistent, ..self }
     }
 
     /// Whether defaults allow for each column's scale, so that units do not matter. They do by default.

@@ -3,6 +3,7 @@
 //! Cells in t map to a chart's coordinates y, and those to points x of the domain.
 
 mod cells;
+mod lattice;
 mod modes;
 mod substitution;
 
@@ -13,10 +14,11 @@ use crate::domain::{Chart, Domain, Purpose};
 use crate::error::{Error, Result};
 use crate::rows::{Block, Spread, transposed};
 pub(crate) use cells::Partition;
+pub(crate) use lattice::{Lattice, States};
 pub(crate) use modes::climb;
 use substitution::Substitution;
 
-pub(crate) const MAX_DIMENSION: usize = 2;
+const MAX_DIMENSION: usize = 2;
 
 /// The centre and scale of a coordinate of which nothing is known. A chart takes NaN for its origin.
 pub(crate) const UNKNOWN_EXTENT: [f64; 2] = [f64::NAN, 1.0];
@@ -31,6 +33,42 @@ pub(crate) struct Nodes {
     pub coordinates: Columns,
     /// They add up to 1.
     pub weights: Vec<f64>,
+    /// The log of the integral, and a bound on its error.
+    pub log_mass: f64,
+    pub error: f64,
+}
+
+/// A way to find a density's total mass.
+pub(crate) enum Measure {
+    Integral(Box<Quadrature>),
+    Sum(Lattice),
+}
+
+impl Measure {
+    /// Placed by each coordinate's centre and scale. `purpose` begins the message if there are too many.
+    pub fn new(domain: &Domain, extent: &[[f64; 2]], purpose: &str) -> Result<Self> {
+        if domain.is_discrete() {
+            Lattice::new(domain, extent.len(), purpose).map(Self::Sum)
+        } else {
+            Quadrature::new(domain, extent, purpose).map(|it| Self::Integral(it.into()))
+        }
+    }
+
+    /// Placed over the data instead.
+    pub fn over(self, data: &Block) -> Self {
+        match self {
+            Self::Integral(quadrature) => Self::Integral(quadrature.over(data).into()),
+            sum => sum,
+        }
+    }
+
+    /// `None` if the mass is infinite, zero or out of reach. No mode that holds one of `seeds` is missed.
+    pub fn nodes(&self, log_density: LogIntegrand, seeds: &Block) -> Option<Nodes> {
+        match self {
+            Self::Integral(it) => it.nodes(&it.integrate(log_density, &it.locate(seeds))?),
+            Self::Sum(lattice) => Some(lattice.sum(log_density, &seeds.points())?.nodes),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -42,7 +80,7 @@ pub(crate) struct Quadrature {
 }
 
 impl Quadrature {
-    /// Placed by each coordinate's centre and scale. `purpose` ends the message if there are too many.
+    /// Placed by each coordinate's centre and scale. `purpose` begins the message if there are too many.
     pub fn new(domain: &Domain, extent: &[[f64; 2]], purpose: &str) -> Result<Self> {
         let (dimension, freedom) = (extent.len(), domain.freedom(extent.len()));
         if freedom > MAX_DIMENSION {
@@ -154,7 +192,12 @@ impl Quadrature {
         let clamped = self.clamped(&y);
         let is_lost = |row: &usize| y.iter().zip(&clamped).any(|(y, clamped)| y[*row] != clamped[*row]);
         let lost: f64 = (0..weights.len()).filter(is_lost).map(|row| weights[row]).sum();
-        (lost < 1e-3).then(|| Nodes { coordinates: self.onto_domain(&clamped).0, weights })
+        (lost < 1e-3).then(|| Nodes {
+            coordinates: self.onto_domain(&clamped).0,
+            weights,
+            log_mass: partition.log_mass,
+            error: partition.error,
+        })
     }
 
     /// At least one independent point x.

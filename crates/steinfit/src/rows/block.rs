@@ -38,7 +38,11 @@ pub(crate) struct Chunk {
 
 impl Chunk {
     pub fn block(&self) -> Block<'_> {
-        Block { layout: self.layout, columns: self.columns.iter().map(Vec::as_slice).collect() }
+        Block {
+            layout: self.layout,
+            columns: self.columns.iter().map(Vec::as_slice).collect(),
+            first_row: None,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -51,6 +55,8 @@ impl Chunk {
 pub(crate) struct Block<'a> {
     pub layout: Layout,
     pub columns: Vec<&'a [f64]>,
+    /// The number of its first row, while it is part of a sum over the data.
+    pub first_row: Option<usize>,
 }
 
 impl<'a> Block<'a> {
@@ -89,6 +95,7 @@ impl<'a> Block<'a> {
         Self {
             layout: self.layout,
             columns: self.columns.iter().map(|column| &column[rows.clone()]).collect(),
+            first_row: self.first_row.map(|first| first + rows.start),
         }
     }
 

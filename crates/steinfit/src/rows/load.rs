@@ -1,10 +1,10 @@
 //! Reads the used columns of a table, leaving out incomplete rows.
 
 use serde::{Deserialize, Serialize};
-use steinfit_io::{Batch, Field};
+use steinfit_io::Batch;
 
 use super::store::{MEMORY_BUDGET, Store};
-use super::{Layout, Rows};
+use super::{Decoder, Layout, Rows};
 use crate::domain::Coding;
 use crate::error::{Error, Result, Warning, listed};
 use crate::progress::Monitor;
@@ -57,12 +57,6 @@ impl ColumnNames {
     pub fn for_points(&self) -> Self {
         Self { weights: None, cluster: None, ..self.clone() }
     }
-
-    /// The columns as fields of `table`, in the order of the layout.
-    pub fn fields(&self, table: &Table) -> Result<Vec<Field>> {
-        let numbers = self.inputs().chain(&self.weights).map(|name| table.find(name).map(Field::Number));
-        numbers.chain(self.cluster.iter().map(|name| table.find(name).map(Field::Label))).collect()
-    }
 }
 
 #[derive(Default)]
@@ -81,9 +75,10 @@ pub(crate) fn load(
 ) -> Result<(Rows, Vec<Warning>)> {
     let mut store = Store::new(names.layout(), MEMORY_BUDGET);
     let mut tally = Tally::default();
-    table.0.scan(&names.fields(table)?, |mut batch| {
+    let decoder = Decoder::new(names, table)?;
+    table.0.scan(&decoder.fields, |mut batch| {
         monitor.report("reading", batch.progress)?;
-        names.coding.decode(&names.columns, &batch.lines, &mut batch.values)?;
+        decoder.decode(&mut batch)?;
         tally.screen(&mut batch, names)?;
         tally.step_inside(&mut batch.values, names);
         store.append(&batch.values)

@@ -2,6 +2,7 @@
 //! so the number of threads never changes a result.
 
 mod block;
+mod decoder;
 mod load;
 mod store;
 mod summary;
@@ -14,6 +15,7 @@ use rayon::prelude::*;
 use crate::error::Result;
 use crate::progress::Monitor;
 pub(crate) use block::{Block, Chunk, Layout, at_points, transposed};
+pub(crate) use decoder::{Decoder, labelled_spins};
 pub(crate) use load::{ColumnNames, load};
 use store::{CHUNK_ROWS, Store};
 pub(crate) use summary::{MAD_TO_SD, Spread, Summarizer, median};
@@ -92,7 +94,9 @@ impl Rows {
 
     pub fn fold<R: Reduction>(&self, request: &R) -> Result<R::Partial> {
         let chunks = self.len().div_ceil(CHUNK_ROWS);
-        let reduce = |index: usize| request.reduce(&self.store.chunk(index)?.block());
+        let reduce = |index: usize| {
+            request.reduce(&Block { first_row: Some(index * CHUNK_ROWS), ..self.store.chunk(index)?.block() })
+        };
         let stage = format!("pass {} over the rows", self.passes.fetch_add(1, Ordering::Relaxed) + 1);
         let wave = (WAVE_BUDGET / request.partial_size().max(1)).clamp(2, 128);
         let mut total = None;

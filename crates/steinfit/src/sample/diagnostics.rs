@@ -95,12 +95,16 @@ impl Halves {
     }
 
     fn r_hat(&self) -> f64 {
-        if self.within > 0.0 { (self.total / self.within).sqrt() } else { f64::MAX }
+        // A spin's distance from its median can be constant.
+        if self.total < 1e-20 { 1.0 } else { (self.total / self.within).sqrt().min(f64::MAX) }
     }
 
     /// Geyer's initial monotone sequence.
     fn effective_size(&self) -> f64 {
         let draws = self.deviations.len() as f64;
+        if self.total < 1e-20 {
+            return draws;
+        }
         let correlation = |lag: usize| {
             let products: f64 = self
                 .deviations

@@ -1,10 +1,12 @@
 //! Draws from a model whose parameters all have values.
 //!
-//! In one and two dimensions they are independent, from the quadrature, so that separated modes get their true
-//! weights. Above that they come from Markov chains.
+//! Where the density can be integrated or summed they are independent, so that separated modes get their true
+//! weights. Elsewhere they come from Markov chains.
 
 mod chains;
 mod diagnostics;
+mod gibbs;
+mod sweep;
 mod without_data;
 
 use rand::SeedableRng;
@@ -14,11 +16,12 @@ use steinfit_io::Field;
 
 use crate::error::{Error, Result, Warning, listed};
 use crate::model::{Density, Model};
-use crate::quadrature::{Columns, MAX_DIMENSION, Partition, Quadrature, UNKNOWN_EXTENT};
+use crate::quadrature::{Columns, Lattice, Measure, Partition, Quadrature, States, UNKNOWN_EXTENT};
 use crate::rows::{ColumnNames, transposed};
 use crate::table::Table;
 use chains::Chains;
 pub use diagnostics::ChainDiagnostics;
+pub(crate) use sweep::{BoundSweep, Sweep};
 pub use without_data::sample;
 
 /// The most draws times columns, which are all held in memory.
@@ -32,6 +35,8 @@ pub struct Draws {
     pub names: Vec<String>,
     /// The columns, in the units of the data.
     pub columns: Vec<Vec<f64>>,
+    /// For each binary column of text, the labels that its 0 and 1 stand for. Later columns have none.
+    pub labels: Vec<Option<[String; 2]>>,
     /// How well the Markov chains mixed; `None` if the draws are independent.
     pub diagnostics: Option<ChainDiagnostics>,
     /// What to know before relying on the draws.
@@ -61,23 +66,37 @@ impl Law {
         Ok(Self { density: Density::new(&mut model, &params)?, model, names, extent, unsigned_angles })
     }
 
-    pub fn quadrature(&self, purpose: &str) -> Result<Quadrature> {
-        Quadrature::new(&self.model.domain, &self.extent, purpose)
+    pub fn measure(&self, purpose: &str) -> Result<Measure> {
+        Measure::new(&self.model.domain, &self.extent, purpose)
     }
 
-    pub fn integrate(&self, quadrature: &Quadrature, covariates: &[f64]) -> Result<(Quadrature, Partition)> {
+    pub fn log_mass(&self, measure: &Measure, covariates: &[f64]) -> Result<f64> {
+        Ok(match measure {
+            Measure::Integral(quadrature) => self.integrate(quadrature, covariates)?.1.log_mass,
+            Measure::Sum(lattice) => self.states(*lattice, covariates)?.nodes.log_mass,
+        })
+    }
+
+    fn states(&self, lattice: Lattice, covariates: &[f64]) -> Result<States> {
+        let centre = self.extent.iter().map(|[centre, _]| centre.max(0.0).round()).collect();
+        lattice.sum(&self.density.given(covariates), &[centre]).ok_or_else(|| self.no_mass(covariates))
+    }
+
+    fn no_mass(&self, covariates: &[f64]) -> Error {
+        Error::Estimation(format!(
+            "the model is not a density on {}{}: its total mass is infinite or zero, or too irregular to find",
+            self.model.domain,
+            self.given(covariates)
+        ))
+    }
+
+    fn integrate(&self, quadrature: &Quadrature, covariates: &[f64]) -> Result<(Quadrature, Partition)> {
         // One integral can afford a fine scan. A narrow mode often lies at the value of some parameter.
         let (points, hints) =
             if covariates.is_empty() { (1 << 16, &self.density.params[..]) } else { (1 << 10, &[][..]) };
         let log_density = self.density.given(covariates);
         let (placed, modes) = quadrature.surveyed(&log_density, points, hints);
-        let partition = placed.integrate(&log_density, &modes).ok_or_else(|| {
-            Error::Estimation(format!(
-                "the model is not a density on {}{}: its integral is infinite or zero, or too irregular to find",
-                self.model.domain,
-                self.given(covariates)
-            ))
-        })?;
+        let partition = placed.integrate(&log_density, &modes).ok_or_else(|| self.no_mass(covariates))?;
         Ok((placed, partition))
     }
 
@@ -94,11 +113,13 @@ impl Law {
         }
         let (rows, mut warnings) =
             self.covariate_rows(at, MAX_VALUES / count / self.names.layout().inputs())?;
-        let is_small = self.model.domain.freedom(self.model.dimension) <= MAX_DIMENSION;
-        let engine = if is_small {
-            Engine::Independent(self.quadrature("sampling")?)
-        } else {
-            Engine::Chains(Chains::new(&mut self.model)?)
+        let (log_density, inputs) = (self.model.definition.log_density, self.names.layout().inputs());
+        let engine = match self.measure("sampling") {
+            Ok(measure) => Engine::Independent(measure),
+            Err(_) if self.model.domain.is_discrete() => {
+                Engine::Gibbs(Sweep::new(&mut self.model, log_density, inputs, 0)?)
+            }
+            Err(_) => Engine::Chains(Chains::new(&mut self.model)?.into()),
         };
         let draw = |(index, covariates): (usize, &Vec<f64>)| -> Result<(Columns, Option<ChainDiagnostics>)> {
             let mut random = ChaCha8Rng::seed_from_u64(seed);
@@ -107,7 +128,12 @@ impl Law {
                 Engine::Chains(chains) => {
                     chains.run(&self, covariates, count, &mut random).map(|(draws, it)| (draws, Some(it)))
                 }
-                Engine::Independent(quadrature) => {
+                Engine::Gibbs(sweep) => gibbs::run(sweep, &self, covariates, count, &mut random)
+                    .map(|(draws, it)| (draws, Some(it))),
+                Engine::Independent(Measure::Sum(lattice)) => {
+                    Ok((self.states(*lattice, covariates)?.draw(count, &mut random), None))
+                }
+                Engine::Independent(Measure::Integral(quadrature)) => {
                     let (placed, partition) = self.integrate(quadrature, covariates)?;
                     Ok((placed.draw(&self.density.given(covariates), &partition, count, &mut random), None))
                 }
@@ -127,7 +153,13 @@ impl Law {
             column.into_iter().flat_map(|value| std::iter::repeat_n(value, count)).collect()
         };
         columns.extend(transposed(&rows).into_iter().map(repeated));
-        Ok(Draws { names: self.names.inputs().cloned().collect(), columns, diagnostics, warnings })
+        Ok(Draws {
+            names: self.names.inputs().cloned().collect(),
+            columns,
+            labels: self.names.coding.labels(),
+            diagnostics,
+            warnings,
+        })
     }
 
     /// Each complete row of covariates, or one empty row if the model has none.
@@ -169,6 +201,7 @@ impl Law {
 }
 
 enum Engine {
-    Independent(Quadrature),
-    Chains(Chains),
+    Independent(Measure),
+    Chains(Box<Chains>),
+    Gibbs(Sweep),
 }

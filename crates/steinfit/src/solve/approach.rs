@@ -39,7 +39,7 @@ pub(crate) fn approach(
     // Squared steps, relative to the model's size. A long first one means that the sample misleads.
     let (size, mut last_length) = (on_sample(&theta)?.size, 1.0);
     loop {
-        let Some(gradient) = objective.gradient(&theta)? else { return Ok(theta) };
+        let (_, gradient) = objective.value_and_gradient(&theta)?;
         let step = hessian.solve(&gradient);
         let length = dot(&step, &gradient) / size;
         let next: Vec<f64> = theta.iter().zip(&step).map(|(value, step)| value - step).collect();

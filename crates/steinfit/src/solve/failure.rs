@@ -19,8 +19,8 @@ pub(crate) fn not_identifiable(matrix: &Mat<f64>, unknowns: &[Unknown]) -> Optio
     )))
 }
 
-/// The error for unknowns that have moved by `factor` towards a bound, zero or infinity; `None` if none has.
-pub(super) fn escapes(unknowns: &[Unknown], from: &[f64], to: &[f64], factor: f64) -> Option<Error> {
+/// Names the unknowns that have moved by `factor` towards a bound, zero or infinity; `None` if none has.
+pub(super) fn escaping(unknowns: &[Unknown], from: &[f64], to: &[f64], factor: f64) -> Option<String> {
     let describe = |((unknown, from), to): ((&Unknown, &f64), &f64)| {
         let name = &unknown.name;
         let limits = if unknown.is_bounded() { vec![unknown.lower, unknown.upper] } else { vec![0.0] };
@@ -31,11 +31,28 @@ pub(super) fn escapes(unknowns: &[Unknown], from: &[f64], to: &[f64], factor: f6
         }
     };
     let escaping: Vec<String> = unknowns.iter().zip(from).zip(to).filter_map(describe).take(6).collect();
-    (!escaping.is_empty()).then(|| {
+    (!escaping.is_empty()).then(|| escaping.join(", "))
+}
+
+/// The error for those.
+pub(super) fn escapes(unknowns: &[Unknown], from: &[f64], to: &[f64], factor: f64) -> Option<Error> {
+    escaping(unknowns, from, to, factor).map(|escaping| {
         Error::Estimation(format!(
-            "the fit did not converge: {}. The objective has no minimum near the start: hold such a parameter \
-             with --fix, start nearer with --init, or try another --method",
-            escaping.join(", ")
+            "the fit did not converge: {escaping}. The objective has no minimum near the start: hold such a parameter \
+             with --fix, start nearer with --init, or try another --method"
         ))
     })
+}
+
+/// The error for an objective that has become flat while this step stays long.
+pub(super) fn runaway(unknowns: &[Unknown], step: &[f64]) -> Error {
+    let longest = step.iter().fold(0.0, |longest: f64, it| longest.max(it.abs()));
+    let names =
+        unknowns.iter().zip(step).filter(|(_, step)| step.abs() > 0.1 * longest).map(|(it, _)| &it.name);
+    Error::Estimation(format!(
+        "the fit did not converge: the objective keeps falling as {} run{} away. Hold such a parameter with --fix, \
+         or try another --method",
+        listed(names.clone()),
+        if names.count() == 1 { "s" } else { "" }
+    ))
 }

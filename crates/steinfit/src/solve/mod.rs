@@ -1,9 +1,11 @@
 //! Minimises an objective. Nothing here knows an estimator.
 
 mod approach;
+mod averaged;
 mod failure;
 mod local;
 mod newton;
+mod quasi_newton;
 mod simplex;
 mod stochastic;
 mod unknown;
@@ -13,11 +15,15 @@ use faer::Mat;
 use crate::error::{Error, Result};
 use crate::linalg::{Factor, dot};
 pub(crate) use approach::approach;
-use failure::escapes;
+pub(crate) use averaged::{NoisyEquations, Yardstick, solve_averaged};
 pub(crate) use failure::not_identifiable;
+use failure::{escapes, runaway};
 pub(crate) use simplex::Simplex;
 pub(crate) use stochastic::Schedule;
 pub(crate) use unknown::Unknown;
+
+/// Up to here, a Hessian at every step costs little.
+const FEW_UNKNOWNS: usize = 400;
 
 /// An objective to second order at one point.
 pub(crate) struct Expansion {
@@ -46,6 +52,11 @@ impl Expansion {
         }
     }
 
+    /// For an estimator that has no objective, and has solved for its own Jacobian: its ψ is minus the influence.
+    pub fn of_solved_equations(count: usize) -> Self {
+        Self { hessian: Mat::identity(count, count), ..Self::undefined() }
+    }
+
     pub fn is_finite(&self) -> bool {
         self.value.is_finite()
             && self.gradient.iter().all(|it| it.is_finite())
@@ -64,12 +75,17 @@ pub(crate) trait Objective {
         Ok(self.expand(theta)?.value)
     }
 
-    /// The gradient alone, where that is much cheaper than the expansion.
-    fn gradient(&self, _theta: &[f64]) -> Result<Option<Vec<f64>>> {
-        Ok(None)
+    /// Often much cheaper than the expansion.
+    fn value_and_gradient(&self, theta: &[f64]) -> Result<(f64, Vec<f64>)> {
+        self.expand(theta).map(|it| (it.value, it.gradient))
     }
 
     fn is_quadratic(&self) -> bool;
+
+    /// Whether it is bounded below and has no false minimum near the start, so that long steps are safe.
+    fn is_bowl(&self) -> bool {
+        false
+    }
 
     /// The sample size, which sets how closely the minimum must be found.
     fn n(&self) -> f64;
@@ -106,6 +122,11 @@ pub(crate) fn minimize(
 ) -> Result<Minimum> {
     if objective.is_quadratic() || unknowns.is_empty() {
         closed_form(objective, unknowns, start)
+    } else if objective.is_bowl()
+        && unknowns.len() > FEW_UNKNOWNS
+        && !unknowns.iter().any(Unknown::is_bounded)
+    {
+        quasi_newton::minimize(objective, unknowns, start)
     } else {
         newton::minimize(objective, unknowns, start, is_kinked)
     }

@@ -5,7 +5,7 @@
 
 use super::local::Local;
 use super::simplex::{MAX_UNKNOWNS, Simplex};
-use super::{Expansion, Minimum, Objective, Path, Unknown, escapes, not_identifiable};
+use super::{Expansion, Minimum, Objective, Path, Unknown, escapes, not_identifiable, runaway};
 use crate::error::{Error, Result, listed};
 use crate::linalg::{Factor, dot};
 
@@ -43,7 +43,10 @@ pub(super) fn minimize(
             if is_kinked && distance <= 1.0 && distance > last_distance / 2.0 {
                 return search.polish(iteration);
             }
-            flat_strides = if distance <= FLAT && stride > 0.1 { flat_strides + 1 } else { 0 };
+            flat_strides = if distance <= FLAT && stride >= 0.01 { flat_strides + 1 } else { 0 };
+            if flat_strides > MAX_FLAT_STRIDES && !is_kinked {
+                return Err(search.escape().unwrap_or_else(|| runaway(unknowns, &step)));
+            }
             last_distance = distance;
         }
         if flat_strides > MAX_FLAT_STRIDES || !search.descend(&local)? {

@@ -1,4 +1,4 @@
-//! Every built-in model: draws at known parameters, fitted again by each method that accepts them.
+//! Every built-in continuous model: draws at known parameters, fitted again by each method that accepts them.
 
 use steinfit::{Method, Options};
 
@@ -33,7 +33,13 @@ const MODELS: [(&str, &str, bool); 17] = [
 
 #[test]
 fn every_model_is_recovered_within_four_standard_errors() {
-    assert!(steinfit::models().iter().map(|model| model.name).eq(MODELS.map(|(name, ..)| name)));
+    assert!(
+        steinfit::models()
+            .iter()
+            .filter(|it| !it.source.contains("x: binary") && !it.source.contains("x: counts"))
+            .map(|model| model.name)
+            .eq(MODELS.map(|(name, ..)| name))
+    );
     for (name, values, is_smooth) in MODELS {
         let truth = fixed(Options::model(name), values);
         let data = simulate(&truth, ROWS);

@@ -1,0 +1,97 @@
+//! The two values of each binary column. The one that sorts later is the spin +1.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result, Warning, listed};
+
+/// A value as the data has it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum Level {
+    Number(f64),
+    Text(String),
+}
+
+/// A value that a column holds.
+pub(crate) struct Sighting {
+    pub level: Level,
+    pub first_line: u64,
+    pub count: usize,
+}
+
+impl Level {
+    fn order(&self, other: &Self) -> Ordering {
+        match (self, other) {
+            (Self::Number(a), Self::Number(b)) => a.total_cmp(b),
+            _ => (self.folded(), self.to_string()).cmp(&(other.folded(), other.to_string())),
+        }
+    }
+
+    fn folded(&self) -> String {
+        self.to_string().to_lowercase()
+    }
+
+    /// The spin, if this is one of the pair: exactly, or else ignoring case.
+    pub fn spin(&self, pair: &[Self; 2]) -> Option<f64> {
+        let place = pair.iter().position(|it| it == self);
+        place.or_else(|| pair.iter().position(|it| it.folded() == self.folded())).map(|it| [-1.0, 1.0][it])
+    }
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Number(value) => value.fmt(f),
+            Self::Text(text) => text.fmt(f),
+        }
+    }
+}
+
+/// Each column's −1 and +1, from the values seen in it.
+pub(crate) fn choose_levels(
+    names: &[String],
+    seen: &[Vec<Sighting>],
+) -> Result<(Vec<[Level; 2]>, Option<Warning>)> {
+    let distinct: Vec<Vec<Level>> =
+        names.iter().zip(seen).map(|(name, seen)| at_most_two(name, seen)).collect::<Result<_>>()?;
+    let whole = || distinct.iter().filter_map(|it| <[Level; 2]>::try_from(it.clone()).ok());
+    let usual = [0.0, -1.0].map(|low| [low, 1.0].map(Level::Number));
+    // A constant column shows only one of its values.
+    let complete = |(name, levels): (&String, &Vec<Level>)| match &levels[..] {
+        [low, high] => Ok([low.clone(), high.clone()]),
+        [only] => whole().chain(usual.clone()).find(|pair| only.spin(pair).is_some()).ok_or_else(|| {
+            Error::Input(format!(
+                "column `{name}` is constant: it is always `{only}`. Leave it out with --columns"
+            ))
+        }),
+        _ => Err(Error::Input(format!("column `{name}` has no values; leave it out with --columns"))),
+    };
+    let pairs: Vec<[Level; 2]> = names.iter().zip(&distinct).map(complete).collect::<Result<_>>()?;
+    let clash = pairs.iter().zip(names).find_map(|([low, _], name)| {
+        let other = &names[pairs.iter().position(|[_, high]| high == low)?];
+        Some(Warning::new(
+            "coding",
+            format!("`{low}` is the spin −1 in column `{name}`, but +1 in column `{other}`"),
+        ))
+    });
+    Ok((pairs, clash))
+}
+
+fn at_most_two(name: &str, seen: &[Sighting]) -> Result<Vec<Level>> {
+    let mut levels: Vec<Level> = seen.iter().map(|it| it.level.clone()).collect();
+    levels.sort_by(Level::order);
+    if levels.len() > 2 {
+        levels.dedup_by_key(|level| level.folded());
+    }
+    match seen.iter().min_by_key(|it| it.count).filter(|_| levels.len() > 2) {
+        None => Ok(levels),
+        Some(Sighting { level, first_line, .. }) => Err(Error::Input(format!(
+            "line {first_line}, column `{name}`: a spin has two values, but this column has {}. Correct `{level}`, \
+             write NA to leave its rows out, or choose other columns with --columns",
+            listed(levels.iter().map(Level::to_string))
+        ))),
+    }
+}

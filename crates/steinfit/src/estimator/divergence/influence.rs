@@ -1,0 +1,157 @@
+//! The influence of a row on contrastive divergence: −A⁻¹ψ, with ψ = E[δ | row] averaged over many chains.
+//!
+//! The Jacobian A is E[δ·(∇θ log of the path's chance)ᵀ] + E[∇δ], which holds for a wrong model too. For persistent
+//! chains its first part is the model's covariance of g.
+
+use faer::linalg::solvers::DenseSolveCore;
+use faer::{Mat, MatMut, MatRef};
+use rayon::prelude::*;
+
+use super::chains::generator;
+use super::{ContrastiveDivergence, Simulator, weigh};
+use crate::error::{Error, Result};
+use crate::estimator::{Equations, Estimator, Points};
+use crate::linalg::{add_product, add_scaled};
+use crate::rows::{Block, Reduction};
+use crate::solve::{Expansion, Objective};
+
+/// These fix the Jacobian to about one per cent.
+const JACOBIAN_CHAINS: usize = 60_000;
+
+struct Solved<'a> {
+    simulator: Simulator<'a>,
+    /// A⁻ᵀ
+    inverse: Mat<f64>,
+    /// The chains for each row. Their own noise adds 2% to the variance.
+    repeats: usize,
+    /// E g, where it is the same for every row.
+    shared_mean: Option<Vec<f64>>,
+}
+
+impl Objective for ContrastiveDivergence {
+    fn expand(&self, theta: &[f64]) -> Result<Expansion> {
+        Ok(Expansion::of_solved_equations(theta.len()))
+    }
+
+    fn is_quadratic(&self) -> bool {
+        false
+    }
+
+    fn n(&self) -> f64 {
+        self.n
+    }
+}
+
+impl Estimator for ContrastiveDivergence {
+    fn equations(&self, theta: &[f64], _: Points) -> Result<Box<dyn Equations + '_>> {
+        if self.count > super::MAX_UNKNOWNS_WITH_ERRORS {
+            return Err(Error::Input(format!(
+                "--method cd gives standard errors for at most {} parameters; use --se none",
+                super::MAX_UNKNOWNS_WITH_ERRORS
+            )));
+        }
+        let simulator = self.simulator(theta, &self.widths(theta)).lengthened()?;
+        let inverse = self.jacobian(&simulator, theta)?.partial_piv_lu().inverse().transpose().to_owned();
+        let repeats = (50.0 * (2.0 / simulator.signal()? - 1.0)).max(32.0) as usize;
+        let mut shared_mean = None;
+        if self.settings.persistent && self.rows.layout.covariates == 0 {
+            // At the estimate, the model's mean is the data's.
+            let (sums, slot) = (self.mean.0.at(theta), &self.mean.1);
+            let add = |piece: &mut super::Piece, totals: &mut [f64]| {
+                sums.reduce(&piece.start.block()).map(|it| add_scaled(totals, 1.0, &it))
+            };
+            shared_mean =
+                Some(slot.read(&self.population(0, 0).sum(sums.partial_size(), add)?, self.count, 1.0));
+        }
+        Ok(Box::new(Solved { simulator, inverse, repeats, shared_mean }))
+    }
+}
+
+impl ContrastiveDivergence {
+    fn jacobian(&self, simulator: &Simulator, theta: &[f64]) -> Result<Mat<f64>> {
+        let (count, persistent, curvature) =
+            (self.count, self.settings.persistent, self.curvature.0.at(theta));
+        // A path's score grows noisier with its length.
+        let size = if persistent { JACOBIAN_CHAINS / 3 } else { JACOBIAN_CHAINS * simulator.length.min(4) };
+        let totals = self.population(size.max(200 * count), 4).sum(
+            count * count + curvature.partial_size(),
+            |piece, totals| {
+                let (rows, (products, bends)) = (piece.start.len(), totals.split_at_mut(count * count));
+                let mut right = vec![0.0; rows * count];
+                let mut left = simulator.changes(piece, (!persistent).then_some(&mut right[..]));
+                if persistent {
+                    add_scaled(&mut left, -1.0, &simulator.changes(piece, None));
+                    add_scaled(&mut right, 0.5, &left);
+                } else {
+                    weigh(&mut right, &piece.start);
+                }
+                let [left, right] =
+                    [&left, &right].map(|it| MatRef::from_column_major_slice(it, rows, count));
+                add_product(
+                    MatMut::from_column_major_slice_mut(products, count, count),
+                    1.0,
+                    left.transpose(),
+                    right,
+                );
+                add_scaled(bends, 1.0, &curvature.reduce(&piece.state.block())?);
+                add_scaled(bends, -1.0, &curvature.reduce(&piece.start.block())?);
+                Ok(())
+            },
+        )?;
+        let mut jacobian = Mat::zeros(count, count);
+        self.curvature.1.add_to(&mut jacobian, &totals[count * count..], 1.0);
+        Ok(jacobian + MatRef::from_column_major_slice(&totals[..count * count], count, count))
+    }
+}
+
+impl Solved<'_> {
+    /// E g over the ends of each row's chains.
+    fn mean_ends(&self, rows: &Block, stream: usize) -> Vec<f64> {
+        let Simulator { divergence, sweep, statistics, length } = &self.simulator;
+        if let Some(mean) = &self.shared_mean {
+            return mean.iter().flat_map(|it| std::iter::repeat_n(*it, rows.len())).collect();
+        }
+        let start = rows.gather(&(0..rows.len()).collect::<Vec<_>>());
+        let (mut state, mut random) = (start.clone(), generator(divergence.seed, 5, stream));
+        let mut means = vec![0.0; divergence.count * rows.len()];
+        for _ in 0..self.repeats {
+            if !divergence.settings.persistent {
+                state.clone_from(&start);
+            }
+            sweep.run(&mut state.columns, *length, None, &mut random);
+            add_scaled(
+                &mut means,
+                (self.repeats as f64).recip(),
+                &statistics.columns(&state.block().columns, rows.len()),
+            );
+        }
+        means
+    }
+}
+
+impl Equations for Solved<'_> {
+    fn psi(&self, block: &Block) -> Result<Vec<f64>> {
+        const PIECE_ROWS: usize = 128;
+        let (count, pieces): (_, Vec<Block>) = (self.inverse.nrows(), block.pieces(PIECE_ROWS).collect());
+        let changes = |(index, piece): (usize, &Block)| {
+            let mut changes = self.mean_ends(piece, block.first_row.unwrap_or(0) + index * PIECE_ROWS);
+            add_scaled(&mut changes, -1.0, &self.simulator.statistics.columns(&piece.columns, piece.len()));
+            changes
+        };
+        let mut psi = vec![0.0; count * block.len()];
+        for (index, changes) in
+            pieces.par_iter().enumerate().map(changes).collect::<Vec<_>>().iter().enumerate()
+        {
+            let rows = pieces[index].len();
+            let target = MatMut::from_column_major_slice_mut(&mut psi, block.len(), count)
+                .subrows_mut(index * PIECE_ROWS, rows);
+            add_product(
+                target,
+                1.0,
+                MatRef::from_column_major_slice(changes, rows, count),
+                self.inverse.as_ref(),
+            );
+        }
+        Ok(psi)
+    }
+}

@@ -1,0 +1,193 @@
+//! Sums a density over the states of a discrete domain, and draws from it.
+
+use rand::distr::{Distribution, weighted::WeightedIndex};
+use rand::{Rng, RngExt};
+
+use super::{Columns, LogIntegrand, Nodes};
+use crate::domain::Domain;
+use crate::error::{Error, Result};
+
+const MAX_SPINS: usize = 20;
+const MAX_COUNTS: usize = 3;
+const MAX_STATES: f64 = (1 << 23) as f64;
+/// A state whose log density is this far below the highest adds nothing.
+const NEGLIGIBLE: f64 = 36.0;
+/// Past this count, a slow tail is integrated. That errs by a 24th of its slope.
+const TAIL_START: f64 = 4096.0;
+const LARGEST_COUNT: f64 = 1e12;
+/// Gauss and Legendre's five points on [−1, 1], and their weights.
+const GAUSS: [(f64, f64); 5] = [
+    (-0.906_179_845_938_664, 0.236_926_885_056_189_1),
+    (-0.538_469_310_105_683_1, 0.478_628_670_499_366_5),
+    (0.0, 128.0 / 225.0),
+    (0.538_469_310_105_683_1, 0.478_628_670_499_366_5),
+    (0.906_179_845_938_664, 0.236_926_885_056_189_1),
+];
+
+#[derive(Clone, Copy)]
+pub(crate) struct Lattice {
+    is_binary: bool,
+    dimension: usize,
+}
+
+/// The states that have any mass.
+pub(crate) struct States {
+    pub nodes: Nodes,
+    /// How many counts each of the last nodes stands for.
+    tail_widths: Vec<f64>,
+}
+
+impl Lattice {
+    /// `purpose` begins the message if there are too many columns.
+    pub fn new(domain: &Domain, dimension: usize, purpose: &str) -> Result<Self> {
+        let is_binary = *domain == Domain::Binary;
+        if dimension > if is_binary { MAX_SPINS } else { MAX_COUNTS } {
+            return Err(Error::Input(format!(
+                "{purpose} sums over all states, which it can do for {MAX_SPINS} spins or {MAX_COUNTS} counts, \
+                 not for {dimension}"
+            )));
+        }
+        Ok(Self { is_binary, dimension })
+    }
+
+    /// `None` if the sum is infinite, zero or out of reach. It takes in every one of `seeds`.
+    pub fn sum(self, log_density: LogIntegrand, seeds: &[Vec<f64>]) -> Option<States> {
+        if self.is_binary {
+            let states = product(&vec![vec![-1.0, 1.0]; self.dimension]);
+            let values = log_density(&states);
+            return States::new(states, values, Vec::new());
+        }
+        let (scan, scanned) = self.scan(log_density, seeds);
+        let floor = highest(&scanned) - NEGLIGIBLE;
+        let matter =
+            |axis: usize| scan[axis].iter().zip(&scanned).filter(|(_, it)| **it > floor).map(|it| *it.0);
+        let mode = scan[0][scanned.iter().position(|it| *it >= highest(&scanned))?];
+        // Only a single count may have a slow tail, or start above zero.
+        let (cut, lowest) = match self.dimension {
+            1 => (2.0 * mode + TAIL_START, matter(0).fold(mode, f64::min)),
+            _ => (f64::INFINITY, 0.0),
+        };
+        let range = |axis| {
+            [if lowest < TAIL_START { 0.0 } else { lowest }, matter(axis).fold(1.0, f64::max).min(cut)]
+        };
+        let mut ranges: Vec<[f64; 2]> = (0..self.dimension).map(range).collect();
+        loop {
+            if ranges.iter().map(|[low, high]| high - low + 1.0).product::<f64>() > MAX_STATES {
+                return None;
+            }
+            let counts = |[low, high]: &[f64; 2]| (*low as u64..=*high as u64).map(|it| it as f64).collect();
+            let states = product(&ranges.iter().map(counts).collect::<Vec<_>>());
+            let (values, before) = (log_density(&states), ranges.clone());
+            let floor = highest(&values) - NEGLIGIBLE;
+            for (column, [low, high]) in states.iter().zip(&mut ranges) {
+                // The two last counts, as every other one may be impossible.
+                let matters = |end: f64| {
+                    column.iter().zip(&values).any(|(x, it)| (x - end).abs() <= 1.0 && *it > floor)
+                };
+                let growth = ((*high - *low) / 2.0).ceil() + 4.0;
+                *high = if matters(*high) { (*high + growth).min(cut) } else { *high };
+                *low = if matters(*low) { (*low - growth).max(0.0) } else { *low };
+            }
+            if ranges == before {
+                return if ranges[0][1] < cut {
+                    States::new(states, values, Vec::new())
+                } else {
+                    with_tail(log_density, states, values)
+                };
+            }
+        }
+    }
+
+    /// The seeds, and a geometric grid along each axis and the diagonal, with the log density on them.
+    fn scan(self, log_density: LogIntegrand, seeds: &[Vec<f64>]) -> (Columns, Vec<f64>) {
+        let next =
+            |count: &f64| Some((count * 1.07).ceil().max(count + 1.0)).filter(|it| *it <= LARGEST_COUNT);
+        let grid: Vec<f64> = std::iter::successors(Some(0.0), next).collect();
+        let lines = if self.dimension == 1 { 1 } else { self.dimension + 1 };
+        let column = |axis: usize| {
+            let is_on = |line: usize| f64::from(line == axis || line == self.dimension);
+            let lines = (0..lines).flat_map(|line| grid.iter().map(move |count| count * is_on(line)));
+            lines.chain(seeds.iter().map(|seed| seed[axis])).collect()
+        };
+        let points: Columns = (0..self.dimension).map(column).collect();
+        let values = log_density(&points);
+        (points, values)
+    }
+}
+
+/// Adds the counts after the last, in panels that each end √2 times as far out.
+fn with_tail(log_density: LogIntegrand, mut states: Columns, mut values: Vec<f64>) -> Option<States> {
+    let half_width = std::f64::consts::LN_2 / 4.0;
+    let start = (states[0].last()? + 0.5).ln() + half_width;
+    let centres = std::iter::successors(Some(start), |it| Some(it + 2.0 * half_width))
+        .take_while(|it| it.exp() < LARGEST_COUNT);
+    let place =
+        |centre: f64| GAUSS.map(|(at, weight)| ((centre + at * half_width).exp(), weight * half_width));
+    let (points, widths): (Vec<f64>, Vec<f64>) =
+        centres.flat_map(place).map(|(x, weight)| (x, x * weight)).unzip();
+    let tail: Vec<f64> = log_density(std::slice::from_ref(&points))
+        .iter()
+        .zip(&widths)
+        .map(|(it, width)| it + width.ln())
+        .collect();
+    if *tail.last()? > highest(&values) - 17.0 {
+        return None;
+    }
+    states[0].extend(points);
+    values.extend(tail);
+    States::new(states, values, widths)
+}
+
+/// NaN counts as a density of zero.
+fn highest(values: &[f64]) -> f64 {
+    values.iter().copied().fold(f64::NEG_INFINITY, f64::max)
+}
+
+/// Every combination of one value from each axis.
+fn product(axes: &[Vec<f64>]) -> Columns {
+    let (total, mut run) = (axes.iter().map(Vec::len).product(), 1);
+    let column = |axis: &Vec<f64>| {
+        let length = run;
+        run *= axis.len();
+        axis.iter().flat_map(|value| std::iter::repeat_n(*value, length)).cycle().take(total).collect()
+    };
+    axes.iter().map(column).collect()
+}
+
+impl States {
+    fn new(mut coordinates: Columns, values: Vec<f64>, tail_widths: Vec<f64>) -> Option<Self> {
+        let peak = Some(highest(&values)).filter(|it| it.is_finite())?;
+        let mut weights: Vec<f64> = values.iter().map(|it| (it - peak).exp().max(0.0)).collect();
+        // Derivatives need not exist where there is no mass.
+        let keep = |values: Vec<f64>, weights: &[f64]| {
+            values.into_iter().zip(weights).filter(|it| *it.1 > 0.0).map(|it| it.0).collect()
+        };
+        let tail_start = weights.len() - tail_widths.len();
+        let tail_widths = keep(tail_widths, &weights[tail_start..]);
+        coordinates = coordinates.into_iter().map(|column| keep(column, &weights)).collect();
+        weights.retain(|it| *it > 0.0);
+        let total: f64 = weights.iter().sum();
+        weights.iter_mut().for_each(|it| *it /= total);
+        Some(Self {
+            nodes: Nodes { coordinates, weights, log_mass: peak + total.ln(), error: 1e-12 },
+            tail_widths,
+        })
+    }
+
+    /// Independent states.
+    pub fn draw(&self, count: usize, random: &mut impl Rng) -> Columns {
+        let Nodes { coordinates, weights, .. } = &self.nodes;
+        let chances = WeightedIndex::new(weights).expect("the weights are positive");
+        let mut draws = vec![Vec::with_capacity(count); coordinates.len()];
+        for _ in 0..count {
+            let index = chances.sample(random);
+            let in_tail = (index + self.tail_widths.len()).checked_sub(weights.len());
+            let offset = in_tail.map_or(0.0, |it| self.tail_widths[it] * random.random_range(-0.5..0.5));
+            draws
+                .iter_mut()
+                .zip(coordinates)
+                .for_each(|(draws, column)| draws.push((column[index] + offset).round()));
+        }
+        draws
+    }
+}

@@ -1,0 +1,156 @@
+//! Solves equations that can only be simulated, by constant preconditioned steps whose iterates are averaged
+//! (Polyak and Juditsky 1992). The run is doubled until the average is known to a share of a standard error.
+
+use faer::Mat;
+
+use super::failure::escaping;
+use super::{Minimum, Path, Unknown, not_identifiable};
+use crate::error::{Error, Result};
+use crate::linalg::{Factor, add_scaled, dot, quadratic_form};
+use crate::progress::Monitor;
+
+const FIRST_STEPS: usize = 64;
+const MAX_STEPS: usize = 8192;
+/// The run is cut into so many batches, of which the first quarter is left out.
+const BATCHES: usize = 16;
+/// The longest step, and the distance after which the metric is measured again, both in the metric.
+const REACH: f64 = 0.5;
+/// In standard errors. It makes the estimate's own error 4% larger.
+const WORST_ERROR: f64 = 0.3;
+
+/// The scale of the equations near one point.
+pub(crate) struct Yardstick {
+    /// Close to their Jacobian.
+    pub metric: Mat<f64>,
+    /// The squared length, in the metric, of the estimate's sampling error.
+    pub error: f64,
+    /// A step size that allows for the noise in the metric.
+    pub gain: f64,
+}
+
+pub(crate) trait NoisyEquations {
+    /// One simulated value, which vanishes on average at the solution.
+    fn simulate(&mut self, theta: &[f64]) -> Result<Vec<f64>>;
+
+    fn yardstick(&self, theta: &[f64]) -> Result<Yardstick>;
+}
+
+/// The solution, and its Monte Carlo error in standard errors, which should be within `tolerance`.
+pub(crate) fn solve_averaged(
+    equations: &mut dyn NoisyEquations,
+    unknowns: &[Unknown],
+    start: &[f64],
+    tolerance: f64,
+    monitor: &Monitor,
+) -> Result<(Minimum, f64)> {
+    if start.is_empty() {
+        return Ok((
+            Minimum {
+                theta: Vec::new(),
+                value: f64::NAN,
+                hessian: None,
+                iterations: 0,
+                path: Path::new(),
+                moved: 0.0,
+            },
+            0.0,
+        ));
+    }
+    let (mut theta, mut path, mut length) = (start.to_vec(), Path::new(), FIRST_STEPS);
+    let diverged = |theta: &[f64]| {
+        let cause =
+            escaping(unknowns, start, theta, 30.0).map(|it| format!(", and {it}")).unwrap_or_default();
+        Error::Estimation(format!(
+            "the fit diverged{cause}: the chains and the parameters do not settle. The model may not suit these \
+             data; try --init, more --sweeps, or another --method"
+        ))
+    };
+    let measure = |equations: &dyn NoisyEquations, theta: &[f64]| {
+        let yardstick = equations.yardstick(theta)?;
+        let factor = Factor::new(&yardstick.metric).ok_or_else(|| {
+            not_identifiable(&yardstick.metric, unknowns)
+                .filter(|_| theta == start)
+                .unwrap_or_else(|| diverged(theta))
+        })?;
+        Ok::<_, Error>((yardstick, factor, theta.to_vec()))
+    };
+    let (mut yardstick, mut factor, mut measured_at) = measure(equations, &theta)?;
+    // The sums of each gradient's product with the last step, and with its own.
+    let (mut caution, mut last_step, mut swing) = (1.0, vec![0.0; theta.len()], [0.0; 2]);
+    loop {
+        while path.len() < length {
+            monitor
+                .report(&format!("a run of {length} simulated steps"), path.len() as f64 / length as f64)?;
+            let gradient = equations.simulate(&theta)?;
+            let step = factor.solve(&gradient);
+            let square = dot(&step, &gradient);
+            if !square.is_finite() {
+                return Err(diverged(&theta));
+            }
+            let size =
+                (caution * yardstick.gain).min((REACH * REACH + yardstick.error).sqrt() / square.sqrt());
+            for ((value, unknown), step) in theta.iter_mut().zip(unknowns).zip(&step) {
+                let plain = *value - size * step;
+                let bounded = unknown.moved(*value, -step.signum());
+                *value = if unknown.is_bounded() && (plain - *value).abs() > (bounded - *value).abs() {
+                    bounded
+                } else {
+                    plain
+                };
+            }
+            path.push((theta.clone(), f64::NAN));
+            swing = [swing[0] + dot(&last_step, &gradient), swing[1] + square];
+            last_step = step;
+            if path.len() % 8 == 0 {
+                // Steps that overshoot swing to and fro, and their average would look settled.
+                let [across, along] = std::mem::take(&mut swing);
+                if across < -0.8 * along && square > 10.0 * yardstick.error {
+                    caution /= 2.0;
+                }
+                if squared_distance(&yardstick.metric, &theta, &measured_at)
+                    > REACH * REACH + 4.0 * yardstick.error
+                {
+                    (yardstick, factor, measured_at) = measure(equations, &theta)?;
+                }
+            }
+        }
+        let kept = &path[length / 4..];
+        let centre = average(kept);
+        let batches: Vec<f64> = kept
+            .chunks(length / BATCHES)
+            .map(|it| squared_distance(&yardstick.metric, &average(it), &centre))
+            .collect();
+        let pairs = (batches.len() * (batches.len() - 1)) as f64;
+        let error = (batches.iter().sum::<f64>() / pairs / yardstick.error).sqrt();
+        // A drift makes the halves differ by far more than the batches suggest.
+        let [early, late] = [&kept[..kept.len() / 2], &kept[kept.len() / 2..]].map(average);
+        let error =
+            error.max((squared_distance(&yardstick.metric, &early, &late) / yardstick.error).sqrt() / 2.0);
+        if error <= tolerance || (length >= MAX_STEPS && error <= WORST_ERROR) {
+            return Ok((
+                Minimum {
+                    theta: centre,
+                    value: f64::NAN,
+                    hessian: None,
+                    iterations: length,
+                    path,
+                    moved: 0.0,
+                },
+                error,
+            ));
+        } else if length >= MAX_STEPS {
+            return Err(diverged(&theta));
+        }
+        length *= 2;
+    }
+}
+
+fn average(path: &[(Vec<f64>, f64)]) -> Vec<f64> {
+    let mut mean = vec![0.0; path[0].0.len()];
+    path.iter().for_each(|(theta, _)| add_scaled(&mut mean, (path.len() as f64).recip(), theta));
+    mean
+}
+
+fn squared_distance(metric: &Mat<f64>, a: &[f64], b: &[f64]) -> f64 {
+    quadratic_form(metric, &a.iter().zip(b).map(|(a, b)| a - b).collect::<Vec<_>>())
+}
