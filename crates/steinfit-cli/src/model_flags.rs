@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use steinfit::{Kernel, Method, Optimizer, Options, Rank};
+use steinfit::{Kernel, Method, Optimizer, Options, Rank, TestOptions};
 
 use crate::flag_values::{List, given, items, parse_assignments, parse_list, parse_trimmed};
 
@@ -17,6 +17,8 @@ pub struct JobArguments {
     fitting: FittingArguments,
     #[command(flatten)]
     estimator: EstimatorArguments,
+    #[command(flatten)]
+    pub kernel: KernelArguments,
 }
 
 #[derive(Args)]
@@ -63,8 +65,9 @@ struct FittingArguments {
 #[derive(Args)]
 #[command(next_help_heading = "Estimator")]
 struct EstimatorArguments {
-    /// sm (score matching), ksd (kernel Stein discrepancy), cd (contrastive divergence) or mle (likelihood, for few
-    /// columns); on discrete domains mpf, pseudo, ratio, cd or mle [default: the model's own, else sm or mpf]
+    /// sm (score matching), ksd (kernel Stein discrepancy), efficient, cd (contrastive divergence) or mle
+    /// (likelihood, for few columns); on discrete domains mpf, pseudo, ratio, cd or mle
+    /// [default: the model's own, else sm or mpf]
     #[arg(long, value_name = "M")]
     method: Option<Method>,
     /// m(x): a scalar, a vector (the diagonal) or a matrix; parameters in it are held at the estimate
@@ -76,19 +79,6 @@ struct EstimatorArguments {
     /// Bound the influence of outliers
     #[arg(long)]
     robust: bool,
-    /// ksd: imq, gaussian or matern52; a list gives one kernel a column [default: imq]
-    #[arg(long, value_name = "K", value_delimiter = ',', value_parser = parse_trimmed::<Kernel>)]
-    kernel: Vec<Kernel>,
-    /// ksd: in the data's own units; a list gives one kernel a column [default: the median distance]
-    #[arg(long, value_name = "L", value_delimiter = ',', value_parser = parse_trimmed::<f64>)]
-    #[arg(allow_negative_numbers = true)]
-    bandwidth: Vec<f64>,
-    /// ksd: the positive definite B of the matrix kernel kB
-    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
-    kernel_matrix: Option<String>,
-    /// ksd: all pairs, or R landmarks in linear time [default: auto]
-    #[arg(long, value_name = "auto|exact|R")]
-    rank: Option<Rank>,
     /// auto, or natural-sgd or sgd on minibatches [default: auto]
     #[arg(long, value_name = "NAME")]
     optimizer: Option<Optimizer>,
@@ -107,17 +97,36 @@ struct EstimatorArguments {
     /// cd: the chains carry on, and do not go back to the rows
     #[arg(long)]
     persistent: bool,
-    /// Use the columns in their own units, not relative to their scales
-    #[arg(long)]
-    no_standardize: bool,
     /// The level of the intervals [default: 0.95]
     #[arg(long)]
     level: Option<f64>,
     /// Whether to compute standard errors
     #[arg(long, value_enum, default_value_t = StandardErrors::Auto)]
     se: StandardErrors,
+}
+
+/// What a kernel discrepancy and a test of fit share.
+#[derive(Args)]
+#[command(next_help_heading = "Kernel, for ksd and the test")]
+pub struct KernelArguments {
+    /// imq, gaussian or matern52; a list gives one kernel a column [default: imq]
+    #[arg(long, value_name = "K", value_delimiter = ',', value_parser = parse_trimmed::<Kernel>)]
+    kernel: Vec<Kernel>,
+    /// In the data's own units; a list gives one kernel a column [default: the median distance]
+    #[arg(long, value_name = "L", value_delimiter = ',', value_parser = parse_trimmed::<f64>)]
+    #[arg(allow_negative_numbers = true)]
+    bandwidth: Vec<f64>,
+    /// The positive definite B of the matrix kernel kB
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    kernel_matrix: Option<String>,
+    /// All pairs, or R landmarks in linear time [default: auto]
+    #[arg(long, value_name = "auto|exact|R")]
+    rank: Option<Rank>,
+    /// Use the columns in their own units, not relative to their scales
+    #[arg(long)]
+    no_standardize: bool,
     /// The seed of everything random
-    #[arg(long, default_value_t = 0)]
+    #[arg(long, default_value_t = 0, help_heading = "Estimator")]
     seed: u64,
 }
 
@@ -133,9 +142,24 @@ impl JobArguments {
     }
 
     pub fn options(&self) -> Options {
+        self.kernel.apply(self.options_without_kernel())
+    }
+
+    /// In a test, the kernel flags concern the fit only if it is asked to have a kernel.
+    pub fn options_before_test(&self) -> Options {
+        if self.estimator.method == Some(Method::Ksd) {
+            self.options()
+        } else {
+            self.options_without_kernel()
+        }
+    }
+
+    fn options_without_kernel(&self) -> Options {
         let FittingArguments { weights, cluster, init } = &self.fitting;
         let mut options = given(self.model.options(), weights.as_ref(), Options::weights);
-        options = given(options, cluster.as_ref(), Options::cluster);
+        options = given(options, cluster.as_ref(), Options::cluster)
+            .standardize(!self.kernel.no_standardize)
+            .seed(self.kernel.seed);
         self.estimator.apply(items(init).fold(options, |options, (name, value)| options.init(name, value)))
     }
 }
@@ -164,15 +188,28 @@ impl EstimatorArguments {
         options = given(options, self.method, Options::method);
         options = given(options, self.diffusion.as_ref(), Options::diffusion);
         options = options.joint(self.joint).robust(self.robust);
-        options = options.kernel(self.kernel.iter().copied()).bandwidth(self.bandwidth.iter().copied());
-        options = given(options, self.kernel_matrix.as_ref(), Options::kernel_matrix);
-        options = given(options, self.rank, Options::rank);
         options = given(options, self.optimizer, Options::optimizer);
         options = given(options, self.batch, Options::batch);
         options = given(options, self.step, Options::step);
         options = given(options, self.steps, Options::steps);
         options = given(options, self.sweeps, Options::sweeps).persistent(self.persistent);
         options = given(options, self.level, Options::level);
-        options.standardize(!self.no_standardize).se(self.se != StandardErrors::None).seed(self.seed)
+        options.se(self.se != StandardErrors::None)
+    }
+}
+
+impl KernelArguments {
+    fn apply(&self, mut options: Options) -> Options {
+        options = options.kernel(self.kernel.iter().copied()).bandwidth(self.bandwidth.iter().copied());
+        options = given(options, self.kernel_matrix.as_ref(), Options::kernel_matrix);
+        given(options, self.rank, Options::rank)
+    }
+
+    pub fn test_options(&self) -> TestOptions {
+        let mut options = TestOptions::default()
+            .kernel(self.kernel.iter().copied())
+            .bandwidth(self.bandwidth.iter().copied());
+        options = given(options, self.kernel_matrix.as_ref(), TestOptions::kernel_matrix);
+        given(options, self.rank, TestOptions::rank).standardize(!self.no_standardize).seed(self.seed)
     }
 }

@@ -33,7 +33,7 @@ mod solve;
 mod table;
 
 pub use error::{Error, Warning};
-pub use fit::{Estimate, Fit, RowValues, fit};
+pub use fit::{Estimate, Fit, RowValues, Test, TestOptions, fit};
 pub use model::{BuiltinModel, models};
 pub use options::{Kernel, Method, Optimizer, Options, Rank};
 pub use progress::Progress;

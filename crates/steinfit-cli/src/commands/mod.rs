@@ -5,6 +5,7 @@ mod influence;
 mod models;
 mod predict;
 mod sample;
+mod test;
 
 use clap::Subcommand;
 
@@ -14,6 +15,8 @@ use crate::{Failure, Output};
 pub enum Command {
     /// Fit a model, and print its estimates with standard errors and intervals
     Fit(Box<fit::Arguments>),
+    /// Fit what is free, and test whether the data could have come from the model
+    Test(Box<test::Arguments>),
     /// Draw from a saved fit, or from a model with every parameter fixed
     Sample(Box<sample::Arguments>),
     /// Give each row's log density and score under a saved fit
@@ -28,6 +31,7 @@ impl Command {
     pub fn run(&self, output: &Output) -> Result<(), Failure> {
         match self {
             Self::Fit(arguments) => fit::run(output, arguments),
+            Self::Test(arguments) => test::run(output, arguments),
             Self::Sample(arguments) => sample::run(output, arguments),
             Self::Predict(arguments) => predict::run(output, arguments),
             Self::Influence(arguments) => influence::run(output, arguments),

@@ -21,7 +21,7 @@ pub(crate) struct Diffusion {
 }
 
 impl Diffusion {
-    fn diagonal(entries: impl Iterator<Item = Node>) -> Self {
+    pub fn diagonal(entries: impl Iterator<Item = Node>) -> Self {
         Self { columns: entries.enumerate().map(|entry| vec![entry]).collect(), surface: None }
     }
 

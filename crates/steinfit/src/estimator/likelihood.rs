@@ -25,12 +25,12 @@ pub(crate) struct Likelihood<'a> {
     measure: Measure,
     log_density: Tape,
     gradient: Tape,
-    over_data: Moments,
-    over_nodes: Moments,
+    over_data: GradientSums,
+    over_nodes: GradientSums,
 }
 
 /// Sums of log q, g − c, (g − c)(g − c)ᵀ and ∇g. The centre c follows θ among the parameters.
-struct Moments {
+struct GradientSums {
     sums: Sums,
     value: usize,
     gradient: VectorSlot,
@@ -47,7 +47,7 @@ struct Normalizer {
     information: Mat<f64>,
 }
 
-impl Moments {
+impl GradientSums {
     fn new(
         model: &mut Model,
         form: &Form,
@@ -86,8 +86,14 @@ impl<'a> Likelihood<'a> {
         Ok(Self {
             rows,
             measure,
-            over_data: Moments::new(model, form, &gradient, derivatives, rows.layout())?,
-            over_nodes: Moments::new(model, form, &gradient, derivatives, rows.layout().for_points(true))?,
+            over_data: GradientSums::new(model, form, &gradient, derivatives, rows.layout())?,
+            over_nodes: GradientSums::new(
+                model,
+                form,
+                &gradient,
+                derivatives,
+                rows.layout().for_points(true),
+            )?,
             log_density: Tape::compile(model.graph(), &[], &[form.log_density]),
             gradient: Tape::compile(model.graph(), &[], &dense(gradient, count)),
         })
@@ -113,7 +119,7 @@ impl<'a> Likelihood<'a> {
         points.columns.push(nodes.weights);
         // Any typical g will do as a centre; it keeps the covariance from cancelling.
         let mut gradient = self.gradient.bind(theta).columns(&seeds.columns, 1);
-        let Moments { sums, gradient: mean, curvature, scatter, .. } = &self.over_nodes;
+        let GradientSums { sums, gradient: mean, curvature, scatter, .. } = &self.over_nodes;
         let totals = sums.at(&[theta, &gradient].concat()).reduce(&points.block()).ok()?;
         let (mean, second) = (mean.read(&totals, count, 1.0), scatter.read(&totals, count, 1.0));
         let information = Mat::from_fn(count, count, |i, j| second[(i, j)] - mean[i] * mean[j]);

@@ -4,6 +4,7 @@
 mod contrast;
 mod diffusion;
 mod divergence;
+mod efficient;
 mod ksd;
 mod likelihood;
 mod neighbour_loss;
@@ -19,7 +20,8 @@ use crate::solve::{Expansion, Objective};
 pub(crate) use contrast::Contrast;
 pub(crate) use diffusion::Diffusion;
 pub(crate) use divergence::{ChainSettings, ContrastiveDivergence, MAX_UNKNOWNS_WITH_ERRORS};
-pub(crate) use ksd::{KernelDiscrepancy, KernelSpace};
+pub(crate) use efficient::Efficient;
+pub(crate) use ksd::{KernelDiscrepancy, KernelSpace, Moments, Operator, own_pairs, own_weight};
 pub(crate) use likelihood::Likelihood;
 pub(crate) use neighbour_loss::NeighbourLoss;
 pub(crate) use robust::{ResidualScales, robust_weight, spatial_extent};

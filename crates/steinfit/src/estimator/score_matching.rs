@@ -94,6 +94,10 @@ impl<'a> ScoreMatching<'a> {
         })
     }
 
+    pub fn held(&self) -> &[f64] {
+        &self.held
+    }
+
     fn params(&self, theta: &[f64]) -> Vec<f64> {
         [theta, &self.held].concat()
     }

@@ -87,6 +87,7 @@ fn header(record: &Record) -> Vec<(&'static str, String)> {
             "persistent contrastive divergence"
         }
         Method::Cd => "contrastive divergence",
+        Method::Efficient => "efficient Stein moments",
         Method::Mpf => "minimum probability flow",
         Method::Pseudo => "pseudolikelihood",
         Method::Ratio => "ratio matching",
@@ -140,7 +141,7 @@ fn cells(row: &Estimate) -> [String; 7] {
 }
 
 /// `value`, down to the place of the third significant digit of `scale`.
-fn to_precision(value: f64, scale: f64) -> String {
+pub(super) fn to_precision(value: f64, scale: f64) -> String {
     if value == 0.0 || !value.is_finite() {
         return value.to_string();
     }

@@ -3,11 +3,14 @@
 mod checks;
 mod display;
 mod estimates;
+mod goodness;
+mod improve;
 mod influence;
 mod minibatches;
 mod per_row;
 mod predict;
 mod problem;
+mod reopened;
 mod rough;
 mod run;
 mod saved;
@@ -28,6 +31,7 @@ use crate::options::Method;
 use crate::rows::ColumnNames;
 use crate::sample::{Draws, Law};
 use crate::table::Table;
+pub use goodness::{Test, TestOptions};
 pub use per_row::RowValues;
 #[cfg(feature = "benchmark-internals")]
 pub(crate) use problem::Problem;
@@ -68,6 +72,8 @@ struct Record {
     #[serde(serialize_with = "crate::saved::whole_if_possible")]
     n: f64,
     rows: usize,
+    #[serde(default)]
+    fingerprint: String,
     #[serde(deserialize_with = "crate::saved::nan_for_null")]
     objective: f64,
     iterations: usize,

@@ -1,6 +1,7 @@
 //! A model together with its rows and settings: all that an estimator is built from.
 
 use std::f64::consts::TAU;
+use std::sync::Arc;
 
 use steinfit_expr::{Constants, Node};
 
@@ -23,7 +24,7 @@ pub(crate) struct Problem {
     pub spreads: Vec<Spread>,
     /// What stands for the modelled columns in a regression's kernel, in the model's graph.
     pub residuals: Option<Vec<Node>>,
-    pub rows: Rows,
+    pub rows: Arc<Rows>,
 }
 
 impl Problem {
@@ -57,7 +58,11 @@ impl Problem {
             warnings.push(ties_warning("the argument of `mad`"));
         }
         model.check_structure(&names.columns)?;
-        Ok((Self { text, names, method, settings, spreads, residuals: None, rows }, model, warnings))
+        Ok((
+            Self { text, names, method, settings, spreads, residuals: None, rows: rows.into() },
+            model,
+            warnings,
+        ))
     }
 
     /// Each coordinate's robust scale. On a curved domain they share one.
@@ -74,12 +79,35 @@ impl Problem {
         points.filter(|point| self.names.coding.domain.is_inner(point, &scales)).take(count).collect()
     }
 
-    /// The problem that a saved fit solved, given its data again.
-    pub(super) fn reopen(record: &Record, model: &mut Model, table: &Table) -> Result<Self> {
+    /// The problem that a saved fit solved, on its own rows or on others.
+    pub(super) fn reopen(
+        record: &Record,
+        model: &mut Model,
+        table: &Table,
+        monitor: &Monitor,
+    ) -> Result<(Self, Vec<Warning>)> {
         let Record { model: text, names, method, settings, .. } = record.clone();
-        let (rows, _) = load(table, &names, settings.seed, &Monitor::default())?;
+        let (rows, warnings) = load(table, &names, settings.seed, monitor)?;
         let reference = settings.kernel.as_ref().and_then(|kernel| kernel.reference.as_ref());
-        let residuals = reference.map(|it| Residuals::new(model, it, &rows.pilot()).nodes);
-        Ok(Self { text, names, method, settings, spreads: Spread::of_inputs(&rows.pilot()), residuals, rows })
+        let (residuals, spreads) = (
+            reference.map(|it| Residuals::new(model, it, &rows.pilot()).nodes),
+            Spread::of_inputs(&rows.pilot()),
+        );
+        Ok((Self { text, names, method, settings, spreads, residuals, rows: rows.into() }, warnings))
+    }
+
+    /// The same model and rows, with the settings of a kernel discrepancy.
+    pub(super) fn with_kernel(&self, options: &Options, warnings: &mut Vec<Warning>) -> Result<Self> {
+        let Self { text, names, spreads, rows, .. } = self;
+        let settings = Settings::resolve(options, Method::Ksd, names, rows, spreads, warnings)?;
+        Ok(Self {
+            text: text.clone(),
+            names: names.clone(),
+            method: Method::Ksd,
+            settings,
+            spreads: spreads.clone(),
+            residuals: None,
+            rows: rows.clone(),
+        })
     }
 }

@@ -27,7 +27,17 @@ const COVARIATE_ROWS: usize = 8;
 /// The work runs on rayon's current thread pool, and gives the same bits on any number of threads.
 pub fn fit(table: &Table, options: &Options) -> Result<Fit> {
     let (mut problem, mut model, mut warnings) = Problem::new(table, options)?;
-    centre_kernel(&mut problem, &mut model, options);
+    // A stated model is there to be tested or sampled, so it is not refused for lacking a score-matching loss.
+    if model.free.is_empty()
+        && problem.method == Method::Sm
+        && options.method.is_none()
+        && solve(&problem, &mut model).is_err()
+    {
+        return fit(table, &options.clone().method(Method::Ksd));
+    }
+    if problem.method == Method::Ksd {
+        centre_kernel(&mut problem, &mut model, options, None);
+    }
     let mut solution = solve(&problem, &mut model).map_err(|error| blame_columns(error, &problem))?;
     warnings.append(&mut solution.warnings);
     let Solution { setup, estimator, minimum, declared, .. } = &solution;
@@ -67,9 +77,10 @@ pub fn fit(table: &Table, options: &Options) -> Result<Fit> {
     Ok(Fit(Record {
         format: FORMAT,
         kind: "fit".into(),
-        method: problem.method,
+        method: setup.method,
         n: problem.rows.n(),
         rows: problem.rows.len(),
+        fingerprint: problem.rows.fingerprint.clone(),
         objective: minimum.value,
         iterations: minimum.iterations,
         level: options.level,

@@ -72,11 +72,11 @@ impl Settings {
         };
         let scales: Vec<f64> = spreads.iter().enumerate().map(scale).collect();
         let scales_matter = match method {
-            Method::Sm => standardize && dimension > 1 && options.diffusion.is_none(),
+            Method::Sm | Method::Efficient => standardize && dimension > 1 && options.diffusion.is_none(),
             Method::Ksd => options.bandwidth.is_empty(),
             _ => false,
         };
-        if domain.is_flat() && (scales_matter || options.robust) {
+        if domain.is_flat() && !domain.is_discrete() && (scales_matter || options.robust) {
             let tied: Vec<&String> =
                 names.columns.iter().zip(spreads).filter(|(_, it)| it.tied).map(|(name, _)| name).collect();
             warnings.extend((!tied.is_empty()).then(|| ties_warning(&listed(tied))));
@@ -114,7 +114,7 @@ impl Settings {
             unsigned_angles: *domain == Domain::Torus
                 && pilot.columns[..dimension].iter().copied().flatten().all(|it| *it >= 0.0),
             kernel: (method == Method::Ksd)
-                .then(|| KernelSettings::resolve(options, &pilot, &embedded, &scales, warnings))
+                .then(|| KernelSettings::resolve(options, domain, &pilot, &embedded, &scales, warnings))
                 .transpose()?,
             minibatches,
             chains: (method == Method::Cd).then(|| ChainSettings {
@@ -158,6 +158,7 @@ impl Settings {
 impl KernelSettings {
     fn resolve(
         options: &Options,
+        domain: &Domain,
         pilot: &Block,
         embedded: &[Vec<f64>],
         scales: &[f64],
@@ -173,7 +174,12 @@ impl KernelSettings {
             }
         }
         let count = families.len().max(bandwidths.len()).max(1);
-        families.resize(count, families.first().copied().unwrap_or(Kernel::Imq));
+        // On spins, the default is exp(−Hamming distance/(d/2)).
+        let is_binary = *domain == Domain::Binary;
+        families.resize(
+            count,
+            families.first().copied().unwrap_or(if is_binary { Kernel::Gaussian } else { Kernel::Imq }),
+        );
         // A torus has two axes for each column, and scales of 1.
         let axis_scales: Vec<f64> =
             scales[..dimension].iter().copied().cycle().take(embedded.len()).collect();
@@ -190,7 +196,14 @@ impl KernelSettings {
             );
             warnings.push(Warning::new("bandwidth", message));
         }
-        bandwidths.resize(count, bandwidths.first().copied().unwrap_or(typical));
+        bandwidths.resize(
+            count,
+            bandwidths.first().copied().unwrap_or(if is_binary {
+                (dimension as f64).sqrt()
+            } else {
+                typical
+            }),
+        );
         let covariates = dimension..scales.len();
         Ok(Self {
             families,

@@ -7,12 +7,15 @@
 use steinfit_expr::{Node, Wrt};
 
 use super::problem::Problem;
+use super::settings::KernelSettings;
 use super::start::Start;
 use super::treatment::Treatment;
+use super::trend::Residuals;
+use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::estimator::{
-    ContrastiveDivergence, Derivatives, Diffusion, Estimator, KernelDiscrepancy, KernelSpace, Likelihood,
-    NeighbourLoss, ResidualScales, ScoreMatching, robust_weight,
+    ContrastiveDivergence, Derivatives, Diffusion, Efficient, Estimator, KernelDiscrepancy, KernelSpace,
+    Likelihood, NeighbourLoss, ResidualScales, ScoreMatching, robust_weight,
 };
 use crate::kernel::RadialKernel;
 use crate::model::{Form, Model, Probe};
@@ -155,16 +158,48 @@ impl<'a> Setup<'a> {
         derivatives: &Derivatives,
         rank: Rank,
     ) -> Result<Box<dyn Estimator + 'a>> {
-        let (Problem { rows, settings, spreads, .. }, form) = (self.problem, &self.form);
-        let kernel = match (self.method, &settings.kernel) {
-            (Method::Ksd, Some(kernel)) => kernel,
-            (Method::Mle, _) => return Ok(Box::new(Likelihood::new(model, form, derivatives, rows)?)),
-            (Method::Cd, _) => return Ok(Box::new(self.divergence(model, derivatives)?)),
-            (Method::Mpf | Method::Pseudo | Method::Ratio, _) => {
-                return Ok(Box::new(NeighbourLoss::new(model, form, self.method, rows)?));
+        let (Problem { rows, settings, .. }, form) = (self.problem, &self.form);
+        Ok(match (self.method, &settings.kernel) {
+            (Method::Ksd, Some(kernel)) => {
+                let (space, diffusion) = self.kernel_space(model, kernel, rank)?;
+                Box::new(KernelDiscrepancy::new(model, form, &diffusion, space, derivatives, rows)?)
             }
-            _ => return Ok(Box::new(ScoreMatching::new(model, form, &self.diffusion, derivatives, rows)?)),
-        };
+            (Method::Mle, _) => Box::new(Likelihood::new(model, form, derivatives, rows)?),
+            (Method::Cd, _) => Box::new(self.divergence(model, derivatives)?),
+            (Method::Efficient, _) => {
+                let estimate = model.starts();
+                Box::new(self.efficient(model, &estimate, derivatives)?)
+            }
+            (Method::Mpf | Method::Pseudo | Method::Ratio, _) => {
+                Box::new(NeighbourLoss::new(model, form, self.method, rows)?)
+            }
+            (Method::Sm | Method::Ksd, _) => {
+                Box::new(ScoreMatching::new(model, form, &self.diffusion, derivatives, rows)?)
+            }
+        })
+    }
+
+    /// `declared` is a first estimate, from which a regression's kernel takes its trend.
+    pub(super) fn efficient(
+        &self,
+        model: &mut Model,
+        declared: &[f64],
+        derivatives: &Derivatives,
+    ) -> Result<Efficient<'a>> {
+        let Problem { rows, settings, .. } = self.problem;
+        let has_trend = rows.layout().covariates > 0 && model.domain == Domain::Real;
+        let residuals = has_trend.then(|| Residuals::new(model, declared, &rows.pilot()).nodes);
+        Efficient::new(model, &self.form, &self.diffusion, residuals, derivatives, rows, settings.seed)
+    }
+
+    /// Where the kernel lives, and the diffusion with the kernel's matrix taken in.
+    pub(super) fn kernel_space(
+        &self,
+        model: &mut Model,
+        kernel: &KernelSettings,
+        rank: Rank,
+    ) -> Result<(KernelSpace, Diffusion)> {
+        let Problem { rows, settings, spreads, .. } = self.problem;
         let (dimension, covariates) = (model.dimension, rows.layout().covariates);
         let axes = model.domain.embedded_dimension(dimension);
         let unit = |input: usize| {
@@ -192,6 +227,6 @@ impl<'a> Setup<'a> {
             Some(root) => self.diffusion.clone().times(model.graph(), root.as_ref()),
             None => self.diffusion.clone(),
         };
-        Ok(Box::new(KernelDiscrepancy::new(model, form, &diffusion, space, derivatives, rows)?))
+        Ok((space, diffusion))
     }
 }

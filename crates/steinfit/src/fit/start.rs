@@ -1,5 +1,6 @@
 //! Chooses where each estimator starts.
 
+use super::improve::improve;
 use super::problem::Problem;
 use super::setup::Setup;
 use super::solution::{Solution, solve_from};
@@ -24,11 +25,8 @@ pub(super) enum Start<'a> {
 pub(super) fn solve<'a>(problem: &'a Problem, model: &mut Model) -> Result<Solution<'a>> {
     let stated = model.starts();
     match problem.method {
-        Method::Sm => solve_from(problem, Method::Sm, model, Start::Stated(&stated)).or_else(|error| {
-            let may_help = matches!(error, Error::Estimation(_)) && problem.settings.minibatches.is_none();
-            let start = may_help.then(|| contrastive_estimate(problem, model)).flatten();
-            start.and_then(|it| solve_from(problem, Method::Sm, model, Start::Stated(&it)).ok()).ok_or(error)
-        }),
+        Method::Sm => solve_matching(problem, model),
+        Method::Efficient => improve(solve_matching(problem, model)?, model),
         Method::Mle => {
             let start = likelihood_start(problem, model)?;
             solve_from(problem, Method::Mle, model, Start::Fitted(&start))
@@ -51,6 +49,15 @@ pub(super) fn solve<'a>(problem: &'a Problem, model: &mut Model) -> Result<Solut
         }
         Method::Ksd => solve_discrepancy(problem, model),
     }
+}
+
+fn solve_matching<'a>(problem: &'a Problem, model: &mut Model) -> Result<Solution<'a>> {
+    let stated = model.starts();
+    solve_from(problem, Method::Sm, model, Start::Stated(&stated)).or_else(|error| {
+        let may_help = matches!(error, Error::Estimation(_)) && problem.settings.minibatches.is_none();
+        let start = may_help.then(|| contrastive_estimate(problem, model)).flatten();
+        start.and_then(|it| solve_from(problem, Method::Sm, model, Start::Stated(&it)).ok()).ok_or(error)
+    })
 }
 
 /// A linear model's objective is convex, and at zero no term of it can overflow.
@@ -117,13 +124,18 @@ fn contrastive_estimate(problem: &Problem, model: &mut Model) -> Option<Vec<f64>
 }
 
 /// Gives a regression's default kernel the residuals as its coordinates.
-pub(super) fn centre_kernel(problem: &mut Problem, model: &mut Model, options: &Options) {
+pub(super) fn centre_kernel(
+    problem: &mut Problem,
+    model: &mut Model,
+    options: &Options,
+    estimate: Option<Vec<f64>>,
+) {
     let applies =
         options.bandwidth.is_empty() && !problem.names.covariates.is_empty() && model.domain.is_flat();
-    if problem.method != Method::Ksd || !applies {
+    if !applies {
         return;
     }
-    let reference = first_estimate(problem, model).unwrap_or_else(|| model.starts());
+    let reference = estimate.or_else(|| first_estimate(problem, model)).unwrap_or_else(|| model.starts());
     let pilot = problem.rows.pilot();
     let residuals = Residuals::new(model, &reference, &pilot);
     let scales = &mut problem.settings.scales;

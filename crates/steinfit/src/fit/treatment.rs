@@ -48,7 +48,7 @@ impl Treatment {
         let mut treatment = Self::default();
         for flaw in flaws {
             let (descent, no_interval) = match method {
-                Method::Sm => for_score_matching(flaw),
+                Method::Sm | Method::Efficient => for_score_matching(flaw),
                 Method::Ksd => for_kernel_discrepancy(flaw),
                 _ => for_likelihood(flaw),
             }

@@ -92,9 +92,6 @@ impl<'a> Urn<'a> {
             self.members[*member].iter().map(move |row| (*row, count * own_weight(*row)))
         });
         let (indices, weights): (Vec<usize>, Vec<f64>) = drawn.unzip();
-        let mut columns = self.rows.gather(&indices).columns;
-        columns.truncate(self.rows.layout.inputs());
-        columns.push(weights);
-        Chunk { layout: self.rows.layout.for_points(true), columns }
+        self.rows.reweighted(&indices, weights)
     }
 }

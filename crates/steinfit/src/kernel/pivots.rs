@@ -19,6 +19,8 @@ const ISOLATED: f64 = 0.01;
 pub(crate) struct Basis {
     pub landmarks: Vec<Panel>,
     pub whitening: Mat<f64>,
+    /// Each landmark's place among the candidates.
+    pub pivots: Vec<usize>,
 }
 
 impl Basis {
@@ -68,7 +70,7 @@ impl Basis {
         let mut whitening = Mat::zeros(size, size);
         let triangle = Mat::from_fn(size, size, |row, column| factor[(pivots[row], column)]);
         invert_lower_triangular(whitening.as_mut(), triangle.as_ref(), Par::Seq);
-        Self { landmarks: pivots.chunks(TILE).map(gather).collect(), whitening }
+        Self { landmarks: pivots.chunks(TILE).map(gather).collect(), whitening, pivots }
     }
 
     pub fn rank(&self) -> usize {

@@ -54,6 +54,8 @@ named_choice! {
         Sm = "sm",
         /// Minimum kernel Stein discrepancy; with a diffusion, DKSD.
         Ksd = "ksd" | "dksd",
+        /// Optimally weighted Stein moments, or score matching where they cannot beat it.
+        Efficient = "efficient",
         /// Maximum likelihood, with the normalising constant found by quadrature or by a sum over states.
         Mle = "mle",
         /// Contrastive divergence.
@@ -74,7 +76,7 @@ impl Method {
 
     pub(crate) fn works_on(self, domain: &Domain) -> bool {
         match self {
-            Self::Sm | Self::Ksd => !domain.is_discrete(),
+            Self::Sm | Self::Ksd | Self::Efficient => !domain.is_discrete(),
             Self::Mpf => domain.is_discrete(),
             Self::Pseudo | Self::Ratio => *domain == Domain::Binary,
             Self::Mle | Self::Cd => true,
@@ -83,7 +85,7 @@ impl Method {
 
     /// Whether it rests on integration by parts, and so has a diffusion.
     pub(crate) fn is_stein(self) -> bool {
-        matches!(self, Self::Sm | Self::Ksd)
+        matches!(self, Self::Sm | Self::Ksd | Self::Efficient)
     }
 }
 

@@ -114,6 +114,14 @@ impl<'a> Block<'a> {
             self.columns.iter().map(|column| rows.iter().map(|row| column[*row]).collect()).collect();
         Chunk { layout: self.layout, columns }
     }
+
+    /// These rows' inputs, with other weights and no clusters.
+    pub fn reweighted(&self, rows: &[usize], weights: Vec<f64>) -> Chunk {
+        let mut columns = self.gather(rows).columns;
+        columns.truncate(self.layout.inputs());
+        columns.push(weights);
+        Chunk { layout: self.layout.for_points(true), columns }
+    }
 }
 
 /// From points to columns, or back. There must be at least one.

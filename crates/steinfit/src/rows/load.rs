@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use steinfit_io::Batch;
 
 use super::store::{MEMORY_BUDGET, Store};
-use super::{Decoder, Layout, Rows};
+use super::{Decoder, Layout, Rows, mix};
 use crate::domain::Coding;
 use crate::error::{Error, Result, Warning, listed};
 use crate::progress::Monitor;
@@ -64,6 +64,7 @@ struct Tally {
     incomplete: usize,
     total_weight: f64,
     fractional_weights: bool,
+    fingerprint: u64,
     edge_rows: Vec<Vec<f64>>,
 }
 
@@ -81,6 +82,9 @@ pub(crate) fn load(
         decoder.decode(&mut batch)?;
         tally.screen(&mut batch, names)?;
         tally.step_inside(&mut batch.values, names);
+        tally.fingerprint = tally.fingerprint.wrapping_add(fingerprint(
+            &batch.values[..names.layout().columns() - usize::from(names.cluster.is_some())],
+        ));
         store.append(&batch.values)
     })?;
     if store.len() == 0 {
@@ -94,7 +98,22 @@ pub(crate) fn load(
     }
     let mut warnings: Vec<Warning> = table.0.notes().iter().map(|note| Warning::new("input", note)).collect();
     warnings.extend(tally.warnings());
-    Ok((Rows::new(store, tally.total_weight, tally.edge_rows, seed, monitor.clone())?, warnings))
+    Ok((
+        Rows::new(store, tally.total_weight, tally.edge_rows, tally.fingerprint, seed, monitor.clone())?,
+        warnings,
+    ))
+}
+
+/// A sum of the rows' hashes, so that their order does not matter. Each value counts to ten digits, which
+/// survive another file format or another platform's sines.
+fn fingerprint(columns: &[Vec<f64>]) -> u64 {
+    let mut hashes = vec![0u64; columns[0].len()];
+    for column in columns {
+        hashes.iter_mut().zip(column).for_each(|(hash, value)| {
+            *hash = mix(*hash ^ ((value + 0.0).to_bits().wrapping_add(1 << 19) >> 20))
+        });
+    }
+    hashes.into_iter().fold(0, u64::wrapping_add)
 }
 
 impl Tally {

@@ -45,6 +45,8 @@ pub(crate) struct Rows {
     pilot: Chunk,
     /// The first few that lay on the domain's boundary, as they were moved inside.
     pub edge_rows: Vec<Vec<f64>>,
+    /// Tells these rows from others.
+    pub fingerprint: String,
     monitor: Monitor,
     passes: AtomicUsize,
 }
@@ -54,11 +56,20 @@ impl Rows {
         store: Store,
         total_weight: f64,
         edge_rows: Vec<Vec<f64>>,
+        fingerprint: u64,
         seed: u64,
         monitor: Monitor,
     ) -> Result<Self> {
         let pilot = store.gather(&pilot_rows(store.len(), seed))?;
-        Ok(Self { store, total_weight, pilot, edge_rows, monitor, passes: AtomicUsize::new(0) })
+        Ok(Self {
+            store,
+            total_weight,
+            pilot,
+            edge_rows,
+            fingerprint: format!("{fingerprint:016x}"),
+            monitor,
+            passes: AtomicUsize::new(0),
+        })
     }
 
     pub fn layout(&self) -> Layout {
@@ -132,7 +143,7 @@ fn pilot_rows(count: usize, seed: u64) -> Vec<usize> {
 }
 
 /// SplitMix64's output for this counter. It is spelled out because saved fits depend on it.
-fn mix(counter: u64) -> u64 {
+pub(crate) fn mix(counter: u64) -> u64 {
     let z = counter.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let z = (z ^ (z >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);

@@ -24,15 +24,15 @@ pub(super) struct Population(Vec<Piece>);
 impl Population {
     /// At least one chain for each row, and about `size` in all if that is more. Each `stream` is independent.
     pub fn new(rows: &Block, size: usize, seed: u64, stream: u64) -> Self {
-        let (total, inputs) = (rows.total_weight(), rows.layout.inputs());
+        let total = rows.total_weight();
         let copies = |row: usize| (size as f64 * rows.weight(row) / total).round().max(1.0);
         let origins: Vec<usize> =
             (0..rows.len()).flat_map(|row| std::iter::repeat_n(row, copies(row) as usize)).collect();
         let piece = |(index, origins): (usize, &[usize])| {
-            let mut columns = rows.gather(origins).columns;
-            columns.truncate(inputs);
-            columns.push(origins.iter().map(|row| rows.weight(*row) / total / copies(*row)).collect());
-            let start = Chunk { layout: rows.layout.for_points(true), columns };
+            let start = rows.reweighted(
+                origins,
+                origins.iter().map(|row| rows.weight(*row) / total / copies(*row)).collect(),
+            );
             Piece { state: start.clone(), start, random: generator(seed, stream, index) }
         };
         Self(origins.chunks(PIECE_CHAINS).enumerate().map(piece).collect())

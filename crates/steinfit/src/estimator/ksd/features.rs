@@ -55,9 +55,9 @@ pub(super) struct Features {
 
 /// An element as expressions.
 #[derive(Clone)]
-struct Symbolic {
-    value: Node,
-    tangent: Sparse,
+pub(super) struct Symbolic {
+    pub value: Node,
+    pub tangent: Sparse,
 }
 
 impl Features {
@@ -69,20 +69,12 @@ impl Features {
         space: &KernelSpace,
         derivatives: Option<&Derivatives>,
     ) -> Result<Self> {
-        let (score, count, dimension) = (model.score(form.log_density), form.unknowns.len(), model.dimension);
-        let graph = model.graph();
-        let mut layout = Layout::new(&space.coordinates);
-        let axes = &space.coordinates[..space.kernels[0].axes];
-        let jacobian: Vec<Sparse> =
-            axes.iter().map(|z| graph.gradient(*z, &Wrt::Inputs(0..dimension))).collect();
-        let drifts = diffusion.project(graph, &score);
-        for (component, drift) in drifts.into_iter().enumerate() {
-            let unit = dense(vec![(component, Node::ONE)], dimension);
-            let column = &diffusion.apply(graph, &unit);
-            let divergence = diffusion.divergence(graph, &unit);
-            let tangent = jacobian.iter().map(|row| sparse_dot(graph, row, column)).enumerate();
-            let tangent = tangent.filter(|(_, entry)| *entry != Node::ZERO).collect();
-            let feature = Symbolic { value: graph.add(drift, divergence), tangent };
+        let (elements, count) = (
+            Symbolic::stein(model, form, diffusion, &space.coordinates[..space.kernels[0].axes]),
+            form.unknowns.len(),
+        );
+        let (graph, mut layout) = (model.graph(), Layout::new(&space.coordinates));
+        for (component, feature) in elements.into_iter().enumerate() {
             let place = (component.min(space.kernels.len() - 1), component);
             layout.add(place, vec![(Part::Value, feature.clone())]);
             let Some(derivatives) = derivatives else { continue };
@@ -122,6 +114,23 @@ impl Features {
 }
 
 impl Symbolic {
+    /// uⱼ and tⱼ for each column of m.
+    pub fn stein(model: &mut Model, form: &Form, diffusion: &Diffusion, axes: &[Node]) -> Vec<Self> {
+        let (score, dimension) = (model.score(form.log_density), model.dimension);
+        let graph = model.graph();
+        let jacobian: Vec<Sparse> =
+            axes.iter().map(|z| graph.gradient(*z, &Wrt::Inputs(0..dimension))).collect();
+        let drifts = diffusion.project(graph, &score);
+        let element = |(component, drift): (usize, Node)| {
+            let unit = dense(vec![(component, Node::ONE)], dimension);
+            let (column, divergence) = (&diffusion.apply(graph, &unit), diffusion.divergence(graph, &unit));
+            let tangent = jacobian.iter().map(|row| sparse_dot(graph, row, column)).enumerate();
+            let tangent = tangent.filter(|(_, entry)| *entry != Node::ZERO).collect();
+            Self { value: graph.add(drift, divergence), tangent }
+        };
+        drifts.into_iter().enumerate().map(element).collect()
+    }
+
     /// Those that are not structurally zero, by the index of the unknown.
     fn derivatives(&self, mut gradient: impl FnMut(Node) -> Sparse) -> BTreeMap<usize, Self> {
         let with_value = |value| Self { value, tangent: Vec::new() };

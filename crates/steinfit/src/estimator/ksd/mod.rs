@@ -8,6 +8,8 @@ mod diagonal;
 mod exact;
 mod features;
 mod landmarks;
+mod moments;
+mod operator;
 mod totals;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -27,6 +29,8 @@ use crate::solve::{Expansion, Objective};
 use exact::{AllPairs, ExactEquations};
 use features::{Features, Pair};
 use landmarks::{LandmarkEquations, Landmarks};
+pub(crate) use moments::Moments;
+pub(crate) use operator::Operator;
 use totals::{PairMatrices, Totals};
 
 /// The most rows times features that the exact engine holds: 2 GB.
@@ -284,11 +288,11 @@ impl Psi<'_> {
 }
 
 /// Of the w² pairs of a row with itself, w pair an observation with itself; all do, if w is a fraction.
-fn own_weight(weight: f64) -> f64 {
+pub(crate) fn own_weight(weight: f64) -> f64 {
     weight.min(weight * weight)
 }
 
-fn own_pairs(rows: &Rows) -> Result<f64> {
+pub(crate) fn own_pairs(rows: &Rows) -> Result<f64> {
     if rows.layout().weighted { rows.fold(&OwnPairs) } else { Ok(rows.n()) }
 }
 

@@ -1,0 +1,142 @@
+//! The moments of each row, and their sums over each fold.
+
+use faer::{Mat, MatRef};
+
+use crate::error::Result;
+use crate::estimator::{Equations, Moments};
+use crate::linalg::{add_gram, add_product, add_to, dot};
+use crate::rows::{Block, Reduction, mix};
+
+pub(super) const FOLDS: usize = 5;
+const PIECE_ROWS: usize = 512;
+
+/// Each score matching's ψ, and then the whitened features.
+pub(super) struct Stacked<'a> {
+    pub equations: Vec<Box<dyn Equations + 'a>>,
+    pub features: &'a [Moments],
+    pub params: Vec<f64>,
+    pub count: usize,
+}
+
+impl Stacked<'_> {
+    fn width(&self) -> usize {
+        self.equations.len() * self.count + self.features.iter().map(Moments::width).sum::<usize>()
+    }
+
+    /// Column by column.
+    fn columns(&self, block: &Block) -> Result<Vec<f64>> {
+        let mut columns = Vec::with_capacity(self.width() * block.len());
+        for equations in &self.equations {
+            columns.extend(equations.psi(block)?);
+        }
+        for moments in self.features {
+            let whitened = moments.whiten(moments.rows(&self.params, block).as_ref());
+            (0..whitened.ncols()).for_each(|column| columns.extend_from_slice(whitened.col_as_slice(column)));
+        }
+        Ok(columns)
+    }
+}
+
+/// How much of a row's weight lies in each fold. Repeated rows are dealt round, and a cluster stays whole. A point
+/// that is no row of the data has an equal share in all.
+fn shares(block: &Block, row: usize) -> [f64; FOLDS] {
+    let (weight, folds) = (block.weight(row), FOLDS as u64);
+    let Some(first) = block.first_row else { return [1.0; FOLDS] };
+    let unit = block.clusters().map_or((first + row) as u64, |codes| codes[row] as u64);
+    // Each five in a row fill every fold, in an order that no period in the data can follow.
+    let home = ((unit + mix(unit / folds) % folds) % folds) as usize;
+    std::array::from_fn(|fold| match (fold + FOLDS - home) % FOLDS {
+        turn if block.layout.clustered => weight * f64::from(turn == 0),
+        turn => (weight / FOLDS as f64).floor() + (weight % FOLDS as f64 - turn as f64).clamp(0.0, 1.0),
+    })
+}
+
+/// Weighted sums over some rows.
+pub(super) struct Fold {
+    pub weight: f64,
+    pub sum: Vec<f64>,
+    /// The lower triangle of Σ ξξᵀ.
+    pub gram: Vec<f64>,
+    /// Σ ∂ξ/∂θ for the features, with a row for each unknown.
+    pub slopes: Mat<f64>,
+}
+
+pub(super) struct FoldSums<'a>(pub &'a Stacked<'a>);
+
+impl FoldSums<'_> {
+    fn sum(&self, rows: &Block) -> Result<Fold> {
+        let (Stacked { equations, features, params, count }, width) = (self.0, self.0.width());
+        let (mut sum, mut gram) = (vec![0.0; width], vec![0.0; width * width]);
+        for piece in rows.pieces(PIECE_ROWS) {
+            let (mut columns, weights) = (self.0.columns(&piece)?, piece.weights().unwrap_or_default());
+            let roots: Vec<f64> = weights.iter().map(|weight| weight.sqrt()).collect();
+            for (sum, column) in sum.iter_mut().zip(columns.chunks_mut(piece.len())) {
+                *sum += dot(column, weights);
+                column.iter_mut().zip(&roots).for_each(|(value, root)| *value *= root);
+            }
+            add_gram(&mut gram, &columns, piece.len());
+        }
+        let (mut slopes, mut first) = (Mat::zeros(*count, width - equations.len() * count), 0);
+        for moments in *features {
+            slopes
+                .subcols_mut(first, moments.width())
+                .copy_from(moments.whiten(moments.slopes(params, *count, rows).as_ref()));
+            first += moments.width();
+        }
+        Ok(Fold { weight: rows.total_weight(), sum, gram, slopes })
+    }
+}
+
+impl Reduction for FoldSums<'_> {
+    type Partial = Vec<Fold>;
+
+    fn reduce(&self, block: &Block) -> Result<Vec<Fold>> {
+        let all: Vec<[f64; FOLDS]> = (0..block.len()).map(|row| shares(block, row)).collect();
+        let sum_fold = |fold: usize| {
+            let members: Vec<usize> = (0..block.len()).filter(|row| all[*row][fold] > 0.0).collect();
+            self.sum(&block.reweighted(&members, members.iter().map(|row| all[*row][fold]).collect()).block())
+        };
+        (0..FOLDS).map(sum_fold).collect()
+    }
+
+    fn merge(&self, total: &mut Vec<Fold>, next: Vec<Fold>) {
+        for (total, next) in total.iter_mut().zip(next) {
+            total.weight += next.weight;
+            add_to(&mut total.sum, &next.sum);
+            add_to(&mut total.gram, &next.gram);
+            total.slopes += next.slopes;
+        }
+    }
+
+    fn partial_size(&self) -> usize {
+        FOLDS * self.0.width().pow(2)
+    }
+}
+
+/// ψ = Wᵀξ, with the W of the row's own fold.
+pub(super) struct Weighted<'a> {
+    pub moments: Stacked<'a>,
+    pub weights: Vec<Mat<f64>>,
+}
+
+impl Equations for Weighted<'_> {
+    fn psi(&self, block: &Block) -> Result<Vec<f64>> {
+        let (rows, count) = (block.len(), self.moments.count);
+        let (columns, mut psi) = (self.moments.columns(block)?, vec![0.0; rows * count]);
+        let all: Vec<[f64; FOLDS]> = (0..rows).map(|row| shares(block, row)).collect();
+        for (fold, weights) in self.weights.iter().enumerate() {
+            let mut own = Mat::zeros(rows, count);
+            add_product(
+                own.as_mut(),
+                1.0,
+                MatRef::from_column_major_slice(&columns, rows, weights.nrows()),
+                weights.as_ref(),
+            );
+            for (index, value) in psi.iter_mut().enumerate() {
+                let shares = &all[index % rows];
+                *value += shares[fold] / shares.iter().sum::<f64>() * own[(index % rows, index / rows)];
+            }
+        }
+        Ok(psi)
+    }
+}

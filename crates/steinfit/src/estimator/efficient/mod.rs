@@ -1,0 +1,192 @@
+//! Optimally weighted Stein moments: one Newton step from score matching on mean Wᵀξ = 0, with W ≈ Ω⁻¹D,
+//! Ω = mean ξξᵀ and D = mean ∂ξ/∂θ (Hansen 1982).
+//!
+//! It assumes what score matching does. A row never sets its own weights: each of five folds takes W from the
+//! others, since weights that are fitted to the same rows cost more than they gain.
+//!
+//! In one and two dimensions ξ holds kernel features of the whole row. Above that so many would be too noisy, so ξ
+//! holds features of one column at a time, and score matching's own ψ under weights that fall with distance.
+
+mod folds;
+mod weights;
+
+use std::ops::Range;
+
+use faer::Mat;
+use steinfit_expr::{Node, Tape, Unary};
+
+use super::{Derivatives, Diffusion, Equations, Estimator, Moments, Operator, Points, ScoreMatching};
+use crate::domain::Domain;
+use crate::error::{Error, Result};
+use crate::kernel::{RadialKernel, median_distance};
+use crate::model::{Form, Model};
+use crate::options::Kernel;
+use crate::rows::{Block, Rows, Spread};
+use crate::solve::{Expansion, Objective};
+use folds::{FoldSums, Stacked, Weighted};
+use weights::Weights;
+
+const LANDMARKS_PER_DIMENSION: usize = 12;
+const LANDMARKS_PER_COLUMN: usize = 8;
+/// The squared distances, in robust scales a column, at which each weight on score matching has halved.
+const REACHES: [f64; 2] = [1.0, 4.0];
+/// Ω takes the square of this in memory, ten times over.
+const MAX_MOMENTS: usize = 2000;
+
+pub(crate) struct Efficient<'a> {
+    rows: &'a Rows,
+    count: usize,
+    /// Plain score matching, and then any weighted ones.
+    matchings: Vec<ScoreMatching<'a>>,
+    features: Vec<Moments>,
+}
+
+impl<'a> Efficient<'a> {
+    /// `diffusion` is score matching's, and `residuals` stand for the columns of a regression.
+    pub fn new(
+        model: &mut Model,
+        form: &Form,
+        diffusion: &Diffusion,
+        residuals: Option<Vec<Node>>,
+        derivatives: &Derivatives,
+        rows: &'a Rows,
+        seed: u64,
+    ) -> Result<Self> {
+        let (dimension, covariates, count) = (model.dimension, rows.layout().covariates, form.unknowns.len());
+        let (axes, inputs) =
+            (model.domain.embedded_dimension(dimension), model.domain.freedom(dimension) + covariates);
+        if inputs > 2 && (1 + REACHES.len()) * count + LANDMARKS_PER_COLUMN * dimension > MAX_MOMENTS {
+            return Err(Error::Estimation(format!("it would need more than {MAX_MOMENTS} moments")));
+        }
+        let (coordinates, bandwidth_of) = geometry(model, residuals, &rows.pilot());
+        let own_diffusion = match model.domain {
+            Domain::Positive => Diffusion::diagonal((0..dimension).map(|axis| model.graph().input(axis))),
+            _ => diffusion.clone(),
+        };
+        let operator = Operator::new(model, form, &own_diffusion, &coordinates);
+        let mut matchings = vec![ScoreMatching::new(model, form, diffusion, derivatives, rows)?];
+        let mut parts = vec![(operator.clone(), 0..axes, LANDMARKS_PER_DIMENSION * inputs)];
+        if inputs > 2 {
+            let each = axes / dimension;
+            let alone = |j: usize| {
+                (
+                    operator.restricted(j, each * j..each * (j + 1)),
+                    each * j..each * (j + 1),
+                    LANDMARKS_PER_COLUMN,
+                )
+            };
+            parts = (0..dimension).map(alone).collect();
+            for reach in REACHES {
+                let graph = model.graph();
+                let square = graph.dot(&coordinates[..axes], &coordinates[..axes]);
+                let ratio = graph.scale((reach * axes as f64).recip(), square);
+                let divisor = graph.shift(ratio, 1.0);
+                let weight = graph.div(Node::ONE, divisor);
+                let root = graph.sqrt(weight);
+                let weighted = diffusion.clone().weighted(graph, root);
+                matchings.push(ScoreMatching::new(model, form, &weighted, derivatives, rows)?);
+            }
+        }
+        let compile = |(operator, axes, rank): (Operator, Range<usize>, usize)| {
+            let kernel = RadialKernel {
+                family: Kernel::Imq,
+                axes: axes.len(),
+                covariates,
+                bandwidth: bandwidth_of(axes),
+            };
+            Moments::new(model.graph(), &operator, &Derivatives::First, kernel, rank, rows, seed)
+        };
+        Ok(Self { rows, count, matchings, features: parts.into_iter().map(compile).collect::<Result<_>>()? })
+    }
+
+    fn weights(&self, theta: &[f64]) -> Result<Weights> {
+        let jacobians: Vec<Mat<f64>> =
+            self.matchings.iter().map(|it| Ok(it.expand(theta)?.hessian)).collect::<Result<_>>()?;
+        let folds = self.rows.fold(&FoldSums(&self.moments(theta)?))?;
+        Weights::new(&folds, &jacobians)
+            .ok_or_else(|| Error::Estimation("there are too few rows to weigh the moments".into()))
+    }
+
+    /// The estimate, and its variances as a share of score matching's, on average.
+    pub fn step(&self, from: &[f64]) -> Result<(Vec<f64>, f64)> {
+        let Weights { mean, variance_ratio, .. } = self.weights(from)?;
+        Ok((from.iter().zip(mean).map(|(value, step)| value - step).collect(), variance_ratio))
+    }
+
+    fn moments(&self, theta: &[f64]) -> Result<Stacked<'_>> {
+        let equations =
+            self.matchings.iter().map(|it| it.equations(theta, Points::OfTheFit)).collect::<Result<_>>()?;
+        Ok(Stacked {
+            equations,
+            features: &self.features,
+            params: [theta, self.matchings[0].held()].concat(),
+            count: self.count,
+        })
+    }
+}
+
+/// The kernel's coordinates, free of units, and a function that gives the bandwidth on some of the axes.
+fn geometry(
+    model: &mut Model,
+    residuals: Option<Vec<Node>>,
+    pilot: &Block,
+) -> (Vec<Node>, impl Fn(Range<usize>) -> f64 + use<>) {
+    // Their distances fix a median well enough, and cost a small fit little.
+    const BANDWIDTH_ROWS: usize = 300;
+    let (domain, graph) = (&model.domain, &mut model.definition.graph);
+    let mut nodes = residuals.unwrap_or_else(|| domain.embed(graph, model.dimension));
+    if *domain == Domain::Positive {
+        nodes.iter_mut().for_each(|node| *node = graph.unary(Unary::Log, *node));
+    }
+    let axes = nodes.len();
+    nodes.extend((model.dimension..pilot.layout.inputs()).map(|input| graph.input(input)));
+    let stored = Tape::compile(graph, &[], &nodes).bind(&[]).columns(&pilot.columns, pilot.len());
+    let mut spreads: Vec<Spread> =
+        stored.chunks(pilot.len()).map(|it| Spread::of(it, pilot.weights())).collect();
+    if !domain.is_flat() {
+        let shared = spreads[..axes].iter().map(|it| it.scale.powi(2)).sum::<f64>() / axes as f64;
+        spreads[..axes].iter_mut().for_each(|it| it.scale = shared.sqrt());
+    }
+    let sample: Vec<Vec<f64>> =
+        stored.chunks(pilot.len()).map(|it| it[..it.len().min(BANDWIDTH_ROWS)].to_vec()).collect();
+    let (scales, weights): (Vec<f64>, _) =
+        (spreads.iter().map(|it| it.scale).collect(), pilot.weights().map(<[f64]>::to_vec));
+    let bandwidth_of = move |axes: Range<usize>| {
+        median_distance(
+            &sample[axes.clone()].iter().map(Vec::as_slice).collect::<Vec<_>>(),
+            &scales[axes],
+            weights.as_deref(),
+        )
+    };
+    // A kernel has a bandwidth of 1 on covariates.
+    let spacing = if nodes.len() > axes { bandwidth_of(axes..nodes.len()) } else { 1.0 };
+    for (index, (node, spread)) in nodes.iter_mut().zip(spreads).enumerate() {
+        let deviation = graph.shift(*node, -spread.centre);
+        *node = graph.scale((spread.scale * if index < axes { 1.0 } else { spacing }).recip(), deviation);
+    }
+    (nodes, bandwidth_of)
+}
+
+impl Objective for Efficient<'_> {
+    fn expand(&self, theta: &[f64]) -> Result<Expansion> {
+        Ok(Expansion::of_solved_equations(theta.len()))
+    }
+
+    fn is_quadratic(&self) -> bool {
+        false
+    }
+
+    fn n(&self) -> f64 {
+        self.rows.n()
+    }
+}
+
+impl Estimator for Efficient<'_> {
+    fn equations(&self, theta: &[f64], _: Points) -> Result<Box<dyn Equations + '_>> {
+        Ok(Box::new(Weighted { weights: self.weights(theta)?.by_fold, moments: self.moments(theta)? }))
+    }
+
+    fn hold(&mut self, values: Vec<f64>) {
+        self.matchings.iter_mut().for_each(|it| it.hold(values.clone()));
+    }
+}

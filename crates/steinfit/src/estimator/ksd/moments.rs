@@ -1,0 +1,188 @@
+//! A Stein operator applied to the kernel at each of some landmarks: a vector ξ for each row, with mean zero under
+//! the model. Its entries run over the landmarks for one component, and then for the next.
+
+use faer::{Mat, MatRef};
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+use rayon::prelude::*;
+use steinfit_expr::Graph;
+
+use super::operator::{Operator, Site};
+use super::own_weight;
+use crate::error::{Error, Result};
+use crate::estimator::Derivatives;
+use crate::kernel::{Basis, Panel, RadialKernel, TILE, Tile};
+use crate::linalg::add_product;
+use crate::progress::Monitor;
+use crate::rows::{Block, Rows};
+
+pub(crate) struct Moments {
+    sites: Vec<Site>,
+    components: usize,
+    kernel: RadialKernel,
+    basis: Basis,
+}
+
+impl Moments {
+    /// With at most `rank` landmarks from the pilot.
+    pub fn new(
+        graph: &mut Graph,
+        operator: &Operator,
+        derivatives: &Derivatives,
+        kernel: RadialKernel,
+        rank: usize,
+        rows: &Rows,
+        seed: u64,
+    ) -> Result<Self> {
+        let (coordinates, sites) = operator.compile(graph, derivatives)?;
+        let candidates: Vec<Panel> =
+            Panel::split(&coordinates.bind(&[]), &rows.pilot().head((8 * rank).max(1024))).collect();
+        let basis = Basis::choose(&kernel, &candidates, rank, &mut ChaCha8Rng::seed_from_u64(seed));
+        if basis.rank() == 0 {
+            return Err(Error::Estimation("no two rows are near each other at this bandwidth".into()));
+        }
+        Ok(Self { sites, components: operator.components(), kernel, basis })
+    }
+
+    pub fn width(&self) -> usize {
+        self.components * self.basis.rank()
+    }
+
+    /// The pilot's row at each landmark.
+    pub fn landmark_rows(&self) -> &[usize] {
+        &self.basis.pivots
+    }
+
+    /// Calls `visit` for each tile of rows and landmarks, with the number of its first row and first landmark.
+    fn each_tile(
+        &self,
+        params: &[f64],
+        block: &Block,
+        with_slopes: bool,
+        mut visit: impl FnMut(&Site, [&Panel; 2], [usize; 2]),
+    ) {
+        for site in &self.sites {
+            let tape = if with_slopes { &site.with_slopes } else { &site.values }.bind(params);
+            for (row, panel) in Panel::split(&tape, block).enumerate() {
+                for (landmark, landmarks) in self.basis.landmarks.iter().enumerate() {
+                    visit(site, [&panel, landmarks], [row * TILE, landmark * TILE]);
+                }
+            }
+        }
+    }
+
+    /// ξ for each row, whatever its weight.
+    pub fn rows(&self, params: &[f64], block: &Block) -> Mat<f64> {
+        let (mut rows, mut tile) = (Mat::zeros(block.len(), self.width()), Tile::new());
+        self.each_tile(params, block, false, |site, [panel, landmarks], [row, landmark]| {
+            tile.fill(&self.kernel, panel, landmarks);
+            for term in &site.terms {
+                let mut target = rows.submatrix_mut(
+                    row,
+                    term.component * self.basis.rank() + landmark,
+                    panel.rows,
+                    landmarks.rows,
+                );
+                target += tile.products((panel, Some(&term.element)), (landmarks, None));
+            }
+        });
+        rows
+    }
+
+    /// The weighted sum of ξ, as one row.
+    pub fn sum(&self, params: &[f64], block: &Block) -> Mat<f64> {
+        let (mut sum, mut tile) = (Mat::zeros(self.width(), 1), Tile::new());
+        self.each_tile(params, block, false, |site, [panel, landmarks], [_, landmark]| {
+            tile.fill(&self.kernel, landmarks, panel);
+            for term in &site.terms {
+                let target = sum.subrows_mut(term.component * self.basis.rank() + landmark, landmarks.rows);
+                tile.apply(
+                    (landmarks, None),
+                    (panel, Some(&term.element)),
+                    panel.columns(&(site.ones..site.ones + 1)),
+                    target,
+                );
+            }
+        });
+        sum.transpose().to_owned()
+    }
+
+    /// The weighted sum of ∂ξ/∂θ, with a row for each of `count` unknowns.
+    pub fn slopes(&self, params: &[f64], count: usize, block: &Block) -> Mat<f64> {
+        let (mut slopes, mut tile) = (Mat::zeros(count, self.width()), Tile::new());
+        self.each_tile(params, block, true, |site, [panel, landmarks], [_, landmark]| {
+            tile.fill(&self.kernel, landmarks, panel);
+            for term in &site.terms {
+                let mut sums = Mat::zeros(landmarks.rows, term.unknowns.len());
+                tile.apply((landmarks, None), (panel, None), panel.columns(&term.slopes), sums.as_mut());
+                for (unknown, sums) in term.unknowns.iter().zip(sums.col_iter()) {
+                    let mut target = slopes
+                        .row_mut(*unknown)
+                        .subcols_mut(term.component * self.basis.rank() + landmark, landmarks.rows);
+                    target += sums.transpose();
+                }
+            }
+        });
+        slopes
+    }
+
+    /// Takes each row to the basis in which its length is the kernel's norm.
+    pub fn whiten(&self, rows: MatRef<f64>) -> Mat<f64> {
+        let (rank, mut whitened) = (self.basis.rank(), Mat::zeros(rows.nrows(), self.width()));
+        for first in (0..self.width()).step_by(rank) {
+            add_product(
+                whitened.subcols_mut(first, rank),
+                1.0,
+                rows.subcols(first, rank),
+                self.basis.whitening.transpose(),
+            );
+        }
+        whitened
+    }
+
+    /// Σ k₀ over ordered pairs of distinct observations, with no landmarks.
+    pub fn sum_over_pairs(&self, params: &[f64], block: &Block, monitor: &Monitor) -> Result<f64> {
+        let panels: Vec<Vec<Panel>> =
+            self.sites.iter().map(|site| Panel::split(&site.values.bind(params), block).collect()).collect();
+        let between = |tile: &mut Tile, [a, b]: [usize; 2], [i, j]: [usize; 2]| {
+            let (left, right) = (&panels[a][i], &panels[b][j]);
+            let (mut sums, ones) = (Mat::zeros(left.rows, 1), self.sites[b].ones);
+            let partner = |component: usize| self.sites[b].terms.iter().find(|it| it.component == component);
+            let pairs: Vec<_> =
+                self.sites[a].terms.iter().filter_map(|it| Some((it, partner(it.component)?))).collect();
+            if !pairs.is_empty() {
+                tile.fill(&self.kernel, left, right);
+                for (row, weight) in left.weights[..if i == j { left.rows } else { 0 }].iter().enumerate() {
+                    tile.scale(row, row, 1.0 - own_weight(*weight) / (weight * weight));
+                }
+            }
+            for (ours, theirs) in pairs {
+                tile.apply(
+                    (left, Some(&ours.element)),
+                    (right, Some(&theirs.element)),
+                    right.columns(&(ones..ones + 1)),
+                    sums.as_mut(),
+                );
+            }
+            sums.col_as_slice(0).iter().zip(&left.weights).map(|(sum, weight)| sum * weight).sum::<f64>()
+        };
+        // Two neighbours' sites share no component.
+        let meeting: Vec<[usize; 2]> =
+            (1..self.sites.len()).flat_map(|it| [[0, it], [it, 0], [it, it]]).chain([[0, 0]]).collect();
+        let with_earlier = |tile: &mut Tile, i: usize| -> f64 {
+            let pairs = (0..=i).flat_map(|j| meeting.iter().map(move |sites| (*sites, j)));
+            pairs.map(|(sites, j)| between(tile, sites, [i, j]) * if i == j { 1.0 } else { 2.0 }).sum()
+        };
+        let (count, mut total) = (panels[0].len(), 0.0);
+        for first in (0..count).step_by(TILE) {
+            monitor.report("summing over pairs of rows", (first as f64 / count as f64).powi(2))?;
+            total += (first..count.min(first + TILE))
+                .into_par_iter()
+                .map_init(Tile::new, with_earlier)
+                .collect::<Vec<f64>>()
+                .iter()
+                .sum::<f64>();
+        }
+        Ok(total)
+    }
+}

@@ -1,0 +1,204 @@
+//! The Stein features that a test sums, at each of its bandwidths, and what they say.
+
+use faer::Mat;
+use rayon::prelude::*;
+
+use super::Disagreement;
+use crate::domain::{Domain, Level};
+use crate::error::{Error, Result};
+use crate::estimator::{Derivatives, KernelSpace, Moments, Operator};
+use crate::fit::display::to_precision;
+use crate::fit::problem::Problem;
+use crate::inference::{Multipliers, squared_lengths};
+use crate::kernel::RadialKernel;
+use crate::model::Model;
+use crate::options::Rank;
+use crate::rows::{Block, Reduction, Rows, transposed};
+
+/// The most features at one bandwidth, unless `--rank` asks for more.
+const USUAL_WIDTH: usize = 2048;
+/// The most draws times features.
+const MAX_REPLICATED: usize = 100_000_000;
+const MAX_DISAGREEMENTS: usize = 3;
+
+/// The features of one kernel.
+pub(super) struct Part {
+    pub moments: Moments,
+    /// Of the stated or median bandwidth.
+    pub multiple: f64,
+    /// The column that its first component belongs to.
+    first_column: usize,
+}
+
+pub(super) fn parts(
+    model: &mut Model,
+    operator: &Operator,
+    space: &KernelSpace,
+    derivatives: &Derivatives,
+    multiples: &[f64],
+    rows: &Rows,
+) -> Result<Vec<Part>> {
+    let rank = match space.rank {
+        Rank::Landmarks(rank) => rank,
+        _ => if rows.layout().inputs() > 8 { 128 } else { 64 }.min(USUAL_WIDTH / model.dimension).max(8),
+    };
+    let mut parts = Vec::new();
+    for multiple in multiples {
+        for (first_column, kernel) in space.kernels.iter().enumerate() {
+            let own = if space.kernels.len() > 1 {
+                &operator.restricted(first_column, 0..kernel.axes)
+            } else {
+                operator
+            };
+            let kernel = RadialKernel { bandwidth: multiple * kernel.bandwidth, ..*kernel };
+            let moments = Moments::new(model.graph(), own, derivatives, kernel, rank, rows, space.seed)?;
+            parts.push(Part { moments, multiple: *multiple, first_column });
+        }
+    }
+    Ok(parts)
+}
+
+struct PartSums<'a>(&'a [Part], &'a [f64]);
+
+impl Reduction for PartSums<'_> {
+    type Partial = Vec<Mat<f64>>;
+
+    fn reduce(&self, block: &Block) -> Result<Self::Partial> {
+        Ok(self.0.iter().map(|part| part.moments.sum(self.1, block)).collect())
+    }
+
+    fn merge(&self, total: &mut Self::Partial, next: Self::Partial) {
+        total.iter_mut().zip(next).for_each(|(total, next)| *total += next);
+    }
+
+    fn partial_size(&self) -> usize {
+        self.0.iter().map(|part| part.moments.width()).sum()
+    }
+}
+
+/// One part's ‖Σξ‖², observed and under the model.
+pub(super) struct Evidence {
+    pub observed: f64,
+    pub replicated: Vec<f64>,
+    /// The share of the observed sum that pairs each row with itself.
+    pub own: f64,
+    /// Each feature's sum over its standard deviation.
+    z_scores: Vec<f64>,
+}
+
+pub(super) fn weigh(
+    parts: &[Part],
+    params: &[f64],
+    count: usize,
+    rows: &Rows,
+    multipliers: &Multipliers,
+) -> Result<Vec<Evidence>> {
+    let request = PartSums(parts, params);
+    if request.partial_size().saturating_mul(multipliers.draws) > MAX_REPLICATED {
+        return Err(Error::Input(format!(
+            "draws times features pass the limit of {MAX_REPLICATED}; lower --draws or --rank"
+        )));
+    }
+    let sums = rows.fold(&request)?;
+    rows.monitor().report("bootstrap", 0.0)?;
+    let weigh = |(Part { moments, .. }, sum): (&Part, &Mat<f64>)| {
+        let replicates = multipliers.replicate(moments, params, count);
+        let z_score =
+            |k: usize| sum[(0, k)] * (multipliers.draws as f64).sqrt() / replicates.sums.col(k).norm_l2();
+        Evidence {
+            observed: moments.whiten(sum.as_ref()).squared_norm_l2(),
+            replicated: squared_lengths(moments.whiten(replicates.sums.as_ref()).as_ref()),
+            own: replicates.own,
+            z_scores: (0..sum.ncols()).map(z_score).collect(),
+        }
+    };
+    Ok(parts.par_iter().zip(&sums).map(weigh).collect())
+}
+
+/// Each statistic over its mean under the model, added up. `None` if the fit has left nothing to vary.
+pub(super) fn p_value(evidence: &[Evidence]) -> Option<f64> {
+    let draws = evidence[0].replicated.len();
+    let with_mean = |it| (it, Evidence::mean(it));
+    let informative: Vec<(&Evidence, f64)> =
+        evidence.iter().map(with_mean).filter(|(it, mean)| *mean > 1e-9 * it.own).collect();
+    let observed: f64 = informative.iter().map(|(it, mean)| it.observed / mean).sum();
+    let replicated = |draw: &usize| {
+        informative.iter().map(|(it, mean)| it.replicated[*draw] / mean).sum::<f64>() >= observed
+    };
+    (!informative.is_empty()).then(|| (1 + (0..draws).filter(replicated).count()) as f64 / (1 + draws) as f64)
+}
+
+impl Evidence {
+    fn mean(&self) -> f64 {
+        self.replicated.iter().sum::<f64>() / self.replicated.len() as f64
+    }
+}
+
+/// The largest standardised features of the narrowest kernel, leaving out those that repeat a finding.
+pub(super) fn disagreements(problem: &Problem, parts: &[Part], evidence: &[Evidence]) -> Vec<Disagreement> {
+    let (pilot, names) = (problem.rows.pilot(), &problem.names);
+    let mut found: Vec<(f64, usize, Vec<f64>)> = Vec::new();
+    for (part, evidence) in parts.iter().zip(evidence).filter(|(part, _)| part.multiple == parts[0].multiple)
+    {
+        let landmarks = part.moments.landmark_rows();
+        for (index, z) in evidence.z_scores.iter().enumerate().filter(|(_, z)| z.abs() > 2.0 && z.is_finite())
+        {
+            let (column, point) = (
+                part.first_column + index / landmarks.len(),
+                pilot.point(landmarks[index % landmarks.len()]),
+            );
+            // A spin's feature measures the flow towards the landmark's own value.
+            found.push((
+                if names.coding.domain == Domain::Binary { z * point[column] } else { *z },
+                column,
+                point,
+            ));
+        }
+    }
+    found.sort_by(|a, b| b.0.abs().total_cmp(&a.0.abs()));
+    let mut kept: Vec<(f64, usize, Vec<f64>)> = Vec::new();
+    for (z, column, point) in found {
+        if kept.len() < MAX_DISAGREEMENTS
+            && kept.iter().all(|(other, same, _)| *same != column || other * z < 0.0)
+        {
+            kept.push((z, column, point));
+        }
+    }
+    kept.into_iter().map(|(z, column, point)| describe(problem, z, column, &point)).collect()
+}
+
+fn describe(problem: &Problem, z: f64, column: usize, point: &[f64]) -> Disagreement {
+    const MOST_NAMED: usize = 6;
+    let (names, (coordinates, covariates)) =
+        (&problem.names, point.split_at(problem.rows.layout().dimension));
+    let encoded = names.coding.encode(transposed(&[coordinates.to_vec()]), problem.settings.unsigned_angles);
+    let level = |(index, value): (usize, f64)| match names.coding.levels.get(index) {
+        Some(pair) => pair[usize::from(point[index] > 0.0)].clone(),
+        None => Level::Number(value),
+    };
+    let values = encoded.iter().map(|it| it[0]).chain(covariates.iter().copied()).enumerate().map(level);
+    let near: Vec<(String, Level)> = names.inputs().cloned().zip(values).collect();
+    let shown = |(index, (name, level)): (usize, &(String, Level))| match level {
+        Level::Number(value) if value.fract() != 0.0 => format!(
+            "{name} = {}",
+            to_precision(
+                *value,
+                value
+                    .abs()
+                    .min(10.0 * problem.spreads[index].scale)
+                    .max(if names.coding.angle_unit() == 1.0 { 0.0 } else { 10.0 })
+            )
+        ),
+        level => format!("{name} = {level}"),
+    };
+    let place: Vec<String> = near.iter().enumerate().take(MOST_NAMED).map(shown).collect();
+    let name = names.coordinates().swap_remove(column);
+    let excess = match names.coding.levels.get(column) {
+        Some(pair) => format!("gives {name} = {} more often", pair[usize::from(z > 0.0)]),
+        None => format!("puts more mass towards {} {name}", if z > 0.0 { "higher" } else { "lower" }),
+    };
+    let more = if near.len() > MOST_NAMED { ", …" } else { "" };
+    let message =
+        format!("near {}{more} the model {excess} than the data does (z = {:.1})", place.join(", "), z.abs());
+    Disagreement { near, column: name, z, message }
+}

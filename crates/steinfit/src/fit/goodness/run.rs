@@ -1,0 +1,223 @@
+//! From a fit and a table to a test.
+
+use faer::{Mat, MatRef};
+
+use super::features::{Part, disagreements, p_value, parts, weigh};
+use super::{Details, Test, TestOptions};
+use crate::error::{Error, Result, Warning};
+use crate::estimator::{Derivatives, Diffusion, NeighbourLoss, Operator, Points, ScoreMatching, own_pairs};
+use crate::fit::Fit;
+use crate::fit::problem::Problem;
+use crate::fit::reopened::Reopened;
+use crate::fit::settings::Settings;
+use crate::fit::setup::Setup;
+use crate::fit::start::centre_kernel;
+use crate::fit::treatment::Descent;
+use crate::fit::validity::check_validity;
+use crate::inference::{Estimation, Multipliers, independent_sample};
+use crate::linalg::Factor;
+use crate::model::{Form, Model};
+use crate::options::{Method, Options, Rank};
+use crate::rows::Block;
+use crate::solve::Objective;
+use crate::table::Table;
+
+const MULTIPLES: [f64; 3] = [0.5, 1.0, 2.0];
+/// Up to so many rows, or on a discrete domain rows times columns, all pairs cost less than the bootstrap.
+const EXACT_SIZE: usize = 5000;
+const MAX_EXACT_VALUES: usize = 50_000_000;
+/// With fewer independent units, the bootstrap has too little to draw on.
+const FEW_UNITS: f64 = 20.0;
+
+impl Fit {
+    /// Tests whether `data` could have come from the model, allowing for the error in the estimates.
+    ///
+    /// `data` may be the rows that were fitted, or new ones that are independent of them.
+    pub fn test(&self, data: &Table, options: &TestOptions) -> Result<Test> {
+        let (settings, mut model) = (&self.0.settings, self.model()?);
+        let flags = &Options {
+            diffusion: settings.diffusion.clone(),
+            robust: settings.robust.is_some(),
+            ..options.kernel.clone()
+        };
+        options.check(&self.0.names.coding.domain)?;
+        let (fitted, mut warnings) = Problem::reopen(&self.0, &mut model, data, &flags.monitor)?;
+        let is_new = !self.0.was_fitted_to(&fitted);
+        warnings.retain(|_| is_new);
+        let mut problem = fitted.with_kernel(flags, &mut warnings)?;
+        let (rows, estimate) = (&fitted.rows, model.starts());
+        centre_kernel(&mut problem, &mut model, flags, Some(estimate.clone()));
+        let kernel = problem.settings.kernel.as_ref().expect("the problem has a kernel");
+
+        let (form, theta) = (model.declared_form(), model.free_values(&estimate));
+        let setup = Setup::new(&problem, Method::Ksd, &mut model, form)?;
+        let held = setup.held_at(&model, &theta);
+        warnings.extend(check_validity(&setup, &mut model, &theta, &held)?);
+        let treatment = setup.treatment(&mut model, &theta, &held)?;
+        if treatment.no_interval.is_some() {
+            return Err(Error::Estimation(
+                "there is no valid test: the score has a pole that is not square-integrable".into(),
+            ));
+        }
+        let is_smooth = treatment.descent <= Descent::GaussNewton || theta.is_empty();
+        let derivatives = if is_smooth { Derivatives::First } else { setup.secants(&mut model, &theta)? };
+        let (space, diffusion) = setup.kernel_space(&mut model, kernel, kernel.rank)?;
+        let operator = Operator::new(&mut model, &setup.form, &diffusion, &space.coordinates);
+        let multiples = if flags.bandwidth.is_empty() { &MULTIPLES[..] } else { &[1.0] };
+        let parts = parts(&mut model, &operator, &space, &derivatives, multiples, rows)?;
+
+        let sample = independent_sample(rows, flags.seed)?;
+        let (mut estimation, mut new_objective) = (Estimation::None, None);
+        if is_new {
+            new_objective = Some(
+                Reopened::new(&fitted, &mut model)
+                    .and_then(|it| it.estimator.value(&theta))
+                    .unwrap_or(f64::NAN),
+            );
+            estimation = self.error_from_other_rows(&mut warnings);
+        } else if !theta.is_empty() {
+            estimation =
+                Estimation::SameRows(influence(&Reopened::new(&fitted, &mut model)?, &sample.block())?);
+        }
+        let multipliers = Multipliers {
+            sample: sample.block(),
+            n: rows.n(),
+            estimation: &estimation,
+            draws: options.draws,
+            seed: flags.seed,
+        };
+        warnings.extend(check_units(&multipliers)?);
+        let params = [&theta[..], &held].concat();
+        let evidence = weigh(&parts, &params, theta.len(), rows, &multipliers)?;
+        if evidence.iter().any(|it| !(it.observed + it.replicated.iter().sum::<f64>()).is_finite()) {
+            return Err(Error::Estimation(
+                "there is no valid test: the model's score is not finite on every row".into(),
+            ));
+        }
+        let p_value = p_value(&evidence).unwrap_or_else(|| {
+            warnings.push(Warning::new(
+                "saturated",
+                "the model can fit any data on these columns, so there is nothing to test",
+            ));
+            1.0
+        });
+
+        let central = || parts.iter().zip(&evidence).filter(|(part, _)| part.multiple == 1.0);
+        let size = rows.len() * if model.domain.is_discrete() { model.dimension } else { 1 };
+        let (sum, rank) = if kernel.rank == Rank::Exact || (kernel.rank == Rank::Auto && size <= EXACT_SIZE) {
+            (sum_over_pairs(central().map(|(part, _)| part), &params, &problem)?, Rank::Exact)
+        } else {
+            let landmarks = central().map(|(part, _)| part.moments.landmark_rows().len()).max().unwrap_or(0);
+            (central().map(|(_, it)| it.observed - it.own).sum(), Rank::Landmarks(landmarks))
+        };
+        warnings.retain(|it| is_new || !self.warnings().contains(it));
+        Ok(Test {
+            fit: self.clone(),
+            ksd2: sum / (rows.n().powi(2) - own_pairs(rows)?),
+            p_value,
+            loss: comparable_loss(&fitted, &mut model, &theta).unwrap_or(f64::NAN),
+            n: rows.n(),
+            new_objective,
+            disagreements: if p_value <= 0.1 {
+                disagreements(&problem, &parts, &evidence)
+            } else {
+                Vec::new()
+            },
+            details: Details {
+                kernels: kernel.families.clone(),
+                bandwidths: kernel.bandwidths.clone(),
+                multiples: multiples.to_vec(),
+                scales: problem.settings.scales.clone(),
+                rank,
+                draws: options.draws,
+                seed: flags.seed,
+            },
+            warnings,
+        })
+    }
+
+    fn error_from_other_rows(&self, warnings: &mut Vec<Warning>) -> Estimation {
+        let count = self.parameters().iter().filter(|it| !it.fixed).count();
+        let is_whole = |rows: &&[Vec<f64>]| rows.len() == count && rows.iter().all(|row| row.len() == count);
+        match self.covariance().filter(is_whole).and_then(|it| Factor::new(&Mat::from_fn(count, count, |i, j| it[i][j]))) {
+            Some(covariance) => return Estimation::OtherRows(covariance.root()),
+            None if count == 0 => {}
+            None => warnings.push(Warning::new(
+                "no-interval",
+                "the fit has no covariance, so the test takes its estimates as exact, and may reject the right family",
+            )),
+        }
+        Estimation::None
+    }
+}
+
+fn influence(reopened: &Reopened, sample: &Block) -> Result<Mat<f64>> {
+    let (hessian, count) = (reopened.hessian()?, reopened.theta.len());
+    let (equations, mut influence) =
+        (reopened.estimator.equations(&reopened.theta, Points::OfTheFit)?, Mat::zeros(sample.len(), count));
+    const PIECE_ROWS: usize = 1024;
+    for (index, piece) in sample.pieces(PIECE_ROWS).enumerate() {
+        let psi = equations.psi(&piece)?;
+        let solved =
+            hessian.solve_columns(-MatRef::from_column_major_slice(&psi, piece.len(), count).transpose());
+        influence.subrows_mut(index * PIECE_ROWS, piece.len()).copy_from(solved.transpose());
+    }
+    Ok(influence)
+}
+
+fn check_units(multipliers: &Multipliers) -> Result<Option<Warning>> {
+    let (code, noun) =
+        if multipliers.sample.layout.clustered { ("few-clusters", "clusters") } else { ("few-rows", "rows") };
+    match multipliers.units() {
+        ..2.0 => Err(Error::Estimation(format!("a test needs two {noun} or more"))),
+        units => Ok((units < FEW_UNITS)
+            .then(|| Warning::new(code, format!("{units} {noun} are few for a test: its p-value is rough")))),
+    }
+}
+
+fn sum_over_pairs<'a>(
+    parts: impl Iterator<Item = &'a Part>,
+    params: &[f64],
+    problem: &Problem,
+) -> Result<f64> {
+    let (rows, dimension) = (&problem.rows, problem.rows.layout().dimension);
+    if rows.len().saturating_mul(dimension * (dimension + 3)) > MAX_EXACT_VALUES {
+        return Err(Error::Input(format!(
+            "rows times features pass the limit of {MAX_EXACT_VALUES} for all pairs; give --rank a number"
+        )));
+    }
+    let all = rows.all()?;
+    parts.map(|part| part.moments.sum_over_pairs(params, &all.block(), rows.monitor())).sum()
+}
+
+/// The default method's objective with the default diffusion, which depends on the rows alone.
+fn comparable_loss(fitted: &Problem, model: &mut Model, theta: &[f64]) -> Result<f64> {
+    let (form, domain, dimension) = (model.declared_form(), model.domain.clone(), model.dimension);
+    let values: Vec<_> = theta.iter().map(|value| model.graph().constant(*value)).collect();
+    let fixed = Form {
+        unknowns: Vec::new(),
+        log_density: model.graph().substitute(&[form.log_density], &values)[0],
+        ..form.clone()
+    };
+    if domain.is_discrete() {
+        return NeighbourLoss::new(model, &fixed, Method::Mpf, &fitted.rows)?.value(&[]);
+    }
+    let matching = Setup::new(fitted, Method::Sm, model, form)?;
+    matching.treatment(model, theta, &matching.held_at(model, theta))?;
+    let settings = Settings::resolve(
+        &Options::formula(""),
+        Method::Sm,
+        &fitted.names,
+        &fitted.rows,
+        &fitted.spreads,
+        &mut Vec::new(),
+    )?;
+    let diffusion = Diffusion::default_on(
+        &domain,
+        model.graph(),
+        &settings.scales[..dimension],
+        &settings.edge_distances,
+    )
+    .on(&domain, model.graph());
+    ScoreMatching::new(model, &fixed, &diffusion, &Derivatives::First, &fitted.rows)?.value(&[])
+}

@@ -1,0 +1,179 @@
+//! The null distribution of Σξ, by a multiplier bootstrap that allows for the fit.
+//!
+//! Estimating θ moves Σξ by D·ΣIF, with D = mean ∂ξ/∂θ. So multipliers are drawn against the centred rows
+//! ξ + D·IF; against ξ alone, the test would lose level and power. With many rows a sample of them serves, since it
+//! need only give the covariance.
+
+use faer::{Mat, MatRef};
+use rand::{Rng, RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rand_distr::StandardNormal;
+
+use crate::error::Result;
+use crate::estimator::{Moments, own_weight};
+use crate::linalg::{add_product, add_scaled, dot};
+use crate::rows::{Block, Chunk, Reduction, Rows, mix};
+
+const PIECE_ROWS: usize = 512;
+/// A sample takes whole clusters, and at least so many.
+const FEWEST_CLUSTERS: f64 = 1000.0;
+
+/// How the parameters came to be where they are.
+pub(crate) enum Estimation {
+    /// They were stated.
+    None,
+    /// From the rows under test, whose influence this is, for the rows of the sample.
+    SameRows(Mat<f64>),
+    /// From other rows, with the covariance LLᵀ.
+    OtherRows(Mat<f64>),
+}
+
+pub(crate) struct Multipliers<'a> {
+    pub sample: Block<'a>,
+    /// The weight of all rows.
+    pub n: f64,
+    pub estimation: &'a Estimation,
+    pub draws: usize,
+    pub seed: u64,
+}
+
+pub(crate) struct Replicates {
+    /// A row for each draw of Σξ.
+    pub sums: Mat<f64>,
+    /// Σ‖ξ‖² over all rows, after whitening.
+    pub own: f64,
+}
+
+/// All rows or, if there are many, a random sample. A cluster's rows are all there, and next to each other.
+pub(crate) fn independent_sample(rows: &Rows, seed: u64) -> Result<Chunk> {
+    let pilot = rows.pilot();
+    let Some(codes) = pilot.clusters() else {
+        return Ok(pilot.gather(&(0..pilot.len()).collect::<Vec<_>>()));
+    };
+    let clusters = codes.iter().copied().fold(0.0, f64::max) + 1.0;
+    let share = (pilot.len() as f64 / rows.len() as f64).max(FEWEST_CLUSTERS / clusters);
+    let sample = rows.fold(&SomeClusters { threshold: (share * u64::MAX as f64) as u64, salt: mix(seed) })?;
+    let (block, mut order) = (sample.block(), (0..sample.len()).collect::<Vec<_>>());
+    order.sort_by_key(|row| block.clusters().map(|codes| codes[*row] as u64));
+    Ok(block.gather(&order))
+}
+
+struct SomeClusters {
+    threshold: u64,
+    salt: u64,
+}
+
+impl Reduction for SomeClusters {
+    type Partial = Chunk;
+
+    fn reduce(&self, block: &Block) -> Result<Chunk> {
+        let codes = block.clusters().unwrap_or_default();
+        Ok(block.gather(
+            &(0..codes.len())
+                .filter(|row| mix(self.salt ^ codes[*row] as u64) <= self.threshold)
+                .collect::<Vec<_>>(),
+        ))
+    }
+
+    fn merge(&self, total: &mut Chunk, next: Chunk) {
+        total.columns.iter_mut().zip(next.columns).for_each(|(column, more)| column.extend(more));
+    }
+
+    fn partial_size(&self) -> usize {
+        1 << 16
+    }
+}
+
+impl Multipliers<'_> {
+    /// The number of independent units in the sample.
+    pub fn units(&self) -> f64 {
+        self.sample
+            .clusters()
+            .map_or(self.sample.total_weight(), |codes| codes.chunk_by(|a, b| a == b).count() as f64)
+    }
+
+    /// Every call uses the same multipliers. `count` is the number of unknowns.
+    pub fn replicate(&self, moments: &Moments, params: &[f64], count: usize) -> Replicates {
+        let (sample, width, weight) = (&self.sample, moments.width(), self.sample.total_weight());
+        let slopes = match self.estimation {
+            Estimation::None => Mat::zeros(count, width),
+            _ => weight.recip() * moments.slopes(params, count, sample),
+        };
+        // The last column sums the multipliers themselves, so that the rows can be centred afterwards.
+        let (mut sums, mut mean, mut own) = (Mat::zeros(self.draws, width + 1), vec![0.0; width], 0.0);
+        for (index, piece) in sample.pieces(PIECE_ROWS).enumerate() {
+            let (first, mut rows) = (index * PIECE_ROWS, moments.rows(params, &piece));
+            let weights: Vec<f64> = (0..piece.len()).map(|row| piece.weight(row)).collect();
+            own += moments
+                .whiten(rows.as_ref())
+                .row_iter()
+                .zip(&weights)
+                .map(|(row, it)| own_weight(*it) * row.squared_norm_l2())
+                .sum::<f64>();
+            if let Estimation::SameRows(influence) = self.estimation {
+                add_product(rows.as_mut(), 1.0, influence.subrows(first, piece.len()), slopes.as_ref());
+            }
+            mean.iter_mut()
+                .enumerate()
+                .for_each(|(k, mean)| *mean += dot(rows.col_as_slice(k), &weights) / weight);
+            rows.resize_with(piece.len(), width + 1, |_, _| 1.0);
+            let (units, rows) = by_unit(&piece, first, &rows);
+            add_product(sums.as_mut(), 1.0, self.multipliers(&units).as_ref(), rows.as_ref());
+        }
+        let totals = sums.col_as_slice(width).to_vec();
+        sums.truncate(self.draws, width);
+        mean.iter().enumerate().for_each(|(k, mean)| add_scaled(sums.col_as_slice_mut(k), -mean, &totals));
+        sums *= (self.n / weight * self.units() / (self.units() - 1.0)).sqrt();
+        if let Estimation::OtherRows(root) = self.estimation {
+            let mut random = ChaCha8Rng::seed_from_u64(!self.seed);
+            let errors = Mat::<f64>::from_fn(self.draws, count, |_, _| random.sample(StandardNormal));
+            add_product(sums.as_mut(), self.n, errors.as_ref(), (root.transpose() * slopes).as_ref());
+        }
+        Replicates { sums, own: own * self.n / weight }
+    }
+
+    /// A column for each unit: random signs or, where a row stands for several observations, normal draws.
+    fn multipliers(&self, units: &[(u64, bool)]) -> Mat<f64> {
+        let mut multipliers = Mat::zeros(self.draws, units.len());
+        for (index, (unit, is_repeated)) in units.iter().enumerate() {
+            let (mut random, column) =
+                (ChaCha8Rng::seed_from_u64(self.seed), multipliers.col_as_slice_mut(index));
+            random.set_stream(*unit);
+            for run in column.chunks_mut(64) {
+                let bits = random.next_u64();
+                if *is_repeated {
+                    run.fill_with(|| random.sample(StandardNormal));
+                } else {
+                    run.iter_mut()
+                        .enumerate()
+                        .for_each(|(bit, it)| *it = if bits >> bit & 1 == 0 { -1.0 } else { 1.0 });
+                }
+            }
+        }
+        multipliers
+    }
+}
+
+/// Each unit's name and whether it is a repeated row; and its row, whose square has the unit's variance.
+fn by_unit(piece: &Block, first: usize, rows: &Mat<f64>) -> (Vec<(u64, bool)>, Mat<f64>) {
+    let Some(codes) = piece.clusters() else {
+        let units = (0..piece.len()).map(|row| ((first + row) as u64, piece.weight(row) > 1.0)).collect();
+        let roots: Vec<f64> = (0..piece.len()).map(|row| piece.weight(row).sqrt()).collect();
+        return (units, Mat::from_fn(piece.len(), rows.ncols(), |row, k| roots[row] * rows[(row, k)]));
+    };
+    let all: Vec<usize> = (0..piece.len()).collect();
+    let runs: Vec<&[usize]> = all.chunk_by(|a, b| codes[*a] == codes[*b]).collect();
+    let sum = |unit: usize, k: usize| runs[unit].iter().map(|row| piece.weight(*row) * rows[(*row, k)]).sum();
+    (
+        runs.iter().map(|run| (codes[run[0]] as u64, false)).collect(),
+        Mat::from_fn(runs.len(), rows.ncols(), sum),
+    )
+}
+
+/// The squared length of each row.
+pub(crate) fn squared_lengths(rows: MatRef<f64>) -> Vec<f64> {
+    let mut squares = vec![0.0; rows.nrows()];
+    rows.col_iter()
+        .for_each(|column| squares.iter_mut().zip(column.iter()).for_each(|(sum, it)| *sum += it * it));
+    squares
+}
