@@ -66,8 +66,9 @@ class Mode(NamedTuple):
     sandwich: Means
 
 
+PLAIN = "JAX"
 MODES = {
-    "JAX": Mode(gradient_of_mean, hessian_and_scatter),
+    PLAIN: Mode(gradient_of_mean, hessian_and_scatter),
     "JAX tuned, in blocks": Mode(in_blocks(mean_of_gradients), in_blocks(hessian_and_scatter)),
 }
 

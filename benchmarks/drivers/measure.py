@@ -82,4 +82,4 @@ class Setting:
             verdict = f"    target at least {least:g}: {'met' if value >= least else 'MISSED'}"
         if not self.small and most is not None:
             verdict = f"    target at most {most:g}: {'met' if value <= most else 'MISSED'}"
-        print(f"  {what:<44}{value:>10.2f}{verdict}")
+        print(f"  {what:<44}{value:>10.4g}{verdict}")

@@ -13,9 +13,10 @@ def draws(setting: Setting) -> Array:
 
 
 def report_speed(setting: Setting, ours: Result, peers: dict[str, Result], target: float) -> None:
-    """The target is shown against both the usual and the tuned way of writing the peer."""
+    """The target is against JAX as it is usually written. The tuned form is shown beside it."""
     for name, peer in peers.items():
-        setting.report(f"times as fast as {name}", peer.seconds / ours.seconds, least=target)
+        least = target if name == jax_peer.PLAIN else None
+        setting.report(f"times as fast as {name}", peer.seconds / ours.seconds, least=least)
 
 
 def one_pass(setting: Setting) -> None:

@@ -1,0 +1,79 @@
+"""Score matching on the sphere and the simplex, for two models that are linear in their parameters."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .measure import Array, Setting, check_fit
+from .product import fit_command
+
+DIMENSION = 10
+
+
+def thin(rng: np.random.Generator, proposals: Array, log_chances: Array, count: int) -> Array:
+    kept: Array = proposals[np.log(rng.random(len(proposals))) < log_chances]
+    assert len(kept) >= count
+    return kept[:count]
+
+
+def symmetric_basis(side: int) -> Array:
+    """A matrix of the full size for each i ≤ j < side, in the order of the model's parameters."""
+    rows, columns = np.triu_indices(side)
+    basis, places = np.zeros((len(rows), DIMENSION, DIMENSION)), np.arange(len(rows))
+    basis[places, rows, columns] = basis[places, columns, rows] = 1
+    return basis
+
+
+def closed_form(gradients: Array, metrics: Array, divergences: Array) -> Array:
+    """Estimates and sandwich errors, from each row's gradients of the statistics, its M, and div(M∇t)."""
+    grams = gradients @ metrics @ gradients.transpose(0, 2, 1)
+    hessian = grams.mean(axis=0)
+    theta = -np.linalg.solve(hessian, divergences.mean(axis=0))
+    influence = np.linalg.solve(hessian, (grams @ theta + divergences).T)
+    return np.stack([theta, np.linalg.norm(influence, axis=1) / len(grams)])
+
+
+def bingham_closed_form(x: Array) -> Array:
+    """With tr B = 0, the sphere's Laplacian of xᵀBx is -2d·xᵀBx."""
+    basis = symmetric_basis(DIMENSION)[:-1]
+    basis[:, -1, -1] = -np.trace(basis, axis1=1, axis2=2)
+    gradients = 2 * np.einsum("kij,nj->nki", basis, x)
+    projectors = np.eye(DIMENSION) - x[:, :, None] * x[:, None, :]
+    return closed_form(gradients, projectors, -DIMENSION * np.einsum("nki,ni->nk", gradients, x))
+
+
+def ppi_closed_form(x: Array) -> Array:
+    """M = wV, with w = 1/Σ(1/x) and V = diag x - xxᵀ. So div(M∇t) = w·tr(V∇²t) + (w(1 - dx) + V∇w)·∇t."""
+    basis, identity = symmetric_basis(DIMENSION - 1), np.eye(DIMENSION)
+    w = 1 / np.sum(1 / x, axis=1, keepdims=True)
+    v = x[:, :, None] * (identity - x[:, None, :])
+    linear = np.broadcast_to(identity[:-1], (len(x), DIMENSION - 1, DIMENSION))
+    gradients = np.hstack([2 * np.einsum("kij,nj->nki", basis, x), linear, identity / x[:, :, None]])
+    traces = np.hstack([2 * np.einsum("kij,nij->nk", basis, v), np.zeros(linear.shape[:2]), 1 - 1 / x])
+    drift = w * (1 - DIMENSION * x) + np.einsum("nij,nj->ni", v, (w / x) ** 2)
+    return closed_form(gradients, w[:, :, None] * v, w * traces + np.einsum("nki,ni->nk", gradients, drift))
+
+
+def fit(setting: Setting, model: str, x: Array, reference: Callable[[Array], Array]) -> None:
+    print(f"the whole command with standard errors, {DIMENSION} columns, n = {len(x):,}")
+    path, header = setting.folder / "rows.csv", ",".join(f"x{index + 1}" for index in range(DIMENSION))
+    np.savetxt(path, x, fmt="%.17g", delimiter=",", header=header, comments="")
+    (ours,) = setting.race({"steinfit": fit_command(path, "--model", model)}).values()
+    check_fit("NumPy", ours.values, reference(x), 1e-6)
+    setting.report("seconds", ours.seconds, most=0.3)
+    setting.report("peak memory, MB", ours.peak_mb, most=100)
+
+
+def bingham(setting: Setting) -> None:
+    """A is diagonal. The draws are by rejection from the uniform law."""
+    rng, count = np.random.default_rng(0), setting.size(10**4, 10**3)
+    x = rng.standard_normal((20 * count, DIMENSION))
+    x /= np.linalg.norm(x, axis=1, keepdims=True)
+    fit(setting, "bingham", thin(rng, x, x**2 @ np.linspace(-4, 0, DIMENSION), count), bingham_closed_form)
+
+
+def ppi(setting: Setting) -> None:
+    """A = -10·I and b = 0. The draws are by rejection from a Dirichlet law with poles."""
+    rng, count = np.random.default_rng(0), setting.size(10**4, 10**3)
+    x = rng.dirichlet(np.linspace(0.5, 3, DIMENSION), 20 * count)
+    fit(setting, "ppi", thin(rng, x, -10 * np.sum(x[:, :-1] ** 2, axis=1), count), ppi_closed_form)
