@@ -1,17 +1,27 @@
-//! How often 95% intervals hold the truth, at n = 1,000.
+//! How often 95% intervals hold the truth, at n = 1,000. An argument keeps the rows whose label contains it.
 //!
 //!     cargo run --release --example coverage
+//!     cargo run --release --example coverage robust
 
 use steinfit::{Method, Options, Rank, Table};
 use steinfit_examples::{Rng, bessel, column, fit_many, normal, print_accuracy, print_titles, student_t};
 
 const REPLICATIONS: usize = 2000;
-/// For fits that bootstrap, or evaluate Bessel functions.
-const FEWER_REPLICATIONS: usize = 400;
+const BESSEL_REPLICATIONS: usize = 200;
+/// Each of these fits takes seconds.
+const BOOTSTRAP_REPLICATIONS: usize = 50;
 const ROWS: usize = 1000;
 
-fn report(label: &str, count: usize, options: Options, draw: fn(&mut Rng) -> f64, truth: &[(&str, f64)]) {
-    print_accuracy(label, &fit_many(count, &options, |rng| column((0..ROWS).map(|_| draw(rng)))), truth);
+type Simulate<'a> = &'a (dyn Fn(&mut Rng) -> Table + Sync);
+
+fn report(label: &str, count: usize, options: Options, simulate: Simulate, truth: &[(&str, f64)]) {
+    if label.contains(&std::env::args().nth(1).unwrap_or_default()) {
+        print_accuracy(label, &fit_many(count, &options, simulate), truth);
+    }
+}
+
+fn rows_of(draw: impl Fn(&mut Rng) -> f64) -> impl Fn(&mut Rng) -> Table {
+    move |rng| column((0..ROWS).map(|_| draw(rng)))
 }
 
 fn regression(rng: &mut Rng) -> Table {
@@ -28,38 +38,28 @@ fn main() {
         ("t, ksd, 16 landmarks", student.clone().method(Method::Ksd).rank(Rank::Landmarks(16))),
         ("t, sm --robust", student.robust(true)),
     ] {
-        report(label, REPLICATIONS, options, student_t, &[("loc", 25.0), ("scale", 10.0)]);
+        report(label, REPLICATIONS, options, &rows_of(student_t), &[("loc", 25.0), ("scale", 10.0)]);
     }
     for method in [Method::Sm, Method::Ksd] {
+        let label = format!("normal, {method} --robust");
         let options = Options::model("normal").method(method).robust(true);
-        report(
-            &format!("normal, {method} --robust"),
-            REPLICATIONS,
-            options,
-            normal,
-            &[("mean", 0.0), ("sd", 1.0)],
-        );
+        report(&label, REPLICATIONS, options, &rows_of(normal), &[("mean", 0.0), ("sd", 1.0)]);
     }
     let line = Options::formula("-(y - a - b*t)^2/(2*v)").columns(["y"]);
     for (label, options) in
         [("line, ksd", line.clone().method(Method::Ksd)), ("line, sm --robust", line.robust(true))]
     {
-        print_accuracy(
-            label,
-            &fit_many(REPLICATIONS, &options, regression),
-            &[("a", 1.0), ("b", 2.0), ("v", 1.0)],
-        );
+        report(label, REPLICATIONS, options, &regression, &[("a", 1.0), ("b", 2.0), ("v", 1.0)]);
     }
 
-    print_titles(&format!("{FEWER_REPLICATIONS} replications"));
     let (truth, shape) = (&[("loc", 0.0), ("scale", 1.0)], |s| Options::model("bessel").fix("s", s));
-    report(
-        "Laplace, ksd (bootstrap)",
-        FEWER_REPLICATIONS,
-        Options::model("laplace").method(Method::Ksd),
-        |rng| bessel(rng, 1.0),
-        truth,
-    );
-    report("Bessel 1.4, ksd", FEWER_REPLICATIONS, shape(1.4), |rng| bessel(rng, 1.4), truth);
-    report("Bessel 2, sm", FEWER_REPLICATIONS, shape(2.0).method(Method::Sm), |rng| bessel(rng, 2.0), truth);
+    print_titles(&format!("{BESSEL_REPLICATIONS} replications"));
+    for (s, method) in [(1.4, Method::Ksd), (2.0, Method::Sm)] {
+        let (label, simulate) = (format!("Bessel {s}, {method}"), rows_of(|rng| bessel(rng, s)));
+        report(&label, BESSEL_REPLICATIONS, shape(s).method(method), &simulate, truth);
+    }
+    print_titles(&format!("{BOOTSTRAP_REPLICATIONS} replications"));
+    let (options, simulate) =
+        (Options::model("laplace").method(Method::Ksd), rows_of(|rng| bessel(rng, 1.0)));
+    report("Laplace, ksd (bootstrap)", BOOTSTRAP_REPLICATIONS, options, &simulate, truth);
 }

@@ -36,7 +36,7 @@ fn main() -> Result<(), Error> {
         param K: symmetric[d] = diag(1 / mad(x)^2)
         log_density = -(5 + d) / 2 * log1p(quad(K, x - mean) / 5)";
     println!("The largest gap over all parameters, in each of {REPLICATIONS} replications");
-    for (dimension, heavy_tails) in [(1, false), (2, false), (5, false), (10, false), (1, true), (5, true)] {
+    for (dimension, heavy_tails) in [(1, false), (2, false), (5, false), (10, false), (1, true), (2, true)] {
         let model = if heavy_tails {
             Options::model_source(multivariate_t)
         } else {

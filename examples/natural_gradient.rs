@@ -30,7 +30,7 @@ fn main() {
     println!("{REPLICATIONS} replications, n = {ROWS}, batch {BATCH}, from (15, 5)");
     println!("Median distance of the iterate from the minimum, in standard errors");
     // Steps run in factors of √10 over these powers of ten.
-    for (optimizer, powers) in [(Optimizer::NaturalSgd, -3..0), (Optimizer::Sgd, 0..4)] {
+    for (optimizer, powers) in [(Optimizer::NaturalSgd, -3..0), (Optimizer::Sgd, -2..2)] {
         let mut best = [(f64::INFINITY, f64::NAN); CHECKPOINTS.len()];
         for step in (2 * powers.start..=2 * powers.end).map(|half| 10f64.powf(f64::from(half) / 2.0)) {
             let fits = run(&stochastic.clone().optimizer(optimizer).step(step));
