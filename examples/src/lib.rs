@@ -7,5 +7,5 @@ mod summary;
 
 pub use estimates::{Estimates, print_accuracy, print_titles};
 pub use laws::{bessel, column, normal, student_t};
-pub use replication::{Rng, fit_many, replicate, rng};
-pub use summary::{Measured, mean, rmse, share, variance, variance_ratio};
+pub use replication::{Rng, chosen, fit_many, fixed, replicate, rng, samples};
+pub use summary::{Measured, mean, ratio_of_means, rmse, share, variance, variance_ratio};

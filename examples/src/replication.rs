@@ -30,3 +30,23 @@ pub fn fit_many(
 ) -> Vec<Result<Fit, Error>> {
     replicate(count, 0, |rng| steinfit::fit(&simulate(rng), options))
 }
+
+/// A model with these parameters held.
+pub fn fixed(model: &Options, values: &[(&str, f64)]) -> Options {
+    values.iter().fold(model.clone(), |options, (name, value)| options.fix(*name, *value))
+}
+
+/// So many tables of draws from a model that has no free parameter.
+pub fn samples(model: &Options, rows: usize, count: usize) -> Vec<Table> {
+    let draws = steinfit::sample(model, rows * count, None).expect("the model is a density");
+    let table = |index: usize| {
+        let columns = draws.columns.iter().map(|column| column[index * rows..][..rows].to_vec());
+        Table::from_columns(draws.names.iter().zip(columns)).expect("the columns are equally long")
+    };
+    (0..count).map(table).collect()
+}
+
+/// Whether the command line has no argument, or one that is part of this label.
+pub fn chosen(label: &str) -> bool {
+    std::env::args().len() == 1 || std::env::args().skip(1).any(|part| label.contains(&part))
+}

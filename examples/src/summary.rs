@@ -45,11 +45,15 @@ pub fn share(events: impl IntoIterator<Item = bool>) -> Measured {
 
 /// The variance of `top` over that of `bottom`. They come in pairs from the same data, which narrows the error.
 pub fn variance_ratio(top: &[f64], bottom: &[f64]) -> Measured {
+    ratio_of_means(&squared_deviations(top), &squared_deviations(bottom))
+}
+
+/// The mean of `top` over that of `bottom`, which come in pairs.
+pub fn ratio_of_means(top: &[f64], bottom: &[f64]) -> Measured {
     assert_eq!(top.len(), bottom.len(), "the values must come in pairs");
-    let (top, bottom) = (squared_deviations(top), squared_deviations(bottom));
-    let divisor = mean(&bottom).value;
-    let value = mean(&top).value / divisor;
-    let influence: Vec<f64> = top.iter().zip(&bottom).map(|(a, b)| (a - value * b) / divisor).collect();
+    let divisor = mean(bottom).value;
+    let value = mean(top).value / divisor;
+    let influence: Vec<f64> = top.iter().zip(bottom).map(|(a, b)| (a - value * b) / divisor).collect();
     Measured { value, error: mean(&influence).error }
 }
 

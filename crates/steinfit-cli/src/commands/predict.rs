@@ -16,7 +16,7 @@ pub struct Arguments {
     saved: PathBuf,
     /// A table with the fit's columns; - for standard input
     data: PathBuf,
-    /// Make the density integrate to 1; for one or two dimensions
+    /// Make the density integrate to 1, with angles in radians; for one or two dimensions, or few states
     #[arg(long)]
     normalize: bool,
     /// Write CSV to a file in place of standard output

@@ -98,7 +98,8 @@ impl Coding {
         match (&self.domain, self.domain.bounds()) {
             (domain, Some([lower, upper])) if point.iter().any(|value| !(lower..=upper).contains(value)) => {
                 let fault = format!(
-                    "is outside {domain}; correct it, write NA to leave the row out, or choose another domain"
+                    "is outside {domain}; correct it, write NA to leave the row out, rescale \
+                     the column (percentages by 100), or choose another model or domain"
                 );
                 require(point, &|_, value| (lower..=upper).contains(&value), &fault)?;
             }

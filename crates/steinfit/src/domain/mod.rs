@@ -8,6 +8,7 @@ mod levels;
 mod neighbours;
 mod polygon;
 mod polygon_file;
+mod suspicion;
 
 use std::fmt;
 use std::path::Path;
@@ -171,6 +172,13 @@ impl Domain {
     pub fn embedded_dimension(&self, dimension: usize) -> usize {
         if *self == Self::Torus { 2 * dimension } else { dimension }
     }
+}
+
+pub(crate) fn not_periodic(what: &str) -> String {
+    format!(
+        "on the torus the {what} must be the same after a full turn of any angle, but is not. Write it with sin \
+         and cos of whole multiples of the angles, which it sees in radians"
+    )
 }
 
 impl Surface {

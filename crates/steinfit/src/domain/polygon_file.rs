@@ -36,6 +36,10 @@ pub(super) fn read(path: &Path, names: &[String]) -> Result<Polygon> {
         }
         Ok(())
     })?;
+    // A label that changes on every line numbers the vertices, not the rings.
+    if rows.windows(2).all(|pair| pair[0].label != pair[1].label) {
+        rows.iter_mut().for_each(|row| row.label = 0);
+    }
     // Empty lines part rings, unless they are only spacing.
     assemble(&rows, true).or_else(|_| assemble(&rows, false)).map_err(fail)
 }

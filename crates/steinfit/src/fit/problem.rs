@@ -1,6 +1,5 @@
 //! A model together with its rows and settings: all that an estimator is built from.
 
-use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use steinfit_expr::{Constants, Node};
@@ -39,15 +38,10 @@ impl Problem {
         let (rows, load_warnings) = load(table, &names, options.seed, &options.monitor)?;
         warnings.extend(load_warnings);
         let spreads = Spread::of_inputs(&rows.pilot());
-        let is_small = |angle: &f64| angle.abs() <= TAU.to_radians();
-        if names.coding.degrees
-            && !names.coding.lat_lon
-            && rows.pilot().columns[..names.columns.len()].iter().copied().flatten().all(is_small)
-        {
-            warnings.push(Warning::new(
-                "input",
-                "every angle lies within ±2π; if they are radians, leave out --degrees",
-            ));
+        if names.coding.degrees && !names.coding.lat_lon && matches!(&text, ModelText::Formula { .. }) {
+            let message = "a formula sees its angles in radians, so parameters that are added to them are in radians too. \
+                           A model file can declare one as an `angle`, in degrees";
+            warnings.push(Warning::new("radians", message));
         }
         let settings = Settings::resolve(options, method, &names, &rows, &spreads, &mut warnings)?;
 
@@ -67,7 +61,14 @@ impl Problem {
 
     /// Each coordinate's robust scale. On a curved domain they share one.
     pub fn scales(&self) -> Vec<f64> {
-        let scales = || self.spreads[..self.rows.layout().dimension].iter().map(|spread| spread.scale);
+        let (pilot, is_bounded) = (self.rows.pilot(), !self.names.coding.floors().is_empty());
+        // Beside a pole, most rows can lie far closer together than the density's own scale.
+        let widened = |(spread, column): (&Spread, &&[f64])| {
+            let deviation =
+                || column.iter().map(|it| (it - spread.centre).abs()).sum::<f64>() / column.len() as f64;
+            if is_bounded { spread.scale.max(0.01 * deviation()) } else { spread.scale }
+        };
+        let scales = || self.spreads[..pilot.layout.dimension].iter().zip(&pilot.columns).map(widened);
         let shared = scales().fold(0.0, f64::max).min(1.0);
         scales().map(|scale| if self.names.coding.domain.is_flat() { scale } else { shared }).collect()
     }

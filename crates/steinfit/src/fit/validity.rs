@@ -4,8 +4,9 @@ use std::f64::consts::TAU;
 
 use steinfit_expr::{Graph, Node, Tape};
 
+use super::problem::Problem;
 use super::setup::Setup;
-use crate::domain::{Approach, Domain};
+use crate::domain::{Approach, Domain, not_periodic};
 use crate::error::{Error, Result, Warning};
 use crate::linalg::dot;
 use crate::model::Model;
@@ -48,6 +49,7 @@ pub(super) fn check_validity(
         warnings.extend(is_stated.then(|| checker.boundary_warning()).flatten());
         warnings.extend(warnings.is_empty().then(|| checker.weightless_warning()).flatten());
     }
+    warnings.extend(warnings.is_empty().then(|| checker.edge_rows_warning()).flatten());
     Ok(warnings)
 }
 
@@ -86,10 +88,7 @@ impl Checker<'_> {
             [("log density", &[self.setup.form.log_density][..]), ("diffusion", &self.setup.chosen)]
         {
             if self.differs(nodes, [&before, &after], 1e-8) {
-                return Err(Error::Input(format!(
-                    "on the torus the {what} must be the same after a full turn of any angle, but is not. Write it \
-                     with sin and cos of whole multiples of the angles, which it sees in radians"
-                )));
+                return Err(Error::Input(not_periodic(what)));
             }
         }
         Ok(())
@@ -127,10 +126,15 @@ impl Checker<'_> {
         let (problem, dimension) = (self.setup.problem, self.drift.len());
         let nodes = [&[self.setup.form.log_density], &self.drift[..], &self.across].concat();
         let tape = Tape::compile(self.graph, &[], &nodes);
+        // The bias pulls a fit to just where the drift stops diverging, so it is judged a little to the side.
+        let mut nudged = self.params.to_vec();
+        nudged[..self.setup.form.unknowns.len()]
+            .iter_mut()
+            .for_each(|it| *it += 1e-3 * (1.0 + it.abs()).min(1e3));
         let judge = |inner: &Vec<f64>, path: &Approach| {
             let [far, near] = path.near_points();
             let points = [inner.clone(), far, near].map(|point| [point, path.normal.clone()].concat());
-            let values = at_points(&tape.bind(self.params), &points);
+            let values = at_points(&tape.bind(&nudged), &points);
             let [drifts, flows] =
                 [1, 1 + dimension].map(|first| [0, 1, 2].map(|k| length(&values[k][first..][..dimension])));
             // Each of these goes like the distance to the power that is found.
@@ -164,6 +168,41 @@ impl Checker<'_> {
         problem.inner_points(4).iter().find_map(along_paths)
     }
 
+    /// Values on a bound are often capped or coded ones, and one alone is a gross outlier if the density vanishes there.
+    fn edge_rows_warning(&self) -> Option<Warning> {
+        const MANY: f64 = 0.02;
+        const IMPOSSIBLE: f64 = 200.0;
+        let Problem { rows, names, .. } = self.setup.problem;
+        names.coding.domain.bounds().filter(|_| !rows.edge_rows.is_empty())?;
+        let (pilot, floors) = (rows.pilot(), names.coding.floors());
+        let is_on_edge = |row: &usize| {
+            pilot.columns[..self.drift.len()]
+                .iter()
+                .any(|it| floors.iter().any(|[_, floor]| it[*row] == *floor))
+        };
+        let share = (0..pilot.len()).filter(is_on_edge).map(|row| pilot.weight(row)).sum::<f64>()
+            / pilot.total_weight();
+        let [on_edge, inside] = [&rows.edge_rows, &self.setup.problem.inner_points(8)].map(|points| {
+            self.at(&[self.setup.form.log_density], points)
+                .iter()
+                .map(|it| it[0])
+                .fold(f64::INFINITY, f64::min)
+        });
+        let finding = match on_edge < inside - IMPOSSIBLE {
+            true => "some rows lie exactly on the boundary, where the fitted density is zero".into(),
+            false if share > MANY * self.drift.len() as f64 => {
+                format!("{:.0}% of the rows lie exactly on the boundary", 100.0 * share)
+            }
+            false => return None,
+        };
+        Some(Warning::new(
+            "boundary",
+            format!(
+                "{finding}. If those values are capped, rounded or stand for missing ones, they bias the estimate"
+            ),
+        ))
+    }
+
     fn weightless_warning(&self) -> Option<Warning> {
         const MANY: f64 = 0.2;
         let sample = self.setup.problem.rows.pilot().head(2000);
@@ -174,8 +213,8 @@ impl Checker<'_> {
             (0..sample.len()).filter(|row| sizes[*row] <= 1e-14 * largest).map(|row| sample.weight(row));
         let share = weightless.sum::<f64>() / sample.total_weight();
         let message = format!(
-            "{:.0}% of the rows lie where the diffusion vanishes, as it does on the boundary, so they carry little \
-             or no weight. A density describes such data poorly if those values are exact",
+            "{:.0}% of the rows lie where the diffusion vanishes, as it does on the boundary. They enter only by their \
+             limit there, which can move the estimate. A density describes such data poorly if those values are exact",
             100.0 * share
         );
         (share > MANY && self.setup.problem.settings.robust.is_none())

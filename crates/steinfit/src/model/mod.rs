@@ -178,7 +178,13 @@ impl Model {
     /// Fails unless the density depends on the modelled columns, and its shape on every free parameter.
     pub fn check_structure(&mut self, columns: &[String]) -> Result<()> {
         let (form, dimension) = (self.declared_form(), self.dimension);
-        if self.graph().mentioned(&[form.log_density], &Wrt::Inputs(0..dimension)).is_empty() {
+        // Fixed values may leave it uniform, which is a fair model on a bounded domain.
+        if self
+            .definition
+            .graph
+            .mentioned(&[self.definition.log_density], &Wrt::Inputs(0..dimension))
+            .is_empty()
+        {
             return Err(Error::Input(format!(
                 "the log density does not depend on the modelled {}",
                 listed(columns)
@@ -240,7 +246,12 @@ fn assign(definition: &mut Definition, values: &[(String, f64)], flag: &str) -> 
         };
         if !definition.parameters.iter().any(is_named) {
             let known: Vec<&str> = definition.parameters.iter().map(|it| it.name.as_str()).collect();
-            let hint = alternatives(&name, &known, "parameters");
+            let hint =
+                match definition.reports.iter().any(|(it, _)| it.split('[').next() == name.split('[').next())
+                {
+                    true => format!("; it is derived from {}, as the model's source shows", listed(&known)),
+                    false => alternatives(&name, &known, "parameters"),
+                };
             return Err(Error::Input(format!("{flag}: the model has no parameter `{name}`{hint}")));
         }
         for (parameter, assigned) in

@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::rows::{Block, Spread, transposed};
 pub(crate) use cells::Partition;
 pub(crate) use lattice::{Lattice, States};
-pub(crate) use modes::climb;
+pub(crate) use modes::{Mode, climb};
 use substitution::Substitution;
 
 const MAX_DIMENSION: usize = 2;

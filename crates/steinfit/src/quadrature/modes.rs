@@ -9,6 +9,7 @@ const MAX_MODES: usize = 24;
 const OCTAVES: i32 = 48;
 
 /// A local maximum.
+#[derive(Clone)]
 pub(crate) struct Mode {
     pub point: Vec<f64>,
     value: f64,
@@ -40,6 +41,21 @@ pub(crate) fn climb(log_density: LogIntegrand, start: &[f64], scales: &[f64]) ->
 }
 
 impl Mode {
+    /// Roughly, and up to a constant.
+    pub fn log_mass(&self) -> f64 {
+        self.value + self.widths.iter().map(|it| it.ln()).sum::<f64>()
+    }
+
+    /// Squared, in this one's widths.
+    pub fn distance(&self, other: &Self) -> f64 {
+        self.point
+            .iter()
+            .zip(&other.point)
+            .zip(&self.widths)
+            .map(|((a, b), width)| ((a - b) / width).powi(2))
+            .sum()
+    }
+
     /// Goes as far along a line as the density keeps rising, and tells the width there was, in steps.
     fn ascend(&mut self, log_density: LogIntegrand, direction: &[f64]) -> f64 {
         let lengths: Vec<f64> = (-OCTAVES..=OCTAVES).map(|power| 2f64.powi(power)).collect();

@@ -75,10 +75,11 @@ pub(crate) fn load(
     monitor: &Monitor,
 ) -> Result<(Rows, Vec<Warning>)> {
     let mut store = Store::new(names.layout(), MEMORY_BUDGET);
-    let mut tally = Tally::default();
+    let (mut tally, mut suspicion) = (Tally::default(), None);
     let decoder = Decoder::new(names, table)?;
     table.0.scan(&decoder.fields, |mut batch| {
         monitor.report("reading", batch.progress)?;
+        suspicion.get_or_insert_with(|| names.coding.suspicion(&names.columns, &batch.values));
         decoder.decode(&mut batch)?;
         tally.screen(&mut batch, names)?;
         tally.step_inside(&mut batch.values, names);
@@ -97,7 +98,7 @@ pub(crate) fn load(
         return Err(Error::Input("the weights are too large to add up".into()));
     }
     let mut warnings: Vec<Warning> = table.0.notes().iter().map(|note| Warning::new("input", note)).collect();
-    warnings.extend(tally.warnings());
+    warnings.extend(tally.warnings().chain(suspicion.flatten()));
     Ok((
         Rows::new(store, tally.total_weight, tally.edge_rows, tally.fingerprint, seed, monitor.clone())?,
         warnings,

@@ -14,10 +14,14 @@ use crate::domain::{Chart, Domain, Purpose};
 use crate::error::{Error, Result};
 use crate::inference::find_infinite_mass;
 use crate::model::{Model, dense};
-use crate::quadrature::{Columns, climb};
+use crate::quadrature::{Columns, Mode, climb};
 use crate::rows::{at_points, transposed};
 
 const CHAINS: usize = 4;
+/// Climbs times coordinates.
+const CLIMB_BUDGET: usize = 240;
+/// A mode whose log mass is so far below the heaviest adds nothing. Each coordinate's width adds 1 of doubt.
+const SLIGHT: f64 = 5.0;
 const WARM_UP: usize = 1000;
 /// Fewer would make the diagnostics unreliable, so a small sample is thinned from these.
 const FEWEST_DRAWS: usize = 1000;
@@ -63,18 +67,27 @@ impl Chains {
         let params = [&law.density.params, covariates].concat();
         let (target, length) = (self.with_gradient.bind(&params), count.div_ceil(CHAINS).max(FEWEST_DRAWS));
         let generators: Vec<ChaCha8Rng> = (0..CHAINS).map(|_| ChaCha8Rng::from_rng(random)).collect();
-        let run = |mut random: ChaCha8Rng| {
-            let (centre, spreads) = self.starting_region(law, covariates, &params, &mut random)?;
-            run_chain(Target { tape: &target, size: centre.len() }, &centre, &spreads, length, &mut random)
-                .ok_or_else(|| {
-                    Error::Estimation(format!(
-                        "no chain can run: the density or its score is not finite{}",
-                        law.given(covariates)
-                    ))
-                })
+        let starts = self.starts(law, covariates, &params, random)?;
+        let run = |(mut random, start): (ChaCha8Rng, &Mode)| {
+            run_chain(
+                Target { tape: &target, size: self.chart.size },
+                &start.point,
+                &start.widths,
+                length,
+                &mut random,
+            )
+            .ok_or_else(|| {
+                Error::Estimation(format!(
+                    "no chain can run: the density or its score is not finite{}",
+                    law.given(covariates)
+                ))
+            })
         };
-        let results: Vec<Result<_>> = generators.into_par_iter().map(run).collect();
-        let (chains, divergences): (Vec<_>, Vec<_>) = results.into_iter().collect::<Result<_>>()?;
+        let results: Vec<Result<_>> = generators.into_par_iter().zip(&starts).map(run).collect();
+        let (mut chains, divergences): (Vec<_>, Vec<_>) = results.into_iter().collect::<Result<_>>()?;
+        if law.model.domain == Domain::Sphere {
+            chains.iter_mut().for_each(|chain| self.try_antipodes(chain, &params, random));
+        }
 
         let traces: Vec<Columns> =
             chains.iter().map(|chain| transposed(&at_points(&self.embedded.bind(&[]), chain))).collect();
@@ -89,46 +102,72 @@ impl Chains {
         Ok((transposed(&at_points(&self.point.bind(&[]), &kept)), diagnostics))
     }
 
-    /// The centre and the spread of a chain's start. Each climbs from a random point, so that they can disagree.
-    fn starting_region(
+    /// Axes have two opposite modes, which no chain crosses between. Barker's rule for x → −x preserves the law.
+    fn try_antipodes(&self, draws: &mut [Vec<f64>], params: &[f64], random: &mut impl Rng) {
+        let (tape, opposite): (_, Vec<Vec<f64>>) =
+            (self.value.bind(params), draws.iter().map(|y| y.iter().map(|it| -it).collect()).collect());
+        let values = at_points(&tape, draws).into_iter().zip(at_points(&tape, &opposite));
+        for ((draw, opposite), (here, there)) in draws.iter_mut().zip(opposite).zip(values) {
+            if random.random::<f64>() * (1.0 + (here[0] - there[0]).exp()) < 1.0 {
+                *draw = opposite;
+            }
+        }
+    }
+
+    /// Where each chain starts. Of the modes that climbs from random points find, these are weighty ones that lie far
+    /// apart, so that the chains disagree if they cannot cross between them.
+    fn starts(
         &self,
         law: &Law,
         covariates: &[f64],
         params: &[f64],
         random: &mut impl Rng,
-    ) -> Result<(Vec<f64>, Vec<f64>)> {
-        let size = self.chart.size;
-        match law.model.domain {
-            Domain::Sphere => return Ok((vec![0.0; size], vec![(size as f64).sqrt().recip(); size])),
-            Domain::Torus => return Ok((vec![0.0; size], vec![0.7; size])),
-            _ => {}
-        }
+    ) -> Result<Vec<Mode>> {
+        let (size, tape) = (self.chart.size, self.value.bind(params));
         let (centres, mut scales): (Vec<f64>, Vec<f64>) =
             law.extent.iter().map(|[centre, scale]| (*centre, *scale)).unzip();
-        let (tape, guess) = (
-            self.value.bind(params),
-            if self.chart.is_identity() { scales.clone() } else { vec![1.0; size] },
-        );
+        let (centre, guess) = match law.model.domain {
+            Domain::Sphere => (vec![0.0; size], vec![(size as f64).sqrt().recip(); size]),
+            Domain::Torus => (vec![0.0; size], vec![0.7; size]),
+            _ => (
+                self.chart.locate(&centres),
+                if self.chart.is_identity() { scales.clone() } else { vec![1.0; size] },
+            ),
+        };
         let log_density =
             |y: &[Vec<f64>]| tape.columns(&y.iter().map(Vec::as_slice).collect::<Vec<_>>(), y[0].len());
-        let centre = self.chart.locate(&centres);
-        let scattered: Vec<f64> = centre
-            .iter()
-            .zip(&guess)
-            .map(|(it, scale)| it + scale * random.sample::<f64, _>(StandardNormal))
-            .collect();
-        let is_defined = log_density(&transposed(std::slice::from_ref(&scattered)))[0].is_finite();
-        let mode = climb(&log_density, if is_defined { &scattered } else { &centre }, &guess);
-        let origin = at_points(&self.point.bind(&[]), std::slice::from_ref(&mode.point)).remove(0);
-        for (axis, scale) in scales.iter_mut().enumerate() {
-            *scale = scale.max(if self.chart.is_identity() { mode.widths[axis] } else { origin[axis].abs() });
+        let find = |_| {
+            let scattered: Vec<f64> = centre
+                .iter()
+                .zip(&guess)
+                .map(|(it, scale)| it + scale * random.sample::<f64, _>(StandardNormal))
+                .collect();
+            let is_defined = log_density(&transposed(std::slice::from_ref(&scattered)))[0].is_finite();
+            climb(&log_density, if is_defined { &scattered } else { &centre }, &guess)
+        };
+        let climbs = if covariates.is_empty() { (CLIMB_BUDGET / size).clamp(CHAINS, 24) } else { CHAINS };
+        let mut modes: Vec<Mode> = (0..climbs).map(find).collect();
+        modes.sort_by(|a, b| b.log_mass().total_cmp(&a.log_mass()));
+        let heaviest = modes[0].log_mass();
+        let mut chosen = vec![modes[0].clone()];
+        while chosen.len() < CHAINS {
+            let gap = |mode: &&Mode| chosen.iter().map(|it| it.distance(mode)).fold(f64::INFINITY, f64::min);
+            let weighty = modes.iter().filter(|it| it.log_mass() > heaviest - SLIGHT - size as f64);
+            chosen.push(weighty.max_by(|a, b| gap(a).total_cmp(&gap(b))).unwrap_or(&modes[0]).clone());
         }
-        if let Some(fault) =
-            find_infinite_mass(&law.density, &law.names, &[[&origin, covariates].concat()], &scales)
-        {
-            return Err(Error::Estimation(format!("the model{} is {fault}", law.given(covariates))));
+        for mode in &chosen {
+            let origin = at_points(&self.point.bind(&[]), std::slice::from_ref(&mode.point)).remove(0);
+            for (axis, scale) in scales.iter_mut().enumerate() {
+                *scale =
+                    scale.max(if self.chart.is_identity() { mode.widths[axis] } else { origin[axis].abs() });
+            }
+            if let Some(fault) =
+                find_infinite_mass(&law.density, &law.names, &[[&origin, covariates].concat()], &scales)
+            {
+                return Err(Error::Estimation(format!("the model{} is {fault}", law.given(covariates))));
+            }
         }
-        Ok((mode.point, mode.widths))
+        Ok(chosen)
     }
 }
 

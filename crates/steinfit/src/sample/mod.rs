@@ -9,11 +9,14 @@ mod gibbs;
 mod sweep;
 mod without_data;
 
+use std::f64::consts::TAU;
+
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 use steinfit_io::Field;
 
+use crate::domain::{Domain, not_periodic};
 use crate::error::{Error, Result, Warning, listed};
 use crate::model::{Density, Model};
 use crate::quadrature::{Columns, Lattice, Measure, Partition, Quadrature, States, UNKNOWN_EXTENT};
@@ -113,6 +116,7 @@ impl Law {
         }
         let (rows, mut warnings) =
             self.covariate_rows(at, MAX_VALUES / count / self.names.layout().inputs())?;
+        self.check_periodic(&rows[0])?;
         let (log_density, inputs) = (self.model.definition.log_density, self.names.layout().inputs());
         let engine = match self.measure("sampling") {
             Ok(measure) => Engine::Independent(measure),
@@ -160,6 +164,21 @@ impl Law {
             diagnostics,
             warnings,
         })
+    }
+
+    fn check_periodic(&self, covariates: &[f64]) -> Result<()> {
+        let dimension = if self.model.domain == Domain::Torus { self.model.dimension } else { return Ok(()) };
+        // The first point, and then that point with each angle turned.
+        let column = |axis: usize| {
+            (0..=dimension)
+                .map(|point| (1.0 + axis as f64).sin() + TAU * f64::from(point == axis + 1))
+                .collect()
+        };
+        let values = self.density.given(covariates)(&(0..dimension).map(column).collect::<Vec<_>>());
+        if values.iter().any(|it| (it - values[0]).abs() > 1e-8 * (1.0 + it.abs())) {
+            return Err(Error::Input(not_periodic("log density")));
+        }
+        Ok(())
     }
 
     /// Each complete row of covariates, or one empty row if the model has none.

@@ -237,3 +237,27 @@ pub fn polygon(text: &str) -> (tempfile::NamedTempFile, String) {
 
 /// The square from 0 to 4, less the square from 1 to 2.
 pub const HOLED_SQUARE: &str = "u,v,ring\n0,0,a\n4,0,a\n4,4,a\n0,4,a\n1,1,b\n2,1,b\n2,2,b\n1,2,b\n";
+
+/// The mean of `values` lies within four of its standard errors of `truth`.
+#[track_caller]
+pub fn assert_mean(values: &[f64], truth: f64) {
+    let it = Textbook::mean(values);
+    assert!(
+        (it.estimate - truth).abs() < 4.0 * it.std_error(),
+        "{} ± {} is not {truth}",
+        it.estimate,
+        it.std_error()
+    );
+}
+
+/// Each estimate lies within four standard errors of its value in `values`.
+#[track_caller]
+pub fn assert_recovers(fit: &Fit, values: &str) {
+    for (name, truth) in assignments(values) {
+        let it = get(fit, name);
+        assert!(
+            (it.estimate - truth).abs() < 4.0 * it.std_error.unwrap(),
+            "{name} should be {truth} in\n{fit}"
+        );
+    }
+}
