@@ -6,7 +6,7 @@ use crate::common::*;
 
 /// The fit has mean 3 and standard deviation 2. Line 1 is a comment, and line 4 has no value.
 const ROWS: &str = "# new rows\nnote,x\na,7\nb,\nc,1\n";
-const PREDICTED: &str = "line,log_density,score\n3,-2.0,-1.0\n4,,\n5,-0.5,0.5\n";
+const PREDICTED: &str = "line,log_density,score\n3,-2,-1\n4,,\n5,-0.5,0.5\n";
 
 #[test]
 fn rows_keep_their_line_numbers_and_are_blank_where_a_value_is_missing() {
@@ -36,7 +36,7 @@ fn json_has_null_where_a_value_is_missing() {
 fn many_blocks_make_one_table_or_one_object() {
     let folder = Folder::with_saved_fit();
     folder.write("long.csv", &format!("x\n{}", "7.00000000000000000000\n".repeat(50_000)));
-    let rows: String = (2..=50_001).map(|line| format!("{line},-2.0,-1.0\n")).collect();
+    let rows: String = (2..=50_001).map(|line| format!("{line},-2,-1\n")).collect();
     let printed = folder.run(&["predict", "fit.json", "long.csv"]).success().stdout;
     assert!(printed == format!("line,log_density,score\n{rows}"));
     let json = folder.run(&["predict", "fit.json", "long.csv", "--json"]).json();

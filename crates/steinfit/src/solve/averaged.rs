@@ -15,6 +15,8 @@ const MAX_STEPS: usize = 8192;
 const BATCHES: usize = 16;
 /// The longest step, and the distance after which the metric is measured again, both in the metric.
 const REACH: f64 = 0.5;
+/// A run that goes that far so many times is going nowhere.
+const MAX_JOURNEYS: usize = 12;
 /// In standard errors. It makes the estimate's own error 4% larger.
 const WORST_ERROR: f64 = 0.3;
 
@@ -75,6 +77,7 @@ pub(crate) fn solve_averaged(
         Ok::<_, Error>((yardstick, factor, theta.to_vec()))
     };
     let (mut yardstick, mut factor, mut measured_at) = measure(equations, &theta)?;
+    let mut journeys = 0;
     // The sums of each gradient's product with the last step, and with its own.
     let (mut caution, mut last_step, mut swing) = (1.0, vec![0.0; theta.len()], [0.0; 2]);
     loop {
@@ -110,6 +113,10 @@ pub(crate) fn solve_averaged(
                 if squared_distance(&yardstick.metric, &theta, &measured_at)
                     > REACH * REACH + 4.0 * yardstick.error
                 {
+                    journeys += 1;
+                    if journeys > MAX_JOURNEYS {
+                        return Err(diverged(&theta));
+                    }
                     (yardstick, factor, measured_at) = measure(equations, &theta)?;
                 }
             }

@@ -44,7 +44,7 @@ fn flags_that_do_not_suit_the_model_are_refused() {
 #[test]
 fn rows_on_the_boundary_need_a_limit_there() {
     let data = csv("x\n0\n1\n2\n4\n3\n2.5\n1.5\n");
-    assert_eq!(warning_codes(&fit(&data, &Options::model("gamma"))), ["few-rows"]);
+    assert_eq!(warning_codes(&fit(&data, &Options::model("gamma"))), ["boundary", "few-rows"]);
     let lognormal = Options::formula("a*log(x) - b*log(x)^2").domain("positive");
     assert_contains(&estimation_error(&data, &lognormal), &["boundary", "no finite limit"]);
     assert_contains(
@@ -86,4 +86,30 @@ fn every_way_of_writing_a_hole_gives_the_same_fit() {
         let (_file, domain) = polygon(text);
         assert_contains(&input_error(&data, &model(&domain)), &[part]);
     }
+}
+
+#[test]
+fn columns_that_are_probably_not_meant_get_a_warning() {
+    let steps: Vec<f64> = (1..=30).map(f64::from).collect();
+    let (a, b) = (map(&steps, |it| 30.0 + 9.0 * it.sin()), map(&steps, |it| 20.0 + 7.0 * (2.3 * it).cos()));
+    let (rest, coded) = (zip(&a, &b, |a, b| 100.0 - a - b), [&a[1..], &[999.0]].concat());
+    let torus = Options::model("torus-graph").degrees(true);
+    for (data, options, culprit) in [
+        (table([("a", &a), ("b", &b), ("c", &rest), ("id", &steps)]), Options::model("dirichlet"), "`id`"),
+        (
+            table([("a", &a), ("b", &b), ("sum", &zip(&a, &b, |a, b| a + b))]),
+            Options::model("dirichlet"),
+            "`sum`",
+        ),
+        (table([("a", &a), ("b", &map(&steps, f64::cos))]), torus, "`b`"),
+        (table([("a", &coded)]), Options::model("von-mises").degrees(true), "±360"),
+    ] {
+        assert_contains(&fit(&data, &options).warnings()[0].message, &[culprit]);
+    }
+}
+
+#[test]
+fn a_diffusion_that_biases_the_fit_to_where_it_looks_valid_is_still_reported() {
+    let data = simulate(&fixed(Options::model("gamma"), "shape=0.1 rate=1"), 500);
+    assert_eq!(warning_codes(&fit(&data, &Options::model("gamma").diffusion("sqrt(x)"))), ["boundary"]);
 }

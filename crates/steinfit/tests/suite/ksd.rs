@@ -113,7 +113,7 @@ fn options_that_cannot_apply_are_refused_by_name() {
     for (options, parts) in [
         (normal().method(Method::Sm).bandwidth([1.0]), ["--bandwidth", "ksd"]),
         (normal().method(Method::Sm).joint(true), ["--joint", "ksd"]),
-        (normal().method(Method::Mle).robust(true), ["--robust", "mle"]),
+        (normal().method(Method::Mle).robust(true), ["--robust", "sm and ksd"]),
         (normal().bandwidth([0.0]), ["--bandwidth", "positive"]),
         (normal().bandwidth([1.0, 2.0, 3.0]), ["--bandwidth", "2 modelled columns"]),
         (normal().rank(Rank::Landmarks(1 << 30)), ["--rank", "limit"]),

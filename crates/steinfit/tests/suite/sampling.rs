@@ -184,3 +184,18 @@ fn the_seed_alone_decides_the_draws() {
     };
     assert!(on(1, 7) == on(3, 7) && on(1, 7) != on(1, 8));
 }
+
+#[test]
+fn opposite_modes_on_a_sphere_get_their_weights_and_other_distant_modes_a_warning() {
+    let axial = Options::formula("30*w^2 + 0.5*w").columns(["w", "p", "q", "r"]).domain("sphere");
+    let draws = steinfit::sample(&axial, 4000, None).unwrap();
+    // Near either pole |w| is about 1 − 3/120.
+    assert_mean(&map(&draws.columns[0], |w| f64::from(w > 0.0)), 1.0 / (1.0 + (-0.975_f64).exp()));
+    let mixture = Options::formula("logsumexp([-sum((x - 6)^2), -sum((x + 6)^2)])").columns(["p", "q", "r"]);
+    for seed in 0..6 {
+        assert_eq!(
+            steinfit::sample(&mixture.clone().seed(seed), 100, None).unwrap().warnings[0].code,
+            "mixing"
+        );
+    }
+}

@@ -45,7 +45,10 @@ impl Weights {
         };
         let baseline = variances(&|_| plain.clone());
         let judge = |by_fold: Vec<Mat<f64>>| {
-            let ratios = variances(&|fold| by_fold[fold].clone())
+            // Score matching's variance is judged on its own rows, which flatters it. Where these weights do not build
+            // on it, they are given the same favour.
+            let pooled = (jacobians.len() == 1).then(|| total(&by_fold) / by_fold.len() as f64);
+            let ratios = variances(&|fold| pooled.as_ref().unwrap_or(&by_fold[fold]).clone())
                 .into_iter()
                 .zip(&baseline)
                 .map(|(it, plain)| it / plain);
