@@ -19,6 +19,7 @@ BENCHMARKS = {
     "normal-140": ("normal", "ten_thousand_parameters"),
     "ksd-exact": ("ksd", "exact_evaluation"),
     "ksd-fit": ("ksd", "whole_fit"),
+    "test": ("ksd", "test_of_fit"),
     "bingham": ("surfaces", "bingham"),
     "ppi": ("surfaces", "ppi"),
 }

@@ -52,3 +52,16 @@ def whole_fit(setting: Setting) -> None:
     setting.report("times as fast as one Numba evaluation", extrapolated / whole.seconds, least=100)
     setting.report("cost of ten times the rows", whole.seconds / tenth.seconds, most=12)
     setting.report("peak memory, MB", whole.peak_mb, most=500)
+
+
+def test_of_fit(setting: Setting) -> None:
+    n = setting.size(10**6, 50_000)
+    print(f"the commands `fit` and `test` on a CSV file, a normal with d = {DIMENSION}, n = {n:,}")
+    path = setting.folder / "rows.csv"
+    np.savetxt(path, normal.draws(n, DIMENSION), delimiter=",", fmt="%.15g")
+    for method in ("sm", "ksd"):
+        flags = ("--model", "multivariate-normal", "--method", method)
+        commands = {f"{verb}, by {method}": fit_command(path, *flags, verb=verb) for verb in ("fit", "test")}
+        fit, test = setting.race(commands).values()
+        setting.report("the test's time over the fit's", test.seconds / fit.seconds, most=5)
+        setting.report("peak memory, MB", test.peak_mb, most=1000)

@@ -17,10 +17,10 @@ def binary(name: str) -> Path:
     return Path(os.environ["CARGO_TARGET_DIR"]) / "release" / name
 
 
-def fit_command(data: Path, *flags: str) -> Contender:
+def fit_command(data: Path, *flags: str, verb: str = "fit") -> Contender:
     """`steinfit fit`, from start to exit. Its values are a row of estimates and a row of standard errors."""
     launcher = [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py"))]
-    command = [*launcher, str(binary("steinfit")), "fit", str(data), *flags, "--json", "--quiet"]
+    command = [*launcher, str(binary("steinfit")), verb, str(data), *flags, "--json", "--quiet"]
 
     def run() -> Result:
         output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout

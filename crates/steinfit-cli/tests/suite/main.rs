@@ -8,3 +8,4 @@ mod models;
 mod output_files;
 mod predict;
 mod sample;
+mod test;

@@ -40,3 +40,13 @@ fn refusals_have_their_statuses() {
         .run(&["sample", "fit.json", "--model", "normal", "-n", "5"])
         .assert_failure(2, "cannot be used with");
 }
+
+#[test]
+fn spins_are_drawn_as_their_own_labels_which_stay_text() {
+    let folder = Folder::new();
+    let flags = ["fit", "-", "--domain", "binary", "--formula", "h*x", "--out", "fit.json"];
+    folder.pipe("vote\n=yes\n\"no, never\"\n=yes\n=yes\n\"no, never\"\n", &flags).success();
+    let draws = folder.run(&["sample", "fit.json", "-n", "200"]).success().stdout;
+    let distinct: std::collections::BTreeSet<&str> = draws.lines().skip(1).collect();
+    assert_eq!(Vec::from_iter(distinct), ["\"no, never\"", "'=yes"]);
+}

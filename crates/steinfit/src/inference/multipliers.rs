@@ -15,6 +15,8 @@ use crate::linalg::{add_product, add_scaled, dot};
 use crate::rows::{Block, Chunk, Reduction, Rows, mix};
 
 const PIECE_ROWS: usize = 512;
+/// Past so many, rows share their multipliers. That leaves the covariance as it is, and saves most of the time.
+const MOST_UNITS: usize = 2500;
 /// A sample takes whole clusters, and at least so many.
 const FEWEST_CLUSTERS: f64 = 1000.0;
 
@@ -117,7 +119,7 @@ impl Multipliers<'_> {
                 .enumerate()
                 .for_each(|(k, mean)| *mean += dot(rows.col_as_slice(k), &weights) / weight);
             rows.resize_with(piece.len(), width + 1, |_, _| 1.0);
-            let (units, rows) = by_unit(&piece, first, &rows);
+            let (units, rows) = by_unit(&piece, first, sample.len().div_ceil(MOST_UNITS), &rows);
             add_product(sums.as_mut(), 1.0, self.multipliers(&units).as_ref(), rows.as_ref());
         }
         let totals = sums.col_as_slice(width).to_vec();
@@ -154,20 +156,21 @@ impl Multipliers<'_> {
     }
 }
 
-/// Each unit's name and whether it is a repeated row; and its row, whose square has the unit's variance.
-fn by_unit(piece: &Block, first: usize, rows: &Mat<f64>) -> (Vec<(u64, bool)>, Mat<f64>) {
-    let Some(codes) = piece.clusters() else {
-        let units = (0..piece.len()).map(|row| ((first + row) as u64, piece.weight(row) > 1.0)).collect();
-        let roots: Vec<f64> = (0..piece.len()).map(|row| piece.weight(row).sqrt()).collect();
-        return (units, Mat::from_fn(piece.len(), rows.ncols(), |row, k| roots[row] * rows[(row, k)]));
-    };
-    let all: Vec<usize> = (0..piece.len()).collect();
-    let runs: Vec<&[usize]> = all.chunk_by(|a, b| codes[*a] == codes[*b]).collect();
-    let sum = |unit: usize, k: usize| runs[unit].iter().map(|row| piece.weight(*row) * rows[(*row, k)]).sum();
-    (
-        runs.iter().map(|run| (codes[run[0]] as u64, false)).collect(),
-        Mat::from_fn(runs.len(), rows.ncols(), sum),
-    )
+/// Each unit's name and whether it is a repeated row; and its row, whose square has the unit's variance. Without
+/// clusters, a unit is a run of `bundle` rows.
+fn by_unit(piece: &Block, first: usize, bundle: usize, rows: &Mat<f64>) -> (Vec<(u64, bool)>, Mat<f64>) {
+    let (all, is_clustered): (Vec<usize>, _) = ((0..piece.len()).collect(), piece.layout.clustered);
+    let name =
+        |row: usize| piece.clusters().map_or(((first + row) / bundle) as u64, |codes| codes[row] as u64);
+    let factors: Vec<f64> = all
+        .iter()
+        .map(|row| piece.weight(*row))
+        .map(|it| if is_clustered { it } else { it.sqrt() })
+        .collect();
+    let runs: Vec<&[usize]> = all.chunk_by(|a, b| name(*a) == name(*b)).collect();
+    let sum = |unit: usize, k: usize| runs[unit].iter().map(|row| factors[*row] * rows[(*row, k)]).sum();
+    let units = runs.iter().map(|run| (name(run[0]), !is_clustered && factors[run[0]] > 1.0));
+    (units.collect(), Mat::from_fn(runs.len(), rows.ncols(), sum))
 }
 
 /// The squared length of each row.

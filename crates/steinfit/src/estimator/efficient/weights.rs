@@ -14,6 +14,10 @@ const RIDGE: f64 = 4.0;
 /// Control variates are shrunk by whichever of these multiples of that does best on the held-out folds.
 const CAUTIONS: [f64; 3] = [1.0, 8.0, 64.0];
 
+/// Likewise, so much of the step is taken. With few rows the weights are noisy, and a mixture with score matching
+/// beats either.
+const SHARES: [f64; 2] = [1.0, 0.6];
+
 pub(super) struct Weights {
     pub by_fold: Vec<Mat<f64>>,
     /// Of Wᵀξ.
@@ -45,10 +49,7 @@ impl Weights {
         };
         let baseline = variances(&|_| plain.clone());
         let judge = |by_fold: Vec<Mat<f64>>| {
-            // Score matching's variance is judged on its own rows, which flatters it. Where these weights do not build
-            // on it, they are given the same favour.
-            let pooled = (jacobians.len() == 1).then(|| total(&by_fold) / by_fold.len() as f64);
-            let ratios = variances(&|fold| pooled.as_ref().unwrap_or(&by_fold[fold]).clone())
+            let ratios = variances(&|fold| by_fold[fold].clone())
                 .into_iter()
                 .zip(&baseline)
                 .map(|(it, plain)| it / plain);
@@ -62,7 +63,12 @@ impl Weights {
             }
         };
         let candidates = match jacobians {
-            [_] => vec![optimal(&grams, &slopes, n)?],
+            [_] => {
+                let optimal = optimal(&grams, &slopes, n)?;
+                SHARES
+                    .map(|share| optimal.iter().map(|it| share * it + (1.0 - share) * &plain).collect())
+                    .to_vec()
+            }
             _ => control_variates(&grams, &total(&slopes), jacobians, &plain, n)?,
         };
         candidates
