@@ -18,7 +18,7 @@ pub struct JobArguments {
     #[command(flatten)]
     estimator: EstimatorArguments,
     #[command(flatten)]
-    pub kernel: KernelArguments,
+    kernel: KernelArguments,
 }
 
 #[derive(Args)]
@@ -108,7 +108,7 @@ struct EstimatorArguments {
 /// What a kernel discrepancy and a test of fit share.
 #[derive(Args)]
 #[command(next_help_heading = "Kernel, for ksd and the test")]
-pub struct KernelArguments {
+struct KernelArguments {
     /// imq, gaussian or matern52; a list gives one kernel a column [default: imq]
     #[arg(long, value_name = "K", value_delimiter = ',', value_parser = parse_trimmed::<Kernel>)]
     kernel: Vec<Kernel>,
@@ -152,6 +152,11 @@ impl JobArguments {
         } else {
             self.options_without_kernel()
         }
+    }
+
+    pub fn test_options(&self) -> TestOptions {
+        let options = given(self.kernel.test_options(), self.fitting.weights.as_ref(), TestOptions::weights);
+        given(options, self.fitting.cluster.as_ref(), TestOptions::cluster)
     }
 
     fn options_without_kernel(&self) -> Options {
@@ -205,7 +210,7 @@ impl KernelArguments {
         given(options, self.rank, Options::rank)
     }
 
-    pub fn test_options(&self) -> TestOptions {
+    fn test_options(&self) -> TestOptions {
         let mut options = TestOptions::default()
             .kernel(self.kernel.iter().copied())
             .bandwidth(self.bandwidth.iter().copied());

@@ -18,7 +18,7 @@ pub struct Arguments {
     job: JobArguments,
     /// Test a saved fit without refitting, and give its loss on these rows
     #[arg(long, value_name = "SAVED", group = "which", help_heading = "Model")]
-    #[arg(conflicts_with_all = ["columns", "domain", "degrees", "lat_lon", "fix", "FittingArguments", "EstimatorArguments", "out"])]
+    #[arg(conflicts_with_all = ["columns", "domain", "degrees", "lat_lon", "fix", "init", "EstimatorArguments", "out"])]
     saved: Option<PathBuf>,
     /// The number of bootstrap draws [default: 1999]
     #[arg(long, value_name = "N", help_heading = "Kernel, for ksd and the test")]
@@ -35,10 +35,8 @@ pub fn run(output: &Output, Arguments { job, saved, draws, out }: &Arguments) ->
         Some(path) => Fit::load(path)?,
         None => steinfit::fit(&table, &job.options_before_test().progress(bar.callback()))?,
     };
-    let test = fit.test(
-        &table,
-        &given(job.kernel.test_options(), *draws, TestOptions::draws).progress(bar.callback()),
-    )?;
+    let test =
+        fit.test(&table, &given(job.test_options(), *draws, TestOptions::draws).progress(bar.callback()))?;
     drop(bar);
     if let Some(path) = out {
         test.save(path)?;

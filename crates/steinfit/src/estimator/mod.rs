@@ -21,7 +21,9 @@ pub(crate) use contrast::Contrast;
 pub(crate) use diffusion::Diffusion;
 pub(crate) use divergence::{ChainSettings, ContrastiveDivergence, MAX_UNKNOWNS_WITH_ERRORS};
 pub(crate) use efficient::Efficient;
-pub(crate) use ksd::{KernelDiscrepancy, KernelSpace, Moments, Operator, own_pairs, own_weight};
+pub(crate) use ksd::{
+    KernelDiscrepancy, KernelSpace, Moments, Operator, own_pairs, own_weight, with_outermost,
+};
 pub(crate) use likelihood::Likelihood;
 pub(crate) use neighbour_loss::NeighbourLoss;
 pub(crate) use robust::{ResidualScales, robust_weight, spatial_extent};

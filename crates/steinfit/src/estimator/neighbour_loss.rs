@@ -12,6 +12,7 @@
 use steinfit_expr::{Binary, Graph, Node, Sparse, Tape, Unary, Wrt};
 
 use super::{Equations, Estimator, Points};
+use crate::domain::Domain;
 use crate::error::Result;
 use crate::model::{Form, Model, dense};
 use crate::options::Method;
@@ -61,17 +62,25 @@ impl<'a> NeighbourLoss<'a> {
     pub fn new(model: &mut Model, form: &Form, method: Method, rows: &'a Rows) -> Result<Self> {
         let (neighbours, is_linear, count) =
             (model.neighbours(form.log_density), model.is_linear(form), form.unknowns.len());
-        let graph = model.graph();
+        let (is_binary, graph) = (model.domain == Domain::Binary, model.graph());
         let (mut value, mut size, mut gradient) = (Node::ZERO, Node::ZERO, vec![Node::ZERO; count]);
         let (mut stiff, mut slack) = (Vec::new(), Vec::new());
         for neighbour in neighbours {
             let (rise, step) = (neighbour.rise(graph), neighbour.change.step);
             let [loss, slope, up, down] =
                 profile(graph, method, rise).map(|it| graph.mul(neighbour.exists, it));
-            (value, size) = (graph.add(value, loss), graph.add(size, up));
+            // A change of 3 in every Δ is large for spins. Between large counts, Δ itself is small.
+            let reach = if is_binary {
+                graph.constant(9.0)
+            } else {
+                let square = graph.mul(rise, rise);
+                graph.min(square, Node::ONE)
+            };
+            let extent = graph.mul(up, reach);
+            (value, size) = (graph.add(value, loss), graph.add(size, extent));
             let slopes = graph.gradient(neighbour.quotient, &Wrt::Params(0..count));
             // A neighbour beyond the end of the support has no weight, and may have an infinite slope.
-            let times = if graph.as_constant(step).is_some() { Binary::Gate } else { Binary::Mul };
+            let times = if is_binary { Binary::Mul } else { Binary::Gate };
             let [slope, up, down] = [slope, graph.sqrt(up), graph.sqrt(down)].map(|factor| -> Sparse {
                 let factor = graph.mul(step, factor);
                 let held = if factor == Node::ZERO { factor } else { graph.hold(factor) };
@@ -127,8 +136,7 @@ impl Objective for NeighbourLoss<'_> {
             gradient: self.gradient.read(&totals, count, mean),
             hessian,
             metric,
-            // That of a change of 3 in every Δ.
-            size: 9.0 * mean * totals[self.size],
+            size: mean * totals[self.size],
             noise: 1e-13 * value,
         })
     }

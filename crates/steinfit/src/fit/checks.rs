@@ -92,7 +92,7 @@ pub(super) fn blame_columns(error: Error, problem: &Problem) -> Error {
     });
     let cause = cause
         .map(|it| it + "; choose others with --columns")
-        .or_else(|| separation(problem, message.contains("away")));
+        .or_else(|| separation(problem, message.contains("converge")));
     let finding = message.split(". ").next().unwrap_or(message);
     cause.map_or(error.clone(), |cause| {
         Error::Estimation(format!("{finding}. The likely cause is that {cause}"))

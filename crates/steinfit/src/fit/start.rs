@@ -32,11 +32,13 @@ pub(super) fn solve<'a>(problem: &'a Problem, model: &mut Model) -> Result<Solut
             solve_from(problem, Method::Mle, model, Start::Fitted(&start))
         }
         Method::Cd => {
-            // On a discrete domain, what stops that estimator would make this one drift.
-            let first = match model.domain.is_discrete() {
-                true => solve_discrete(problem, Method::Mpf, model)?.declared,
-                false => first_estimate(problem, model).unwrap_or(stated),
-            };
+            let first = match model.domain {
+                // What stops that estimator on spins would make this one drift.
+                Domain::Binary => Some(solve_discrete(problem, Method::Mpf, model)?.declared),
+                Domain::Counts => solve_discrete(problem, Method::Mpf, model).ok().map(|it| it.declared),
+                _ => first_estimate(problem, model),
+            }
+            .unwrap_or(stated);
             solve_from(problem, Method::Cd, model, Start::Fitted(&first))
         }
         Method::Ratio => {

@@ -8,9 +8,10 @@ use faer::{Mat, MatRef};
 use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
+use steinfit_expr::Tape;
 
 use crate::error::Result;
-use crate::estimator::{Moments, own_weight};
+use crate::estimator::{Moments, own_weight, with_outermost};
 use crate::linalg::{add_product, add_scaled, dot};
 use crate::rows::{Block, Chunk, Reduction, Rows, mix};
 
@@ -20,14 +21,13 @@ const MOST_UNITS: usize = 2500;
 /// A sample takes whole clusters, and at least so many.
 const FEWEST_CLUSTERS: f64 = 1000.0;
 
-/// How the parameters came to be where they are.
-pub(crate) enum Estimation {
-    /// They were stated.
-    None,
-    /// From the rows under test, whose influence this is, for the rows of the sample.
-    SameRows(Mat<f64>),
-    /// From other rows, with the covariance LLᵀ.
-    OtherRows(Mat<f64>),
+/// The error in the parameters. Stated ones have none.
+#[derive(Default)]
+pub(crate) struct Estimation {
+    /// Of each row of the sample, if the estimate came from the rows under test.
+    pub influence: Option<Mat<f64>>,
+    /// L, where LLᵀ is the covariance of any error that is independent of those rows.
+    pub independent: Option<Mat<f64>>,
 }
 
 pub(crate) struct Multipliers<'a> {
@@ -47,10 +47,15 @@ pub(crate) struct Replicates {
 }
 
 /// All rows or, if there are many, a random sample. A cluster's rows are all there, and next to each other.
-pub(crate) fn independent_sample(rows: &Rows, seed: u64) -> Result<Chunk> {
+/// Without clusters, so are the outermost rows in these `coordinates`: rare states can carry most of the variance.
+pub(crate) fn independent_sample(rows: &Rows, coordinates: &Tape, seed: u64) -> Result<Chunk> {
     let pilot = rows.pilot();
     let Some(codes) = pilot.clusters() else {
-        return Ok(pilot.gather(&(0..pilot.len()).collect::<Vec<_>>()));
+        return if rows.len() > pilot.len() {
+            with_outermost(rows, coordinates)
+        } else {
+            Ok(pilot.gather(&(0..pilot.len()).collect::<Vec<_>>()))
+        };
     };
     let clusters = codes.iter().copied().fold(0.0, f64::max) + 1.0;
     let share = (pilot.len() as f64 / rows.len() as f64).max(FEWEST_CLUSTERS / clusters);
@@ -97,9 +102,11 @@ impl Multipliers<'_> {
     /// Every call uses the same multipliers. `count` is the number of unknowns.
     pub fn replicate(&self, moments: &Moments, params: &[f64], count: usize) -> Replicates {
         let (sample, width, weight) = (&self.sample, moments.width(), self.sample.total_weight());
-        let slopes = match self.estimation {
-            Estimation::None => Mat::zeros(count, width),
-            _ => weight.recip() * moments.slopes(params, count, sample),
+        let Estimation { influence, independent } = self.estimation;
+        let slopes = if influence.is_some() || independent.is_some() {
+            weight.recip() * moments.slopes(params, count, sample)
+        } else {
+            Mat::new()
         };
         // The last column sums the multipliers themselves, so that the rows can be centred afterwards.
         let (mut sums, mut mean, mut own) = (Mat::zeros(self.draws, width + 1), vec![0.0; width], 0.0);
@@ -112,7 +119,7 @@ impl Multipliers<'_> {
                 .zip(&weights)
                 .map(|(row, it)| own_weight(*it) * row.squared_norm_l2())
                 .sum::<f64>();
-            if let Estimation::SameRows(influence) = self.estimation {
+            if let Some(influence) = influence {
                 add_product(rows.as_mut(), 1.0, influence.subrows(first, piece.len()), slopes.as_ref());
             }
             mean.iter_mut()
@@ -126,7 +133,7 @@ impl Multipliers<'_> {
         sums.truncate(self.draws, width);
         mean.iter().enumerate().for_each(|(k, mean)| add_scaled(sums.col_as_slice_mut(k), -mean, &totals));
         sums *= (self.n / weight * self.units() / (self.units() - 1.0)).sqrt();
-        if let Estimation::OtherRows(root) = self.estimation {
+        if let Some(root) = independent {
             let mut random = ChaCha8Rng::seed_from_u64(!self.seed);
             let errors = Mat::<f64>::from_fn(self.draws, count, |_, _| random.sample(StandardNormal));
             add_product(sums.as_mut(), self.n, errors.as_ref(), (root.transpose() * slopes).as_ref());

@@ -57,14 +57,27 @@ impl Lattice {
             let values = log_density(&states);
             return States::new(states, values, Vec::new());
         }
-        let (scan, scanned) = self.scan(log_density, seeds);
-        let floor = highest(&scanned) - NEGLIGIBLE;
+        let (mut scan, mut scanned) = self.scan(log_density, seeds);
+        let grid = scanned.len() - seeds.len();
+        let peaks = if self.dimension == 1 {
+            peaks(log_density, &scan[0][..grid], &scanned[..grid])
+        } else {
+            Vec::new()
+        };
+        for (count, value) in &peaks {
+            scan[0].push(*count);
+            scanned.push(*value);
+        }
+        let floor = Some(highest(&scanned) - NEGLIGIBLE).filter(|it| it.is_finite())?;
         let matter =
-            |axis: usize| scan[axis].iter().zip(&scanned).filter(|(_, it)| **it > floor).map(|it| *it.0);
-        let mode = scan[0][scanned.iter().position(|it| *it >= highest(&scanned))?];
-        // Only a single count may have a slow tail, or start above zero.
+            |axis: usize| scan[axis].iter().zip(&scanned).filter(|(_, it)| **it >= floor).map(|it| *it.0);
+        // Only a single count may have a slow tail, which begins well past the last mode, or start above zero.
         let (cut, lowest) = match self.dimension {
-            1 => (2.0 * mode + TAIL_START, matter(0).fold(mode, f64::min)),
+            1 => (
+                2.0 * peaks.iter().filter(|(_, it)| *it >= floor).map(|it| it.0).fold(0.0, f64::max)
+                    + TAIL_START,
+                matter(0).fold(f64::INFINITY, f64::min),
+            ),
             _ => (f64::INFINITY, 0.0),
         };
         let range = |axis| {
@@ -113,6 +126,29 @@ impl Lattice {
         let values = log_density(&points);
         (points, values)
     }
+}
+
+/// The highest few local maxima of a scan, each with its log density. A narrow one lies between the scan's points.
+fn peaks(log_density: LogIntegrand, counts: &[f64], values: &[f64]) -> Vec<(f64, f64)> {
+    const MOST: usize = 6;
+    const ZOOM: usize = 16;
+    let last = counts.len() - 1;
+    let mut tops: Vec<usize> = (1..=last)
+        .filter(|at| values[*at] > values[at - 1] && values[*at] >= values[last.min(at + 1)])
+        .collect();
+    tops.sort_by(|a, b| values[*b].total_cmp(&values[*a]));
+    let climb = |at: usize| {
+        let (mut best, mut reach) = ((counts[at], values[at]), counts[last.min(at + 1)] - counts[at]);
+        while reach > 1.0 {
+            reach = (2.0 * reach / ZOOM as f64).ceil();
+            let near: Vec<f64> =
+                (0..=ZOOM).map(|k| (best.0 + reach * (k as f64 - ZOOM as f64 / 2.0)).max(0.0)).collect();
+            let values = log_density(std::slice::from_ref(&near));
+            best = near.into_iter().zip(values).fold(best, |best, it| if it.1 > best.1 { it } else { best });
+        }
+        best
+    };
+    tops.into_iter().take(MOST).map(climb).collect()
 }
 
 /// Adds the counts after the last, in panels that each end √2 times as far out.

@@ -118,7 +118,14 @@ impl Law {
             self.covariate_rows(at, MAX_VALUES / count / self.names.layout().inputs())?;
         self.check_periodic(&rows[0])?;
         let (log_density, inputs) = (self.model.definition.log_density, self.names.layout().inputs());
-        let engine = match self.measure("sampling") {
+        // Several wide counts have too many states to list.
+        let measure = self.measure("sampling").and_then(|measure| match measure {
+            Measure::Sum(lattice) if self.model.domain == Domain::Counts && self.model.dimension > 1 => {
+                self.states(lattice, &rows[0]).map(|_| measure)
+            }
+            _ => Ok(measure),
+        });
+        let engine = match measure {
             Ok(measure) => Engine::Independent(measure),
             Err(_) if self.model.domain.is_discrete() => {
                 Engine::Gibbs(Sweep::new(&mut self.model, log_density, inputs, 0)?)

@@ -58,50 +58,64 @@ pub(crate) fn solve_averaged(
             0.0,
         ));
     }
-    let (mut theta, mut path, mut length) = (start.to_vec(), Path::new(), FIRST_STEPS);
-    let diverged = |theta: &[f64]| {
-        let cause =
-            escaping(unknowns, start, theta, 30.0).map(|it| format!(", and {it}")).unwrap_or_default();
+    // The steps and their average are on the unconstrained scale, counted from the start.
+    let declared = |offsets: &[f64]| -> Vec<f64> {
+        unknowns
+            .iter()
+            .zip(start)
+            .zip(offsets)
+            .map(|((it, start), offset)| it.moved(*start, *offset))
+            .collect()
+    };
+    let slopes = |theta: &[f64]| -> Vec<f64> {
+        unknowns.iter().zip(theta).map(|(it, value)| it.slopes(*value).0).collect()
+    };
+    let (mut offsets, mut path, mut length) = (vec![0.0; start.len()], Path::new(), FIRST_STEPS);
+    let diverged = |offsets: &[f64]| {
+        let cause = escaping(unknowns, start, &declared(offsets), 30.0)
+            .map(|it| format!(", and {it}"))
+            .unwrap_or_default();
         Error::Estimation(format!(
             "the fit diverged{cause}: the chains and the parameters do not settle. The model may not suit these \
              data; try --init, more --sweeps, or another --method"
         ))
     };
-    let measure = |equations: &dyn NoisyEquations, theta: &[f64]| {
-        let yardstick = equations.yardstick(theta)?;
+    let measure = |equations: &dyn NoisyEquations, offsets: &[f64]| {
+        let (mut yardstick, slopes) = (equations.yardstick(&declared(offsets))?, slopes(&declared(offsets)));
+        for (j, column) in yardstick.metric.col_iter_mut().enumerate() {
+            column.iter_mut().zip(&slopes).for_each(|(it, slope)| *it *= slope * slopes[j]);
+        }
         let factor = Factor::new(&yardstick.metric).ok_or_else(|| {
             not_identifiable(&yardstick.metric, unknowns)
-                .filter(|_| theta == start)
-                .unwrap_or_else(|| diverged(theta))
+                .filter(|_| offsets.iter().all(|it| *it == 0.0))
+                .unwrap_or_else(|| diverged(offsets))
         })?;
-        Ok::<_, Error>((yardstick, factor, theta.to_vec()))
+        Ok::<_, Error>((yardstick, factor, offsets.to_vec()))
     };
-    let (mut yardstick, mut factor, mut measured_at) = measure(equations, &theta)?;
+    let (mut yardstick, mut factor, mut measured_at) = measure(equations, &offsets)?;
     let mut journeys = 0;
     // The sums of each gradient's product with the last step, and with its own.
-    let (mut caution, mut last_step, mut swing) = (1.0, vec![0.0; theta.len()], [0.0; 2]);
+    let (mut caution, mut last_step, mut swing) = (1.0, vec![0.0; start.len()], [0.0; 2]);
     loop {
         while path.len() < length {
             monitor
                 .report(&format!("a run of {length} simulated steps"), path.len() as f64 / length as f64)?;
-            let gradient = equations.simulate(&theta)?;
+            let theta = declared(&offsets);
+            let gradient: Vec<f64> = equations
+                .simulate(&theta)?
+                .iter()
+                .zip(slopes(&theta))
+                .map(|(it, slope)| it * slope)
+                .collect();
             let step = factor.solve(&gradient);
             let square = dot(&step, &gradient);
             if !square.is_finite() {
-                return Err(diverged(&theta));
+                return Err(diverged(&offsets));
             }
             let size =
                 (caution * yardstick.gain).min((REACH * REACH + yardstick.error).sqrt() / square.sqrt());
-            for ((value, unknown), step) in theta.iter_mut().zip(unknowns).zip(&step) {
-                let plain = *value - size * step;
-                let bounded = unknown.moved(*value, -step.signum());
-                *value = if unknown.is_bounded() && (plain - *value).abs() > (bounded - *value).abs() {
-                    bounded
-                } else {
-                    plain
-                };
-            }
-            path.push((theta.clone(), f64::NAN));
+            add_scaled(&mut offsets, -size, &step);
+            path.push((offsets.clone(), f64::NAN));
             swing = [swing[0] + dot(&last_step, &gradient), swing[1] + square];
             last_step = step;
             if path.len() % 8 == 0 {
@@ -110,14 +124,14 @@ pub(crate) fn solve_averaged(
                 if across < -0.8 * along && square > 10.0 * yardstick.error {
                     caution /= 2.0;
                 }
-                if squared_distance(&yardstick.metric, &theta, &measured_at)
+                if squared_distance(&yardstick.metric, &offsets, &measured_at)
                     > REACH * REACH + 4.0 * yardstick.error
                 {
                     journeys += 1;
                     if journeys > MAX_JOURNEYS {
-                        return Err(diverged(&theta));
+                        return Err(diverged(&offsets));
                     }
-                    (yardstick, factor, measured_at) = measure(equations, &theta)?;
+                    (yardstick, factor, measured_at) = measure(equations, &offsets)?;
                 }
             }
         }
@@ -134,9 +148,10 @@ pub(crate) fn solve_averaged(
         let error =
             error.max((squared_distance(&yardstick.metric, &early, &late) / yardstick.error).sqrt() / 2.0);
         if error <= tolerance || (length >= MAX_STEPS && error <= WORST_ERROR) {
+            path.iter_mut().for_each(|(point, _)| *point = declared(point));
             return Ok((
                 Minimum {
-                    theta: centre,
+                    theta: declared(&centre),
                     value: f64::NAN,
                     hessian: None,
                     iterations: length,
@@ -146,7 +161,7 @@ pub(crate) fn solve_averaged(
                 error,
             ));
         } else if length >= MAX_STEPS {
-            return Err(diverged(&theta));
+            return Err(diverged(&offsets));
         }
         length *= 2;
     }

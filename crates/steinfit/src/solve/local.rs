@@ -44,6 +44,12 @@ impl Local {
         Some(factor.solve(&self.gradient).into_iter().map(|it| -it).collect())
     }
 
+    /// The undamped step, and the smallest eigenvalue of the Hessian when it is scaled to a unit diagonal.
+    pub fn newton_step(&self) -> Option<(Vec<f64>, f64)> {
+        let factor = Factor::new(&self.hessian)?;
+        Some((factor.solve(&self.gradient).into_iter().map(|it| -it).collect(), factor.smallest_eigenvalue()))
+    }
+
     /// −g⁻¹∇
     pub fn natural_step(&self, gradient: &[f64]) -> Vec<f64> {
         let descent: Vec<f64> = gradient.iter().map(|slope| -slope).collect();

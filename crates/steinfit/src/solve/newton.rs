@@ -28,15 +28,19 @@ pub(super) fn minimize(
     let (mut flat_strides, mut last_distance) = (0, f64::INFINITY);
     for iteration in 1..=MAX_ITERATIONS {
         let local = Local::new(&search.here, unknowns, search.theta());
-        if let Some(step) = local.step(0.0) {
+        let mut flat_step = None;
+        if let Some((step, weakest)) = local.newton_step() {
             let decrement = -dot(&step, &local.gradient);
             let distance = decrement * objective.n() / search.here.size;
             search.moved = if iteration == 1 { distance } else { search.moved };
             let stride = local.stride(&step, unknowns, search.theta());
+            // What is left of the gradient bends the Hessian, which matters in a narrow curved valley.
+            let is_close = distance <= (CLOSE * objective.n()).min(FLAT) * (100.0 * weakest).powi(2).min(1.0);
             // Rounding can stop the distance from falling, as when a location is near 1e9.
-            let settled = distance <= (CLOSE * objective.n()).min(FLAT)
-                || (distance <= FLAT && distance > last_distance / 2.0);
-            if settled && stride < 0.01 {
+            let is_stalled = distance <= FLAT
+                && distance > last_distance / 2.0
+                && (is_kinked || search.last_fall() <= search.here.noise);
+            if (is_close || is_stalled) && stride < 0.01 {
                 return search.finish(&step, decrement, iteration);
             }
             // At a kink the gradient never vanishes.
@@ -48,8 +52,12 @@ pub(super) fn minimize(
                 return Err(search.escape().unwrap_or_else(|| runaway(unknowns, &step)));
             }
             last_distance = distance;
+            flat_step = (distance <= FLAT && stride < 0.01).then_some((step, decrement));
         }
         if flat_strides > MAX_FLAT_STRIDES || !search.descend(&local)? {
+            if let Some((step, decrement)) = flat_step {
+                return search.finish(&step, decrement, iteration);
+            }
             break;
         }
     }
@@ -98,6 +106,13 @@ impl<'a> Search<'a> {
 
     fn theta(&self) -> &[f64] {
         &self.path[self.path.len() - 1].0
+    }
+
+    fn last_fall(&self) -> f64 {
+        match &self.path[..] {
+            [.., before, last] => before.1 - last.1,
+            _ => f64::INFINITY,
+        }
     }
 
     fn after(&self, step: &[f64]) -> Vec<f64> {

@@ -138,3 +138,31 @@ fn many_couplings_reach_the_minimum() {
     let influence = fit.influence(&data, None).unwrap();
     assert!(influence.columns.iter().all(|column| mean(column).abs() < 1e-5));
 }
+
+#[test]
+fn a_curved_valley_gives_the_errors_of_its_straight_form() {
+    for (mean, seed) in [(1000.0, 0), (1000.0, 1), (5000.0, 2), (5000.0, 3)] {
+        let data = table([("x", &draws(rand_distr::Poisson::new(mean).unwrap(), 500, seed))]);
+        let straight = fit(&data, &Options::formula("a*x - nu*lgamma(x + 1)").domain("counts"));
+        let curved = "x: counts\nparam rate: positive = mean(x)\nparam nu: positive\nlog_density = x*log(rate) - nu*lgamma(x + 1)";
+        for model in [Options::model("conway-maxwell-poisson"), Options::model_source(curved)] {
+            let nu = get(&straight, "nu");
+            assert_estimate_within(&fit(&data, &model), "nu", nu.estimate, nu.std_error.unwrap(), 1e-2);
+        }
+    }
+}
+
+#[test]
+fn a_distant_narrow_mode_gets_its_weight_and_endless_mass_is_refused() {
+    let inflated =
+        Options::formula("where(x < 0.5, 0, x*log(200000) - 200000 - lgamma(x + 1))").domain("counts");
+    assert_mean(
+        &map(&steinfit::sample(&inflated, 4000, None).unwrap().columns[0], |x| f64::from(x == 0.0)),
+        0.5,
+    );
+    for columns in [&["a", "b"][..], &["a", "b", "c", "d"]] {
+        let endless =
+            Options::formula("0.01*a*b + sum(x - lgamma(x + 1))").columns(columns.to_vec()).domain("counts");
+        assert_contains(&steinfit::sample(&endless, 2, None).unwrap_err().to_string(), &["not a density"]);
+    }
+}

@@ -135,3 +135,11 @@ fn a_saturated_model_has_nothing_to_test() {
     let test = fit(&data, &Options::model("ising").weights("n")).test(&data, &quick()).unwrap();
     assert_eq!((test.p_value(), test.warnings()[0].code.as_str()), (1.0, "saturated"));
 }
+
+#[test]
+fn rare_states_that_the_pilot_misses_do_not_reject_a_true_model() {
+    let rare = |seed| table([("x", &draws(rand_distr::Poisson::new(0.01).unwrap(), 100_000, seed))]);
+    let options = Options::formula("a*x - lgamma(x + 1)").domain("counts");
+    // Two of twelve at the 1% level have a chance of 0.6%.
+    assert!((0..12).filter(|seed| p_value(&rare(*seed), &options) <= 0.01).count() < 2);
+}

@@ -11,12 +11,13 @@ use super::chains::generator;
 use super::{ContrastiveDivergence, Simulator, weigh};
 use crate::error::{Error, Result};
 use crate::estimator::{Equations, Estimator, Points};
-use crate::linalg::{add_product, add_scaled};
+use crate::linalg::{Factor, add_product, add_scaled};
 use crate::rows::{Block, Reduction};
 use crate::solve::{Expansion, Objective};
 
 /// These fix the Jacobian to about one per cent.
 const JACOBIAN_CHAINS: usize = 60_000;
+const WELL_CONDITIONED: f64 = 0.05;
 
 struct Solved<'a> {
     simulator: Simulator<'a>,
@@ -98,9 +99,16 @@ impl ContrastiveDivergence {
                 Ok(())
             },
         )?;
-        let mut jacobian = Mat::zeros(count, count);
-        self.curvature.1.add_to(&mut jacobian, &totals[count * count..], 1.0);
-        Ok(jacobian + MatRef::from_column_major_slice(&totals[..count * count], count, count))
+        let mut jacobian = MatRef::from_column_major_slice(&totals[..count * count], count, count).to_owned();
+        // E[∇δ] is zero under the model, and its noise would swamp the weak direction of a narrow valley.
+        if Factor::new(&(&jacobian + jacobian.transpose()))
+            .is_none_or(|it| it.smallest_eigenvalue() > WELL_CONDITIONED)
+        {
+            let mut bends = Mat::zeros(count, count);
+            self.curvature.1.add_to(&mut bends, &totals[count * count..], 1.0);
+            jacobian += bends;
+        }
+        Ok(jacobian)
     }
 }
 

@@ -3,7 +3,7 @@
 //! That sum costs R² a row, but is only 1/n of the objective, so a sample serves. An outlier can dominate
 //! it, and a sample would miss that or count it many times. So the outermost rows are all taken, once each.
 
-use steinfit_expr::BoundTape;
+use steinfit_expr::{BoundTape, Tape};
 
 use super::{own_pairs, own_weight};
 use crate::error::Result;
@@ -28,15 +28,26 @@ type Ranked = (f64, Vec<f64>);
 
 impl DiagonalSample {
     pub fn new(rows: &Rows, tape: &BoundTape, coordinates: usize) -> Result<Self> {
+        Self::of_size(rows, tape, coordinates, EXACT_ROWS, STRATUM_ROWS)
+    }
+
+    /// Past `exact` rows, it takes so many `inner` ones.
+    fn of_size(
+        rows: &Rows,
+        tape: &BoundTape,
+        coordinates: usize,
+        exact: usize,
+        inner: usize,
+    ) -> Result<Self> {
         let request = Outermost { tape, coordinates };
-        let mut others = request.ranked(&rows.pilot().head(EXACT_ROWS), f64::NEG_INFINITY);
+        let mut others = request.ranked(&rows.pilot().head(exact), f64::NEG_INFINITY);
         let (mut sample, mut threshold) = (Vec::new(), f64::NEG_INFINITY);
-        if rows.len() > EXACT_ROWS {
+        if rows.len() > exact {
             sample = rows.fold(&request)?;
             threshold = sample[sample.len() - 1].0;
             sample.retain(|(norm, _)| *norm > threshold);
             others.retain(|(norm, _)| *norm <= threshold);
-            others.truncate(STRATUM_ROWS);
+            others.truncate(inner);
         }
         let inputs = rows.layout().inputs();
         let total = |stratum: &[Ranked]| stratum.iter().map(|(_, row)| row[inputs]).sum::<f64>();
@@ -56,6 +67,12 @@ impl DiagonalSample {
     pub fn outlying_rows(&self, panel: &Panel) -> Vec<usize> {
         (0..panel.rows).filter(|row| panel.square_norm(*row, self.coordinates) > self.threshold).collect()
     }
+}
+
+/// The outermost rows in the coordinates that `tape` stores, and the pilot's others, weighted to stand for the rest.
+pub(crate) fn with_outermost(rows: &Rows, tape: &Tape) -> Result<Chunk> {
+    let size = rows.pilot().len();
+    Ok(DiagonalSample::of_size(rows, &tape.bind(&[]), tape.stores(), size, size)?.rows)
 }
 
 struct Outermost<'a> {

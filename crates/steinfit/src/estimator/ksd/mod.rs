@@ -26,6 +26,7 @@ use crate::options::Rank;
 use crate::progress::Monitor;
 use crate::rows::{Block, Chunk, Reduction, Rows};
 use crate::solve::{Expansion, Objective};
+pub(crate) use diagonal::with_outermost;
 use exact::{AllPairs, ExactEquations};
 use features::{Features, Pair};
 use landmarks::{LandmarkEquations, Landmarks};

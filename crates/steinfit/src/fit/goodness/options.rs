@@ -14,7 +14,7 @@ const FEWEST_DRAWS: usize = 19;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct TestOptions {
-    /// Only what concerns a kernel discrepancy is read.
+    /// Its model and its method are not read.
     pub(super) kernel: Options,
     pub(super) draws: usize,
 }
@@ -35,6 +35,16 @@ impl TestOptions {
             return Err(Error::Input(format!("--kernel-matrix does not apply on {domain}")));
         }
         Ok(())
+    }
+
+    /// A column of frequency weights. By default: the fit's own, if the table has it.
+    pub fn weights(self, column: impl Into<String>) -> Self {
+        Self { kernel: self.kernel.weights(column), ..self }
+    }
+
+    /// A column that marks groups of dependent rows. By default: the fit's own, if the table has it.
+    pub fn cluster(self, column: impl Into<String>) -> Self {
+        Self { kernel: self.kernel.cluster(column), ..self }
     }
 
     /// One kernel, or one for each modelled column. By default: the inverse multiquadric, or on spins the Gaussian.

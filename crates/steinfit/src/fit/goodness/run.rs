@@ -1,12 +1,12 @@
 //! From a fit and a table to a test.
 
 use faer::{Mat, MatRef};
+use steinfit_expr::Tape;
 
 use super::features::{Part, disagreements, p_value, parts, weigh};
 use super::{Details, Test, TestOptions};
 use crate::error::{Error, Result, Warning};
 use crate::estimator::{Derivatives, Diffusion, NeighbourLoss, Operator, Points, ScoreMatching, own_pairs};
-use crate::fit::Fit;
 use crate::fit::problem::Problem;
 use crate::fit::reopened::Reopened;
 use crate::fit::settings::Settings;
@@ -14,6 +14,7 @@ use crate::fit::setup::Setup;
 use crate::fit::start::centre_kernel;
 use crate::fit::treatment::Descent;
 use crate::fit::validity::check_validity;
+use crate::fit::{Fit, Record};
 use crate::inference::{Estimation, Multipliers, independent_sample};
 use crate::linalg::Factor;
 use crate::model::{Form, Model};
@@ -26,6 +27,8 @@ const MULTIPLES: [f64; 3] = [0.5, 1.0, 2.0];
 /// Up to so many rows, or on a discrete domain rows times columns, all pairs cost less than the bootstrap.
 const EXACT_SIZE: usize = 5000;
 const MAX_EXACT_VALUES: usize = 50_000_000;
+/// In standard errors: about how far a stochastic solver may have stopped from the solution.
+const SOLVER_ERROR: f64 = 0.15;
 /// With fewer independent units, the bootstrap has too little to draw on.
 const FEW_UNITS: f64 = 20.0;
 
@@ -41,7 +44,8 @@ impl Fit {
             ..options.kernel.clone()
         };
         options.check(&self.0.names.coding.domain)?;
-        let (fitted, mut warnings) = Problem::reopen(&self.0, &mut model, data, &flags.monitor)?;
+        let (fitted, mut warnings) =
+            Problem::reopen(&self.with_roles(data, flags), &mut model, data, &flags.monitor)?;
         let is_new = !self.0.was_fitted_to(&fitted);
         warnings.retain(|_| is_new);
         let mut problem = fitted.with_kernel(flags, &mut warnings)?;
@@ -66,18 +70,25 @@ impl Fit {
         let multiples = if flags.bandwidth.is_empty() { &MULTIPLES[..] } else { &[1.0] };
         let parts = parts(&mut model, &operator, &space, &derivatives, multiples, rows)?;
 
-        let sample = independent_sample(rows, flags.seed)?;
-        let (mut estimation, mut new_objective) = (Estimation::None, None);
+        let sample =
+            independent_sample(rows, &Tape::compile(model.graph(), &[], &space.coordinates), flags.seed)?;
+        let (mut estimation, mut new_objective) = (Estimation::default(), None);
         if is_new {
             new_objective = Some(
                 Reopened::new(&fitted, &mut model)
                     .and_then(|it| it.estimator.value(&theta))
                     .unwrap_or(f64::NAN),
             );
-            estimation = self.error_from_other_rows(&mut warnings);
+            estimation.independent = self.covariance_root();
+            if estimation.independent.is_none() && !theta.is_empty() {
+                let message = "the fit has no covariance, so the test takes its estimates as exact, and may reject the right family";
+                warnings.push(Warning::new("no-interval", message));
+            }
         } else if !theta.is_empty() {
-            estimation =
-                Estimation::SameRows(influence(&Reopened::new(&fitted, &mut model)?, &sample.block())?);
+            estimation.influence = Some(influence(&Reopened::new(&fitted, &mut model)?, &sample.block())?);
+            let is_stochastic = settings.chains.is_some() || settings.minibatches.is_some();
+            estimation.independent =
+                self.covariance_root().filter(|_| is_stochastic).map(|root| SOLVER_ERROR * root);
         }
         let multipliers = Multipliers {
             sample: sample.block(),
@@ -136,18 +147,22 @@ impl Fit {
         })
     }
 
-    fn error_from_other_rows(&self, warnings: &mut Vec<Warning>) -> Estimation {
+    /// The fit with the weights and clusters that are asked for, or else its own if `data` has those columns.
+    fn with_roles(&self, data: &Table, flags: &Options) -> Record {
+        let mut record = self.0.clone();
+        for (own, asked) in
+            [(&mut record.names.weights, &flags.weights), (&mut record.names.cluster, &flags.cluster)]
+        {
+            *own = asked.clone().or(own.take().filter(|name| data.find(name).is_ok()));
+        }
+        record
+    }
+
+    fn covariance_root(&self) -> Option<Mat<f64>> {
         let count = self.parameters().iter().filter(|it| !it.fixed).count();
         let is_whole = |rows: &&[Vec<f64>]| rows.len() == count && rows.iter().all(|row| row.len() == count);
-        match self.covariance().filter(is_whole).and_then(|it| Factor::new(&Mat::from_fn(count, count, |i, j| it[i][j]))) {
-            Some(covariance) => return Estimation::OtherRows(covariance.root()),
-            None if count == 0 => {}
-            None => warnings.push(Warning::new(
-                "no-interval",
-                "the fit has no covariance, so the test takes its estimates as exact, and may reject the right family",
-            )),
-        }
-        Estimation::None
+        let rows = self.covariance().filter(is_whole)?;
+        Some(Factor::new(&Mat::from_fn(count, count, |i, j| rows[i][j]))?.root())
     }
 }
 
