@@ -22,6 +22,10 @@ BENCHMARKS = {
     "test": ("ksd", "test_of_fit"),
     "bingham": ("surfaces", "bingham"),
     "ppi": ("surfaces", "ppi"),
+    "graph-truncated": ("graph", "against_genscore"),
+    "graph-gaussian": ("graph", "against_graphical_lasso"),
+    "graph-2000": ("graph", "two_thousand_columns"),
+    "graph-torus": ("graph", "two_hundred_angles"),
 }
 
 

@@ -3,6 +3,7 @@
 mod commands;
 mod files;
 mod flag_values;
+mod graph_files;
 mod model_flags;
 mod progress_bar;
 mod row_writer;

@@ -74,12 +74,13 @@ impl RowWriter {
     }
 }
 
+/// A spreadsheet would run text that begins like a formula.
+pub fn as_text(text: &str) -> String {
+    format!("{}{text}", if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" })
+}
+
 /// One line of CSV, without its end.
 fn text_cells<'a>(cells: impl IntoIterator<Item = &'a str>) -> io::Result<Vec<u8>> {
-    // A spreadsheet would run text that begins like a formula.
-    let as_text = |text: &str| {
-        format!("{}{text}", if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" })
-    };
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(cells.into_iter().map(as_text))?;
     let mut line = writer.into_inner().map_err(|error| error.into_error())?;

@@ -19,6 +19,7 @@ mod domain;
 mod error;
 mod estimator;
 mod fit;
+mod graph;
 mod inference;
 mod kernel;
 mod linalg;
@@ -34,8 +35,10 @@ mod table;
 
 pub use error::{Error, Warning};
 pub use fit::{Estimate, Fit, RowValues, Test, TestOptions, fit};
+pub use graph::{Edge, Graph, GraphModel, GraphOptions, PathStep, Selection, graph};
 pub use model::{BuiltinModel, models};
 pub use options::{Kernel, Method, Optimizer, Options, Rank};
 pub use progress::Progress;
 pub use sample::{ChainDiagnostics, Draws, sample};
+pub use saved::Saved;
 pub use table::Table;

@@ -8,8 +8,31 @@ use serde::{Deserialize, Deserializer, Serializer};
 use steinfit_io::OutputFile;
 
 use crate::error::{Error, Result};
+use crate::fit::Fit;
+use crate::graph::Graph;
 
 pub(crate) const FORMAT: u32 = 1;
+
+/// Whatever a saved file holds.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[expect(clippy::large_enum_variant, reason = "there is one at a time")]
+pub enum Saved {
+    /// From [`Fit::save`].
+    Fit(Fit),
+    /// From [`Graph::save`].
+    Graph(Graph),
+}
+
+impl Saved {
+    /// Opens a saved file of any kind. It is read once, so it may be a pipe.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        read(path.as_ref(), |json| match serde_json::from_str(json) {
+            Ok(Header { kind, .. }) if kind == "graph" => Graph::from_json(json).map(Self::Graph),
+            _ => Fit::from_json(json).map(Self::Fit),
+        })
+    }
+}
 
 /// What every saved object begins with, in any format.
 #[derive(Deserialize)]
@@ -31,6 +54,12 @@ pub(crate) fn parse<T: DeserializeOwned>(json: &str, expected: &str) -> Result<T
         return Err(Error::Input(format!("this is a saved `{kind}`, not a {expected}")));
     }
     serde_json::from_str(json).map_err(damaged)
+}
+
+/// An error names the file.
+pub(crate) fn read<T>(path: &Path, from_json: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+    from_json(&steinfit_io::read_text(path)?)
+        .map_err(|error| Error::Input(format!("{}: {error}", path.display())))
 }
 
 /// An earlier file is replaced only once the new one is whole.

@@ -1,6 +1,7 @@
 //! The commands. Each file holds one's flags and carries it out.
 
 mod fit;
+mod graph;
 mod influence;
 mod models;
 mod predict;
@@ -17,9 +18,11 @@ pub enum Command {
     Fit(Box<fit::Arguments>),
     /// Fit what is free, and test whether the data could have come from the model
     Test(Box<test::Arguments>),
-    /// Draw from a saved fit, or from a model with every parameter fixed
+    /// Find a sparse graphical model, and print its edges
+    Graph(Box<graph::Arguments>),
+    /// Draw from a saved fit or graph, or from a model with every parameter fixed
     Sample(Box<sample::Arguments>),
-    /// Give each row's log density and score under a saved fit
+    /// Give each row's log density and score under a saved fit or graph
     Predict(predict::Arguments),
     /// Give each row's influence on each estimate of a saved fit
     Influence(influence::Arguments),
@@ -32,6 +35,7 @@ impl Command {
         match self {
             Self::Fit(arguments) => fit::run(output, arguments),
             Self::Test(arguments) => test::run(output, arguments),
+            Self::Graph(arguments) => graph::run(output, arguments),
             Self::Sample(arguments) => sample::run(output, arguments),
             Self::Predict(arguments) => predict::run(output, arguments),
             Self::Influence(arguments) => influence::run(output, arguments),

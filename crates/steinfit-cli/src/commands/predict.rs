@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
-use steinfit::Fit;
+use steinfit::{Error, Saved};
 
 use crate::files::{check_distinct, open};
 use crate::row_writer::{RowWriter, Rows};
@@ -12,9 +12,9 @@ use crate::{Failure, Output};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A fit saved with `fit --out`
+    /// A fit or a graph, saved with --out
     saved: PathBuf,
-    /// A table with the fit's columns; - for standard input
+    /// A table with its columns; - for standard input
     data: PathBuf,
     /// Make the density integrate to 1, with angles in radians; for one or two dimensions, or few states
     #[arg(long)]
@@ -26,11 +26,16 @@ pub struct Arguments {
 
 pub fn run(output: &Output, arguments: &Arguments) -> Result<(), Failure> {
     check_distinct(arguments.out.as_deref(), &[&arguments.saved, &arguments.data])?;
-    let (fit, table) = (Fit::load(&arguments.saved)?, open(&arguments.data)?);
+    let (saved, table) = (Saved::load(&arguments.saved)?, open(&arguments.data)?);
     let mut writer = RowWriter::new(
         arguments.out.as_deref(),
         output.json.then(|| json!({"format": 1, "kind": "predict"})),
     )?;
-    fit.predict_blocks(&table, arguments.normalize, |block| writer.write(&Rows::numbered("line", &block)))?;
+    let sink = |block| writer.write(&Rows::numbered("line", &block));
+    match saved {
+        Saved::Fit(fit) => fit.predict_blocks(&table, arguments.normalize, sink)?,
+        Saved::Graph(graph) => graph.predict_blocks(&table, arguments.normalize, sink)?,
+        _ => Err(Error::Input("this kind of saved file cannot predict".into()))?,
+    }
     Ok(writer.finish()?)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
-use steinfit::{ChainDiagnostics, Fit};
+use steinfit::{ChainDiagnostics, Error, Saved};
 
 use crate::files::{check_distinct, open};
 use crate::model_flags::ModelArguments;
@@ -14,7 +14,7 @@ use crate::{Failure, Output};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A fit saved with `fit --out`
+    /// A fit or a graph, saved with --out
     #[arg(group = "which", conflicts_with_all = ["columns", "domain", "degrees", "lat_lon", "fix"])]
     saved: Option<PathBuf>,
     /// The number of draws; with --at, for each of its rows [default with --at: 1]
@@ -40,8 +40,10 @@ pub fn run(output: &Output, arguments: &Arguments) -> Result<(), Failure> {
         &model.inputs().chain(saved.as_deref()).chain(at.as_deref()).collect::<Vec<_>>(),
     )?;
     let (count, at) = (count.unwrap_or(1), at.as_deref().map(open).transpose()?);
-    let draws = match saved {
-        Some(path) => Fit::load(path)?.sample(count, *seed, at.as_ref())?,
+    let draws = match saved.as_deref().map(Saved::load).transpose()? {
+        Some(Saved::Fit(fit)) => fit.sample(count, *seed, at.as_ref())?,
+        Some(Saved::Graph(graph)) if at.is_none() => graph.sample(count, *seed)?,
+        Some(_) => Err(Error::Input("--at gives covariates, but the model has none".into()))?,
         None => steinfit::sample(&model.options().seed(*seed), count, at.as_ref())?,
     };
     if let Some(ChainDiagnostics { r_hat, effective_size, .. }) = draws.diagnostics.filter(|_| !output.quiet)

@@ -3,6 +3,7 @@
 mod common;
 mod exit_status;
 mod fit;
+mod graph;
 mod influence;
 mod models;
 mod output_files;

@@ -7,6 +7,7 @@ use super::{Estimate, Fit, Record};
 use crate::domain::Domain;
 use crate::model::ModelText;
 use crate::options::{Method, Rank};
+use crate::rows::ColumnNames;
 
 impl fmt::Display for Fit {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -46,23 +47,7 @@ fn header(record: &Record) -> Vec<(&'static str, String)> {
         ModelText::Formula { formula } => format!("log q = {formula}"),
     };
     let names = &record.names;
-    let mut data = match &names.columns[..] {
-        [first, .., last] if names.columns.len() > 8 => {
-            format!("{} columns, {first} to {last}", names.columns.len())
-        }
-        columns => columns.join(", "),
-    };
-    if names.coding.domain != Domain::Real {
-        let is_in_degrees = names.coding.angle_unit() != 1.0;
-        data += &format!(" on {}{}", names.coding.domain, if is_in_degrees { ", in degrees" } else { "" });
-    }
-    if !names.covariates.is_empty() {
-        data += &format!(" given {}", names.covariates.join(", "));
-    }
-    data += &format!("; n = {}", record.n);
-    if let Some(weights) = &names.weights {
-        data += &format!(" in {} rows weighted by {weights}", record.rows);
-    }
+    let data = describe_data(names, record.n, record.rows);
     let solver = match (record.iterations, &record.settings.minibatches) {
         (0, _) => "closed form".into(),
         (count, Some(schedule)) => format!("{count} steps of {}", schedule.optimizer),
@@ -105,6 +90,27 @@ fn header(record: &Record) -> Vec<(&'static str, String)> {
     lines
 }
 
+pub(crate) fn describe_data(names: &ColumnNames, n: f64, rows: usize) -> String {
+    let mut data = match &names.columns[..] {
+        [first, .., last] if names.columns.len() > 8 => {
+            format!("{} columns, {first} to {last}", names.columns.len())
+        }
+        columns => columns.join(", "),
+    };
+    if names.coding.domain != Domain::Real {
+        let is_in_degrees = names.coding.angle_unit() != 1.0;
+        data += &format!(" on {}{}", names.coding.domain, if is_in_degrees { ", in degrees" } else { "" });
+    }
+    if !names.covariates.is_empty() {
+        data += &format!(" given {}", names.covariates.join(", "));
+    }
+    data += &format!("; n = {n}");
+    if let Some(weights) = &names.weights {
+        data += &format!(" in {rows} rows weighted by {weights}");
+    }
+    data
+}
+
 fn describe_kernel(kernel: &KernelSettings, scales: &[f64]) -> String {
     let families: Vec<String> = kernel.families.iter().map(ToString::to_string).collect();
     let bandwidths: Vec<String> = kernel.bandwidths.iter().map(|it| to_precision(*it, *it)).collect();
@@ -132,16 +138,17 @@ fn cells(row: &Estimate) -> [String; 7] {
     };
     let (z, p_value) = match row.p_value.zip(row.std_error) {
         None => Default::default(),
-        Some((p, std_error)) => (
-            format!("{:.2}", row.estimate / std_error),
-            if p < 1e-4 { "<0.0001".into() } else { format!("{p:.4}") },
-        ),
+        Some((p, std_error)) => (format!("{:.2}", row.estimate / std_error), show_p_value(p)),
     };
     [row.name.clone(), estimate, std_error, end(0), end(1), z, p_value]
 }
 
+pub(crate) fn show_p_value(p: f64) -> String {
+    if p < 1e-4 { "<0.0001".into() } else { format!("{p:.4}") }
+}
+
 /// `value`, down to the place of the third significant digit of `scale`.
-pub(super) fn to_precision(value: f64, scale: f64) -> String {
+pub(crate) fn to_precision(value: f64, scale: f64) -> String {
     if value == 0.0 || !value.is_finite() {
         return value.to_string();
     }
@@ -158,7 +165,7 @@ pub(super) fn to_precision(value: f64, scale: f64) -> String {
 }
 
 /// A column of equal widths under its title, with numbers lined up on their decimal points.
-fn aligned(title: String, cells: Vec<&str>, is_names: bool) -> Vec<String> {
+pub(crate) fn aligned(title: String, cells: Vec<&str>, is_names: bool) -> Vec<String> {
     let tail = |cell: &str| cell.find('.').map_or(0, |point| cell.len() - point);
     let longest_tail = cells.iter().map(|cell| tail(cell)).max().unwrap_or(0);
     let pad = |cell: &&str| if is_names || *cell == "fixed" { 0 } else { longest_tail - tail(cell) };

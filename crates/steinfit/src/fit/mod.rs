@@ -31,8 +31,10 @@ use crate::options::Method;
 use crate::rows::ColumnNames;
 use crate::sample::{Draws, Law};
 use crate::table::Table;
+pub(crate) use display::{aligned, describe_data, show_p_value, to_precision};
 pub use goodness::{Test, TestOptions};
 pub use per_row::RowValues;
+pub(crate) use per_row::map_rows;
 #[cfg(feature = "benchmark-internals")]
 pub(crate) use problem::Problem;
 pub use run::fit;

@@ -26,7 +26,7 @@ impl RowValues {
         self.names.iter().position(|it| it == name).map(|index| self.columns[index].as_slice())
     }
 
-    pub(super) fn append(&mut self, next: Self) -> ControlFlow<()> {
+    pub(crate) fn append(&mut self, next: Self) -> ControlFlow<()> {
         self.lines.extend(next.lines);
         self.columns.resize(next.columns.len(), Vec::new());
         self.columns.iter_mut().zip(next.columns).for_each(|(column, more)| column.extend(more));
@@ -49,7 +49,7 @@ impl From<steinfit_io::Error> for Stop {
 
 /// Runs `compute`, which gives one column for each of `names`, on the table's complete rows. With `steps_inside`,
 /// rows on the boundary are moved as a fit moves them.
-pub(super) fn map_rows(
+pub(crate) fn map_rows(
     table: &Table,
     used: &ColumnNames,
     steps_inside: bool,

@@ -27,9 +27,7 @@ impl Fit {
 
     /// Opens a saved fit.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        Self::from_json(&steinfit_io::read_text(path)?)
-            .map_err(|error| Error::Input(format!("{}: {error}", path.display())))
+        saved::read(path.as_ref(), Self::from_json)
     }
 
     /// The fitted model, with the estimates as its starting values.

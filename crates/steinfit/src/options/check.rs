@@ -57,7 +57,7 @@ impl Options {
         }
     }
 
-    fn check_ranges(&self) -> Result<()> {
+    pub(crate) fn check_ranges(&self) -> Result<()> {
         self.rank.check()?;
         let fault = if !(0.0 < self.level && self.level < 1.0) {
             format!("--level must lie between 0 and 1, as 0.95 does, but is {}", self.level)

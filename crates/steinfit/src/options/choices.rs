@@ -46,6 +46,7 @@ macro_rules! named_choice {
         }
     };
 }
+pub(crate) use named_choice;
 
 named_choice! {
     /// An estimator.

@@ -7,6 +7,7 @@ use std::ops::ControlFlow;
 
 use crate::progress::{Monitor, Progress};
 pub(crate) use check::MAX_SWEEPS;
+pub(crate) use choices::named_choice;
 pub use choices::{Kernel, Method, Optimizer, Rank};
 
 #[derive(Clone, Debug)]

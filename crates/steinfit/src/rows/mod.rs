@@ -17,7 +17,7 @@ use crate::progress::Monitor;
 pub(crate) use block::{Block, Chunk, Layout, at_points, transposed};
 pub(crate) use decoder::{Decoder, labelled_spins};
 pub(crate) use load::{ColumnNames, load};
-use store::{CHUNK_ROWS, Store};
+use store::{CHUNK_ROWS, MEMORY_BUDGET, Store};
 pub(crate) use summary::{MAD_TO_SD, Spread, Summarizer, median};
 pub(crate) use sums::{GramSlot, Plan, Sums, SymmetricSlot, VectorSlot};
 
@@ -97,6 +97,17 @@ impl Rows {
     /// Every row, in memory.
     pub fn all(&self) -> Result<Chunk> {
         self.gather(&(0..self.len()).collect::<Vec<_>>())
+    }
+
+    /// The rows with these numbers, of which there is at least one.
+    pub fn subset(&self, rows: &[usize]) -> Result<Self> {
+        let (mut store, mut total_weight) = (Store::new(self.layout(), MEMORY_BUDGET), 0.0);
+        for rows in rows.chunks(CHUNK_ROWS) {
+            let chunk = self.gather(rows)?;
+            total_weight += chunk.block().total_weight();
+            store.append(&chunk.columns)?;
+        }
+        Self::new(store, total_weight, Vec::new(), 0, 0, self.monitor.clone())
     }
 
     pub fn monitor(&self) -> &Monitor {

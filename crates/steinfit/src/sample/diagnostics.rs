@@ -23,7 +23,7 @@ pub struct ChainDiagnostics {
 
 impl ChainDiagnostics {
     /// `traces` holds each chain's columns.
-    pub(super) fn new(traces: &[Columns], divergent: f64) -> Self {
+    pub(crate) fn new(traces: &[Columns], divergent: f64) -> Self {
         let half = traces[0][0].len() / 2;
         let judge = |axis: usize| {
             let values: Vec<f64> =
@@ -37,7 +37,7 @@ impl ChainDiagnostics {
         (0..traces[0].len()).map(judge).reduce(Self::worse).expect("there is a coordinate")
     }
 
-    pub(super) fn worse(self, other: Self) -> Self {
+    pub(crate) fn worse(self, other: Self) -> Self {
         Self {
             r_hat: self.r_hat.max(other.r_hat),
             effective_size: self.effective_size.min(other.effective_size),
@@ -45,7 +45,7 @@ impl ChainDiagnostics {
         }
     }
 
-    pub(super) fn warning(self, count: usize) -> Option<Warning> {
+    pub(crate) fn warning(self, count: usize) -> Option<Warning> {
         let Self { r_hat, effective_size, divergent } = self;
         let is_good =
             r_hat <= 1.01 && effective_size >= (count as f64 / 20.0).max(400.0) && divergent <= 0.002;

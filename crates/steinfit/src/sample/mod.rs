@@ -28,7 +28,7 @@ pub(crate) use sweep::{BoundSweep, Sweep};
 pub use without_data::sample;
 
 /// The most draws times columns, which are all held in memory.
-const MAX_VALUES: usize = 100_000_000;
+pub(crate) const MAX_VALUES: usize = 100_000_000;
 
 /// Draws from a model.
 #[derive(Clone, Debug)]

@@ -1,0 +1,65 @@
+//! A graph's density and score at given rows.
+
+use std::f64::consts::TAU;
+use std::ops::ControlFlow;
+
+use super::density::Density;
+use super::{Graph, GraphModel};
+use crate::error::{Error, Result};
+use crate::fit::{RowValues, map_rows};
+use crate::linalg::{Factor, dot};
+use crate::rows::{Block, transposed};
+use crate::table::Table;
+
+impl Graph {
+    /// Each row's `log_density` and `score_NAME` for each column. A spin's score is the change in log density
+    /// from −1 to +1.
+    ///
+    /// The log density is up to a constant, unless `normalize` is set, which needs the Gaussian model.
+    pub fn predict(&self, table: &Table, normalize: bool) -> Result<RowValues> {
+        let mut all = RowValues::default();
+        self.predict_blocks(table, normalize, |block| all.append(block))?;
+        Ok(all)
+    }
+
+    /// Like [`Graph::predict`], but hands over a block of rows at a time, until `sink` breaks.
+    pub fn predict_blocks(
+        &self,
+        table: &Table,
+        normalize: bool,
+        sink: impl FnMut(RowValues) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let (mut density, columns, origin) =
+            (self.density()?, self.columns(), self.0.settings.origin.as_deref());
+        if let Some(origin) = origin {
+            density = density.about(origin);
+        }
+        let log_mass = if normalize { log_mass(&density)? } else { 0.0 };
+        let scores = columns.iter().map(|column| format!("score_{column}"));
+        let names: Vec<String> = ["log_density".into()].into_iter().chain(scores).collect();
+        let compute = |block: &Block| {
+            let at = |mut point: Vec<f64>| {
+                point.iter_mut().zip(origin.unwrap_or_default()).for_each(|(x, origin)| *x -= origin);
+                let mut values = density.at(&point);
+                values[0] -= log_mass;
+                values
+            };
+            Ok(transposed(&block.points().into_iter().map(at).collect::<Vec<_>>()).concat())
+        };
+        map_rows(table, &self.0.names.for_points(), false, &names, &compute, sink)
+    }
+}
+
+fn log_mass(density: &Density) -> Result<f64> {
+    if density.model != GraphModel::Gaussian {
+        return Err(Error::Input(format!(
+            "--normalize needs a gaussian graph, but this is {}",
+            density.model
+        )));
+    }
+    let factor = Factor::new(&density.precision())
+        .ok_or_else(|| Error::Estimation("the graph is not a density: K is not positive definite".into()))?;
+    let (eta, root): (Vec<f64>, _) = (density.own.iter().map(|own| own[0]).collect(), factor.root());
+    let log_volume: f64 = (0..eta.len()).map(|node| 0.5 * TAU.ln() - root[(node, node)].ln()).sum();
+    Ok(log_volume + 0.5 * dot(&eta, &factor.solve(&eta)))
+}
