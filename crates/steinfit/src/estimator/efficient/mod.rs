@@ -5,7 +5,8 @@
 //! others, since weights that are fitted to the same rows cost more than they gain.
 //!
 //! In one and two dimensions ξ holds kernel features of the whole row. Above that so many would be too noisy, so ξ
-//! holds features of one column at a time, and score matching's own ψ under weights that fall with distance.
+//! holds features of one column at a time or, if that does better, score matching's own ψ under weights that fall
+//! with distance.
 
 mod folds;
 mod weights;

@@ -62,15 +62,14 @@ impl Weights {
                 by_fold,
             }
         };
-        let candidates = match jacobians {
-            [_] => {
-                let optimal = optimal(&grams, &slopes, n)?;
-                SHARES
-                    .map(|share| optimal.iter().map(|it| share * it + (1.0 - share) * &plain).collect())
-                    .to_vec()
-            }
-            _ => control_variates(&grams, &total(&slopes), jacobians, &plain, n)?,
+        let mixed = |optimal: Vec<Mat<f64>>| {
+            SHARES.map(|share| optimal.iter().map(|it| share * it + (1.0 - share) * &plain).collect())
         };
+        let mut candidates: Vec<Vec<Mat<f64>>> =
+            optimal(&grams, &slopes, n).into_iter().flat_map(mixed).collect();
+        if jacobians.len() > 1 {
+            candidates.extend(control_variates(&grams, jacobians, &plain, n).into_iter().flatten());
+        }
         candidates
             .into_iter()
             .map(judge)
@@ -82,10 +81,10 @@ impl Weights {
 /// W = Ω⁻¹D on the features, with none on score matching's ψ.
 fn optimal(grams: &[Mat<f64>], slopes: &[Mat<f64>], n: f64) -> Option<Vec<Mat<f64>>> {
     let (features, count) = slopes[0].shape();
-    let (gram, slope) = (total(grams), total(slopes));
+    let (gram, slope, first) = (total(grams), total(slopes), grams[0].nrows() - features);
     let solve = |(own_gram, own_slope): (&Mat<f64>, &Mat<f64>)| {
         Some(
-            ridged((&gram - own_gram).submatrix(count, count, features, features), RIDGE / n)?
+            ridged((&gram - own_gram).submatrix(first, first, features, features), RIDGE / n)?
                 .solve_columns(&slope - own_slope),
         )
     };
@@ -95,30 +94,26 @@ fn optimal(grams: &[Mat<f64>], slopes: &[Mat<f64>], n: f64) -> Option<Vec<Mat<f6
     );
     let inverse = jacobian.partial_piv_lu().inverse();
     let place = |weights: &Mat<f64>| {
-        let mut all = Mat::zeros(count + features, count);
-        all.subrows_mut(count, features).copy_from(weights * &inverse);
+        let mut all = Mat::zeros(first + features, count);
+        all.subrows_mut(first, features).copy_from(weights * &inverse);
         all
     };
     Some(raw.iter().map(place).collect())
 }
 
-/// Score matching's influence, less its ridge regression on the other moments. Those first have their own
-/// dependence on θ taken out, so that heavy shrinkage leaves score matching itself.
+/// Score matching's influence, less its ridge regression on the weighted ones' ψ. Those first have their own
+/// dependence on θ taken out, so that heavy shrinkage leaves score matching itself. The features stay out of this:
+/// the Jacobians here are from all rows, and with so many moments that would bias the step.
 fn control_variates(
     grams: &[Mat<f64>],
-    slope: &Mat<f64>,
     jacobians: &[Mat<f64>],
     plain: &Mat<f64>,
     n: f64,
 ) -> Option<Vec<Vec<Mat<f64>>>> {
     let ((width, count), gram) = (plain.shape(), total(grams));
-    let (others, weighted) = (width - count, (jacobians.len() - 1) * count);
-    let jacobian = Mat::from_fn(others, count, |i, k| {
-        if i < weighted { jacobians[1 + i / count][(i % count, k)] } else { slope[(i - weighted, k)] }
-    });
-    // The features share a scale, which whitening gave them. Each ψ has its own.
-    let largest = (count + weighted..width).map(|i| gram[(i, i)]).fold(0.0, f64::max);
-    let scale = |i: usize| if i < weighted { gram[(count + i, count + i)] } else { largest }.sqrt().recip();
+    let others = (jacobians.len() - 1) * count;
+    let jacobian = Mat::from_fn(others, count, |i, k| jacobians[1 + i / count][(i % count, k)]);
+    let scale = |i: usize| gram[(count + i, count + i)].sqrt().recip();
     let shift = plain * jacobian.transpose();
     let controls =
         Mat::from_fn(width, others, |row, i| scale(i) * (f64::from(row == count + i) - shift[(row, i)]));
