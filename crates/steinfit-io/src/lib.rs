@@ -15,7 +15,7 @@ mod typed;
 
 pub use error::Error;
 pub use output::OutputFile;
-pub use source::read_text;
+pub use source::{read_bytes, read_text};
 pub use table::{Batch, Column, Field, Labels, Table};
 
 /// The most columns a table may have.

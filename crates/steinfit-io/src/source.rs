@@ -100,6 +100,11 @@ pub(crate) fn decoded<R: Read>(reader: R) -> impl Read {
 
 /// Reads a whole text file. A byte-order mark decides the encoding, else it is UTF-8, lossily.
 pub fn read_text(path: &Path) -> Result<String, Error> {
+    Ok(String::from_utf8_lossy(&read_bytes(path)?).into_owned())
+}
+
+/// Reads a whole file: as UTF-8 if it has a byte-order mark, and otherwise as it is.
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| decoded(file).take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes))
@@ -107,5 +112,5 @@ pub fn read_text(path: &Path) -> Result<String, Error> {
     if bytes.len() as u64 > MAX_TEXT_BYTES {
         return Err(Error::new(path.display(), "the file is over 1 GiB; check that it is the right one"));
     }
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(bytes)
 }

@@ -4,6 +4,7 @@ use crate::error::Result;
 use crate::estimator::{Derivatives, ScoreMatching};
 use crate::fit::{Problem, Setup};
 use crate::model::Model;
+pub use crate::net::training_steps;
 use crate::solve::Objective;
 use crate::{Options, Table};
 

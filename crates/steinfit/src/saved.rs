@@ -10,6 +10,7 @@ use steinfit_io::OutputFile;
 use crate::error::{Error, Result};
 use crate::fit::Fit;
 use crate::graph::Graph;
+use crate::net::Network;
 
 pub(crate) const FORMAT: u32 = 1;
 
@@ -22,14 +23,23 @@ pub enum Saved {
     Fit(Fit),
     /// From [`Graph::save`].
     Graph(Graph),
+    /// From [`Network::save`].
+    Network(Network),
 }
 
 impl Saved {
     /// Opens a saved file of any kind. It is read once, so it may be a pipe.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        read(path.as_ref(), |json| match serde_json::from_str(json) {
-            Ok(Header { kind, .. }) if kind == "graph" => Graph::from_json(json).map(Self::Graph),
-            _ => Fit::from_json(json).map(Self::Fit),
+        read_bytes(path.as_ref(), |bytes| {
+            // Safetensors opens with its header's length in eight bytes. The last four are zero, as no text's are.
+            if bytes.get(4..8) == Some(&[0; 4]) {
+                return Network::from_bytes(bytes).map(Self::Network);
+            }
+            let json = String::from_utf8_lossy(bytes);
+            match serde_json::from_str(&json) {
+                Ok(Header { kind, .. }) if kind == "graph" => Graph::from_json(&json).map(Self::Graph),
+                _ => Fit::from_json(&json).map(Self::Fit),
+            }
         })
     }
 }
@@ -58,7 +68,11 @@ pub(crate) fn parse<T: DeserializeOwned>(json: &str, expected: &str) -> Result<T
 
 /// An error names the file.
 pub(crate) fn read<T>(path: &Path, from_json: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-    from_json(&steinfit_io::read_text(path)?)
+    read_bytes(path, |bytes| from_json(&String::from_utf8_lossy(bytes)))
+}
+
+pub(crate) fn read_bytes<T>(path: &Path, from_bytes: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+    from_bytes(&steinfit_io::read_bytes(path)?)
         .map_err(|error| Error::Input(format!("{}: {error}", path.display())))
 }
 

@@ -7,6 +7,7 @@ mod models;
 mod predict;
 mod sample;
 mod test;
+mod train;
 
 use clap::Subcommand;
 
@@ -20,9 +21,11 @@ pub enum Command {
     Test(Box<test::Arguments>),
     /// Find a sparse graphical model, and print its edges
     Graph(Box<graph::Arguments>),
-    /// Draw from a saved fit or graph, or from a model with every parameter fixed
+    /// Learn a density or its score with a network, for data that no formula describes
+    Train(train::Arguments),
+    /// Draw from a saved fit, graph or network, or from a model with every parameter fixed
     Sample(Box<sample::Arguments>),
-    /// Give each row's log density and score under a saved fit or graph
+    /// Give each row's log density and score under a saved fit, graph or network
     Predict(predict::Arguments),
     /// Give each row's influence on each estimate of a saved fit
     Influence(influence::Arguments),
@@ -36,6 +39,7 @@ impl Command {
             Self::Fit(arguments) => fit::run(output, arguments),
             Self::Test(arguments) => test::run(output, arguments),
             Self::Graph(arguments) => graph::run(output, arguments),
+            Self::Train(arguments) => train::run(output, arguments),
             Self::Sample(arguments) => sample::run(output, arguments),
             Self::Predict(arguments) => predict::run(output, arguments),
             Self::Influence(arguments) => influence::run(output, arguments),

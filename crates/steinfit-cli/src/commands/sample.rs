@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
-use steinfit::{ChainDiagnostics, Error, Saved};
+use steinfit::{ChainDiagnostics, Error, Sampler, Saved};
 
 use crate::files::{check_distinct, open};
 use crate::model_flags::ModelArguments;
@@ -14,7 +14,7 @@ use crate::{Failure, Output};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A fit or a graph, saved with --out
+    /// A fit, a graph or a network, saved with --out
     #[arg(group = "which", conflicts_with_all = ["columns", "domain", "degrees", "lat_lon", "fix"])]
     saved: Option<PathBuf>,
     /// The number of draws; with --at, for each of its rows [default with --at: 1]
@@ -23,6 +23,9 @@ pub struct Arguments {
     /// A table of the covariates to draw at
     #[arg(long, value_name = "POINTS")]
     at: Option<PathBuf>,
+    /// For a network: annealed or plain Langevin steps [default: annealed]
+    #[arg(long, value_name = "NAME")]
+    sampler: Option<Sampler>,
     /// The seed of the draws
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -34,13 +37,17 @@ pub struct Arguments {
 }
 
 pub fn run(output: &Output, arguments: &Arguments) -> Result<(), Failure> {
-    let Arguments { saved, count, at, seed, model, out } = arguments;
+    let Arguments { saved, count, at, sampler, seed, model, out } = arguments;
     check_distinct(
         out.as_deref(),
         &model.inputs().chain(saved.as_deref()).chain(at.as_deref()).collect::<Vec<_>>(),
     )?;
     let (count, at) = (count.unwrap_or(1), at.as_deref().map(open).transpose()?);
     let draws = match saved.as_deref().map(Saved::load).transpose()? {
+        Some(Saved::Network(network)) if at.is_none() => {
+            network.sample(count, *seed, sampler.unwrap_or(Sampler::Annealed))?
+        }
+        _ if sampler.is_some() => Err(Error::Input("--sampler needs a saved network, and no --at".into()))?,
         Some(Saved::Fit(fit)) => fit.sample(count, *seed, at.as_ref())?,
         Some(Saved::Graph(graph)) if at.is_none() => graph.sample(count, *seed)?,
         Some(_) => Err(Error::Input("--at gives covariates, but the model has none".into()))?,

@@ -10,3 +10,4 @@ mod output_files;
 mod predict;
 mod sample;
 mod test;
+mod train;

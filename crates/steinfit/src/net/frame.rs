@@ -1,0 +1,147 @@
+//! Between a table's columns and a network's coordinates.
+//!
+//! Each column is standardised, and the rows are then turned onto their principal axes. A rotation leaves noise as it is,
+//! and makes the fitted normal diagonal at every noise level. Axes along which the rows do not vary are dropped.
+
+use faer::Side;
+
+use super::real::{matrix, set_product};
+use crate::error::{Error, Result, Warning, listed};
+use crate::linalg::{add_gram, dot, from_lower};
+use crate::rows::{Block, Spread};
+
+/// A variance below this, in standardised units, is rounding: that of values written with five digits or more.
+const NULL_VARIANCE: f64 = 1e-8;
+const PIECE_ROWS: usize = 1024;
+
+#[derive(Clone, Debug)]
+pub(super) struct Frame {
+    pub means: Vec<f64>,
+    /// Standard deviations.
+    pub scales: Vec<f64>,
+    /// Axis after axis, the widest first.
+    pub axes: Vec<f64>,
+    pub variances: Vec<f64>,
+}
+
+impl Frame {
+    pub fn new(rows: &Block, names: &[String], warnings: &mut Vec<Warning>) -> Result<Self> {
+        let (means, scales): (Vec<f64>, Vec<f64>) = rows.columns.iter().map(|it| moments(it)).unzip();
+        let having = |test: &dyn Fn(usize) -> bool| {
+            let found: Vec<&String> =
+                (0..names.len()).filter(|index| test(*index)).map(|it| &names[it]).collect();
+            (!found.is_empty()).then(|| listed(found))
+        };
+        if let Some(names) = having(&|index| scales[index] == 0.0) {
+            return Err(Error::Input(format!(
+                "a constant column has no density; leave out {names} by choosing with --columns"
+            )));
+        }
+        if let Some(names) = having(&|index| !scales[index].is_normal() || !means[index].is_finite()) {
+            return Err(Error::Input(format!(
+                "the values of {names} are too large or too small; change their units"
+            )));
+        }
+        let head = rows.head(10_000);
+        let spreads = Spread::of_inputs(&head);
+        if let Some(names) = having(&|index| largest_share(head.columns[index]) > 0.2) {
+            let message = format!(
+                "over a fifth of the rows share one value of {names}, but a network treats every column as continuous"
+            );
+            warnings.push(Warning::new("ties", message));
+        }
+        if let Some(names) =
+            having(&|index| scales[index] > 20.0 * spreads[index].scale && !spreads[index].tied)
+        {
+            let message = format!(
+                "far-out values set the scale of {names}, so the network sees little of the bulk; check them, or take logarithms"
+            );
+            warnings.push(Warning::new("outliers", message));
+        }
+        let mut frame = Self { means, scales, axes: Vec::new(), variances: Vec::new() };
+        frame.find_axes(rows)?;
+        if frame.dimension() < names.len() {
+            let message = format!(
+                "the {} columns are linearly dependent, so the network models the {} dimensions in which they vary",
+                names.len(),
+                frame.dimension()
+            );
+            warnings.push(Warning::new("collinear", message));
+        }
+        Ok(frame)
+    }
+
+    fn find_axes(&mut self, rows: &Block) -> Result<()> {
+        let size = self.means.len();
+        let mut gram = vec![0.0; size * size];
+        for piece in rows.pieces(PIECE_ROWS) {
+            add_gram(&mut gram, &self.standardized(&piece.columns), piece.len());
+        }
+        let eigen = (from_lower(&gram, size, 1.0 / rows.len() as f64).self_adjoint_eigen(Side::Lower))
+            .map_err(|_| Error::Estimation("the columns' principal axes could not be found".into()))?;
+        for index in (0..size).rev().filter(|index| eigen.S()[*index] > NULL_VARIANCE) {
+            // Left to itself, the sign would hang on rounding, and so on the columns' units.
+            let axis = eigen.U().col(index);
+            let sign = axis.iter().zip(1..).map(|(it, k)| it * f64::from(k).sin()).sum::<f64>().signum();
+            self.axes.extend(axis.iter().map(|it| sign * it));
+            self.variances.push(eigen.S()[index]);
+        }
+        Ok(())
+    }
+
+    pub fn dimension(&self) -> usize {
+        self.variances.len()
+    }
+
+    /// Column after column.
+    fn standardized(&self, columns: &[&[f64]]) -> Vec<f64> {
+        let columns = columns.iter().zip(self.means.iter().zip(&self.scales));
+        columns.flat_map(|(column, (mean, scale))| column.iter().map(move |x| (x - mean) / scale)).collect()
+    }
+
+    /// The rows along the axes, one after another.
+    pub fn encode(&self, columns: &[&[f64]]) -> Vec<f64> {
+        let (standardized, mut rows) = (self.standardized(columns), Vec::new());
+        let axes = matrix(&self.axes, self.means.len());
+        set_product(&mut rows, axes.transpose(), matrix(&standardized, columns[0].len()).transpose());
+        rows
+    }
+
+    /// From vectors along the axes to columns, each value finished with its column's mean and scale.
+    fn turned_back(&self, vectors: &[f64], finish: impl Fn(f64, f64, f64) -> f64) -> Vec<Vec<f64>> {
+        let (vectors, mut columns) = (matrix(vectors, self.dimension()), Vec::new());
+        set_product(&mut columns, vectors.transpose(), matrix(&self.axes, self.means.len()).transpose());
+        let columns = columns.chunks_exact(vectors.ncols()).zip(self.means.iter().zip(&self.scales));
+        columns
+            .map(|(column, (mean, scale))| column.iter().map(|it| finish(*it, *mean, *scale)).collect())
+            .collect()
+    }
+
+    pub fn decode(&self, rows: &[f64]) -> Vec<Vec<f64>> {
+        self.turned_back(rows, |value, mean, scale| mean + scale * value)
+    }
+
+    /// For scores and filters, whose units are the inverse of the data's.
+    pub fn decode_gradients(&self, gradients: &[f64]) -> Vec<Vec<f64>> {
+        self.turned_back(gradients, |value, _, scale| value / scale)
+    }
+}
+
+/// The mean and the standard deviation, without overflow in the squares.
+fn moments(values: &[f64]) -> (f64, f64) {
+    let n = values.len() as f64;
+    let mean = values[0] + values.iter().map(|value| (value - values[0]) / n).sum::<f64>();
+    let reach = values.iter().map(|value| (value - mean).abs()).fold(0.0, f64::max);
+    if reach == 0.0 {
+        return (mean, 0.0);
+    }
+    let deviations: Vec<f64> = values.iter().map(|value| (value - mean) / reach).collect();
+    (mean, reach * (dot(&deviations, &deviations) / n).sqrt())
+}
+
+/// The share of the values that equal the commonest.
+fn largest_share(values: &[f64]) -> f64 {
+    let mut sorted = values.to_vec();
+    sorted.sort_unstable_by(f64::total_cmp);
+    sorted.chunk_by(|a, b| a == b).map(<[f64]>::len).max().unwrap_or(0) as f64 / values.len() as f64
+}

@@ -1,0 +1,146 @@
+//! The learned density and its score at given rows, and the rows with noise taken out.
+
+use std::ops::ControlFlow;
+
+use super::batch::Level;
+use super::real::converted;
+use super::{Field, Network, column_names};
+use crate::domain::Domain;
+use crate::error::{Error, Result};
+use crate::fit::{RowValues, map_rows};
+use crate::quadrature::Quadrature;
+use crate::rows::{Block, transposed};
+use crate::table::Table;
+
+/// The most steps of the climb to a denoised row.
+const CLIMB_STEPS: usize = 200;
+
+impl Network {
+    /// Each row's `log_density` (minus the energy; a score network has none) and its `score`: for several columns,
+    /// `score_NAME` for each. A denoising network gives them at its lowest level of noise.
+    ///
+    /// The log density is up to a constant, unless `normalize` is set, which needs one or two dimensions. `noise` says
+    /// that the rows carry normal noise of so many of each column's standard deviations, and adds `denoised` or
+    /// `denoised_NAME`.
+    pub fn predict(&self, table: &Table, normalize: bool, noise: Option<f64>) -> Result<RowValues> {
+        let mut all = RowValues::default();
+        self.predict_blocks(table, normalize, noise, |block| all.append(block))?;
+        Ok(all)
+    }
+
+    /// Like [`Network::predict`], but hands over a block of rows at a time, until `sink` breaks.
+    pub fn predict_blocks(
+        &self,
+        table: &Table,
+        normalize: bool,
+        noise: Option<f64>,
+        sink: impl FnMut(RowValues) -> ControlFlow<()>,
+    ) -> Result<()> {
+        noise.map_or(Ok(()), |sigma| self.check_noise(sigma))?;
+        let params: Vec<f64> = converted(&self.params);
+        let level = Level::new(self.record.settings.lowest_noise(), &self.frame.variances);
+        let log_mass = if normalize { self.log_mass(&params, &level)? } else { 0.0 };
+        let mut names: Vec<String> = self.has_density().then(|| "log_density".into()).into_iter().collect();
+        for prefix in ["score"].into_iter().chain(noise.map(|_| "denoised")) {
+            match self.columns() {
+                [_] => names.push(prefix.into()),
+                columns => names.extend(columns.iter().map(|column| format!("{prefix}_{column}"))),
+            }
+        }
+        let compute = |block: &Block| {
+            let (mut field, rows) = (Field::new(&self.model, &params), self.frame.encode(&block.columns));
+            let out = field.at(&level, &level.whitened(&rows));
+            let mut values: Vec<f64> = out.log_densities.iter().map(|it| it - log_mass).collect();
+            values.extend(self.frame.decode_gradients(&level.whitened(&out.scores)).concat());
+            if let Some(sigma) = noise {
+                values.extend(self.frame.decode(&self.denoised(&mut field, rows, sigma)).concat());
+            }
+            Ok(values)
+        };
+        map_rows(table, &column_names(self.columns()), false, &names, &compute, sink)
+    }
+
+    fn check_noise(&self, sigma: f64) -> Result<()> {
+        let highest = self.record.settings.noise_levels.first().copied().unwrap_or(f64::MAX);
+        Err(Error::Input(if sigma.is_nan() || sigma <= 0.0 || sigma.is_infinite() {
+            "--noise must be a positive number".into()
+        } else if sigma > highest {
+            format!(
+                "--noise is in standard deviations of each column, and {sigma} is above the highest level that the \
+                 network learned, {highest:.3}"
+            )
+        } else {
+            return Ok(());
+        }))
+    }
+
+    /// In the data's units.
+    fn log_mass(&self, params: &[f64], level: &Level<f64>) -> Result<f64> {
+        let d = self.frame.dimension();
+        if !self.has_density() {
+            return Err(Error::Input(
+                "a score network has no density to normalise; train with --net energy".into(),
+            ));
+        } else if d < self.columns().len() {
+            return Err(Error::Input("linearly dependent columns have no joint density to normalise".into()));
+        }
+        let log_density = |columns: &[Vec<f64>]| -> Vec<f64> {
+            let (mut field, points) = (Field::new(&self.model, params), transposed(columns).concat());
+            points.chunks(256 * d).flat_map(|points| field.at(level, points).log_densities.clone()).collect()
+        };
+        let quadrature = Quadrature::new(&Domain::Real, &vec![[0.0, 1.0]; d], "--normalize")?;
+        let (placed, modes) = quadrature.surveyed(&log_density, 1 << 14, &[]);
+        let partition = (placed.integrate(&log_density, &modes))
+            .ok_or_else(|| Error::Estimation("the network's density is too irregular to integrate".into()))?;
+        let log_volume: f64 =
+            self.frame.scales.iter().zip(&level.whitening).map(|(scale, it)| scale.ln() - it.ln()).sum();
+        Ok(partition.log_mass + log_volume)
+    }
+
+    /// For a denoising network, the mean of the clean row given the noisy one: y + σ²s(y, σ), by Tweedie's formula.
+    /// Others do not know the smoothed score, and give the mode.
+    fn denoised(&self, field: &mut Field<f64>, rows: Vec<f64>, sigma: f64) -> Vec<f64> {
+        let lowest = self.record.settings.lowest_noise();
+        if lowest == 0.0 {
+            return self.likeliest(field, &rows, sigma);
+        }
+        let level = Level::new(sigma.max(lowest), &self.frame.variances);
+        let scores = level.whitened(&field.at(&level, &level.whitened(&rows)).scores);
+        rows.iter().zip(scores).map(|(y, score)| y + sigma * sigma * score).collect()
+    }
+
+    /// Climbs log q(x) − ‖x − y‖²/2σ² from y by proximal gradient steps, each row with a step size of its own.
+    fn likeliest(&self, field: &mut Field<f64>, rows: &[f64], sigma: f64) -> Vec<f64> {
+        let (level, d) = (Level::new(0.0, &self.frame.variances), self.frame.dimension());
+        let stiffness: Vec<f64> =
+            self.frame.variances.iter().map(|it| (it / (sigma * sigma)).min(1e100)).collect();
+        let noisy = level.whitened(rows);
+        let (mut best, mut trial, mut scores) = (noisy.clone(), noisy.clone(), vec![0.0; rows.len()]);
+        // Each row's height so far, and its step size.
+        let mut climbs = vec![(f64::NEG_INFINITY, 1.0 / self.record.information); rows.len() / d];
+        for _ in 0..CLIMB_STEPS {
+            let (out, mut is_moving) = (field.at(&level, &trial), false);
+            for (row, (height, size)) in climbs.iter_mut().enumerate() {
+                let span = row * d..(row + 1) * d;
+                let axes = || span.clone().zip(&stiffness);
+                let strain: f64 = axes().map(|(at, k)| k * (trial[at] - noisy[at]).powi(2)).sum();
+                let reached = out.log_densities[row] - strain / 2.0;
+                if reached > *height {
+                    (*height, *size) = (reached, *size * 1.2);
+                    best[span.clone()].copy_from_slice(&trial[span.clone()]);
+                    scores[span.clone()].copy_from_slice(&out.scores[span.clone()]);
+                } else {
+                    *size /= 3.0;
+                }
+                for (at, k) in axes() {
+                    trial[at] = (best[at] + *size * (scores[at] + k * noisy[at])) / (1.0 + *size * k);
+                    is_moving |= (trial[at] - best[at]).abs() > 1e-7;
+                }
+            }
+            if !is_moving {
+                break;
+            }
+        }
+        level.unwhitened(&best)
+    }
+}

@@ -1,0 +1,127 @@
+//! From a table and options to rows, a model and settings.
+
+use std::collections::HashSet;
+
+use super::adam::Adam;
+use super::batch::Level;
+use super::frame::Frame;
+use super::model::{Design, Model};
+use super::options::{Loss, Net, TrainOptions};
+use super::real::converted;
+use super::{Settings, column_names, noise, stream};
+use crate::error::{Error, Result, Warning, listed};
+use crate::rows::{Chunk, load};
+use crate::table::Table;
+
+pub(super) const MAX_COLUMNS: usize = 1000;
+/// The exact loss of an energy costs one pass for each dimension.
+const MAX_EXACT_DIMENSION: usize = 64;
+/// The most rows times columns that are held for training.
+const MAX_VALUES: usize = 1 << 25;
+const MIN_ROWS: usize = 20;
+const MAX_HELD_OUT: usize = 8192;
+const BATCH: usize = 256;
+const STEPS: usize = 20_000;
+
+pub(super) struct Setup {
+    pub columns: Vec<String>,
+    pub frame: Frame,
+    pub design: Design,
+    pub model: Model,
+    pub settings: Settings,
+    pub levels: Vec<Level<f32>>,
+    /// Along the frame's axes, in random order. The first are held out.
+    rows: Vec<f32>,
+    pub warnings: Vec<Warning>,
+}
+
+impl Setup {
+    pub fn new(table: &Table, options: &TrainOptions) -> Result<Self> {
+        let (loss, columns) = (options.checked_loss()?, choose_columns(table, options)?);
+        let (chunk, mut warnings) = shuffled_rows(table, &columns, options)?;
+        let frame = Frame::new(&chunk.block(), &columns, &mut warnings)?;
+        let design = design(options, loss, frame.dimension())?;
+        let rows: Vec<f32> =
+            chunk.block().pieces(1024).flat_map(|it| converted(&frame.encode(&it.columns))).collect();
+        // A wider layer adds up more weights, so each must move less.
+        let step =
+            if design.net == Net::Experts { 0.01 } else { 0.002 * 128.0 / design.hidden[0].max(64) as f64 };
+        let settings = Settings {
+            seed: options.seed,
+            batch: BATCH,
+            step: options.step.unwrap_or(step),
+            steps: options.steps.unwrap_or(STEPS),
+            held_out: (chunk.len() / 10).min(MAX_HELD_OUT),
+            noise_levels: if loss == Loss::Denoising {
+                noise::levels(&rows, &frame.variances)
+            } else {
+                Vec::new()
+            },
+        };
+        let levels = settings.levels(&frame);
+        Ok(Self { columns, frame, model: Model::new(&design), design, settings, levels, rows, warnings })
+    }
+
+    /// The held-out rows, and the rest.
+    pub fn split(&self) -> [Vec<&[f32]>; 2] {
+        let mut rows = self.rows.chunks_exact(self.design.dimension);
+        [rows.by_ref().take(self.settings.held_out).collect(), rows.collect()]
+    }
+
+    pub fn adam(&self) -> Adam<'_> {
+        let [_, training] = self.split();
+        Adam::new(&self.model, &self.settings, &self.levels, training)
+    }
+}
+
+fn choose_columns(table: &Table, options: &TrainOptions) -> Result<Vec<String>> {
+    let all = table.0.columns();
+    let chosen: Vec<usize> = match &options.columns {
+        Some(names) => names.iter().map(|name| table.find(name)).collect::<Result<_>>()?,
+        None => (0..all.len()).filter(|index| all[*index].is_number).collect(),
+    };
+    let mut taken = HashSet::new();
+    Err(Error::Input(if chosen.is_empty() {
+        format!("there is no number column to model among {}", listed(table.names()))
+    } else if let Some(twice) = chosen.iter().find(|index| !taken.insert(**index)) {
+        format!("column `{}` is used twice", all[*twice].name)
+    } else if chosen.len() > MAX_COLUMNS {
+        format!("{} columns pass a network's limit of {MAX_COLUMNS}; choose with --columns", chosen.len())
+    } else {
+        return Ok(chosen.into_iter().map(|index| all[index].name.clone()).collect());
+    }))
+}
+
+fn shuffled_rows(table: &Table, columns: &[String], options: &TrainOptions) -> Result<(Chunk, Vec<Warning>)> {
+    let (rows, mut warnings) = load(table, &column_names(columns), options.seed, &options.monitor)?;
+    let (least, count) = (MIN_ROWS.max(2 * columns.len()), rows.len().min(MAX_VALUES / columns.len()));
+    if count < least {
+        return Err(Error::Input(format!(
+            "a network needs {MIN_ROWS} complete rows, and twice as many as columns, but there are {count}"
+        )));
+    }
+    if count < rows.len() {
+        let message = format!("a random {count} of the {} rows were used", rows.len());
+        warnings.push(Warning::new("subsample", message));
+    }
+    let order = rand::seq::index::sample(&mut stream(options.seed, 0), rows.len(), count).into_vec();
+    Ok((rows.gather(&order)?, warnings))
+}
+
+fn design(options: &TrainOptions, loss: Loss, dimension: usize) -> Result<Design> {
+    let hidden = match (options.net, options.experts) {
+        (Net::Experts, Some(count)) if count < dimension => {
+            return Err(Error::Input(format!(
+                "{count} experts cannot make a density in {dimension} dimensions; --experts must be {dimension} or more"
+            )));
+        }
+        (Net::Experts, count) => vec![count.unwrap_or(dimension)],
+        _ if loss == Loss::Exact && dimension > MAX_EXACT_DIMENSION => {
+            return Err(Error::Input(format!(
+                "the exact loss of an energy has a limit of {MAX_EXACT_DIMENSION} dimensions, not {dimension}; use --loss sliced"
+            )));
+        }
+        _ => vec![options.width.unwrap_or((2 * dimension).next_multiple_of(64).clamp(128, 512)); 3],
+    };
+    Ok(Design { net: options.net, loss, dimension, hidden })
+}

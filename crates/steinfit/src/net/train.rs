@@ -1,0 +1,196 @@
+//! Training, with early stopping on held-out rows.
+//!
+//! At each check, the averaged weights are scored on fixed batches, so that checks differ by their weights alone.
+
+use faer::{Mat, Side};
+use rayon::prelude::*;
+
+use super::batch::{Batch, rows_for};
+use super::model::Workspace;
+use super::options::{Loss, Net, TrainOptions};
+use super::real::{add_outer, converted, matrix};
+use super::setup::Setup;
+use super::{Curve, Network, Record, stream};
+use crate::error::{Error, Result, Warning};
+use crate::progress::Monitor;
+use crate::saved::FORMAT;
+use crate::table::Table;
+
+const PIECE_ROWS: usize = 128;
+/// Rows are repeated with fresh noise until a check has about this many.
+const CHECK_ROWS: usize = 8192;
+/// Training ends when the held-out loss has not fallen for this many steps, nor for half of all the steps.
+const PATIENCE: usize = 3000;
+/// Fewer held-out rows than this could not show even a large gain to be more than chance.
+const TELLING_ROWS: usize = 200;
+
+/// Learns the density of a table's columns, or its score, with a network.
+///
+/// ```
+/// use steinfit::{Net, Sampler, Table, TrainOptions};
+///
+/// # std::env::set_current_dir("../..")?;
+/// let table = Table::open("examples/data/faithful.csv")?;
+/// let network = steinfit::train(&table, &TrainOptions::new(Net::Score).steps(200))?;
+/// let draws = network.sample(100, 0, Sampler::Annealed)?;
+/// assert_eq!(draws.names, ["eruptions", "waiting"]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn train(table: &Table, options: &TrainOptions) -> Result<Network> {
+    let setup = Setup::new(table, options)?;
+    // From outside the pool, each step would wait twice for a sleeping thread.
+    let Outcome { params, curve, kept, was_stopped } = rayon::scope(|_| descend(&setup, &options.monitor))?;
+    let (n, information) = (setup.split().iter().map(Vec::len).sum(), information(&setup, &params)?);
+    let Setup { columns, frame, design, model, settings, mut warnings, .. } = setup;
+    let (steps, best_step) = (curve.step[curve.step.len() - 1], curve.step[kept]);
+    if was_stopped {
+        let message = format!("training was stopped after {steps} steps; the best weights so far were kept");
+        warnings.push(Warning::new("interrupted", message));
+    } else if kept == 0 && design.net == Net::Experts {
+        return Err(Error::Estimation(
+            "training did not improve on random experts; try a smaller --step, or more rows".into(),
+        ));
+    } else if kept == 0 {
+        let message = "training did not improve on the fitted normal, so that is what the network holds";
+        warnings.push(Warning::new("normal", message));
+    }
+    let record = Record {
+        format: FORMAT,
+        kind: "network".into(),
+        design,
+        columns,
+        n,
+        objective: curve.held_out[kept],
+        iterations: steps,
+        best_step,
+        information,
+        warnings,
+        settings,
+        loss_curve: curve,
+    };
+    Ok(Network { record, frame, model, params })
+}
+
+struct Outcome {
+    params: Vec<f32>,
+    curve: Curve,
+    /// The check that `params` come from.
+    kept: usize,
+    was_stopped: bool,
+}
+
+fn descend(setup: &Setup, monitor: &Monitor) -> Result<Outcome> {
+    let [held_out, training] = setup.split();
+    let probes = [&held_out, &training].map(|rows| Probe::new(setup, rows));
+    let (mut adam, most) = (setup.adam(), setup.settings.steps);
+    let mut outcome = Outcome { params: Vec::new(), curve: Curve::default(), kept: 0, was_stopped: false };
+    let (mut first, mut lowest, mut lowest_step) = (Vec::new(), Vec::new(), 0);
+    loop {
+        let [held_out, training] = probes.each_ref().map(|probe| probe.losses(setup, &adam.average));
+        let (loss, curve) = (finite(mean(&held_out), adam.steps)?, &mut outcome.curve);
+        curve.step.push(adam.steps as u64);
+        curve.held_out.push(loss);
+        curve.training.push(finite(mean(&training), adam.steps)?);
+        if lowest.is_empty() || loss < mean(&lowest) {
+            (lowest, lowest_step) = (held_out.clone(), adam.steps);
+        }
+        let is_kept = if adam.steps == 0 {
+            first = held_out;
+            true
+        } else if setup.design.net == Net::Experts {
+            // They have too few parameters for a chance low on the held-out rows to be worth stopping short for.
+            !is_worse(&held_out, &lowest, 3.0)
+        } else {
+            // Nor is a chance low worth leaving the fitted normal for.
+            lowest_step == adam.steps && (first.len() < TELLING_ROWS || is_worse(&first, &held_out, 2.0))
+        };
+        if is_kept {
+            (outcome.params, outcome.kept) = (adam.average.clone(), curve.step.len() - 1);
+        }
+        if outcome.was_stopped || adam.steps == most || adam.steps - lowest_step >= PATIENCE.max(lowest_step)
+        {
+            return Ok(outcome);
+        }
+        let stage = format!("training, held-out loss {loss:.4}");
+        let next = most.min(adam.steps + (adam.steps / 5).clamp(25, 500));
+        while adam.steps < next && !outcome.was_stopped {
+            finite(adam.step(), adam.steps)?;
+            outcome.was_stopped = monitor.report(&stage, adam.steps as f64 / most as f64).is_err();
+        }
+    }
+}
+
+fn finite(loss: f64, step: usize) -> Result<f64> {
+    loss.is_finite().then_some(loss).ok_or_else(|| {
+        Error::Estimation(format!(
+            "training diverged: the loss is not finite at step {step}; try a smaller --step"
+        ))
+    })
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+/// By so many standard errors of the rows' paired differences.
+fn is_worse(losses: &[f64], others: &[f64], std_errors: f64) -> bool {
+    let differences: Vec<f64> = losses.iter().zip(others).map(|(a, b)| a - b).collect();
+    let gap = mean(&differences);
+    let squares: f64 = differences.iter().map(|it| (it - gap).powi(2)).sum();
+    gap > std_errors * squares.sqrt() / differences.len() as f64
+}
+
+/// Batches whose noise is drawn once.
+struct Probe {
+    batches: Vec<Batch<f32>>,
+    rows: usize,
+}
+
+impl Probe {
+    fn new(setup: &Setup, rows: &[&[f32]]) -> Self {
+        let (loss, mut random) = (setup.model.loss, stream(setup.settings.seed, 1));
+        let most = rows_for(CHECK_ROWS, loss).max(setup.settings.held_out);
+        let repeats = if loss == Loss::Exact { 1 } else { most.div_ceil(rows.len()) };
+        let batch = |rows: &[&[f32]]| {
+            let mut batch = Batch::default();
+            batch.draw(rows.iter().copied(), &setup.levels, loss, &mut random);
+            batch
+        };
+        let rows = &rows[..rows.len().min(most)];
+        let batches = rows.repeat(repeats).chunks(rows_for(PIECE_ROWS, loss)).map(batch).collect();
+        Self { batches, rows: rows.len() }
+    }
+
+    /// Each row's mean loss, over its noises.
+    fn losses(&self, setup: &Setup, params: &[f32]) -> Vec<f64> {
+        let losses = |work: &mut Workspace<f32>, batch| -> Vec<f64> {
+            setup.model.losses(params, batch, work);
+            converted(&work.out.losses)
+        };
+        let all = self.batches.par_iter().map_init(Workspace::default, losses).collect::<Vec<_>>().concat();
+        let (copies, mut means) = (PIECE_ROWS / rows_for(PIECE_ROWS, setup.model.loss), vec![0.0; self.rows]);
+        for (index, loss) in all.iter().enumerate() {
+            means[index / copies % self.rows] += loss / (all.len() / self.rows) as f64;
+        }
+        means
+    }
+}
+
+/// The largest eigenvalue of the mean of ssᵀ at the lowest level, in whitened units: the curvature that limits a
+/// Langevin step. No law with unit variance has less than 1.
+fn information(setup: &Setup, params: &[f32]) -> Result<f64> {
+    let ([_, training], d) = (setup.split(), setup.design.dimension);
+    let (mut batch, mut work, mut sums) = (Batch::default(), Workspace::default(), vec![0.0; d * d]);
+    let (rows, lowest) = (training.iter().copied().take(2048), &setup.levels[setup.levels.len() - 1..]);
+    batch.draw(rows, lowest, setup.model.loss, &mut stream(setup.settings.seed, 1));
+    setup.model.evaluate(params, &batch, &mut work);
+    let scores: Vec<f64> = converted(&work.out.scores);
+    add_outer(&mut sums, matrix(&scores, d), matrix(&scores, d));
+    let moments = Mat::from_fn(d, d, |i, j| sums[i + j * d] / batch.gains.len() as f64);
+    match moments.self_adjoint_eigenvalues(Side::Lower) {
+        Ok(values) if values[d - 1].is_finite() => Ok(values[d - 1].max(1.0)),
+        _ => Err(Error::Estimation(
+            "training diverged: the scores are not finite; try a smaller --step".into(),
+        )),
+    }
+}

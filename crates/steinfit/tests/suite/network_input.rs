@@ -1,0 +1,120 @@
+//! Awkward tables, bad options and interruptions, in training and after it.
+
+use std::ops::ControlFlow;
+
+use rand_distr::StandardNormal;
+use steinfit::{Error, Loss, Net, Network, Sampler, Table, TrainOptions, train};
+
+use crate::common::*;
+
+fn brief(net: Net) -> TrainOptions {
+    TrainOptions::new(net).steps(5)
+}
+
+fn normals(rows: usize, columns: u64) -> Table {
+    Table::from_columns((0..columns).map(|seed| (format!("x{seed}"), draws(StandardNormal, rows, seed))))
+        .unwrap()
+}
+
+fn has_warning(network: &Network, code: &str) -> bool {
+    network.warnings().iter().any(|it| it.code == code)
+}
+
+#[track_caller]
+fn assert_refused<T: std::fmt::Debug>(result: Result<T, Error>, reason: &str) {
+    assert!(matches!(&result, Err(Error::Input(message)) if message.contains(reason)), "{result:?}");
+}
+
+#[test]
+fn options_that_cannot_serve_are_refused() {
+    for (options, reason) in [
+        (brief(Net::Score).loss(Loss::Sliced), "needs --net energy"),
+        (brief(Net::Experts).loss(Loss::Denoising), "by the exact loss"),
+        (brief(Net::Experts).width(8), "--width is for"),
+        (brief(Net::Score).experts(8), "needs --net experts"),
+        (brief(Net::Experts).experts(1), "2 or more"),
+        (brief(Net::Experts).experts(usize::MAX), "limit"),
+        (brief(Net::Score).width(0), "limit"),
+        (brief(Net::Score).steps(0), "--steps"),
+        (brief(Net::Score).step(f64::NAN), "--step must"),
+        (brief(Net::Score).columns(["waiting", "Waiting"]), "twice"),
+        (brief(Net::Score).columns(["wating"]), "did you mean `waiting`"),
+    ] {
+        assert_refused(train(&data("faithful"), &options), reason);
+    }
+}
+
+#[test]
+fn tables_that_cannot_serve_are_refused() {
+    let (x, options) = (draws(StandardNormal, 50, 1), brief(Net::Score));
+    assert_refused(train(&table([("x", &x), ("c", &[0.1; 50])]), &options), "leave out `c`");
+    assert_refused(train(&table([("x", &map(&x, |it| it.signum() * 1.7e308))]), &options), "too large");
+    assert_refused(train(&csv("name\na\nb\n"), &options), "no number column");
+    assert_refused(train(&normals(19, 1), &options), "there are 19");
+    assert_refused(train(&normals(50, 30), &options), "twice as many");
+    assert_refused(train(&normals(2, 1001), &options), "limit of 1000");
+    assert_refused(train(&normals(200, 65), &brief(Net::Energy).loss(Loss::Exact)), "--loss sliced");
+}
+
+#[test]
+fn doubtful_columns_are_named() {
+    let mut x = draws(StandardNormal, 200, 1);
+    let clipped = map(&draws(StandardNormal, 200, 2), |it| it.max(0.0));
+    (x[0], x[1]) = (1e6, f64::NAN);
+    let network = train(&table([("x", &x), ("clipped", &clipped)]), &brief(Net::Score)).unwrap();
+    for (code, part) in [("missing", "1 row"), ("ties", "`clipped`"), ("outliers", "`x`")] {
+        assert_contains(&network.warnings().iter().find(|it| it.code == code).unwrap().message, &[part]);
+    }
+}
+
+#[test]
+fn draws_keep_a_linear_constraint() {
+    let [u, v] = [1, 2].map(|seed| draws(StandardNormal, 500, seed));
+    let rows = table([("u", &u), ("v", &v), ("total", &zip(&u, &v, |u, v| u + 2.0 * v + 1.0))]);
+    for net in [Net::Score, Net::Experts] {
+        let network = train(&rows, &brief(net)).unwrap();
+        assert!(has_warning(&network, "collinear"));
+        let drawn = network.sample(5, 0, Sampler::Annealed).unwrap().columns;
+        (0..5).for_each(|row| assert_close(drawn[2][row], drawn[0][row] + 2.0 * drawn[1][row] + 1.0, 1e-9));
+    }
+}
+
+#[test]
+fn a_loss_that_is_not_finite_is_no_estimate() {
+    for net in [Net::Score, Net::Energy, Net::Experts] {
+        let result = train(&data("faithful"), &brief(net).step(1e30));
+        assert!(
+            matches!(&result, Err(Error::Estimation(message)) if message.contains("not finite")),
+            "{result:?}"
+        );
+    }
+}
+
+#[test]
+fn stopping_keeps_the_best_weights_so_far() {
+    let options = TrainOptions::new(Net::Score).width(16).progress(|progress| {
+        let is_enough = progress.stage.starts_with("training") && progress.fraction >= 0.02;
+        if is_enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    let network = train(&data("faithful"), &options).unwrap();
+    let curve = network.loss_curve();
+    assert!(has_warning(&network, "interrupted") && !has_warning(&network, "normal"));
+    assert_eq!(curve.lines.last(), Some(&400));
+    assert!(curve.columns[0].last() < curve.columns[0].first());
+
+    let at_once = options.progress(|_| ControlFlow::Break(()));
+    assert!(matches!(train(&data("faithful"), &at_once), Err(Error::Interrupted)));
+}
+
+#[test]
+fn requests_that_a_network_cannot_meet_are_refused() {
+    let (rows, score) = (data("faithful"), train(&data("faithful"), &brief(Net::Score)).unwrap());
+    assert_refused(score.sample(0, 0, Sampler::Annealed), "1 or more");
+    assert_refused(score.sample(usize::MAX, 0, Sampler::Annealed), "limit");
+    assert_refused(score.predict(&rows, true, None), "no density");
+    assert_refused(score.predict(&rows, false, Some(-1.0)), "positive");
+    assert_refused(score.predict(&rows, false, Some(50.0)), "highest level");
+    assert_refused(score.predict(&data("chem"), false, None), "no column `eruptions`");
+    let energy = train(&normals(50, 3), &brief(Net::Energy)).unwrap();
+    assert_refused(energy.predict(&normals(5, 3), true, None), "one or two dimensions");
+}
