@@ -26,6 +26,9 @@ BENCHMARKS = {
     "graph-gaussian": ("graph", "against_graphical_lasso"),
     "graph-2000": ("graph", "two_thousand_columns"),
     "graph-torus": ("graph", "two_hundred_angles"),
+    "network-step": ("network", "training_step"),
+    "network-sachs": ("network_data", "proteins"),
+    "network-filters": ("network_data", "image_filters"),
 }
 
 

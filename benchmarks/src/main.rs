@@ -8,7 +8,7 @@ use std::time::Instant;
 use std::{env, fs, io};
 
 use serde_json::json;
-use steinfit::{Method, Options, Rank, Table, benchmark};
+use steinfit::{Method, Net, Options, Rank, Table, TrainOptions, benchmark};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -39,6 +39,11 @@ fn main() -> Result<()> {
             let pass = benchmark::ksd_pass(&table, &options)?;
             serve(|| Ok(vec![pass(&[])?]))
         }
+        ("score-steps" | "energy-steps", &[count]) => {
+            let net = if job == "score-steps" { Net::Score } else { Net::Energy };
+            let mut steps = benchmark::training_steps(&table, &TrainOptions::new(net), count as usize)?;
+            serve(|| Ok(vec![steps()]))
+        }
         _ => Err(format!("there is no job `{job}` that takes {} numbers", numbers.len()).into()),
     }
 }
@@ -49,7 +54,7 @@ fn read_table(path: &str, columns: usize) -> Result<Table> {
     Ok(Table::from_columns(columns.map(|(column, number)| (format!("x{number}"), column.to_vec())))?)
 }
 
-fn serve(job: impl Fn() -> Result<Vec<f64>>) -> Result<()> {
+fn serve(mut job: impl FnMut() -> Result<Vec<f64>>) -> Result<()> {
     for request in io::stdin().lines() {
         request?;
         let start = Instant::now();
