@@ -137,6 +137,10 @@ enum StandardErrors {
 }
 
 impl JobArguments {
+    pub fn seed(&self) -> u64 {
+        self.kernel.seed
+    }
+
     pub fn inputs(&self) -> Vec<&Path> {
         self.model.inputs().chain([self.data.as_path()]).collect()
     }

@@ -21,6 +21,8 @@ mod estimator;
 mod fit;
 mod graph;
 mod inference;
+#[doc(hidden)]
+pub mod internals;
 mod kernel;
 mod linalg;
 mod model;

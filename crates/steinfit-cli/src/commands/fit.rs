@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 use steinfit::Error;
+use steinfit_report::Report;
 
+use super::report::ReportArguments;
 use crate::files::{check_distinct, open};
 use crate::model_flags::JobArguments;
 use crate::progress_bar::Bar;
@@ -22,6 +24,8 @@ pub struct Arguments {
     /// Write the optimiser's path as CSV
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     trace: Option<PathBuf>,
+    #[command(flatten)]
+    report: ReportArguments,
 }
 
 pub fn run(output: &Output, arguments: &Arguments) -> Result<(), Failure> {
@@ -31,8 +35,10 @@ pub fn run(output: &Output, arguments: &Arguments) -> Result<(), Failure> {
         Err(Error::Input("--out and --trace name the same file".into()))?;
     }
     let trace = arguments.trace.as_deref().map(|path| RowWriter::new(Some(path), None)).transpose()?;
-    let bar = Bar::new(output.quiet);
-    let fit = steinfit::fit(&open(&arguments.job.data)?, &arguments.job.options().progress(bar.callback()))?;
+    let report =
+        arguments.report.prepare(&arguments.job.inputs(), arguments.out.iter().chain(&arguments.trace))?;
+    let (table, bar) = (open(&arguments.job.data)?, Bar::new(output.quiet));
+    let fit = steinfit::fit(&table, &arguments.job.options().progress(bar.callback()))?;
     drop(bar);
     if let Some(path) = &arguments.out {
         fit.save(path)?;
@@ -43,5 +49,6 @@ pub fn run(output: &Output, arguments: &Arguments) -> Result<(), Failure> {
     }
     let printed = writeln!(io::stdout(), "{}", if output.json { fit.to_json() } else { fit.to_string() });
     output.warn(fit.warnings())?;
+    report.write(|| Report::of_fit(&fit, &table, None, arguments.job.seed()))?;
     Ok(printed?)
 }

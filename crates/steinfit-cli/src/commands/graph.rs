@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 use steinfit::{Error, GraphModel, GraphOptions, Selection};
+use steinfit_report::Report;
 
+use super::report::ReportArguments;
 use crate::files::{check_distinct, open};
 use crate::flag_values::{List, given, items, parse_list};
 use crate::graph_files::GraphFile;
@@ -23,6 +25,8 @@ pub struct Arguments {
     /// Save the graph (.json), or its edges (.csv or .graphml); may be repeated
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     out: Vec<PathBuf>,
+    #[command(flatten)]
+    report: ReportArguments,
 }
 
 #[derive(Args)]
@@ -99,12 +103,14 @@ pub fn run(output: &Output, arguments: &Arguments) -> Result<(), Failure> {
         GraphFile::create(path)
     };
     let mut files = arguments.out.iter().map(create).collect::<Result<Vec<_>, Error>>()?;
-    let bar = Bar::new(output.quiet);
-    let graph = steinfit::graph(&open(&arguments.data)?, &arguments.options().progress(bar.callback()))?;
+    let report = arguments.report.prepare(&[&arguments.data], &arguments.out)?;
+    let (table, bar) = (open(&arguments.data)?, Bar::new(output.quiet));
+    let graph = steinfit::graph(&table, &arguments.options().progress(bar.callback()))?;
     drop(bar);
     files.iter_mut().try_for_each(|file| file.write(&graph))?;
     files.into_iter().try_for_each(GraphFile::commit)?;
     let printed = writeln!(io::stdout(), "{}", if output.json { graph.to_json() } else { graph.to_string() });
     output.warn(graph.warnings())?;
+    report.write(|| Report::of_graph(&graph, &table, arguments.penalty.seed))?;
     Ok(printed?)
 }

@@ -5,6 +5,7 @@ mod graph;
 mod influence;
 mod models;
 mod predict;
+mod report;
 mod sample;
 mod test;
 mod train;
@@ -29,6 +30,8 @@ pub enum Command {
     Predict(predict::Arguments),
     /// Give each row's influence on each estimate of a saved fit
     Influence(influence::Arguments),
+    /// Write a page with the plots, estimates and checks of a saved fit, graph or network
+    Report(report::Arguments),
     /// List the built-in models, or print the source of one
     Models(models::Arguments),
 }
@@ -43,6 +46,7 @@ impl Command {
             Self::Sample(arguments) => sample::run(output, arguments),
             Self::Predict(arguments) => predict::run(output, arguments),
             Self::Influence(arguments) => influence::run(output, arguments),
+            Self::Report(arguments) => report::run(arguments),
             Self::Models(arguments) => models::run(output, arguments),
         }
     }

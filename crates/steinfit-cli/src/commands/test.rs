@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 use steinfit::{Fit, TestOptions};
+use steinfit_report::Report;
 
+use super::report::ReportArguments;
 use crate::files::{check_distinct, open};
 use crate::flag_values::given;
 use crate::model_flags::JobArguments;
@@ -26,10 +28,13 @@ pub struct Arguments {
     /// Save the fit, with its test, as JSON
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    report: ReportArguments,
 }
 
-pub fn run(output: &Output, Arguments { job, saved, draws, out }: &Arguments) -> Result<(), Failure> {
+pub fn run(output: &Output, Arguments { job, saved, draws, out, report }: &Arguments) -> Result<(), Failure> {
     check_distinct(out.as_deref(), &job.inputs())?;
+    let report = report.prepare(&[job.inputs(), Vec::from_iter(saved.as_deref())].concat(), out)?;
     let (table, bar) = (open(&job.data)?, Bar::new(output.quiet));
     let fit = match saved {
         Some(path) => Fit::load(path)?,
@@ -45,5 +50,6 @@ pub fn run(output: &Output, Arguments { job, saved, draws, out }: &Arguments) ->
         writeln!(io::stdout(), "{}", if output.json { test.to_json() } else { format!("{fit}\n\n{test}") });
     output.warn(if saved.is_none() { fit.warnings() } else { &[] })?;
     output.warn(test.warnings())?;
+    report.write(|| Report::of_fit(&fit, &table, Some(&test), job.seed()))?;
     Ok(printed?)
 }

@@ -8,7 +8,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use clap::Args;
 use steinfit::{Error, Loss, Net, TrainOptions};
 use steinfit_io::OutputFile;
+use steinfit_report::Report;
 
+use super::report::ReportArguments;
 use crate::files::{check_distinct, open};
 use crate::flag_values::{List, given, items, parse_list};
 use crate::progress_bar::Bar;
@@ -52,6 +54,8 @@ pub struct Arguments {
     /// Write the loss curve as CSV
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     trace: Option<PathBuf>,
+    #[command(flatten)]
+    report: ReportArguments,
 }
 
 impl Arguments {
@@ -75,6 +79,7 @@ pub fn run(output: &Output, arguments: &Arguments) -> Result<(), Failure> {
     for path in trace.iter().chain([out]) {
         check_distinct(Some(path), &[data])?;
     }
+    let report = arguments.report.prepare(&[data], trace.iter().chain([out]))?;
     let table = open(data)?;
     ctrlc::set_handler(|| IS_STOPPED.store(true, Ordering::Relaxed)).map_err(io::Error::other)?;
     // A path that cannot be written should not cost a whole training.
@@ -96,5 +101,6 @@ pub fn run(output: &Output, arguments: &Arguments) -> Result<(), Failure> {
     let printed =
         writeln!(io::stdout(), "{}", if output.json { network.to_json() } else { network.to_string() });
     output.warn(network.warnings())?;
+    report.write(|| Report::of_network(&network, &table, arguments.seed))?;
     Ok(printed?)
 }

@@ -8,6 +8,7 @@ mod influence;
 mod models;
 mod output_files;
 mod predict;
+mod report;
 mod sample;
 mod test;
 mod train;

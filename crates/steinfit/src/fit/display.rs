@@ -5,6 +5,7 @@ use std::fmt;
 use super::settings::{KernelSettings, Settings};
 use super::{Estimate, Fit, Record};
 use crate::domain::Domain;
+use crate::internals::{Outline, Variables};
 use crate::model::ModelText;
 use crate::options::{Method, Rank};
 use crate::rows::ColumnNames;
@@ -38,6 +39,26 @@ impl fmt::Display for Fit {
             write!(f, "\n{}", cells.join("   ").trim_end())?;
         }
         Ok(())
+    }
+}
+
+impl Outline {
+    /// What the fit prints.
+    pub fn of(Fit(record): &Fit) -> Self {
+        Self {
+            facts: header(record).into_iter().map(|(label, text)| (label.into(), text)).collect(),
+            cells: record.parameters.iter().chain(&record.derived).map(cells).collect(),
+            level: record.level,
+            source: match &record.model {
+                ModelText::File { source, .. } => Some(source.clone()),
+                ModelText::Formula { .. } => None,
+            },
+            fingerprint: record.fingerprint.clone(),
+            variables: Variables {
+                names: record.names.clone(),
+                unsigned_angles: record.settings.unsigned_angles,
+            },
+        }
     }
 }
 

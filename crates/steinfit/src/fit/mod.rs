@@ -136,7 +136,7 @@ impl Fit {
         self.law()?.sample(count, seed, at)
     }
 
-    fn law(&self) -> Result<Law> {
+    pub(crate) fn law(&self) -> Result<Law> {
         let Record { names, settings, .. } = &self.0;
         Law::new(self.model()?, names.clone(), &settings.extent, settings.unsigned_angles)
     }

@@ -5,6 +5,7 @@ use std::fmt;
 use super::parameters::pair_count;
 use super::{Edge, Graph, GraphModel, Record, Selection};
 use crate::fit::{aligned, describe_data, show_p_value, to_precision};
+use crate::internals::{GraphOutline, Variables};
 
 const MOST_EDGES: usize = 60;
 
@@ -43,6 +44,19 @@ impl fmt::Display for Graph {
             write!(f, "\n… and {hidden} weaker edges")?;
         }
         Ok(())
+    }
+}
+
+impl GraphOutline {
+    /// What the graph prints.
+    pub fn of(Graph(record): &Graph) -> Self {
+        Self {
+            facts: header(record).into_iter().map(|(label, text)| (label.into(), text)).collect(),
+            variables: Variables {
+                names: record.names.clone(),
+                unsigned_angles: record.settings.unsigned_angles,
+            },
+        }
     }
 }
 

@@ -173,7 +173,7 @@ impl<'a, T: Real> Field<'a, T> {
     }
 }
 
-fn column_names(columns: &[String]) -> ColumnNames {
+pub(crate) fn column_names(columns: &[String]) -> ColumnNames {
     ColumnNames {
         columns: columns.to_vec(),
         covariates: Vec::new(),

@@ -1,0 +1,39 @@
+//! The report of a graphical model.
+
+use steinfit::internals::{GraphOutline, show_p_value};
+use steinfit::{Edge, Error, Graph, Table};
+
+use crate::Report;
+use crate::fit::{draw_count, subject, with_draws};
+use crate::page::{Block, Section};
+use crate::plots::{curves, draws, edges};
+
+impl Report {
+    /// The report of a graph, with its draws against `table`. It fails only if the table does not suit the graph.
+    pub fn of_graph(graph: &Graph, table: &Table, seed: u64) -> Result<Self, Error> {
+        let GraphOutline { facts, variables } = GraphOutline::of(graph);
+        let data = variables.read(table, seed)?;
+        let mut strongest: Vec<&Edge> = graph.edges().iter().collect();
+        strongest.sort_by(|a, b| b.weight.abs().total_cmp(&a.weight.abs()));
+        let draws = draw_count(&data, graph.warnings()).and_then(|count| graph.sample(count, seed));
+        let sections = vec![
+            Section::new("Model", [Block::Facts(facts)]),
+            Section::of_warnings(graph.warnings()),
+            Section::of_plots("Network", [edges::plot(graph.columns(), &strongest)]),
+            Section::of_plots("Penalty", curves::penalty_path(graph.path(), graph.selection())),
+            Section::new("Edges", (!strongest.is_empty()).then(|| edge_table(&strongest))),
+            Section::of_plots("Draws", with_draws(draws, None, |draws| draws::plots(&data, draws))),
+        ];
+        Ok(Self { title: format!("Graph of {}", subject(graph.columns())), sections })
+    }
+}
+
+fn edge_table(edges: &[&Edge]) -> Block {
+    let row = |edge: &&Edge| {
+        let [p_value, adjusted] =
+            [edge.p_value, edge.adjusted_p_value].map(|it| it.map(show_p_value).unwrap_or_default());
+        vec![edge.from.clone(), edge.to.clone(), format!("{:.4}", edge.weight), p_value, adjusted]
+    };
+    let titles = ["From", "To", "Weight", "p-value", "Adjusted"].map(String::from).into();
+    Block::Table { titles, rows: edges.iter().map(row).collect(), names: 2 }
+}

@@ -1,0 +1,107 @@
+//! The rows that move an estimate most, found in one pass.
+
+use std::ops::ControlFlow;
+
+use steinfit::internals::Variables;
+use steinfit::{Error, Fit, Table};
+
+use crate::Plot;
+use crate::draw::{Anchor, Axis, DATA, Drawing, Frame, INK, Label};
+use crate::page::{Block, sentence};
+
+const PLOTTED: usize = 300;
+const LISTED: usize = 8;
+const LABELLED: usize = 3;
+const MOST_COLUMNS: usize = 5;
+
+struct Row {
+    line: u64,
+    /// The parameter that it moves most, and how far that moves without it, in standard errors.
+    parameter: String,
+    shift: f64,
+}
+
+pub fn blocks(fit: &Fit, table: &Table, variables: &Variables) -> Vec<Block> {
+    try_blocks(fit, table, variables)
+        .unwrap_or_else(|error| vec![Block::Text(sentence(&format!("no rows are ranked, because {error}")))])
+}
+
+fn try_blocks(fit: &Fit, table: &Table, variables: &Variables) -> Result<Vec<Block>, Error> {
+    let (rows, last_line) = most_influential(fit, table, variables)?;
+    let listed = &rows[..rows.len().min(LISTED)];
+    let lines: Vec<u64> = listed.iter().map(|row| row.line).collect();
+    let (names, cells) = variables.cells(table, &lines, MOST_COLUMNS)?;
+    let line = |(row, cells): (&Row, Vec<String>)| {
+        [vec![row.line.to_string()], cells, vec![row.parameter.clone(), format!("{:+.3}", row.shift)]]
+            .concat()
+    };
+    let titles = [vec!["Line".into()], names, vec!["Moves most".into(), "By (std. errors)".into()]].concat();
+    let text = format!(
+        "Leaving out {}line {} would move {} by about {:.2} standard errors, and no other row moves a parameter more.",
+        if variables.is_weighted() { "one observation of " } else { "" },
+        rows[0].line,
+        rows[0].parameter,
+        rows[0].shift.abs()
+    );
+    let table = Block::Table { titles, rows: listed.iter().zip(cells).map(line).collect(), names: 1 };
+    Ok(vec![Block::Text(text), table, Block::Plot(plot(&rows, last_line))])
+}
+
+/// At least one row, the most influential first, and the table's last line.
+fn most_influential(fit: &Fit, table: &Table, variables: &Variables) -> Result<(Vec<Row>, u64), Error> {
+    let refusal = |reason: &str| Err(Error::Estimation(reason.into()));
+    // The influence's first columns are the free parameters.
+    let free: Vec<_> = fit.parameters().iter().filter(|it| !it.fixed).collect();
+    if free.is_empty() {
+        return refusal("the model has no free parameter");
+    } else if free.iter().all(|it| it.std_error.is_none()) {
+        return refusal("the fit has no standard errors to measure their influence by");
+    } else if fit.covariance().is_none() {
+        return refusal("there are so many parameters; `steinfit influence` gives each row’s influence");
+    }
+    let (unused, mut rows, mut last_line) = (variables.unused_lines(table)?, Vec::<Row>::new(), 0);
+    fit.influence_blocks(table, None, |block| {
+        let least = rows.get(PLOTTED - 1).map_or(0.0, |row| row.shift.abs());
+        for (index, line) in
+            block.lines.iter().enumerate().filter(|(_, it)| unused.binary_search(it).is_err())
+        {
+            let shifts = (free.iter().zip(&block.columns))
+                .filter_map(|(it, column)| Some((&it.name, -column[index] / fit.n() / it.std_error?)))
+                .filter(|(_, shift)| shift.is_finite() && shift.abs() > least);
+            let largest = shifts.max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()));
+            rows.extend(largest.map(|(name, shift)| Row { line: *line, parameter: name.clone(), shift }));
+            last_line = *line;
+        }
+        rows.sort_by(|a, b| b.shift.abs().total_cmp(&a.shift.abs()));
+        rows.truncate(PLOTTED);
+        ControlFlow::Continue(())
+    })?;
+    if rows.is_empty() { refusal("none has a finite influence") } else { Ok((rows, last_line)) }
+}
+
+fn plot(rows: &[Row], last_line: u64) -> Plot {
+    let (mut drawing, mut panel) = Drawing::single(220.0);
+    (panel.top, panel.height) = (0.0, panel.top + panel.height);
+    let x = Axis::new("line", [0.0, 1.02 * last_line as f64]).whole();
+    let frame = Frame::new(panel, x, Axis::new("standard errors", [0.0, 1.15 * rows[0].shift.abs()]));
+    frame.draw(&mut drawing);
+    let tip = |row: &Row| frame.at([row.line as f64, row.shift.abs()]);
+    drawing.lines(
+        rows.iter().map(|row| vec![frame.at([row.line as f64, 0.0]), tip(row)]),
+        1.0,
+        DATA.faded(0.45),
+    );
+    drawing.dots(rows.iter().map(|row| (tip(row), 1.8)), DATA);
+    for (index, row) in rows.iter().enumerate().take(LABELLED) {
+        let [x, y] = tip(row);
+        if rows[..index].iter().map(tip).all(|other| (other[0] - x).abs() > 45.0 || y - other[1] > 24.0) {
+            drawing.text(Label::new(row.line.to_string(), [x, y - 11.0], Anchor::Middle).small(), INK);
+        }
+    }
+    let mut caption =
+        String::from("The most that any parameter moves when the row is left out, to first order.");
+    if rows.len() == PLOTTED {
+        caption += &format!(" The {PLOTTED} largest are shown.");
+    }
+    Plot::new("influence", "Each row’s influence", caption, drawing)
+}

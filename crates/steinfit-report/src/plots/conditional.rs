@@ -1,0 +1,110 @@
+//! A model with covariates: its first column against them.
+
+use steinfit::internals::Data;
+
+use super::curves::draw_series;
+use super::{Cloud, MOST_DOTS, axis, density_plot, outside_note, sampling_note};
+use crate::Plot;
+use crate::draw::{Axis, Colour, DATA, Drawing, Frame, Key, MODEL, Point};
+use crate::summary::{Column, evenly};
+
+const MOST_COVARIATES: usize = 6;
+const DOTS_IN_A_PANEL: usize = 400;
+/// Which of the quantiles bound each band.
+const BANDS: [([usize; 2], Colour, &str); 2] =
+    [([0, 4], Colour(0xfde8d0, 1.0), "central 90%"), ([1, 3], Colour(0xfbc48c, 1.0), "central 50%")];
+
+/// Values of the only covariate that span the plot. Each occurs in the data, so the model is defined there.
+pub fn stations(data: &Data) -> Vec<f64> {
+    let index = data.columns.len();
+    let nearest = |target: f64| {
+        let values = data.values[index].iter().copied();
+        values.min_by(|a, b| (a - target).abs().total_cmp(&(b - target).abs()))
+    };
+    let mut values: Vec<f64> =
+        evenly(axis(data, index, 0.0).range, 30).into_iter().filter_map(nearest).collect();
+    values.dedup();
+    values
+}
+
+/// One column given one covariate. `draws` has equally many at each of the `stations` in turn.
+pub fn quantiles(data: &Data, stations: &[f64], draws: &[f64]) -> Plot {
+    let weights = vec![1.0; draws.len() / stations.len()];
+    let quantiles: Vec<[f64; 5]> = (draws.chunks(weights.len()))
+        .map(|values| Column { values, weights: &weights }.quantiles([0.05, 0.25, 0.5, 0.75, 0.95]))
+        .collect();
+    let ((mut drawing, panel), cloud) = (Drawing::single(440.0), Cloud::of(data));
+    let frame = Frame::new(panel, axis(data, 1, 0.02), axis(data, 0, 0.1));
+    let path = |which: usize| stations.iter().zip(&quantiles).map(move |(x, y)| [*x, y[which]]);
+    frame.draw(&mut drawing);
+    for ([lower, upper], colour, _) in BANDS {
+        let ring: Vec<Point> = path(lower).chain(path(upper).rev()).map(|it| frame.at(it)).collect();
+        drawing.area([ring], colour);
+    }
+    let place = |row| frame.inside(cloud.pair([1, 0], row));
+    cloud.scatter(&mut drawing, DATA, place);
+    drawing.lines([frame.curve(path(2))], 2.4, MODEL);
+    let [wide, narrow] = BANDS.map(|(_, colour, text)| (Key::Patch, colour, text));
+    drawing.legend(&[(Key::Dot, DATA, "data"), (Key::Line, MODEL, "the model’s median"), narrow, wide]);
+    let caption = format!(
+        "The model’s quantiles of {} given {}, from {} draws at each of {} values.{}{}",
+        data.columns[0],
+        data.covariates[0],
+        weights.len(),
+        stations.len(),
+        sampling_note(data, MOST_DOTS),
+        outside_note(data, |row| place(row).is_some())
+    );
+    density_plot(true, caption, drawing)
+}
+
+/// For each group of rows between `edges` of a covariate, its mean there and the share of +1 in the first column.
+fn shares(data: &Data, cloud: Cloud, index: usize, edges: &[f64]) -> Vec<Point> {
+    let mut sums = vec![[0.0; 3]; edges.len() + 1];
+    for (row, weight) in cloud.weights.iter().enumerate() {
+        let [x, spin] = cloud.pair([index, 0], row);
+        let terms = [1.0, x, f64::from(spin == data.spins_up[0].0)];
+        let group = &mut sums[edges.partition_point(|edge| *edge < x)];
+        group.iter_mut().zip(terms).for_each(|(sum, term)| *sum += weight * term);
+    }
+    sums.into_iter().filter(|it| it[0] > 0.0).map(|[total, x, up]| [x / total, up / total]).collect()
+}
+
+/// `draws` were made at rows' own covariates.
+pub fn scatters(data: &Data, draws: Option<Cloud>) -> Plot {
+    let (mut drawing, panels) = Drawing::panels(data.covariates.len().min(MOST_COVARIATES));
+    let (rows, spin_up) = (Cloud::of(data), data.spins_up.first());
+    let most = data.weights.len().min(if spin_up.is_some() { usize::MAX } else { DOTS_IN_A_PANEL });
+    let y = match spin_up {
+        Some((_, label)) => Axis::new(&format!("share with {} = {label}", data.columns[0]), [0.0, 1.0]),
+        None => axis(data, 0, 0.1),
+    };
+    for (panel, index) in panels.into_iter().zip(data.columns.len()..) {
+        let frame = Frame::new(panel, axis(data, index, 0.04), y.clone());
+        frame.draw(&mut drawing);
+        for (cloud, colour) in draws.map(|it| (it, MODEL)).into_iter().chain([(rows, DATA)]) {
+            if spin_up.is_some() {
+                let eighths =
+                    rows.column(index).quantiles([1, 2, 3, 4, 5, 6, 7].map(|it| f64::from(it) / 8.0));
+                draw_series(&mut drawing, &frame, &shares(data, cloud, index, &eighths), colour);
+            } else {
+                cloud.scatter_some(&mut drawing, most, colour, |row| {
+                    frame.inside(cloud.pair([index, 0], row))
+                });
+            }
+        }
+    }
+    let mut caption = format!("The column {} against each covariate", data.columns[0]);
+    if data.covariates.len() > MOST_COVARIATES {
+        caption += &format!(", for the first {MOST_COVARIATES}");
+    }
+    if spin_up.is_some() {
+        caption += ", in eight groups of rows";
+    }
+    if draws.is_some() {
+        drawing.legend(&[(Key::Dot, DATA, "data"), (Key::Dot, MODEL, "draws from the model")]);
+        caption +=
+            ". The draws are made at rows’ own covariates, so the two look alike if the model is right";
+    }
+    density_plot(draws.is_some(), caption + "." + &sampling_note(data, most), drawing)
+}
