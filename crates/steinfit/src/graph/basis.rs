@@ -81,6 +81,7 @@ impl Basis {
     /// `floor` is the value that stands for the boundary.
     pub fn new(model: GraphModel, rows: &Rows, names: &[String], floor: Option<f64>) -> Result<Self> {
         let request = Moments { model, origin: rows.pilot().point(0), floor };
+        let mut constant = Vec::new();
         let describe = |((sums, origin), name): ((&[f64; 7], &f64), &String)| {
             let (moments, origin) = (sums.map(|sum| sum / rows.n()), request.values(*origin));
             let [mean, first, second] = [0, 1, 2].map(|k| origin[k] + moments[k]);
@@ -93,9 +94,7 @@ impl Basis {
                 )));
             }
             if spread <= 1e-14 * first.hypot(second) {
-                return Err(Error::Estimation(format!(
-                    "column `{name}` is constant, so it can have no edge; leave it out with --columns"
-                )));
+                constant.push(name.clone());
             }
             Ok(Column {
                 mean,
@@ -107,10 +106,9 @@ impl Basis {
             })
         };
         let sums = rows.fold(&request)?;
-        Ok(Self {
-            model,
-            columns: sums.iter().zip(&request.origin).zip(names).map(describe).collect::<Result<_>>()?,
-        })
+        let columns = sums.iter().zip(&request.origin).zip(names).map(describe).collect::<Result<_>>()?;
+        super::checks::refuse_constant(&constant)?;
+        Ok(Self { model, columns })
     }
 
     pub fn nodes(&self) -> usize {

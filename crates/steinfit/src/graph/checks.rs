@@ -5,19 +5,30 @@ use faer::Mat;
 use super::GraphModel;
 use super::basis::Basis;
 use super::loss::Products;
-use super::parameters::{Pair, all_pairs};
+use super::parameters::Pair;
 use crate::error::{Error, Result, Warning, listed};
-use crate::linalg::null_coordinates;
+use crate::linalg::{Factor, null_coordinates};
 
 /// A correlation this near 1 is 1, but for rounding.
 const ROUNDING: f64 = 1e-11;
 /// Here the noise in two columns' slopes is ten times that of independent ones.
 const NEARLY_ONE: f64 = 0.995;
+/// For multiple correlations. A chain whose neighbours are just short of twins stays below it.
+const ALL_BUT_ONE: f64 = 0.998;
 
 pub(super) struct Checks<'a> {
     pub basis: &'a Basis,
     pub products: &'a Products,
     pub names: &'a [String],
+}
+
+pub(super) fn refuse_constant(names: &[String]) -> Result<()> {
+    let finding = match names {
+        [] => return Ok(()),
+        [name] => format!("column `{name}` is constant, so it can have no edge; leave it out"),
+        _ => format!("columns {} are constant, so they can have no edge; leave them out", listed(names)),
+    };
+    Err(Error::Estimation(format!("{finding} with --columns")))
 }
 
 impl Checks<'_> {
@@ -34,31 +45,78 @@ impl Checks<'_> {
             let covariance = if width == 1 { at(0, 0).abs() } else { turned(1.0).max(turned(-1.0)) };
             (covariance / (variances[j] * variances[k]).sqrt(), [j, k])
         };
-        let pairs = all_pairs(self.names.len()).map(correlation);
-        let (largest, pair) =
-            pairs.reduce(|most, next| if next.0 > most.0 { next } else { most }).expect("there is a pair");
-        let columns = listed(pair.map(|node| &self.names[node]));
-        if largest >= 1.0 - ROUNDING {
+        // Each column is paired only with its closest forerunner, so that many copies do not list all their pairs.
+        let closest = |k: usize| {
+            (0..k)
+                .map(|j| correlation([j, k]))
+                .reduce(|most, next| if next.0 > most.0 + ROUNDING { next } else { most })
+        };
+        let near: Vec<(f64, Pair)> =
+            (1..self.names.len()).filter_map(closest).filter(|it| it.0 > NEARLY_ONE).collect();
+        let exact: Vec<(f64, Pair)> = near.iter().copied().filter(|it| it.0 >= 1.0 - ROUNDING).collect();
+        if let Some((first, others)) = self.name_pairs(&exact) {
             return Err(Error::Estimation(format!(
-                "columns {columns} are twins: each determines the other, so their edge is infinite. Leave one out with \
-                 --columns"
+                "columns {first} are twins{others}: each determines the other, so their edge is infinite. Leave one \
+                 of each pair out with --columns"
             )));
         }
+        let warning = |(first, others)| {
+            let message = format!(
+                "columns {first} are nearly twins (correlation {:.4}){others}, so a penalty is likely to give them \
+                 false edges; consider leaving one of each pair out",
+                near[0].0
+            );
+            Warning::new("twins", message)
+        };
+        Ok(self.name_pairs(&near).filter(|_| self.basis.model != GraphModel::Ising).map(warning))
+    }
+
+    /// The first pair, and a clause for any others.
+    fn name_pairs(&self, pairs: &[(f64, Pair)]) -> Option<(String, String)> {
+        const MOST_OTHERS: usize = 11;
+        let mut named = pairs.iter().map(|(_, pair)| listed(pair.map(|node| &self.names[node])));
+        let first = named.next()?;
+        let mut others: Vec<String> = named.by_ref().take(MOST_OTHERS).collect();
+        others.extend((named.len() > 0).then(|| format!("and {} more pairs", named.len())));
+        Some((
+            first,
+            if others.is_empty() { String::new() } else { format!(" (as are {})", others.join("; ")) },
+        ))
+    }
+
+    fn covariances(&self) -> Mat<f64> {
+        Mat::from_fn(self.names.len(), self.names.len(), |j, k| self.products.covariance(j, k))
+    }
+
+    /// Warns of continuous columns on a line whose multiple correlation with the rest is nearly 1.
+    pub fn near_dependence(&self, rows: f64) -> Option<Warning> {
+        /// With fewer degrees of freedom, a column may be well predicted by chance.
+        const FEWEST_SPARE: f64 = 10.0;
+        let (nodes, spare) = (self.names.len(), rows - self.names.len() as f64);
+        if spare < FEWEST_SPARE || matches!(self.basis.model, GraphModel::Torus | GraphModel::Ising) {
+            return None;
+        }
+        // The adjusted 1 − R² at the threshold. No column's 1 − R² is below the least eigenvalue, whose estimate
+        // may be somewhat high.
+        let least = (1.0 - ALL_BUT_ONE * ALL_BUT_ONE) * spare / (rows - 1.0);
+        let factor = Factor::new(&self.covariances()).filter(|it| it.smallest_eigenvalue() < 2.0 * least)?;
+        let inverse = factor.solve_columns(Mat::identity(nodes, nodes));
+        let is_predicted = |j: &usize| inverse[(*j, *j)] * self.products.covariance(*j, *j) * least > 1.0;
+        let predicted: Vec<&String> = (0..nodes).filter(is_predicted).map(|node| &self.names[node]).collect();
         let message = format!(
-            "columns {columns} are nearly twins (correlation {largest:.4}), so a penalty is likely to give them false \
-             edges; consider leaving one out"
+            "the other columns all but determine {} (multiple correlation above {ALL_BUT_ONE}), as with a rounded \
+             total and its parts, so a penalty is likely to give false edges; consider leaving one out",
+            listed(&predicted)
         );
-        Ok((largest > NEARLY_ONE && self.basis.model != GraphModel::Ising)
-            .then(|| Warning::new("twins", message)))
+        (!predicted.is_empty()).then(|| Warning::new("collinear", message))
     }
 
     /// For continuous columns on a line, and more rows than columns.
     pub fn refuse_dependence(&self) -> Result<()> {
-        let nodes = self.names.len();
-        match null_coordinates(&Mat::from_fn(nodes, nodes, |j, k| self.products.covariance(j, k))) {
+        match null_coordinates(&self.covariances()) {
             Some(dependent) => Err(Error::Estimation(format!(
-                "columns {} are linearly dependent, as a total and its parts are, so the loss has no minimum. Leave one \
-                 out with --columns, or give a --multiplier above 1",
+                "columns {} are linearly dependent, as a total and its parts are, or any columns with too few \
+                 different rows, so the loss has no minimum. Leave one out with --columns, or give a --multiplier above 1",
                 listed(dependent.into_iter().map(|node| &self.names[node]))
             ))),
             None => Ok(()),

@@ -18,7 +18,8 @@ impl fmt::Display for Graph {
         if edges.is_empty() {
             return Ok(());
         }
-        edges.sort_by(|a, b| b.weight.abs().total_cmp(&a.weight.abs()));
+        let strength = |edge: &Edge| if edge.weight.is_nan() { -1.0 } else { edge.weight.abs() };
+        edges.sort_by(|a, b| strength(b).total_cmp(&strength(a)));
         let hidden = edges.split_off(MOST_EDGES.min(edges.len())).len();
         let column = |title: &str, is_names: bool, cell: &dyn Fn(&Edge) -> String| {
             let cells: Vec<String> = edges.iter().map(|edge| cell(edge)).collect();

@@ -2,12 +2,14 @@
 //! expression graph would waste, so they have their own code.
 
 mod basis;
+mod cautions;
 mod checks;
 mod density;
 mod display;
 mod loss;
 mod options;
 mod parameters;
+mod penalty;
 mod predict;
 mod run;
 mod sample;
@@ -16,6 +18,7 @@ mod scatter;
 mod select;
 mod solve;
 mod tables;
+mod tails;
 mod unpenalized;
 mod weights;
 

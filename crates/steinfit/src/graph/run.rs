@@ -4,12 +4,15 @@ use std::f64::consts::TAU;
 use std::ops::ControlFlow;
 
 use super::basis::Basis;
+use super::cautions;
 use super::checks::Checks;
 use super::density::Density;
 use super::loss::{Loss, Products};
 use super::parameters::all_pairs;
+use super::penalty::{Penalty, narrow_warning};
 use super::select::{Choice, along_path, at_penalty};
 use super::solve::{Problem, Ridge};
+use super::tails::Tails;
 use super::unpenalized::{self, Tests};
 use super::weights::Weights;
 use super::{Graph, GraphModel, GraphOptions, PathStep, Record, Selection, Settings, tables};
@@ -66,9 +69,16 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
     };
     let (products, multiplier) = (Products::new(&basis, &rows)?, multiplier(options, &basis, &rows));
     let checks = Checks { basis: &basis, products: &products, names: &names.columns };
-    warnings.extend(checks.twins()?.filter(|_| options.lambda != Some(0.0)));
+    let twins = checks.twins()?;
     check_estimable(&checks, options, &rows, multiplier)?;
+    if options.lambda != Some(0.0) {
+        warnings.extend(twins.or_else(|| checks.near_dependence(rows.n().max(rows.len() as f64))));
+    }
+    let tails = Tails { basis: &basis, rows: &rows, names: &names.columns };
     warnings.extend(checks.zeros_warning());
+    warnings.extend(tails.dominant_row());
+    warnings.extend(narrow_warning(&basis, &names.columns));
+    warnings.extend(cautions::shrunk(multiplier));
 
     let mut loss = Loss::new(&basis, &weights, &rows);
     if model == GraphModel::Gaussian && shared.diffusion.is_none() {
@@ -76,7 +86,7 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
     }
     let problem = Problem {
         loss: &loss,
-        factors: &basis.penalty_factors(shared.standardize),
+        penalty: &Penalty::new(&basis, shared.standardize),
         ridge: Ridge { multiplier, is_centred: shared.standardize },
         names: &names.columns,
         monitor: &shared.monitor,
@@ -87,7 +97,10 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
         estimate::<1>(problem, options)?
     };
     warnings.extend(more);
-    if let Some(finding) = checks.separation(parameters.pairs.iter().copied()) {
+    warnings.extend(tests.as_ref().and_then(|_| tails.few_carriers()));
+    let jointly =
+        || cautions::joint_separation(model, &parameters, &pilot, &names.columns).filter(|_| tests.is_none());
+    if let Some(finding) = checks.separation(parameters.pairs.iter().copied()).or_else(jointly) {
         warnings.push(Warning::new(
             "separation",
             format!("{finding}, so only the penalty keeps such a coupling finite"),
@@ -102,6 +115,7 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
     warnings.extend(
         density.fault(&names.columns).map(|it| Warning::new("not-normalizable", format!("the fit is {it}"))),
     );
+    warnings.extend(cautions::undefined_weights(model, &parameters, &names.columns));
 
     let is_quadratic = matches!(model, GraphModel::Gaussian | GraphModel::TruncatedGaussian);
     let is_far = is_quadratic && basis.columns.iter().any(|it| it.mean.abs() > FAR * it.sd);
@@ -179,7 +193,7 @@ fn check_estimable(checks: &Checks, options: &GraphOptions, rows: &Rows, multipl
                 rows.len()
             )));
         }
-        if rows.len() > nodes && options.model != GraphModel::Torus {
+        if rows.n().max(rows.len() as f64) > nodes as f64 && options.model != GraphModel::Torus {
             checks.refuse_dependence()?;
         }
     }

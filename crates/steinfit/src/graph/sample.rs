@@ -10,6 +10,7 @@ use rand_distr::{Exp1, StandardNormal};
 use rayon::prelude::*;
 
 use super::basis::statistics;
+use super::cautions::shrunk;
 use super::density::Density;
 use super::{Graph, GraphModel};
 use crate::error::{Error, Result};
@@ -47,7 +48,8 @@ impl Graph {
             return Err(Error::Estimation("the draws run away, so the graph is not a density".into()));
         }
         let columns = self.0.names.coding.encode(columns, self.0.settings.unsigned_angles);
-        let warnings = diagnostics.and_then(|it| it.warning(count)).into_iter().collect();
+        let mixing = diagnostics.and_then(|it| it.warning(count));
+        let warnings = shrunk(self.0.settings.multiplier).into_iter().chain(mixing).collect();
         Ok(Draws { names, columns, labels: self.0.names.coding.labels(), diagnostics, warnings })
     }
 }

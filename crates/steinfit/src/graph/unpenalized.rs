@@ -16,8 +16,6 @@ const MAX_TESTED: usize = 8000;
 const MAX_TESTED_GAUSSIAN: usize = 200_000;
 /// Newton's method needs about ten where there is a minimum.
 const MAX_STEPS: usize = 30;
-/// With fewer rows than this for each regressor of a node, the tests reject too often.
-const AMPLE: f64 = 10.0;
 
 pub(super) struct Tests {
     /// Of the reported parameters, in the order of their values.
@@ -69,11 +67,7 @@ pub(super) fn fit(loss: &Loss, names: &[String], warnings: &mut Vec<Warning>) ->
     let scatter = Scatter::of_units(loss.rows, padding + estimate.len(), group, &reported)?;
     drop(influence);
     warnings.extend(scatter.warning());
-    if n < (AMPLE * basis.block_size() as f64) {
-        let message =
-            format!("{n} rows are few for {} columns: expect the p-values to be too small", basis.nodes());
-        warnings.push(Warning::new("few-rows", message));
-    }
+    warnings.extend(super::cautions::few_units(basis, n, scatter.clusters));
     let variances =
         scatter.products.chunks_exact(group).enumerate().skip(padding).map(|(index, it)| it[index % group]);
     let mut values = estimate.clone();

@@ -20,6 +20,7 @@ mod graph_estimates;
 mod graph_failures;
 mod graph_saved;
 mod graph_selection;
+mod graph_warnings;
 mod influence;
 mod intervals;
 mod ksd;

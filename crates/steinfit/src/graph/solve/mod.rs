@@ -10,6 +10,7 @@ mod quadratic;
 
 use super::loss::{Loss, Slopes};
 use super::parameters::{Pair, Parameters, all_pairs, pair_count};
+use super::penalty::Penalty;
 use crate::error::{Error, Result};
 use crate::progress::Monitor;
 pub(super) use quadratic::Quadratic;
@@ -35,7 +36,7 @@ impl Ridge {
 #[derive(Clone, Copy)]
 pub(super) struct Problem<'a> {
     pub loss: &'a Loss<'a>,
-    pub factors: &'a [f64],
+    pub penalty: &'a Penalty,
     pub ridge: Ridge,
     pub names: &'a [String],
     pub monitor: &'a Monitor,
@@ -57,11 +58,6 @@ impl Problem<'_> {
                 self.names[node]
             ))
         })
-    }
-
-    /// The threshold of a pair's slope, for λ = 1.
-    pub fn rate(&self, [j, k]: Pair) -> f64 {
-        2.0 * self.factors[j] * self.factors[k]
     }
 }
 
@@ -129,7 +125,7 @@ impl<'a, const G: usize> Solver<'a, G> {
         self.admit((2.0 * lambda - self.lambda).min(lambda));
         loop {
             let thresholds: Vec<f64> =
-                self.current.pairs.iter().map(|it| lambda * self.problem.rate(*it)).collect();
+                self.current.pairs.iter().map(|it| lambda * self.problem.penalty.rate(*it)).collect();
             self.follow_trend(lambda, &thresholds);
             if !self.minimize(&thresholds, tolerance)? {
                 return Ok(Some(Obstacle::NoMinimum));
@@ -161,7 +157,7 @@ impl<'a, const G: usize> Solver<'a, G> {
         let mut is_inside = vec![false; nodes * nodes];
         self.current.pairs.iter().for_each(|[j, k]| is_inside[j * nodes + k] = true);
         let length = |pair| self.slopes.of_pair(pair).map(|it| it * it).sum::<f64>().sqrt();
-        let entry = |pair: Pair| (length(pair) / self.problem.rate(pair), pair);
+        let entry = |pair: Pair| (length(pair) / self.problem.penalty.rate(pair), pair);
         all_pairs(nodes).filter(|[j, k]| !is_inside[j * nodes + k]).map(entry).collect()
     }
 
