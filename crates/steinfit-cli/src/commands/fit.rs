@@ -4,7 +4,6 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use steinfit::Error;
 use steinfit_report::Report;
 
 use super::report::ReportArguments;
@@ -31,9 +30,6 @@ pub struct Arguments {
 pub fn run(output: &Output, arguments: &Arguments) -> Result<(), Failure> {
     check_distinct(arguments.out.as_deref(), &arguments.job.inputs())?;
     check_distinct(arguments.trace.as_deref(), &arguments.job.inputs())?;
-    if arguments.out.is_some() && arguments.out == arguments.trace {
-        Err(Error::Input("--out and --trace name the same file".into()))?;
-    }
     let trace = arguments.trace.as_deref().map(|path| RowWriter::new(Some(path), None)).transpose()?;
     let report =
         arguments.report.prepare(&arguments.job.inputs(), arguments.out.iter().chain(&arguments.trace))?;

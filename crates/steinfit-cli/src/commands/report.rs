@@ -1,7 +1,7 @@
 //! `steinfit report`, and the flags that ask other commands for a report.
 
 use std::io::{self, Write};
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args, ValueEnum};
 use steinfit::{Error, Saved};
@@ -9,7 +9,7 @@ use steinfit_io::OutputFile;
 use steinfit_report::Report;
 
 use crate::Failure;
-use crate::files::{check_distinct, open};
+use crate::files::{check_apart, check_distinct, open};
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("destination").required(true).multiple(true).args(["out", "plots"]))]
@@ -63,14 +63,11 @@ pub struct Destination<'a> {
 impl ReportArguments {
     /// `others` are the command's other outputs.
     pub fn prepare<'a>(
-        &self,
+        &'a self,
         inputs: &[&Path],
         others: impl IntoIterator<Item = &'a PathBuf>,
-    ) -> Result<Destination<'_>, Error> {
-        let place = |path: &PathBuf| path::absolute(path).ok();
-        if self.report.as_ref().is_some_and(|page| others.into_iter().any(|it| place(it) == place(page))) {
-            return Err(Error::Input("--report and another output name the same file".into()));
-        }
+    ) -> Result<Destination<'a>, Error> {
+        check_apart(others.into_iter().chain(&self.report))?;
         Destination::new(self.report.as_deref(), &self.plots, inputs)
     }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::Args;
-use steinfit::{Error, Loss, Net, TrainOptions};
+use steinfit::{Loss, Net, TrainOptions};
 use steinfit_io::OutputFile;
 use steinfit_report::Report;
 
@@ -73,9 +73,6 @@ impl Arguments {
 
 pub fn run(output: &Output, arguments: &Arguments) -> Result<(), Failure> {
     let Arguments { data, out, trace, .. } = arguments;
-    if trace.as_ref() == Some(out) {
-        Err(Error::Input("--out and --trace name the same file".into()))?;
-    }
     for path in trace.iter().chain([out]) {
         check_distinct(Some(path), &[data])?;
     }

@@ -62,7 +62,8 @@ impl Frame {
         frame.find_axes(rows)?;
         if frame.dimension() < names.len() {
             let message = format!(
-                "the {} columns are linearly dependent, so the network models the {} dimensions in which they vary",
+                "the {} columns are linearly dependent, to within 0.01% of their spread, so the network \
+                 models the {} dimensions in which they vary",
                 names.len(),
                 frame.dimension()
             );

@@ -66,7 +66,9 @@ impl Network {
                 "the Langevin steps diverged; train the network again with a smaller --step".into(),
             ));
         }
-        let mut warnings = Vec::new();
+        let lasting = ["smoothed", "interrupted", "ties", "outliers", "collinear"];
+        let mut warnings: Vec<Warning> =
+            self.warnings().iter().filter(|it| lasting.contains(&&*it.code)).cloned().collect();
         if stuck * 1000 > count {
             let message = format!(
                 "{stuck} of the {count} chains hardly moved, or strayed far from the data, so the draws may not follow the network"

@@ -68,7 +68,27 @@ pub fn train(table: &Table, options: &TrainOptions) -> Result<Network> {
         settings,
         loss_curve: curve,
     };
-    Ok(Network { record, frame, model, params })
+    let mut network = Network { record, frame, model, params };
+    let doubts = doubts(&network);
+    network.record.warnings.extend(doubts);
+    Ok(network)
+}
+
+/// Ways in which a network that trained well can still mislead.
+fn doubts(network: &Network) -> Vec<Warning> {
+    let (Record { settings, information, n, .. }, variances) = (&network.record, &network.frame.variances);
+    let noise = settings.lowest_noise().powi(2);
+    // The noise's share of the narrowest variance, at most.
+    let is_smoothed = information * noise / (variances[variances.len() - 1] + noise) > 0.2;
+    let experts = network.experts();
+    let normal_sources = experts.iter().filter(|it| it.sharpness < 0.02).count();
+    [
+  (is_smoothed, "smoothed", "the data has structure as narrow as the lowest noise level, so draws are too wide there and scores too small. \
+             Take out the large-scale part first, as by modelling differences or one group at a time"),
+  (experts.len() == variances.len() && normal_sources > 1, "sources", "two or more experts are as good as normal, so their filters are arbitrary mixtures. Only sources with \
+             heavier tails than the normal's are separated"),
+  (*n < TELLING_ROWS, "few-rows", "too few rows were held out to stop the network from overfitting; a formula would do better"),
+ ].into_iter().filter(|(holds, ..)| *holds).map(|(_, code, message)| Warning::new(code, message)).collect()
 }
 
 struct Outcome {

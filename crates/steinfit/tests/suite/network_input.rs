@@ -118,3 +118,18 @@ fn requests_that_a_network_cannot_meet_are_refused() {
     let energy = train(&normals(50, 3), &brief(Net::Energy)).unwrap();
     assert_refused(energy.predict(&normals(5, 3), true, None), "one or two dimensions");
 }
+
+#[test]
+fn what_a_network_cannot_see_is_said() {
+    let (a, b) = (draws(rand_distr::StandardUniform, 2000, 0), draws(rand_distr::StandardUniform, 2000, 1));
+    let thin = zip(&a, &b, |a, b| a + 1e-3 * b);
+    for (data, net, code) in [
+        (table([("a", &a), ("b", &thin)]), Net::Score, "smoothed"),
+        (table([("a", &a), ("b", &b)]), Net::Experts, "sources"),
+        (table([("a", &a[..30])]), Net::Score, "few-rows"),
+    ] {
+        let steps = if net == Net::Experts { 3000 } else { 50 };
+        let network = steinfit::train(&data, &TrainOptions::new(net).steps(steps)).unwrap();
+        assert!(network.warnings().iter().any(|it| it.code == code), "{network} {:?}", network.warnings());
+    }
+}
