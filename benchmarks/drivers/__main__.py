@@ -29,6 +29,9 @@ BENCHMARKS = {
     "network-step": ("network", "training_step"),
     "network-sachs": ("network_data", "proteins"),
     "network-filters": ("network_data", "image_filters"),
+    "python-fit": ("package", "small_fit"),
+    "python-import": ("package", "import_time"),
+    "python-dask": ("package", "dask_traffic"),
 }
 
 

@@ -46,6 +46,14 @@ impl GraphFile {
     }
 }
 
+/// Writes the graph, or its edges, as the file's extension says.
+pub fn save_graph(graph: &Graph, path: &Path) -> Result<(), Error> {
+    let mut file = GraphFile::create(path)?;
+    file.write(graph)
+        .and_then(|()| file.commit())
+        .map_err(|error| Error::Input(format!("cannot write {}: {error}", path.display())))
+}
+
 /// The names of the numbers that the edges have.
 fn titles(graph: &Graph) -> &'static [&'static str] {
     &NUMBERS[..if graph.edges().iter().any(|edge| edge.p_value.is_some()) { 3 } else { 1 }]

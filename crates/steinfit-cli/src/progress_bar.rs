@@ -13,13 +13,15 @@ const STEPS: u64 = 1000;
 pub struct Bar(ProgressBar);
 
 impl Bar {
+    /// It starts its clock now.
     pub fn new(quiet: bool) -> Self {
         let style = ProgressStyle::with_template("{msg:32} {bar:30} {percent:>3}%  {elapsed}")
             .expect("the template is valid");
         Self(if quiet { ProgressBar::hidden() } else { ProgressBar::new(STEPS).with_style(style) })
     }
 
-    pub fn callback(&self) -> impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static {
+    /// The function that moves it.
+    pub fn callback(&self) -> impl Fn(Progress) -> ControlFlow<()> + Send + Sync + use<> {
         let (bar, started) = (self.0.clone(), Instant::now());
         move |progress| {
             if started.elapsed() > PATIENCE {

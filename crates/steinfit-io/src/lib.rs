@@ -17,6 +17,7 @@ pub use error::Error;
 pub use output::OutputFile;
 pub use source::{read_bytes, read_text};
 pub use table::{Batch, Column, Field, Labels, Table};
+pub use typed::memory::{Numbers, Values};
 
 /// The most columns a table may have.
 const MAX_COLUMNS: usize = 100_000;

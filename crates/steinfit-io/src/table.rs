@@ -2,10 +2,11 @@
 
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::labels::LabelCodes;
 use crate::source::{Source, decoded};
-use crate::{Error, names, sheet, text, typed};
+use crate::{Error, Numbers, Values, names, sheet, text, typed};
 
 const READ_AHEAD_VALUES: usize = 1 << 19;
 
@@ -53,6 +54,11 @@ pub type Labels = Vec<Vec<String>>;
 /// A format's way through its rows.
 pub(crate) trait Format: Send + Sync {
     fn start<'a>(&'a self, fields: &'a [Field], columns: &'a [Column]) -> Box<dyn Pass + 'a>;
+
+    /// A whole column, if it already lies in memory as numbers.
+    fn numbers(&self, _column: usize) -> Option<Numbers> {
+        None
+    }
 }
 
 /// One pass over the rows.
@@ -87,8 +93,20 @@ impl Table {
 
     /// Wraps named columns of equal length, in which NaN is missing.
     pub fn from_columns(columns: Vec<(String, Vec<f64>)>) -> Result<Table, Error> {
+        Self::from_values(
+            columns.into_iter().map(|(name, values)| (name, Values::Numbers(Arc::new(values)))).collect(),
+        )
+    }
+
+    /// Wraps named columns of equal length, without copying them.
+    pub fn from_values(columns: Vec<(String, Values)>) -> Result<Table, Error> {
         let name = "the table";
         Self::new(name, None, typed::memory::open(name, columns)?)
+    }
+
+    /// The field's values, if they already lie in memory as numbers.
+    pub fn numbers(&self, field: Field) -> Option<Numbers> {
+        if let Field::Number(column) = field { self.format.numbers(column) } else { None }
     }
 
     /// The columns in file order, without any unnamed index.

@@ -15,6 +15,8 @@
 #[cfg(feature = "benchmark-internals")]
 #[doc(hidden)]
 pub mod benchmark;
+#[doc(hidden)]
+pub mod bindings;
 mod domain;
 mod error;
 mod estimator;
@@ -30,6 +32,7 @@ mod net;
 mod options;
 mod progress;
 mod quadrature;
+mod remote;
 mod rows;
 mod sample;
 mod saved;

@@ -3,28 +3,34 @@
 use std::fmt;
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::error::{Error, Result, Warning, alternatives, listed};
+use crate::remote::Partitions;
 use crate::rows::labelled_spins;
 
 /// Named columns of data. A table on disk is read in blocks, so it need not fit in memory.
-pub struct Table(pub(crate) steinfit_io::Table);
+pub struct Table(
+    pub(crate) steinfit_io::Table,
+    /// Where the rows are, if the first only describes their columns.
+    pub(crate) Option<Arc<dyn Partitions>>,
+);
 
 impl Table {
     /// Opens delimited text, or a .npy, Parquet or xlsx file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self(steinfit_io::Table::open(path.as_ref())?))
+        Ok(Self(steinfit_io::Table::open(path.as_ref())?, None))
     }
 
     /// Reads any of those formats from a stream; `name` stands for it in messages.
     pub fn from_reader(reader: impl Read, name: &str) -> Result<Self> {
-        Ok(Self(steinfit_io::Table::from_reader(reader, name)?))
+        Ok(Self(steinfit_io::Table::from_reader(reader, name)?, None))
     }
 
     /// Takes named columns of equal length. NaN marks a missing value.
     pub fn from_columns(columns: impl IntoIterator<Item = (impl Into<String>, Vec<f64>)>) -> Result<Self> {
         let columns = columns.into_iter().map(|(name, values)| (name.into(), values)).collect();
-        Ok(Self(steinfit_io::Table::from_columns(columns)?))
+        Ok(Self(steinfit_io::Table::from_columns(columns)?, None))
     }
 
     pub(crate) fn names(&self) -> Vec<&str> {

@@ -1,5 +1,7 @@
 //! The scalar operations, and what each means on single numbers.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Node, bessel};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,7 +27,7 @@ impl Op {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "most are the functions of their names")]
 pub enum Unary {
     Exp,
@@ -87,7 +89,7 @@ impl Unary {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "most are the functions of their names")]
 pub enum Binary {
     Add,

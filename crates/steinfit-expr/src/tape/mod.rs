@@ -3,11 +3,15 @@
 mod compile;
 mod run;
 
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
 use crate::graph::op::{Binary, Unary, select};
 use crate::{Graph, Node};
 
 /// A value that is the same on every row. It is computed once for each value of the parameters.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 enum ScalarStep {
     Const(f64),
     Param(u32),
@@ -16,13 +20,13 @@ enum ScalarStep {
     Select([u32; 3]),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 enum Operand {
     Register(u32),
     Scalar(u32),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 enum Formula {
     Input(u32),
     Unary(Unary, Operand),
@@ -32,7 +36,7 @@ enum Formula {
     Select([Operand; 3]),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 enum Step {
     Compute { register: u32, formula: Formula },
     Sum { output: u32, value: Operand },
@@ -40,7 +44,7 @@ enum Step {
 }
 
 /// An immutable program that threads share.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Tape {
     scalar_steps: Vec<ScalarStep>,
     steps: Vec<Step>,
@@ -78,18 +82,23 @@ impl Tape {
                 ScalarStep::Select([condition, a, b]) => select(at(condition), at(a), at(b)),
             });
         }
-        BoundTape { tape: self, scalars }
+        BoundTape { tape: Cow::Borrowed(self), scalars }
     }
 }
 
 /// A tape at one value of the parameters.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct BoundTape<'a> {
-    tape: &'a Tape,
+    tape: Cow<'a, Tape>,
     scalars: Vec<f64>,
 }
 
 impl BoundTape<'_> {
+    /// The tape itself.
+    pub fn unbound(&self) -> &Tape {
+        &self.tape
+    }
+
     /// Runs over the first `rows` rows of `inputs`. It adds to `sums`, and writes the stored columns one
     /// after another to `stores`.
     pub fn run(&self, inputs: &[&[f64]], rows: usize, sums: &mut [f64], stores: &mut [f64]) {

@@ -16,6 +16,7 @@ pub(crate) enum Level {
 }
 
 /// A value that a column holds.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Sighting {
     pub level: Level,
     pub first_line: u64,

@@ -5,9 +5,10 @@
 
 use faer::Mat;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use steinfit_expr::{Sparse, Tape, Wrt};
 
-use super::{Derivatives, Equations, Estimator, Points};
+use super::{Derivatives, Equations, Estimator, Points, Portable};
 use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::linalg::add_to;
@@ -39,11 +40,14 @@ struct GradientSums {
 }
 
 /// log Z and its derivatives, or a weighted sum of those.
+#[derive(Serialize, Deserialize)]
 struct Normalizer {
     value: f64,
     error: f64,
     gradient: Vec<f64>,
+    #[serde(with = "crate::remote::matrix")]
     hessian: Mat<f64>,
+    #[serde(with = "crate::remote::matrix")]
     information: Mat<f64>,
 }
 
@@ -239,17 +243,24 @@ impl Estimator for Likelihood<'_> {
 }
 
 impl Equations for ScoreEquations<'_> {
+    fn portable(&self) -> Option<Portable<'_>> {
+        Some(Portable::Centred(
+            self.shared.as_ref()?.gradient.clone(),
+            self.likelihood.gradient.bind(&self.theta),
+        ))
+    }
+
     fn psi(&self, block: &Block) -> Result<Vec<f64>> {
-        let own = match self.shared {
-            Some(_) => Vec::new(),
-            None => (self.likelihood.row_normalizers(&self.theta, block)).ok_or_else(|| {
-                Error::Estimation("the fitted density cannot be normalised for every row".into())
-            })?,
-        };
+        if let Some(shared) = self.portable() {
+            return shared.psi(block);
+        }
+        let own = (self.likelihood.row_normalizers(&self.theta, block)).ok_or_else(|| {
+            Error::Estimation("the fitted density cannot be normalised for every row".into())
+        })?;
         let mut psi = self.likelihood.gradient.bind(&self.theta).psi(block)?;
         for (k, column) in psi.chunks_exact_mut(block.len()).enumerate() {
             for (row, value) in column.iter_mut().enumerate() {
-                *value = self.shared.as_ref().unwrap_or_else(|| &own[row]).gradient[k] - *value;
+                *value = own[row].gradient[k] - *value;
             }
         }
         Ok(psi)

@@ -11,10 +11,12 @@ mod neighbour_loss;
 mod robust;
 mod score_matching;
 
+use serde::{Deserialize, Serialize};
 use steinfit_expr::{BoundTape, Graph, Node, Sparse, Wrt};
 
 use crate::error::{Error, Result};
 use crate::options::Rank;
+use crate::remote::{Lent, Served, Task};
 use crate::rows::Block;
 use crate::solve::{Expansion, Objective};
 pub(crate) use contrast::Contrast;
@@ -54,7 +56,7 @@ pub(crate) trait Estimator: Objective + Sync {
 }
 
 /// Where ψ will be evaluated. A row of the fit is never paired with itself.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Points {
     OfTheFit,
     New,
@@ -63,9 +65,49 @@ pub(crate) enum Points {
 pub(crate) trait Equations: Sync {
     /// ψ for each row, whatever its weight: one column for each unknown.
     fn psi(&self, block: &Block) -> Result<Vec<f64>>;
+
+    /// The same as plain data, if it needs no other rows.
+    fn portable(&self) -> Option<Portable<'_>> {
+        None
+    }
+}
+
+/// Equations that can travel to other machines.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Portable<'a> {
+    Tape(Lent<'a, BoundTape<'a>>),
+    Landmarks(Lent<'a, ksd::LandmarkEquations<'a>>),
+    Weighted(Lent<'a, efficient::Weighted<'a>>),
+    /// For each unknown, this mean less what the tape stores.
+    Centred(Vec<f64>, BoundTape<'a>),
+}
+
+impl Equations for Portable<'_> {
+    fn psi(&self, block: &Block) -> Result<Vec<f64>> {
+        match self {
+            Self::Tape(it) => it.psi(block),
+            Self::Landmarks(it) => it.psi(block),
+            Self::Weighted(it) => it.psi(block),
+            Self::Centred(means, tape) => {
+                let mut psi = tape.psi(block)?;
+                psi.chunks_mut(block.len())
+                    .zip(means)
+                    .for_each(|(column, mean)| column.iter_mut().for_each(|it| *it = mean - *it));
+                Ok(psi)
+            }
+        }
+    }
+}
+
+pub(crate) fn serve(task: &Task) -> Served {
+    ksd::serve(task).or_else(|| efficient::serve(task))
 }
 
 impl Equations for BoundTape<'_> {
+    fn portable(&self) -> Option<Portable<'_>> {
+        Some(Portable::Tape(self.into()))
+    }
+
     fn psi(&self, block: &Block) -> Result<Vec<f64>> {
         Ok(self.columns(&block.columns, block.len()))
     }

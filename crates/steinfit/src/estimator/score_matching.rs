@@ -6,7 +6,7 @@
 //! With a = mᵀs and r the divergence, the Hessian is Σⱼ ∇aⱼ∇aⱼᵀ + (Σⱼ aⱼ∇²aⱼ + ∇²r). The first part is
 //! the metric, and comes from matrix products. The second is absent when s is linear in θ.
 
-use steinfit_expr::{Node, Sparse, Tape, Wrt};
+use steinfit_expr::{BoundTape, Node, Sparse, Tape, Wrt};
 
 use super::{Derivatives, Diffusion, Equations, Estimator, Points};
 use crate::error::Result;
@@ -94,11 +94,11 @@ impl<'a> ScoreMatching<'a> {
         })
     }
 
-    pub fn held(&self) -> &[f64] {
-        &self.held
+    pub fn psi_at(&self, theta: &[f64]) -> BoundTape<'_> {
+        self.psi.bind(&self.params(theta))
     }
 
-    fn params(&self, theta: &[f64]) -> Vec<f64> {
+    pub fn params(&self, theta: &[f64]) -> Vec<f64> {
         [theta, &self.held].concat()
     }
 
@@ -151,7 +151,7 @@ impl Objective for ScoreMatching<'_> {
 
 impl Estimator for ScoreMatching<'_> {
     fn equations(&self, theta: &[f64], _: Points) -> Result<Box<dyn Equations + '_>> {
-        Ok(Box::new(self.psi.bind(&self.params(theta))))
+        Ok(Box::new(self.psi_at(theta)))
     }
 
     fn hold(&mut self, values: Vec<f64>) {

@@ -32,7 +32,8 @@ use crate::rows::ColumnNames;
 use crate::sample::{Draws, Law};
 use crate::table::Table;
 pub(crate) use display::{aligned, describe_data, show_p_value, to_precision};
-pub use goodness::{Test, TestOptions};
+pub(crate) use goodness::serve;
+pub use goodness::{Discrepancy, Test, TestOptions, discrepancy};
 pub use per_row::RowValues;
 pub(crate) use per_row::map_rows;
 #[cfg(feature = "benchmark-internals")]

@@ -4,13 +4,16 @@
 //! model has log x in place of the first, an angle has its two T, and a spin its one. This keeps every digit
 //! whatever the data's units, and is only a change of parameters.
 
+use serde::{Deserialize, Serialize};
+
 use super::GraphModel;
 use super::parameters::Parameters;
 use crate::error::{Error, Result};
+use crate::remote::Encoded;
 use crate::rows::{Block, Reduction, Rows};
 
 /// What is known of one column.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Column {
     pub mean: f64,
     pub sd: f64,
@@ -21,6 +24,7 @@ pub(super) struct Column {
     pub scale: f64,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Basis {
     pub model: GraphModel,
     pub columns: Vec<Column>,
@@ -36,7 +40,8 @@ pub(super) fn statistics(model: GraphModel, x: f64) -> [f64; 2] {
 }
 
 /// For each column: sums of x and its statistics, sums of their squares, and the weight at `floor`.
-struct Moments {
+#[derive(Serialize, Deserialize)]
+pub(super) struct Moments {
     model: GraphModel,
     /// Sums are taken about this row, to keep their digits.
     origin: Vec<f64>,
@@ -52,6 +57,10 @@ impl Moments {
 
 impl Reduction for Moments {
     type Partial = Vec<[f64; 7]>;
+
+    fn encoded(&self) -> Option<Encoded> {
+        Encoded::of(self)
+    }
 
     fn reduce(&self, block: &Block) -> Result<Self::Partial> {
         let sum = |(column, origin): (&&[f64], &f64)| {

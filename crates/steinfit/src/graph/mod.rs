@@ -11,6 +11,7 @@ mod options;
 mod parameters;
 mod penalty;
 mod predict;
+mod row_terms;
 mod run;
 mod sample;
 mod saved;
@@ -26,6 +27,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Warning;
 use crate::fit::Estimate;
+use crate::remote::{Served, Task};
 use crate::rows::ColumnNames;
 pub use options::{GraphModel, GraphOptions, Selection};
 pub use run::graph;
@@ -140,4 +142,8 @@ impl Graph {
     pub fn warnings(&self) -> &[Warning] {
         &self.0.warnings
     }
+}
+
+pub(crate) fn serve(task: &Task) -> Served {
+    task.serve::<basis::Moments>().or_else(|| task.serve::<scatter::Request>()).or_else(|| loss::serve(task))
 }

@@ -1,5 +1,7 @@
 //! The parameters of a pairwise model, on some of its pairs.
 
+use serde::{Deserialize, Serialize};
+
 /// Two nodes, the smaller first.
 pub(super) type Pair = [usize; 2];
 
@@ -16,7 +18,7 @@ pub(super) fn norm(values: &[f64]) -> f64 {
 }
 
 /// Pairs that are not listed have no coupling.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Parameters {
     /// Two for each node. A spin has one, and its second stays 0.
     pub own: Vec<[f64; 2]>,
@@ -27,6 +29,7 @@ pub(super) struct Parameters {
 }
 
 /// A node at the other end of an edge.
+#[derive(Serialize, Deserialize)]
 pub(super) struct Neighbour {
     pub node: usize,
     /// From this node's statistics, by row, to the neighbour's.

@@ -3,9 +3,13 @@
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
+use super::loss::Point;
+use super::row_terms::RowTerms;
 use crate::error::{Error, Result, Warning};
 use crate::linalg::add_to;
+use crate::remote::Encoded;
 use crate::rows::{Block, Reduction, Rows};
 
 /// The most clusters times values, whose sums are all held in memory.
@@ -14,23 +18,24 @@ const PIECE_VALUES: usize = 1 << 21;
 const PIECES_AT_ONCE: usize = 8;
 const FEW_CLUSTERS: usize = 20;
 
-/// Gives the values of one row after another. A row's values fall into consecutive groups.
-type Values<'a> = &'a (dyn Fn(&Block) -> Vec<f64> + Sync);
-
 pub(super) struct Scatter {
     /// For each value, its products with the values of its group.
     pub products: Vec<f64>,
     pub clusters: Option<usize>,
 }
 
-struct Request<'a> {
+/// A row's values fall into consecutive groups.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Request<'a> {
     by_cluster: bool,
     count: usize,
     group: usize,
-    values: Values<'a>,
+    point: Point<'a>,
+    terms: RowTerms,
 }
 
-struct Sums {
+#[derive(Serialize, Deserialize)]
+pub(super) struct Sums {
     products: Vec<f64>,
     /// By the bits of each cluster's code. `None` once they are too many.
     of_clusters: Option<BTreeMap<u64, Vec<f64>>>,
@@ -50,7 +55,7 @@ impl Request<'_> {
 
     fn of_piece(&self, piece: &Block) -> Sums {
         let mut sums = self.empty();
-        for (row, values) in (self.values)(piece).chunks_exact(self.count).enumerate() {
+        for (row, values) in self.terms.at(&self.point, piece).chunks_exact(self.count).enumerate() {
             match piece.clusters().filter(|_| self.by_cluster).zip(sums.of_clusters.as_mut()) {
                 None => self.add_products(&mut sums.products, values, piece.weight(row)),
                 Some((codes, clusters)) => {
@@ -68,6 +73,10 @@ impl Request<'_> {
 
 impl Reduction for Request<'_> {
     type Partial = Sums;
+
+    fn encoded(&self) -> Option<Encoded> {
+        Encoded::of(self)
+    }
 
     fn reduce(&self, block: &Block) -> Result<Sums> {
         let (pieces, mut total): (Vec<Block>, _) =
@@ -97,12 +106,12 @@ impl Reduction for Request<'_> {
 
 impl Scatter {
     /// Over clusters, if there are any.
-    pub fn of_units(rows: &Rows, count: usize, group: usize, values: Values) -> Result<Self> {
-        Self::new(rows, Request { by_cluster: rows.layout().clustered, count, group, values })
+    pub fn of_units(rows: &Rows, count: usize, group: usize, point: Point, terms: RowTerms) -> Result<Self> {
+        Self::new(rows, Request { by_cluster: rows.layout().clustered, count, group, point, terms })
     }
 
-    pub fn of_rows(rows: &Rows, count: usize, group: usize, values: Values) -> Result<Self> {
-        Self::new(rows, Request { by_cluster: false, count, group, values })
+    pub fn of_rows(rows: &Rows, count: usize, group: usize, point: Point, terms: RowTerms) -> Result<Self> {
+        Self::new(rows, Request { by_cluster: false, count, group, point, terms })
     }
 
     fn new(rows: &Rows, request: Request) -> Result<Self> {

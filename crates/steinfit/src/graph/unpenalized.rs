@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use faer::Mat;
 
-use super::loss::{Loss, Products};
+use super::loss::{Loss, Point, Products};
 use super::parameters::{Parameters, all_pairs, pair_count};
+use super::row_terms::{Curvature, RowTerms};
 use super::scatter::Scatter;
 use crate::error::{Error, Result, Warning, listed};
 use crate::linalg::{Factor, dot, null_coordinates};
-use crate::rows::Block;
+use crate::remote::Matrix;
 
 /// The most parameters with tests: where their Hessian is formed, and for the Gaussian's closed form.
 const MAX_TESTED: usize = 8000;
@@ -24,9 +25,6 @@ pub(super) struct Tests {
     pub p_values: Vec<Option<f64>>,
 }
 
-/// Gives each row's influence on every value, for one row after another.
-type Influence<'a> = Box<dyn Fn(&Block) -> Vec<f64> + Sync + 'a>;
-
 /// The limit on parameters, if this loss has more.
 pub(super) fn passed_limit(loss: &Loss) -> Option<usize> {
     let nodes = loss.basis.nodes();
@@ -39,33 +37,15 @@ pub(super) fn fit(loss: &Loss, names: &[String], warnings: &mut Vec<Warning>) ->
     let (basis, n) = (loss.basis, loss.rows.n());
     let mut estimate =
         Parameters::zero(basis.nodes(), all_pairs(basis.nodes()).collect(), basis.model.group());
-    let influence: Influence = match loss.shared_products() {
-        Some(products) => invert(loss, products, &mut estimate, names)?,
-        None => {
-            let hessian = newton(loss, &mut estimate, names)?;
-            let (row_slopes, count) = (loss.row_slopes(&estimate), estimate.len());
-            Box::new(move |block| {
-                let (slopes, rows) = (row_slopes(block), block.len());
-                let solved =
-                    hessian.solve_columns(Mat::from_fn(count, rows, |value, row| slopes[value * rows + row]));
-                (0..rows).flat_map(|row| solved.col_as_slice(row)).copied().collect()
-            })
-        }
+    let curvature = match loss.shared_products() {
+        Some(products) => Curvature::Gaussian(Matrix(invert(products, &mut estimate, names)?)),
+        None => Curvature::Root(Matrix(newton(loss, &mut estimate, names)?.root())),
     };
     // Padding in front lines the edges up with the scatter's groups.
     let (group, own) = (estimate.group, 2 * basis.nodes());
     let padding = own.next_multiple_of(group) - own;
-    let reported = |block: &Block| {
-        let (mut row, mut all) = (estimate.clone(), Vec::new());
-        for values in influence(block).chunks_exact(estimate.len()) {
-            row.values_mut().zip(values).for_each(|(to, from)| *to = from / n);
-            basis.to_reported(&mut row);
-            all.extend(std::iter::repeat_n(0.0, padding).chain(row.values()));
-        }
-        all
-    };
-    let scatter = Scatter::of_units(loss.rows, padding + estimate.len(), group, &reported)?;
-    drop(influence);
+    let (point, influence) = (Point::new(loss, &estimate), RowTerms::Influence(curvature, padding));
+    let scatter = Scatter::of_units(loss.rows, padding + estimate.len(), group, point, influence)?;
     warnings.extend(scatter.warning());
     warnings.extend(super::cautions::few_units(basis, n, scatter.clusters));
     let variances =
@@ -106,31 +86,15 @@ pub(super) fn adjusted(p_values: &[Option<f64>]) -> Vec<Option<f64>> {
     adjusted
 }
 
-/// Θ = −S⁻¹. With z = S⁻¹T, a row's influence is z on a and Θ + zzᵀ on Θ.
-fn invert<'a>(
-    loss: &'a Loss,
-    products: &Products,
-    estimate: &mut Parameters,
-    names: &[String],
-) -> Result<Influence<'a>> {
+/// Sets Θ = −S⁻¹, and gives S⁻¹.
+fn invert(products: &Products, estimate: &mut Parameters, names: &[String]) -> Result<Mat<f64>> {
     let nodes = names.len();
     let factor = Factor::new(&Mat::from_fn(nodes, nodes, |j, k| products.covariance(j, k)))
         .ok_or_else(|| not_identifiable(names))?;
     let inverse = factor.solve_columns(Mat::identity(nodes, nodes));
     estimate.own = (0..nodes).map(|node| [0.0, -inverse[(node, node)]]).collect();
     estimate.couplings = all_pairs(nodes).map(|[j, k]| -inverse[(k, j)]).collect();
-    Ok(Box::new(move |block| {
-        let (features, rows) = (loss.basis.features(block), block.len());
-        let (solved, mut all) = (
-            factor.solve_columns(Mat::from_fn(nodes, rows, |node, row| features[node * rows + row])),
-            Vec::new(),
-        );
-        for z in (0..rows).map(|row| solved.col_as_slice(row)) {
-            all.extend((0..nodes).flat_map(|j| [z[j], z[j] * z[j] - inverse[(j, j)]]));
-            all.extend(all_pairs(nodes).map(|[j, k]| z[j] * z[k] - inverse[(k, j)]));
-        }
-        all
-    }))
+    Ok(inverse)
 }
 
 /// Moves `estimate` to the minimum, and gives the Hessian there.

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::f64::consts::TAU;
 
+use serde::{Deserialize, Serialize};
 use steinfit_expr::{Array, Constants, Formula, Graph, Node, Shape, Tape, Wrt};
 
 use super::GraphModel;
@@ -12,7 +13,7 @@ use crate::error::{Error, Result, Warning, listed};
 use crate::model::{Model, ModelText, Probe};
 use crate::rows::{Block, Chunk, ColumnNames, Rows, Summarizer};
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Weights {
     /// Stores each node's h and then its slope.
     tape: Tape,

@@ -10,4 +10,4 @@ pub(crate) use bootstrap::bootstrap;
 pub(crate) use interval::{p_value, wald_interval};
 pub(crate) use multipliers::{Estimation, Multipliers, independent_sample, squared_lengths};
 pub(crate) use normalizable::find_infinite_mass;
-pub(crate) use sandwich::{Scatter, Uncertainty, rough_errors, sensitivity};
+pub(crate) use sandwich::{Scatter, Uncertainty, rough_errors, sensitivity, serve};

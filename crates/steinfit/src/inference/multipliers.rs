@@ -150,7 +150,8 @@ impl Multipliers<'_> {
             random.set_stream(*unit);
             for run in column.chunks_mut(64) {
                 let bits = random.next_u64();
-                if *is_repeated {
+                // A bundle is already a sum of many terms.
+                if *is_repeated && self.sample.len() <= MOST_UNITS {
                     run.fill_with(|| random.sample(StandardNormal));
                 } else {
                     run.iter_mut()

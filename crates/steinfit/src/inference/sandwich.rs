@@ -4,14 +4,17 @@
 //! summed within each cluster before they are squared. There is no correction for degrees of freedom.
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
 
 use faer::Mat;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use steinfit_expr::Sparse;
 
 use crate::error::{Error, Result, Warning};
-use crate::estimator::Equations;
+use crate::estimator::{Equations, Portable};
 use crate::linalg::{Factor, add_gram, add_to, dot, from_lower};
+use crate::remote::{Encoded, Served, Task};
 use crate::rows::{Block, Reduction, Rows};
 
 /// The covariance matrix is left out above this many free parameters.
@@ -129,13 +132,22 @@ fn panel_rows(count: usize) -> usize {
     (4096 / count).max(512)
 }
 
-struct OuterProducts<'a> {
-    equations: &'a dyn Equations,
+#[derive(Serialize, Deserialize)]
+struct OuterProducts<E> {
+    equations: E,
     count: usize,
 }
 
-impl Reduction for OuterProducts<'_> {
+pub(crate) fn serve(task: &Task) -> Served {
+    task.serve::<OuterProducts<Box<Portable>>>()
+}
+
+impl<E: Deref<Target: Equations> + Sync> Reduction for OuterProducts<E> {
     type Partial = Vec<f64>;
+
+    fn encoded(&self) -> Option<Encoded> {
+        Encoded::of(&OuterProducts { equations: Box::new(self.equations.portable()?), count: self.count })
+    }
 
     fn reduce(&self, block: &Block) -> Result<Vec<f64>> {
         let mut gram = vec![0.0; self.partial_size()];

@@ -8,6 +8,7 @@ mod tile;
 
 use elem_simd_math::f64x::u10 as math;
 use fearless_simd::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::options::Kernel;
 pub(crate) use bandwidth::median_distance;
@@ -17,7 +18,7 @@ pub(crate) use pivots::Basis;
 pub(crate) use tile::{Element, Side, Tile};
 
 /// A kernel on the first `axes` columns of a panel, times one of bandwidth 1 on the next `covariates`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct RadialKernel {
     pub family: Kernel,
     pub bandwidth: f64,

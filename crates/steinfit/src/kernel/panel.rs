@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use faer::{Mat, MatRef};
+use serde::{Deserialize, Serialize};
 use steinfit_expr::BoundTape;
 
 use crate::rows::Block;
@@ -13,9 +14,11 @@ pub(crate) const TILE: usize = 64;
 pub(crate) type Lanes = [f64; TILE];
 
 /// Up to [`TILE`] rows, padded with zeros of no weight.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Panel {
+    #[serde(with = "crate::remote::matrix")]
     values: Mat<f64>,
+    #[serde(with = "serde_arrays")]
     pub weights: Lanes,
     pub rows: usize,
 }

@@ -5,6 +5,7 @@ use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::{Mat, Par};
 use rand::Rng;
 use rand::distr::{Distribution, weighted::WeightedIndex};
+use serde::{Deserialize, Serialize};
 
 use super::{Panel, RadialKernel, TILE, Tile};
 use crate::linalg::add_product;
@@ -16,8 +17,10 @@ const SMALLEST_PIVOT: f64 = 1e-9;
 const ISOLATED: f64 = 0.01;
 
 /// Features φ(z) = `whitening` · k(landmarks, z), with φ(z)·φ(z′) ≈ k(z,z′).
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Basis {
     pub landmarks: Vec<Panel>,
+    #[serde(with = "crate::remote::matrix")]
     pub whitening: Mat<f64>,
     /// Each landmark's place among the candidates.
     pub pivots: Vec<usize>,

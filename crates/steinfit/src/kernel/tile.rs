@@ -10,12 +10,13 @@
 use faer::reborrow::ReborrowMut;
 use faer::{ColRef, Mat, MatMut, MatRef};
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
+use serde::{Deserialize, Serialize};
 
 use super::{Lanes, Panel, RadialKernel, TILE, profile};
 use crate::linalg::add_product;
 
 /// The columns of a panel that hold u, and each entry of t with its axis.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Element {
     pub value: usize,
     pub tangent: Vec<(usize, usize)>,
@@ -85,6 +86,35 @@ impl Tile {
             let sums = dispatch!(Level::new(), simd => weighted_sum(simd, products, factors));
             target.rb_mut().col_mut(index).iter_mut().zip(sums).for_each(|(total, sum)| *total += sum);
         }
+    }
+
+    /// For each plain left row, the sum of its inner products with the right rows. It stores none of them.
+    pub fn sums(&self, left: &Panel, right: &Panel, element: &Element) -> Lanes {
+        dispatch!(Level::new(), simd => self.sums_with(simd, left, right, element))
+    }
+
+    #[inline(always)]
+    fn sums_with<S: Simd>(&self, simd: S, left: &Panel, right: &Panel, element: &Element) -> Lanes {
+        let (load, splat) =
+            (|values: &[f64]| f64x8::from_slice(simd, values), |value| f64x8::splat(simd, value));
+        let mut sums = [splat(0.0); TILE / 8];
+        for (row, value) in right.column(element.value)[..right.rows].iter().enumerate() {
+            for (sum, heights) in sums.iter_mut().zip(lanes(&self.profiles[0], row).chunks_exact(8)) {
+                *sum = load(heights).mul_add(splat(*value), *sum);
+            }
+        }
+        for (axis, column) in &element.tangent {
+            let (ours, theirs) = (left.column(*axis), right.column(*axis));
+            for (row, tangent) in right.column(*column)[..right.rows].iter().enumerate() {
+                let slopes = lanes(&self.profiles[1], row).chunks_exact(8);
+                for ((sum, slopes), z) in sums.iter_mut().zip(slopes).zip(ours.chunks_exact(8)) {
+                    *sum = (load(slopes) * splat(*tangent)).mul_add(splat(theirs[row]) - load(z), *sum);
+                }
+            }
+        }
+        let mut totals = [0.0; TILE];
+        sums.iter().zip(totals.chunks_exact_mut(8)).for_each(|(sum, totals)| sum.store_slice(totals));
+        totals
     }
 
     /// The inner products for the panels that filled the tile.

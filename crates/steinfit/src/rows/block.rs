@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
 use steinfit_expr::BoundTape;
 
 /// Which columns rows have: the modelled columns, the covariates, and then any weights and clusters.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Layout {
     pub dimension: usize,
     pub covariates: usize,
@@ -30,7 +31,7 @@ impl Layout {
 }
 
 /// Rows that are owned.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Chunk {
     pub layout: Layout,
     pub columns: Vec<Vec<f64>>,

@@ -5,6 +5,7 @@ use steinfit_io::{Batch, Field};
 use super::ColumnNames;
 use crate::domain::{Domain, Level, Sighting, choose_levels};
 use crate::error::{Error, Result, Warning};
+use crate::remote::{Request, needs_all_rows};
 use crate::table::Table;
 
 /// A column with more values than this is far from binary, and the rest are not counted.
@@ -20,6 +21,9 @@ pub(crate) struct Decoder<'a> {
 
 impl<'a> Decoder<'a> {
     pub fn new(names: &'a ColumnNames, table: &Table) -> Result<Self> {
+        if table.1.is_some() {
+            return Err(needs_all_rows());
+        }
         let numbers = names.inputs().chain(&names.weights).map(|name| table.find(name).map(Field::Number));
         let clusters = names.cluster.iter().map(|name| table.find(name).map(Field::Label));
         let mut fields: Vec<Field> = numbers.chain(clusters).collect::<Result<_>>()?;
@@ -68,8 +72,7 @@ impl ColumnNames {
         if self.coding.domain != Domain::Binary {
             return Ok(None);
         }
-        let indices: Vec<usize> = self.columns.iter().map(|name| table.find(name)).collect::<Result<_>>()?;
-        let (levels, warning) = choose_levels(&self.columns, &sightings(table, &indices)?)?;
+        let (levels, warning) = choose_levels(&self.columns, &sightings(table, &self.columns)?)?;
         self.coding.levels = levels;
         Ok(warning)
     }
@@ -79,15 +82,34 @@ impl ColumnNames {
 pub(crate) fn labelled_spins(table: &Table, candidates: &[usize]) -> Result<Vec<usize>> {
     let is_spin =
         |seen: &[Sighting]| (1..MAX_SIGHTINGS).contains(&seen.len()) && seen.iter().any(|it| it.count > 1);
+    let names: Vec<String> = candidates.iter().map(|it| table.0.columns()[*it].name.clone()).collect();
     Ok(candidates
         .iter()
-        .zip(sightings(table, candidates)?)
+        .zip(sightings(table, &names)?)
         .filter(|(_, seen)| is_spin(seen))
         .map(|(it, _)| *it)
         .collect())
 }
 
-fn sightings(table: &Table, columns: &[usize]) -> Result<Vec<Vec<Sighting>>> {
+/// Takes in what was seen in later rows.
+pub(crate) fn add_sightings(total: &mut [Vec<Sighting>], next: Vec<Vec<Sighting>>) {
+    for (seen, more) in total.iter_mut().zip(next) {
+        for sighting in more {
+            match seen.iter().position(|it| it.level == sighting.level) {
+                Some(place) => seen[place].count += sighting.count,
+                None if seen.len() < MAX_SIGHTINGS => seen.push(sighting),
+                None => {}
+            }
+        }
+    }
+}
+
+/// The first few values of each column.
+pub(crate) fn sightings(table: &Table, names: &[String]) -> Result<Vec<Vec<Sighting>>> {
+    if let Some(partitions) = &table.1 {
+        return Request::Sightings(names.to_vec()).send(partitions);
+    }
+    let columns: Vec<usize> = names.iter().map(|name| table.find(name)).collect::<Result<_>>()?;
     let field = |index: &usize| {
         if table.0.columns()[*index].is_number { Field::Number(*index) } else { Field::Label(*index) }
     };

@@ -1,13 +1,16 @@
 //! Reads the used columns of a table, leaving out incomplete rows.
 
+use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use steinfit_io::Batch;
+use steinfit_io::{Batch, Numbers};
 
-use super::store::{MEMORY_BUDGET, Store};
-use super::{Decoder, Layout, Rows, mix};
-use crate::domain::Coding;
+use super::store::{CHUNK_ROWS, MEMORY_BUDGET, Store};
+use super::{Decoder, Home, Layout, Rows, Survey, mix};
+use crate::domain::{Coding, Domain};
 use crate::error::{Error, Result, Warning, listed};
 use crate::progress::Monitor;
+use crate::remote::{Request, needs_all_rows};
 use crate::table::Table;
 
 /// Enough to show whether the objective has a limit there.
@@ -59,13 +62,16 @@ impl ColumnNames {
     }
 }
 
-#[derive(Default)]
-struct Tally {
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Tally {
+    pub(super) rows: usize,
+    pub(super) total_weight: f64,
+    pub(super) fingerprint: u64,
+    pub(super) edge_rows: Vec<Vec<f64>>,
     incomplete: usize,
-    total_weight: f64,
     fractional_weights: bool,
-    fingerprint: u64,
-    edge_rows: Vec<Vec<f64>>,
+    /// Of the first rows.
+    suspicion: Option<Warning>,
 }
 
 pub(crate) fn load(
@@ -74,52 +80,102 @@ pub(crate) fn load(
     seed: u64,
     monitor: &Monitor,
 ) -> Result<(Rows, Vec<Warning>)> {
-    let mut store = Store::new(names.layout(), MEMORY_BUDGET);
-    let (mut tally, mut suspicion) = (Tally::default(), None);
-    let decoder = Decoder::new(names, table)?;
+    let notes = table.0.notes().iter().map(|note| Warning::new("input", note));
+    let Some(partitions) = &table.1 else {
+        let (store, tally) = read(table, names, monitor)?;
+        let warnings = notes.chain(tally.check(names)?).collect();
+        return Ok((Rows::held(store, tally, seed, monitor.clone())?, warnings));
+    };
+    // Each partition would code the clusters in its own way, and their sums would grow with the rows.
+    if names.cluster.is_some() {
+        return Err(needs_all_rows());
+    }
+    let (mut survey, layout): (Survey, _) =
+        (Request::Survey(names.clone(), seed).send(partitions)?, names.layout());
+    let warnings = notes.chain(survey.tally.check(names)?).collect();
+    if let Some(all) = survey.whole(layout) {
+        let mut store = Store::new(layout, MEMORY_BUDGET);
+        store.append(&all.columns)?;
+        return Ok((Rows::held(store, survey.tally, seed, monitor.clone())?, warnings));
+    }
+    let (home, pilot) = (Home::Spread(partitions.clone(), names.clone()), survey.pilot(layout));
+    Ok((Rows::new(home, survey.tally, pilot, monitor.clone()), warnings))
+}
+
+/// The rows of a table that is here. There may be none.
+pub(crate) fn read(table: &Table, names: &ColumnNames, monitor: &Monitor) -> Result<(Store, Tally)> {
+    let (decoder, layout) = (Decoder::new(names, table)?, names.layout());
+    let is_plain = names.coding.domain == Domain::Real && !layout.weighted;
+    let columns: Option<Vec<Numbers>> = decoder.fields.iter().map(|field| table.0.numbers(*field)).collect();
+    if let Some(in_place) = columns.filter(|_| is_plain).and_then(|columns| in_place(layout, columns)) {
+        return Ok(in_place);
+    }
+    let mut store = Store::new(layout, MEMORY_BUDGET);
+    let mut tally = Tally::default();
     table.0.scan(&decoder.fields, |mut batch| {
         monitor.report("reading", batch.progress)?;
-        suspicion.get_or_insert_with(|| names.coding.suspicion(&names.columns, &batch.values));
+        if tally.rows == 0 {
+            tally.suspicion = names.coding.suspicion(&names.columns, &batch.values);
+        }
         decoder.decode(&mut batch)?;
         tally.screen(&mut batch, names)?;
         tally.step_inside(&mut batch.values, names);
-        tally.fingerprint = tally.fingerprint.wrapping_add(fingerprint(
-            &batch.values[..names.layout().columns() - usize::from(names.cluster.is_some())],
-        ));
+        let values = &batch.values[..layout.columns() - usize::from(layout.clustered)];
+        (tally.rows, tally.fingerprint) =
+            (tally.rows + values[0].len(), tally.fingerprint.wrapping_add(fingerprint(values)));
         store.append(&batch.values)
     })?;
-    if store.len() == 0 {
-        let used = listed(names.inputs().chain(&names.weights).chain(&names.cluster));
-        return Err(Error::Input(format!(
-            "no rows are left: each has a missing value or a zero weight in {used}"
-        )));
-    }
-    if !tally.total_weight.is_finite() {
-        return Err(Error::Input("the weights are too large to add up".into()));
-    }
-    let mut warnings: Vec<Warning> = table.0.notes().iter().map(|note| Warning::new("input", note)).collect();
-    warnings.extend(tally.warnings().chain(suspicion.flatten()));
-    Ok((
-        Rows::new(store, tally.total_weight, tally.edge_rows, tally.fingerprint, seed, monitor.clone())?,
-        warnings,
+    Ok((store, tally))
+}
+
+/// Columns in memory are used where they lie, unless a value is missing or infinite.
+fn in_place(layout: Layout, columns: Vec<Numbers>) -> Option<(Store, Tally)> {
+    let values: Vec<&[f64]> = columns.iter().map(|it| (**it).as_ref()).collect();
+    let rows = values[0].len();
+    let hash = |chunk: usize| {
+        let piece: Vec<&[f64]> =
+            values.iter().map(|it| &it[chunk * CHUNK_ROWS..rows.min((chunk + 1) * CHUNK_ROWS)]).collect();
+        piece.iter().all(|it| are_finite(it)).then(|| fingerprint(&piece))
+    };
+    let fingerprint = (0..rows.div_ceil(CHUNK_ROWS))
+        .into_par_iter()
+        .map(hash)
+        .try_reduce(|| 0, |a, b| Some(a.wrapping_add(b)))?;
+    Some((
+        Store::sharing(layout, columns),
+        Tally { rows, total_weight: rows as f64, fingerprint, ..Tally::default() },
     ))
+}
+
+fn are_finite(values: &[f64]) -> bool {
+    // No early exit, so that the check vectorises.
+    dispatch!(Level::new(), _simd => values.iter().fold(true, |all, it| all & it.is_finite()))
 }
 
 /// A sum of the rows' hashes, so that their order does not matter. Each value counts to ten digits, which
 /// survive another file format or another platform's sines.
-fn fingerprint(columns: &[Vec<f64>]) -> u64 {
-    let mut hashes = vec![0u64; columns[0].len()];
+fn fingerprint(columns: &[impl AsRef<[f64]>]) -> u64 {
+    let mut hashes = vec![0u64; columns[0].as_ref().len()];
     for column in columns {
-        hashes.iter_mut().zip(column).for_each(|(hash, value)| {
-            *hash = mix(*hash ^ ((value + 0.0).to_bits().wrapping_add(1 << 19) >> 20))
-        });
+        dispatch!(Level::new(), _simd => mix_in(&mut hashes, column.as_ref()));
     }
     hashes.into_iter().fold(0, u64::wrapping_add)
+}
+
+#[inline(always)]
+fn mix_in(hashes: &mut [u64], values: &[f64]) {
+    for (hash, value) in hashes.iter_mut().zip(values) {
+        *hash = mix(*hash ^ ((value + 0.0).to_bits().wrapping_add(1 << 19) >> 20));
+    }
 }
 
 impl Tally {
     /// Drops the rows that have a missing value or no weight.
     fn screen(&mut self, batch: &mut Batch, names: &ColumnNames) -> Result<()> {
+        if names.weights.is_none() && batch.values.iter().all(|column| are_finite(column)) {
+            self.total_weight += batch.lines.len() as f64;
+            return Ok(());
+        }
         let mut keep = vec![true; batch.lines.len()];
         for column in &batch.values {
             keep.iter_mut().zip(column).for_each(|(keep, value)| *keep &= !value.is_nan());
@@ -172,7 +228,26 @@ impl Tally {
         Ok(())
     }
 
-    fn warnings(&self) -> impl Iterator<Item = Warning> {
+    pub(super) fn merge(&mut self, next: Self) {
+        self.rows += next.rows;
+        self.total_weight += next.total_weight;
+        self.incomplete += next.incomplete;
+        self.fingerprint = self.fingerprint.wrapping_add(next.fingerprint);
+        self.edge_rows.extend(next.edge_rows.into_iter().take(EDGE_ROWS - self.edge_rows.len()));
+        self.fractional_weights |= next.fractional_weights;
+        self.suspicion = self.suspicion.take().or(next.suspicion);
+    }
+
+    /// Fails if there is nothing to fit, and otherwise gives the warnings.
+    fn check(&self, names: &ColumnNames) -> Result<impl Iterator<Item = Warning>> {
+        if self.rows == 0 {
+            let used = listed(names.inputs().chain(&names.weights).chain(&names.cluster));
+            return Err(Error::Input(format!(
+                "no rows are left: each has a missing value or a zero weight in {used}"
+            )));
+        } else if !self.total_weight.is_finite() {
+            return Err(Error::Input("the weights are too large to add up".into()));
+        }
         let missing = match self.incomplete {
             0 => None,
             1 => Some("1 row with a missing value was left out".into()),
@@ -185,8 +260,7 @@ impl Tally {
                 self.total_weight
             )
         });
-        [("missing", missing), ("weights", fractional)]
-            .into_iter()
-            .filter_map(|(code, text)| Some(Warning::new(code, text?)))
+        let counted = [("missing", missing), ("weights", fractional)].into_iter();
+        Ok(counted.filter_map(|(code, text)| Some(Warning::new(code, text?))).chain(self.suspicion.clone()))
     }
 }

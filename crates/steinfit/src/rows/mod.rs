@@ -7,28 +7,39 @@ mod load;
 mod store;
 mod summary;
 mod sums;
+mod survey;
 
+use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rayon::prelude::*;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::error::Result;
 use crate::progress::Monitor;
+use crate::remote::{Encoded, Partitions, Request, needs_all_rows};
 pub(crate) use block::{Block, Chunk, Layout, at_points, transposed};
-pub(crate) use decoder::{Decoder, labelled_spins};
-pub(crate) use load::{ColumnNames, load};
-use store::{CHUNK_ROWS, MEMORY_BUDGET, Store};
+pub(crate) use decoder::{Decoder, add_sightings, labelled_spins, sightings};
+use load::Tally;
+pub(crate) use load::{ColumnNames, load, read};
+pub(crate) use store::Store;
+use store::{CHUNK_ROWS, MEMORY_BUDGET};
 pub(crate) use summary::{MAD_TO_SD, Spread, Summarizer, median};
-pub(crate) use sums::{GramSlot, Plan, Sums, SymmetricSlot, VectorSlot};
+pub(crate) use sums::{GramSlot, Plan, Sums, SumsAt, SymmetricSlot, VectorSlot};
+pub(crate) use survey::Survey;
 
 /// The most rows in the pilot sample.
 const PILOT_ROWS: usize = 10_000;
-/// Doubles that unmerged partial sums may take together.
-const WAVE_BUDGET: usize = 1 << 23;
 
 /// A request for a sum over rows. It holds plain data, and so do its partial sums.
 pub(crate) trait Reduction: Sync {
-    type Partial: Send;
+    type Partial: Send + Serialize + DeserializeOwned;
+
+    /// The request as it travels to other machines, if it can. Its type must be known to a `serve` function.
+    fn encoded(&self) -> Option<Encoded> {
+        None
+    }
 
     fn reduce(&self, block: &Block) -> Result<Self::Partial>;
 
@@ -38,9 +49,15 @@ pub(crate) trait Reduction: Sync {
     fn partial_size(&self) -> usize;
 }
 
+enum Home {
+    Here(Store),
+    Spread(Arc<dyn Partitions>, ColumnNames),
+}
+
 /// At least one row, with no missing value and no zero weight.
 pub(crate) struct Rows {
-    store: Store,
+    home: Home,
+    len: usize,
     total_weight: f64,
     pilot: Chunk,
     /// The first few that lay on the domain's boundary, as they were moved inside.
@@ -52,24 +69,24 @@ pub(crate) struct Rows {
 }
 
 impl Rows {
-    fn new(
-        store: Store,
-        total_weight: f64,
-        edge_rows: Vec<Vec<f64>>,
-        fingerprint: u64,
-        seed: u64,
-        monitor: Monitor,
-    ) -> Result<Self> {
-        let pilot = store.gather(&pilot_rows(store.len(), seed))?;
-        Ok(Self {
-            store,
+    fn new(home: Home, tally: Tally, pilot: Chunk, monitor: Monitor) -> Self {
+        let Tally { rows: len, total_weight, edge_rows, fingerprint, .. } = tally;
+        Self {
+            home,
+            len,
             total_weight,
             pilot,
             edge_rows,
             fingerprint: format!("{fingerprint:016x}"),
             monitor,
             passes: AtomicUsize::new(0),
-        })
+        }
+    }
+
+    fn held(store: Store, tally: Tally, seed: u64, monitor: Monitor) -> Result<Self> {
+        let pilot = store
+            .gather(&pilot_rows(0..store.len(), seed).into_iter().map(|(_, row)| row).collect::<Vec<_>>())?;
+        Ok(Self::new(Home::Here(store), tally, pilot, monitor))
     }
 
     pub fn layout(&self) -> Layout {
@@ -77,7 +94,7 @@ impl Rows {
     }
 
     pub fn len(&self) -> usize {
-        self.store.len()
+        self.len
     }
 
     /// The sample size: the number of rows, or the sum of their weights.
@@ -91,23 +108,33 @@ impl Rows {
     }
 
     pub fn gather(&self, rows: &[usize]) -> Result<Chunk> {
-        self.store.gather(rows)
+        match &self.home {
+            Home::Here(store) => store.gather(rows),
+            Home::Spread(..) => Err(needs_all_rows()),
+        }
     }
 
     /// Every row, in memory.
     pub fn all(&self) -> Result<Chunk> {
+        self.check_here()?;
         self.gather(&(0..self.len()).collect::<Vec<_>>())
     }
 
     /// The rows with these numbers, of which there is at least one.
     pub fn subset(&self, rows: &[usize]) -> Result<Self> {
-        let (mut store, mut total_weight) = (Store::new(self.layout(), MEMORY_BUDGET), 0.0);
+        let (mut store, mut tally) = (Store::new(self.layout(), MEMORY_BUDGET), Tally::default());
         for rows in rows.chunks(CHUNK_ROWS) {
             let chunk = self.gather(rows)?;
-            total_weight += chunk.block().total_weight();
+            (tally.rows, tally.total_weight) =
+                (tally.rows + rows.len(), tally.total_weight + chunk.block().total_weight());
             store.append(&chunk.columns)?;
         }
-        Self::new(store, total_weight, Vec::new(), 0, 0, self.monitor.clone())
+        Self::held(store, tally, 0, self.monitor.clone())
+    }
+
+    /// Fails if the rows are on other machines.
+    pub fn check_here(&self) -> Result<()> {
+        self.gather(&[]).map(drop)
     }
 
     pub fn monitor(&self) -> &Monitor {
@@ -115,45 +142,31 @@ impl Rows {
     }
 
     pub fn fold<R: Reduction>(&self, request: &R) -> Result<R::Partial> {
-        let chunks = self.len().div_ceil(CHUNK_ROWS);
-        let reduce = |index: usize| {
-            request.reduce(&Block { first_row: Some(index * CHUNK_ROWS), ..self.store.chunk(index)?.block() })
-        };
         let stage = format!("pass {} over the rows", self.passes.fetch_add(1, Ordering::Relaxed) + 1);
-        let wave = (WAVE_BUDGET / request.partial_size().max(1)).clamp(2, 128);
-        let mut total = None;
-        for first in (0..chunks).step_by(wave) {
-            self.monitor.report(&stage, first as f64 / chunks as f64)?;
-            let indices = first..chunks.min(first + wave);
-            // Waking the other threads would cost a small fit most of its time.
-            let partials: Result<Vec<R::Partial>> = if chunks == 1 {
-                indices.map(reduce).collect()
-            } else {
-                indices.into_par_iter().map(reduce).collect()
-            };
-            for partial in partials? {
-                match &mut total {
-                    None => total = Some(partial),
-                    Some(total) => request.merge(total, partial),
-                }
+        match &self.home {
+            Home::Here(store) => store.fold(request, 0, |fraction| self.monitor.report(&stage, fraction)),
+            Home::Spread(partitions, names) => {
+                self.monitor.report(&stage, 0.0)?;
+                Request::Fold(names.clone(), request.encoded().ok_or_else(needs_all_rows)?).send(partitions)
             }
         }
-        Ok(total.expect("there is at least one row"))
     }
 }
 
-/// The rows with the smallest hashes of seed and row number, in order of hash.
-fn pilot_rows(count: usize, seed: u64) -> Vec<usize> {
+/// The rows with the smallest hashes of seed and row number, each after its hash, and in that order.
+fn pilot_rows(rows: Range<usize>, seed: u64) -> Vec<(u64, usize)> {
     // A fifth to spare is eighteen standard deviations of the number that pass.
-    let threshold = (1.2 * PILOT_ROWS as f64 / count as f64 * u64::MAX as f64) as u64;
+    let threshold = (1.2 * PILOT_ROWS as f64 / rows.len() as f64 * u64::MAX as f64) as u64;
     let salt = mix(seed);
-    let hashed = (0..count).map(|row| (mix(salt.wrapping_add(row as u64)), row));
+    let hashed = rows.map(|row| (mix(salt.wrapping_add(row as u64)), row));
     let mut kept: Vec<(u64, usize)> = hashed.filter(|(hash, _)| *hash <= threshold).collect();
     kept.sort_unstable();
-    kept.into_iter().take(PILOT_ROWS).map(|(_, row)| row).collect()
+    kept.truncate(PILOT_ROWS);
+    kept
 }
 
 /// SplitMix64's output for this counter. It is spelled out because saved fits depend on it.
+#[inline(always)]
 pub(crate) fn mix(counter: u64) -> u64 {
     let z = counter.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let z = (z ^ (z >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);

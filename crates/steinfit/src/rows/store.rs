@@ -1,18 +1,25 @@
 //! Keeps parsed rows in memory up to a budget, and the rest in a temporary file.
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::{Mutex, PoisonError};
 
-use super::{Chunk, Layout};
+use rayon::prelude::*;
+use steinfit_io::Numbers;
+
+use super::{Block, Chunk, Layout, Reduction};
 use crate::error::{Error, Result};
+
+/// Doubles that unmerged partial sums may take together.
+const WAVE_BUDGET: usize = 1 << 23;
 
 pub(super) const CHUNK_ROWS: usize = 8192;
 pub(super) const MEMORY_BUDGET: usize = 128 << 20;
 
 /// Full chunks in memory, then full chunks in the file, then the chunk that is being filled.
-pub(super) struct Store {
+pub(crate) struct Store {
+    /// If there are any, these columns of the caller's are all the rows.
+    shared: Vec<Numbers>,
     held: Vec<Chunk>,
     most_held: usize,
     spool: Option<Mutex<File>>,
@@ -24,10 +31,17 @@ impl Store {
     pub fn new(layout: Layout, memory_budget: usize) -> Self {
         let last = Chunk { layout, columns: vec![Vec::new(); layout.columns()] };
         let most_held = memory_budget / chunk_bytes(layout);
-        Self { held: Vec::new(), most_held, spool: None, spooled: 0, last }
+        Self { shared: Vec::new(), held: Vec::new(), most_held, spool: None, spooled: 0, last }
+    }
+
+    pub fn sharing(layout: Layout, columns: Vec<Numbers>) -> Self {
+        Self { shared: columns, ..Self::new(layout, 0) }
     }
 
     pub fn len(&self) -> usize {
+        if let Some(column) = self.shared.first() {
+            return (**column).as_ref().len();
+        }
         (self.held.len() + self.spooled) * CHUNK_ROWS + self.last.len()
     }
 
@@ -68,14 +82,53 @@ impl Store {
         Ok(())
     }
 
-    pub fn chunk(&self, index: usize) -> Result<Cow<'_, Chunk>> {
-        match (index.checked_sub(self.held.len()), &self.spool) {
-            (None, _) => Ok(Cow::Borrowed(&self.held[index])),
-            (Some(place), Some(spool)) if place < self.spooled => {
-                self.read(spool, place).map(Cow::Owned).map_err(spool_error)
-            }
-            _ => Ok(Cow::Borrowed(&self.last)),
+    fn with_chunk<T>(&self, index: usize, visit: impl FnOnce(Block) -> T) -> Result<T> {
+        if !self.shared.is_empty() {
+            let rows = index * CHUNK_ROWS..self.len().min((index + 1) * CHUNK_ROWS);
+            let columns = self.shared.iter().map(|column| &(**column).as_ref()[rows.clone()]).collect();
+            return Ok(visit(Block { layout: self.last.layout, columns, first_row: None }));
         }
+        Ok(match (index.checked_sub(self.held.len()), &self.spool) {
+            (None, _) => visit(self.held[index].block()),
+            (Some(place), Some(spool)) if place < self.spooled => {
+                visit(self.read(spool, place).map_err(spool_error)?.block())
+            }
+            _ => visit(self.last.block()),
+        })
+    }
+
+    /// There must be a row. `report` is told the share that is done.
+    pub fn fold<R: Reduction>(
+        &self,
+        request: &R,
+        first_row: usize,
+        report: impl Fn(f64) -> Result<()>,
+    ) -> Result<R::Partial> {
+        let chunks = self.len().div_ceil(CHUNK_ROWS);
+        let reduce = |index: usize| {
+            self.with_chunk(index, |block| {
+                request.reduce(&Block { first_row: Some(first_row + index * CHUNK_ROWS), ..block })
+            })?
+        };
+        let wave = (WAVE_BUDGET / request.partial_size().max(1)).clamp(2, 128);
+        let mut total = None;
+        for first in (0..chunks).step_by(wave) {
+            report(first as f64 / chunks as f64)?;
+            let indices = first..chunks.min(first + wave);
+            // Waking the other threads would cost a small fit most of its time.
+            let partials: Result<Vec<R::Partial>> = if chunks == 1 {
+                indices.map(reduce).collect()
+            } else {
+                indices.into_par_iter().map(reduce).collect()
+            };
+            for partial in partials? {
+                match &mut total {
+                    None => total = Some(partial),
+                    Some(total) => request.merge(total, partial),
+                }
+            }
+        }
+        Ok(total.expect("there is at least one row"))
     }
 
     fn read(&self, spool: &Mutex<File>, place: usize) -> io::Result<Chunk> {
@@ -94,9 +147,11 @@ impl Store {
         let mut wanted: Vec<(usize, usize)> = rows.iter().copied().zip(0..).collect();
         wanted.sort_by_key(|(row, _)| row / CHUNK_ROWS);
         for run in wanted.chunk_by(|a, b| a.0 / CHUNK_ROWS == b.0 / CHUNK_ROWS) {
-            for (to, from) in columns.iter_mut().zip(&self.chunk(run[0].0 / CHUNK_ROWS)?.columns) {
-                run.iter().for_each(|(row, place)| to[*place] = from[row % CHUNK_ROWS]);
-            }
+            self.with_chunk(run[0].0 / CHUNK_ROWS, |block| {
+                for (to, from) in columns.iter_mut().zip(block.columns) {
+                    run.iter().for_each(|(row, place)| to[*place] = from[row % CHUNK_ROWS]);
+                }
+            })?;
         }
         Ok(Chunk { layout, columns })
     }

@@ -3,11 +3,13 @@
 //! A [`Plan`] hands out a slot for each thing asked for, and the slot reads it from the flat totals.
 
 use faer::Mat;
+use serde::{Deserialize, Serialize};
 use steinfit_expr::{BoundTape, Graph, Node, Sparse, Tape, Wrt};
 
 use super::{Block, Layout, Reduction};
 use crate::error::Result;
 use crate::linalg::{add_gram, add_to};
+use crate::remote::{Encoded, Lent};
 
 pub(crate) struct Plan<'a> {
     pub graph: &'a mut Graph,
@@ -114,20 +116,25 @@ pub(crate) struct Sums {
 
 impl Sums {
     pub fn at(&self, params: &[f64]) -> SumsAt<'_> {
-        SumsAt { sums: self, tape: self.tape.bind(params) }
+        SumsAt { gram_sizes: self.gram_sizes[..].into(), tape: self.tape.bind(params) }
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct SumsAt<'a> {
-    sums: &'a Sums,
+    gram_sizes: Lent<'a, [usize]>,
     tape: BoundTape<'a>,
 }
 
 impl Reduction for SumsAt<'_> {
     type Partial = Vec<f64>;
 
+    fn encoded(&self) -> Option<Encoded> {
+        Encoded::of(self)
+    }
+
     fn reduce(&self, block: &Block) -> Result<Vec<f64>> {
-        let Sums { tape, gram_sizes } = self.sums;
+        let (tape, gram_sizes) = (self.tape.unbound(), &*self.gram_sizes);
         let mut totals = vec![0.0; self.partial_size()];
         let (sums, grams) = totals.split_at_mut(tape.sums());
         let panel_rows = if tape.stores() == 0 { block.len() } else { (4096 / tape.stores()).max(256) };
@@ -150,6 +157,6 @@ impl Reduction for SumsAt<'_> {
     }
 
     fn partial_size(&self) -> usize {
-        self.sums.tape.sums() + self.sums.gram_sizes.iter().map(|size| size * size).sum::<usize>()
+        self.tape.unbound().sums() + self.gram_sizes.iter().map(|size| size * size).sum::<usize>()
     }
 }

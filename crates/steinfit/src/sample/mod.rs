@@ -24,6 +24,7 @@ use crate::rows::{ColumnNames, transposed};
 use crate::table::Table;
 use chains::Chains;
 pub use diagnostics::ChainDiagnostics;
+pub(crate) use diagnostics::correlation_time;
 pub(crate) use sweep::{BoundSweep, Sweep};
 pub use without_data::sample;
 

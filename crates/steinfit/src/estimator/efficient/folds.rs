@@ -1,19 +1,23 @@
 //! The moments of each row, and their sums over each fold.
 
 use faer::{Mat, MatRef};
+use serde::{Deserialize, Serialize};
+use steinfit_expr::BoundTape;
 
 use crate::error::Result;
-use crate::estimator::{Equations, Moments};
+use crate::estimator::{Equations, Moments, Portable};
 use crate::linalg::{add_gram, add_product, add_to, dot};
+use crate::remote::{Encoded, Lent, Matrix};
 use crate::rows::{Block, Reduction, mix};
 
 pub(super) const FOLDS: usize = 5;
 const PIECE_ROWS: usize = 512;
 
 /// Each score matching's ψ, and then the whitened features.
+#[derive(Serialize, Deserialize)]
 pub(super) struct Stacked<'a> {
-    pub equations: Vec<Box<dyn Equations + 'a>>,
-    pub features: &'a [Moments],
+    pub equations: Vec<BoundTape<'a>>,
+    pub features: Lent<'a, [Moments]>,
     pub params: Vec<f64>,
     pub count: usize,
 }
@@ -29,7 +33,7 @@ impl Stacked<'_> {
         for equations in &self.equations {
             columns.extend(equations.psi(block)?);
         }
-        for moments in self.features {
+        for moments in self.features.iter() {
             let whitened = moments.whiten(moments.rows(&self.params, block).as_ref());
             (0..whitened.ncols()).for_each(|column| columns.extend_from_slice(whitened.col_as_slice(column)));
         }
@@ -52,20 +56,23 @@ fn shares(block: &Block, row: usize) -> [f64; FOLDS] {
 }
 
 /// Weighted sums over some rows.
+#[derive(Serialize, Deserialize)]
 pub(super) struct Fold {
     pub weight: f64,
     pub sum: Vec<f64>,
     /// The lower triangle of Σ ξξᵀ.
     pub gram: Vec<f64>,
     /// Σ ∂ξ/∂θ for the features, with a row for each unknown.
+    #[serde(with = "crate::remote::matrix")]
     pub slopes: Mat<f64>,
 }
 
-pub(super) struct FoldSums<'a>(pub &'a Stacked<'a>);
+#[derive(Serialize, Deserialize)]
+pub(super) struct FoldSums<'a>(pub Stacked<'a>);
 
 impl FoldSums<'_> {
     fn sum(&self, rows: &Block) -> Result<Fold> {
-        let (Stacked { equations, features, params, count }, width) = (self.0, self.0.width());
+        let (Stacked { equations, features, params, count }, width) = (&self.0, self.0.width());
         let (mut sum, mut gram) = (vec![0.0; width], vec![0.0; width * width]);
         for piece in rows.pieces(PIECE_ROWS) {
             let (mut columns, weights) = (self.0.columns(&piece)?, piece.weights().unwrap_or_default());
@@ -77,7 +84,7 @@ impl FoldSums<'_> {
             add_gram(&mut gram, &columns, piece.len());
         }
         let (mut slopes, mut first) = (Mat::zeros(*count, width - equations.len() * count), 0);
-        for moments in *features {
+        for moments in features.iter() {
             slopes
                 .subcols_mut(first, moments.width())
                 .copy_from(moments.whiten(moments.slopes(params, *count, rows).as_ref()));
@@ -89,6 +96,10 @@ impl FoldSums<'_> {
 
 impl Reduction for FoldSums<'_> {
     type Partial = Vec<Fold>;
+
+    fn encoded(&self) -> Option<Encoded> {
+        Encoded::of(self)
+    }
 
     fn reduce(&self, block: &Block) -> Result<Vec<Fold>> {
         let all: Vec<[f64; FOLDS]> = (0..block.len()).map(|row| shares(block, row)).collect();
@@ -114,17 +125,22 @@ impl Reduction for FoldSums<'_> {
 }
 
 /// ψ = Wᵀξ, with the W of the row's own fold.
-pub(super) struct Weighted<'a> {
-    pub moments: Stacked<'a>,
-    pub weights: Vec<Mat<f64>>,
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Weighted<'a> {
+    pub(super) moments: Stacked<'a>,
+    pub(super) weights: Vec<Matrix>,
 }
 
 impl Equations for Weighted<'_> {
+    fn portable(&self) -> Option<Portable<'_>> {
+        Some(Portable::Weighted(self.into()))
+    }
+
     fn psi(&self, block: &Block) -> Result<Vec<f64>> {
         let (rows, count) = (block.len(), self.moments.count);
         let (columns, mut psi) = (self.moments.columns(block)?, vec![0.0; rows * count]);
         let all: Vec<[f64; FOLDS]> = (0..rows).map(|row| shares(block, row)).collect();
-        for (fold, weights) in self.weights.iter().enumerate() {
+        for (fold, Matrix(weights)) in self.weights.iter().enumerate() {
             let mut own = Mat::zeros(rows, count);
             add_product(
                 own.as_mut(),

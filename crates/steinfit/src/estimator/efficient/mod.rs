@@ -22,9 +22,11 @@ use crate::error::{Error, Result};
 use crate::kernel::{RadialKernel, median_distance};
 use crate::model::{Form, Model};
 use crate::options::Kernel;
+use crate::remote::{Matrix, Served, Task};
 use crate::rows::{Block, Rows, Spread};
 use crate::solve::{Expansion, Objective};
-use folds::{FoldSums, Stacked, Weighted};
+pub(super) use folds::Weighted;
+use folds::{FoldSums, Stacked};
 use weights::Weights;
 
 const LANDMARKS_PER_DIMENSION: usize = 12;
@@ -103,7 +105,7 @@ impl<'a> Efficient<'a> {
     fn weights(&self, theta: &[f64]) -> Result<Weights> {
         let jacobians: Vec<Mat<f64>> =
             self.matchings.iter().map(|it| Ok(it.expand(theta)?.hessian)).collect::<Result<_>>()?;
-        let folds = self.rows.fold(&FoldSums(&self.moments(theta)?))?;
+        let folds = self.rows.fold(&FoldSums(self.moments(theta)))?;
         Weights::new(&folds, &jacobians)
             .ok_or_else(|| Error::Estimation("there are too few rows to weigh the moments".into()))
     }
@@ -114,16 +116,18 @@ impl<'a> Efficient<'a> {
         Ok((from.iter().zip(mean).map(|(value, step)| value - step).collect(), variance_ratio))
     }
 
-    fn moments(&self, theta: &[f64]) -> Result<Stacked<'_>> {
-        let equations =
-            self.matchings.iter().map(|it| it.equations(theta, Points::OfTheFit)).collect::<Result<_>>()?;
-        Ok(Stacked {
-            equations,
-            features: &self.features,
-            params: [theta, self.matchings[0].held()].concat(),
+    fn moments(&self, theta: &[f64]) -> Stacked<'_> {
+        Stacked {
+            equations: self.matchings.iter().map(|it| it.psi_at(theta)).collect(),
+            features: self.features[..].into(),
+            params: self.matchings[0].params(theta),
             count: self.count,
-        })
+        }
     }
+}
+
+pub(super) fn serve(task: &Task) -> Served {
+    task.serve::<FoldSums>()
 }
 
 /// The kernel's coordinates, free of units, and a function that gives the bandwidth on some of the axes.
@@ -184,7 +188,10 @@ impl Objective for Efficient<'_> {
 
 impl Estimator for Efficient<'_> {
     fn equations(&self, theta: &[f64], _: Points) -> Result<Box<dyn Equations + '_>> {
-        Ok(Box::new(Weighted { weights: self.weights(theta)?.by_fold, moments: self.moments(theta)? }))
+        Ok(Box::new(Weighted {
+            weights: self.weights(theta)?.by_fold.into_iter().map(Matrix).collect(),
+            moments: self.moments(theta),
+        }))
     }
 
     fn hold(&mut self, values: Vec<f64>) {

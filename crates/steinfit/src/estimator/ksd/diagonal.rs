@@ -3,11 +3,13 @@
 //! That sum costs R² a row, but is only 1/n of the objective, so a sample serves. An outlier can dominate
 //! it, and a sample would miss that or count it many times. So the outermost rows are all taken, once each.
 
+use serde::{Deserialize, Serialize};
 use steinfit_expr::{BoundTape, Tape};
 
 use super::{own_pairs, own_weight};
 use crate::error::Result;
 use crate::kernel::Panel;
+use crate::remote::{Encoded, Lent};
 use crate::rows::{Block, Chunk, Reduction, Rows};
 
 /// Up to this many rows, the sum is exact.
@@ -15,6 +17,7 @@ const EXACT_ROWS: usize = 4096;
 /// Past that: so many outermost rows, and as many of the others.
 const STRATUM_ROWS: usize = 1024;
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct DiagonalSample {
     /// Each has the weight that it takes in the sum.
     rows: Chunk,
@@ -39,7 +42,7 @@ impl DiagonalSample {
         exact: usize,
         inner: usize,
     ) -> Result<Self> {
-        let request = Outermost { tape, coordinates };
+        let request = Outermost { tape: tape.into(), coordinates };
         let mut others = request.ranked(&rows.pilot().head(exact), f64::NEG_INFINITY);
         let (mut sample, mut threshold) = (Vec::new(), f64::NEG_INFINITY);
         if rows.len() > exact {
@@ -75,15 +78,16 @@ pub(crate) fn with_outermost(rows: &Rows, tape: &Tape) -> Result<Chunk> {
     Ok(DiagonalSample::of_size(rows, &tape.bind(&[]), tape.stores(), size, size)?.rows)
 }
 
-struct Outermost<'a> {
-    tape: &'a BoundTape<'a>,
+#[derive(Serialize, Deserialize)]
+pub(super) struct Outermost<'a> {
+    tape: Lent<'a, BoundTape<'a>>,
     coordinates: usize,
 }
 
 impl Outermost<'_> {
     fn norms(&self, block: &Block) -> Vec<f64> {
         let norms = |panel: Panel| (0..panel.rows).map(move |row| panel.square_norm(row, self.coordinates));
-        Panel::split(self.tape, block).flat_map(norms).collect()
+        Panel::split(&self.tape, block).flat_map(norms).collect()
     }
 
     /// The rows whose squared norm is at least `least`.
@@ -96,6 +100,10 @@ impl Outermost<'_> {
 
 impl Reduction for Outermost<'_> {
     type Partial = Vec<Ranked>;
+
+    fn encoded(&self) -> Option<Encoded> {
+        Encoded::of(self)
+    }
 
     fn reduce(&self, block: &Block) -> Result<Vec<Ranked>> {
         let mut norms = self.norms(block);

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use faer::Mat;
+use serde::{Deserialize, Serialize};
 use steinfit_expr::{Graph, Node, Sparse, Tape, Wrt};
 
 use super::KernelSpace;
@@ -16,7 +17,7 @@ use crate::kernel::{Element, Panel, Side};
 use crate::model::{Form, Model, dense};
 
 /// What a column stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Part {
     /// ξ
     Value,
@@ -29,6 +30,7 @@ pub(super) enum Part {
 }
 
 /// Features of one kind and one j: each of `columns` times `element`, or times k(z,·).
+#[derive(Serialize, Deserialize)]
 pub(super) struct Group {
     /// Its place among the groups.
     pub index: usize,
@@ -48,6 +50,7 @@ impl Group {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Features {
     pub tape: Tape,
     pub groups: Vec<Group>,

@@ -6,6 +6,7 @@ use faer::Mat;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use steinfit_expr::{BoundTape, Tape};
 
 use super::diagonal::DiagonalSample;
@@ -13,11 +14,13 @@ use super::features::{Features, Group, Pair};
 use super::totals::{PairMatrices, Totals, in_expansion, in_gradient};
 use super::{PairSums, Psi};
 use crate::error::{Error, Result};
-use crate::estimator::{Equations, Points};
+use crate::estimator::{Equations, Points, Portable};
 use crate::kernel::{Basis, Panel, RadialKernel, TILE, Tile};
 use crate::linalg::add_product;
+use crate::remote::{Encoded, Lent, Matrix};
 use crate::rows::{Block, Reduction, Rows};
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Landmarks {
     kernels: Vec<RadialKernel>,
     bases: Vec<Basis>,
@@ -52,12 +55,16 @@ impl Landmarks {
 
     /// Σ over rows of each group's whitened features.
     pub fn feature_sums(&self, rows: &Rows, features: &Features, tape: &BoundTape) -> Result<Vec<Mat<f64>>> {
-        let raw = rows.fold(&FeatureSums { landmarks: self, groups: &features.groups, tape })?;
+        let raw = rows.fold(&FeatureSums {
+            landmarks: self.into(),
+            groups: features.groups[..].into(),
+            tape: tape.into(),
+        })?;
         Ok(features
             .groups
             .iter()
             .zip(raw)
-            .map(|(group, raw)| &self.bases[group.kernel].whitening * raw)
+            .map(|(group, raw)| &self.bases[group.kernel].whitening * raw.0)
             .collect())
     }
 
@@ -122,20 +129,25 @@ impl Landmarks {
 }
 
 /// Each group's features against k(landmark,·), not yet whitened.
-struct FeatureSums<'a> {
-    landmarks: &'a Landmarks,
-    groups: &'a [Group],
-    tape: &'a BoundTape<'a>,
+#[derive(Serialize, Deserialize)]
+pub(super) struct FeatureSums<'a> {
+    landmarks: Lent<'a, Landmarks>,
+    groups: Lent<'a, [Group]>,
+    tape: Lent<'a, BoundTape<'a>>,
 }
 
 impl Reduction for FeatureSums<'_> {
-    type Partial = Vec<Mat<f64>>;
+    type Partial = Vec<Matrix>;
+
+    fn encoded(&self) -> Option<Encoded> {
+        Encoded::of(self)
+    }
 
     fn reduce(&self, block: &Block) -> Result<Self::Partial> {
-        let Landmarks { kernels, bases, .. } = self.landmarks;
+        let Landmarks { kernels, bases, .. } = &*self.landmarks;
         let zeros = |group: &Group| Mat::zeros(bases[group.kernel].rank(), group.parts.len());
         let (mut sums, mut tile): (Vec<_>, _) = (self.groups.iter().map(zeros).collect(), Tile::new());
-        for panel in Panel::split(self.tape, block) {
+        for panel in Panel::split(&self.tape, block) {
             for groups in self.groups.chunk_by(|a, b| a.kernel == b.kernel) {
                 for (index, landmarks) in bases[groups[0].kernel].landmarks.iter().enumerate() {
                     tile.fill(&kernels[groups[0].kernel], landmarks, &panel);
@@ -146,11 +158,11 @@ impl Reduction for FeatureSums<'_> {
                 }
             }
         }
-        Ok(sums)
+        Ok(sums.into_iter().map(Matrix).collect())
     }
 
     fn merge(&self, total: &mut Self::Partial, next: Self::Partial) {
-        total.iter_mut().zip(next).for_each(|(total, next)| *total += next);
+        total.iter_mut().zip(next).for_each(|(total, next)| total.0 += next.0);
     }
 
     fn partial_size(&self) -> usize {
@@ -158,35 +170,37 @@ impl Reduction for FeatureSums<'_> {
     }
 }
 
-pub(super) struct LandmarkEquations<'a> {
-    landmarks: &'a Landmarks,
-    pairs: Vec<Pair<'a>>,
+#[derive(Serialize, Deserialize)]
+pub(crate) struct LandmarkEquations<'a> {
+    landmarks: Lent<'a, Landmarks>,
+    features: Lent<'a, Features>,
     /// Each group's sum over rows, as a combination of k(landmark,·).
-    coefficients: Vec<Mat<f64>>,
+    coefficients: Vec<Matrix>,
     psi: Psi<'a>,
 }
 
 impl<'a> LandmarkEquations<'a> {
-    pub fn new(
+    pub(super) fn new(
         landmarks: &'a Landmarks,
         features: &'a Features,
         feature_sums: &[Mat<f64>],
         psi: Psi<'a>,
     ) -> Self {
         let sums = features.groups.iter().zip(feature_sums);
-        let coefficients =
-            sums.map(|(group, sum)| landmarks.bases[group.kernel].whitening.transpose() * sum).collect();
-        Self { landmarks, pairs: features.pairs(in_gradient), coefficients, psi }
+        let coefficients = sums
+            .map(|(group, sum)| Matrix(landmarks.bases[group.kernel].whitening.transpose() * sum))
+            .collect();
+        Self { landmarks: landmarks.into(), features: features.into(), coefficients, psi }
     }
 
-    fn potentials(&self, tile: &mut Tile, panel: &Panel) -> PairMatrices {
-        let Landmarks { kernels, bases, .. } = self.landmarks;
-        let (mut potentials, mut done) = (PairMatrices::potentials(panel, &self.pairs), 0);
-        for pairs in self.pairs.chunk_by(|a, b| a[0].kernel == b[0].kernel) {
+    fn potentials(&self, tile: &mut Tile, panel: &Panel, pairs: &[Pair]) -> PairMatrices {
+        let Landmarks { kernels, bases, .. } = &*self.landmarks;
+        let (mut potentials, mut done) = (PairMatrices::potentials(panel, pairs), 0);
+        for pairs in pairs.chunk_by(|a, b| a[0].kernel == b[0].kernel) {
             for (index, landmarks) in bases[pairs[0][0].kernel].landmarks.iter().enumerate() {
                 tile.fill(&kernels[pairs[0][0].kernel], panel, landmarks);
                 for ([left, right], potentials) in pairs.iter().zip(&mut potentials.0[done..]) {
-                    let coefficients = self.coefficients[right.index].subrows(index * TILE, landmarks.rows);
+                    let coefficients = self.coefficients[right.index].0.subrows(index * TILE, landmarks.rows);
                     tile.apply(left.on(panel), (landmarks, None), coefficients, potentials.as_mut());
                 }
             }
@@ -196,12 +210,12 @@ impl<'a> LandmarkEquations<'a> {
     }
 
     /// Takes a row's pair with itself away where it can matter. Elsewhere it changes ψ by a share of 1/n.
-    fn leave_out_own(&self, tile: &mut Tile, panel: &Panel, potentials: &mut PairMatrices) {
+    fn leave_out_own(&self, tile: &mut Tile, panel: &Panel, pairs: &[Pair], potentials: &mut PairMatrices) {
         let outlying = self.landmarks.diagonal.outlying_rows(panel);
         if outlying.is_empty() {
             return;
         }
-        let own = self.landmarks.own_potentials(tile, &panel.gather(&outlying), &self.pairs);
+        let own = self.landmarks.own_potentials(tile, &panel.gather(&outlying), pairs);
         for (potentials, own) in potentials.0.iter_mut().zip(&own.0) {
             for (index, row) in outlying.iter().enumerate() {
                 let share = panel.weights[*row].min(1.0);
@@ -213,11 +227,16 @@ impl<'a> LandmarkEquations<'a> {
 }
 
 impl Equations for LandmarkEquations<'_> {
+    fn portable(&self) -> Option<Portable<'_>> {
+        Some(Portable::Landmarks(self.into()))
+    }
+
     fn psi(&self, block: &Block) -> Result<Vec<f64>> {
-        Ok(self.psi.columns(block, &self.pairs, |tile, _, panel| {
-            let mut potentials = self.potentials(tile, panel);
+        let pairs = &self.features.pairs(in_gradient);
+        Ok(self.psi.columns(block, pairs, |tile, _, panel| {
+            let mut potentials = self.potentials(tile, panel, pairs);
             if self.psi.points == Points::OfTheFit {
-                self.leave_out_own(tile, panel, &mut potentials);
+                self.leave_out_own(tile, panel, pairs, &mut potentials);
             }
             potentials
         }))

@@ -16,6 +16,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use faer::Mat;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use steinfit_expr::{BoundTape, Node, Tape};
 
 use super::{Derivatives, Diffusion, Equations, Estimator, Points};
@@ -24,12 +25,15 @@ use crate::kernel::{Panel, RadialKernel, TILE, Tile};
 use crate::model::{Form, Model};
 use crate::options::Rank;
 use crate::progress::Monitor;
+use crate::remote::{Encoded, Served, Task};
 use crate::rows::{Block, Chunk, Reduction, Rows};
 use crate::solve::{Expansion, Objective};
+use diagonal::Outermost;
 pub(crate) use diagonal::with_outermost;
 use exact::{AllPairs, ExactEquations};
 use features::{Features, Pair};
-use landmarks::{LandmarkEquations, Landmarks};
+pub(super) use landmarks::LandmarkEquations;
+use landmarks::{FeatureSums, Landmarks};
 pub(crate) use moments::Moments;
 pub(crate) use operator::Operator;
 use totals::{PairMatrices, Totals};
@@ -259,6 +263,7 @@ impl Estimator for KernelDiscrepancy<'_> {
 }
 
 /// The part of computing ψ that the engines share.
+#[derive(Serialize, Deserialize)]
 struct Psi<'a> {
     tape: BoundTape<'a>,
     count: usize,
@@ -297,10 +302,15 @@ pub(crate) fn own_pairs(rows: &Rows) -> Result<f64> {
     if rows.layout().weighted { rows.fold(&OwnPairs) } else { Ok(rows.n()) }
 }
 
+#[derive(Serialize, Deserialize)]
 struct OwnPairs;
 
 impl Reduction for OwnPairs {
     type Partial = f64;
+
+    fn encoded(&self) -> Option<Encoded> {
+        Encoded::of(self)
+    }
 
     fn reduce(&self, block: &Block) -> Result<f64> {
         Ok((0..block.len()).map(|row| own_weight(block.weight(row))).sum())
@@ -313,4 +323,8 @@ impl Reduction for OwnPairs {
     fn partial_size(&self) -> usize {
         1
     }
+}
+
+pub(super) fn serve(task: &Task) -> Served {
+    task.serve::<FeatureSums>().or_else(|| task.serve::<Outermost>()).or_else(|| task.serve::<OwnPairs>())
 }

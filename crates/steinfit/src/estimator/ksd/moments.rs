@@ -5,6 +5,7 @@ use faer::{Mat, MatRef};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use steinfit_expr::Graph;
 
 use super::operator::{Operator, Site};
@@ -12,10 +13,11 @@ use super::own_weight;
 use crate::error::{Error, Result};
 use crate::estimator::Derivatives;
 use crate::kernel::{Basis, Panel, RadialKernel, TILE, Tile};
-use crate::linalg::add_product;
+use crate::linalg::{add_product, add_to};
 use crate::progress::Monitor;
 use crate::rows::{Block, Rows};
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Moments {
     sites: Vec<Site>,
     components: usize,
@@ -95,13 +97,9 @@ impl Moments {
         self.each_tile(params, block, false, |site, [panel, landmarks], [_, landmark]| {
             tile.fill(&self.kernel, landmarks, panel);
             for term in &site.terms {
-                let target = sum.subrows_mut(term.component * self.basis.rank() + landmark, landmarks.rows);
-                tile.apply(
-                    (landmarks, None),
-                    (panel, Some(&term.element)),
-                    panel.columns(&(site.ones..site.ones + 1)),
-                    target,
-                );
+                let target = &mut sum.col_as_slice_mut(0)[term.component * self.basis.rank() + landmark..]
+                    [..landmarks.rows];
+                add_to(target, &tile.sums(landmarks, panel, &term.element));
             }
         });
         sum.transpose().to_owned()
@@ -138,6 +136,62 @@ impl Moments {
             );
         }
         whitened
+    }
+
+    /// For each row and component, the sum over the other rows of ⟨k(row,·), ξ⟩. The rows have no weights, and the
+    /// operator one site and no parameter.
+    pub fn potentials(&self, block: &Block) -> Mat<f64> {
+        let (site, tape) = (&self.sites[0], self.sites[0].values.bind(&[]));
+        let panels: Vec<Panel> = Panel::split(&tape, block).collect();
+        let of_panel = |tile: &mut Tile, (i, left): (usize, &Panel)| {
+            let mut sums = Mat::zeros(left.rows, self.components);
+            for (j, right) in panels.iter().enumerate() {
+                tile.fill(&self.kernel, left, right);
+                (0..if i == j { left.rows } else { 0 }).for_each(|row| tile.scale(row, row, 0.0));
+                for term in &site.terms {
+                    tile.apply(
+                        (left, None),
+                        (right, Some(&term.element)),
+                        right.columns(&(site.ones..site.ones + 1)),
+                        sums.subcols_mut(term.component, 1),
+                    );
+                }
+            }
+            sums
+        };
+        let parts: Vec<Mat<f64>> = panels.par_iter().enumerate().map_init(Tile::new, of_panel).collect();
+        Mat::from_fn(block.len(), self.components, |row, component| {
+            parts[row / TILE][(row % TILE, component)]
+        })
+    }
+
+    /// [`Self::sum_over_pairs`] and [`Self::potentials`], with the kernel seen through the landmarks.
+    pub fn landmark_potentials(&self, block: &Block) -> (f64, Mat<f64>) {
+        let (total, rank) = (self.whiten(self.sum(&[], block).as_ref()), self.basis.rank());
+        let of_piece = |piece: &Block| {
+            let (own, mut plain, mut tile) =
+                (self.whiten(self.rows(&[], piece).as_ref()), Mat::zeros(piece.len(), rank), Tile::new());
+            self.each_tile(&[], piece, false, |_, [panel, landmarks], [row, landmark]| {
+                tile.fill(&self.kernel, panel, landmarks);
+                plain
+                    .submatrix_mut(row, landmark, panel.rows, landmarks.rows)
+                    .copy_from(tile.products((panel, None), (landmarks, None)));
+            });
+            let plain = plain * self.basis.whitening.transpose();
+            let potential = |row: usize, j: usize| {
+                (0..rank)
+                    .map(|r| plain[(row, r)] * (total[(0, j * rank + r)] - own[(row, j * rank + r)]))
+                    .sum()
+            };
+            (own.squared_norm_l2(), Mat::<f64>::from_fn(piece.len(), self.components, potential))
+        };
+        const PIECE_ROWS: usize = 8 * TILE;
+        let parts: Vec<(f64, Mat<f64>)> =
+            block.pieces(PIECE_ROWS).collect::<Vec<_>>().par_iter().map(of_piece).collect();
+        let potentials = Mat::from_fn(block.len(), self.components, |row, j| {
+            parts[row / PIECE_ROWS].1[(row % PIECE_ROWS, j)]
+        });
+        (total.squared_norm_l2() - parts.iter().map(|(own, _)| own).sum::<f64>(), potentials)
     }
 
     /// Σ k₀ over ordered pairs of distinct observations, with no landmarks.

@@ -10,6 +10,7 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
 use steinfit_expr::{Graph, Node, Tape, Unary};
 
 use super::features::Symbolic;
@@ -33,7 +34,7 @@ pub(crate) struct Operator {
 }
 
 /// A point at which φ is evaluated. Its tapes store the coordinates, a column of ones, and then the terms.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Site {
     pub values: Tape,
     pub with_slopes: Tape,
@@ -41,7 +42,7 @@ pub(super) struct Site {
     pub terms: Vec<Term>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Term {
     pub component: usize,
     pub element: Element,

@@ -1,6 +1,7 @@
 //! The Stein features that a test sums, at each of its bandwidths, and what they say.
 
-use faer::Mat;
+use serde::{Deserialize, Serialize};
+
 use rayon::prelude::*;
 
 use super::Disagreement;
@@ -13,6 +14,7 @@ use crate::inference::{Multipliers, squared_lengths};
 use crate::kernel::RadialKernel;
 use crate::model::Model;
 use crate::options::Rank;
+use crate::remote::{Encoded, Lent, Matrix, Served, Task};
 use crate::rows::{Block, Reduction, Rows, transposed};
 
 /// The most features at one bandwidth, unless `--rank` asks for more.
@@ -22,12 +24,13 @@ const MAX_REPLICATED: usize = 100_000_000;
 const MAX_DISAGREEMENTS: usize = 3;
 
 /// The features of one kernel.
+#[derive(Serialize, Deserialize)]
 pub(super) struct Part {
     pub moments: Moments,
     /// Of the stated or median bandwidth.
     pub multiple: f64,
     /// The column that its first component belongs to.
-    first_column: usize,
+    pub first_column: usize,
 }
 
 pub(super) fn parts(
@@ -58,17 +61,26 @@ pub(super) fn parts(
     Ok(parts)
 }
 
-struct PartSums<'a>(&'a [Part], &'a [f64]);
+#[derive(Serialize, Deserialize)]
+struct PartSums<'a>(Lent<'a, [Part]>, Lent<'a, [f64]>);
+
+pub(crate) fn serve(task: &Task) -> Served {
+    task.serve::<PartSums>()
+}
 
 impl Reduction for PartSums<'_> {
-    type Partial = Vec<Mat<f64>>;
+    type Partial = Vec<Matrix>;
+
+    fn encoded(&self) -> Option<Encoded> {
+        Encoded::of(self)
+    }
 
     fn reduce(&self, block: &Block) -> Result<Self::Partial> {
-        Ok(self.0.iter().map(|part| part.moments.sum(self.1, block)).collect())
+        Ok(self.0.iter().map(|part| Matrix(part.moments.sum(&self.1, block))).collect())
     }
 
     fn merge(&self, total: &mut Self::Partial, next: Self::Partial) {
-        total.iter_mut().zip(next).for_each(|(total, next)| *total += next);
+        total.iter_mut().zip(next).for_each(|(total, next)| total.0 += next.0);
     }
 
     fn partial_size(&self) -> usize {
@@ -93,7 +105,7 @@ pub(super) fn weigh(
     rows: &Rows,
     multipliers: &Multipliers,
 ) -> Result<Vec<Evidence>> {
-    let request = PartSums(parts, params);
+    let request = PartSums(parts.into(), params.into());
     if request.partial_size().saturating_mul(multipliers.draws) > MAX_REPLICATED {
         return Err(Error::Input(format!(
             "draws times features pass the limit of {MAX_REPLICATED}; lower --draws or --rank"
@@ -101,7 +113,7 @@ pub(super) fn weigh(
     }
     let sums = rows.fold(&request)?;
     rows.monitor().report("bootstrap", 0.0)?;
-    let weigh = |(Part { moments, .. }, sum): (&Part, &Mat<f64>)| {
+    let weigh = |(Part { moments, .. }, Matrix(sum)): (&Part, &Matrix)| {
         let replicates = multipliers.replicate(moments, params, count);
         let z_score =
             |k: usize| sum[(0, k)] * (multipliers.draws as f64).sqrt() / replicates.sums.col(k).norm_l2();

@@ -1,6 +1,7 @@
 //! The result of a test of fit.
 
 mod features;
+mod of_scores;
 mod options;
 mod run;
 
@@ -16,6 +17,8 @@ use crate::domain::Level;
 use crate::error::{Result, Warning};
 use crate::options::{Kernel, Rank};
 use crate::saved;
+pub(crate) use features::serve;
+pub use of_scores::{Discrepancy, discrepancy};
 pub use options::TestOptions;
 
 /// A kernel Stein test of whether the data could have come from the model. It prints as a few lines.

@@ -23,9 +23,9 @@ use crate::rows::Block;
 use crate::solve::Objective;
 use crate::table::Table;
 
-const MULTIPLES: [f64; 3] = [0.5, 1.0, 2.0];
+pub(super) const MULTIPLES: [f64; 3] = [0.5, 1.0, 2.0];
 /// Up to so many rows, or on a discrete domain rows times columns, all pairs cost less than the bootstrap.
-const EXACT_SIZE: usize = 5000;
+pub(super) const EXACT_SIZE: usize = 5000;
 const MAX_EXACT_VALUES: usize = 50_000_000;
 /// In standard errors: about how far a stochastic solver may have stopped from the solution.
 const SOLVER_ERROR: f64 = 0.15;
@@ -147,6 +147,14 @@ impl Fit {
         })
     }
 
+    /// The [loss](Test::loss) on these rows, without the test.
+    pub fn loss(&self, data: &Table) -> Result<f64> {
+        let (mut model, flags) = (self.model()?, Options::formula(""));
+        let (problem, _) = Problem::reopen(&self.with_roles(data, &flags), &mut model, data, &flags.monitor)?;
+        let theta = model.free_values(&model.starts());
+        comparable_loss(&problem, &mut model, &theta)
+    }
+
     /// The fit with the weights and clusters that are asked for, or else its own if `data` has those columns.
     fn with_roles(&self, data: &Table, flags: &Options) -> Record {
         let mut record = self.0.clone();
@@ -180,7 +188,7 @@ fn influence(reopened: &Reopened, sample: &Block) -> Result<Mat<f64>> {
     Ok(influence)
 }
 
-fn check_units(multipliers: &Multipliers) -> Result<Option<Warning>> {
+pub(super) fn check_units(multipliers: &Multipliers) -> Result<Option<Warning>> {
     let (code, noun) =
         if multipliers.sample.layout.clustered { ("few-clusters", "clusters") } else { ("few-rows", "rows") };
     match multipliers.units() {

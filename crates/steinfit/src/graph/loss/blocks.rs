@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use faer::Mat;
+use serde::{Deserialize, Serialize};
 
 use crate::graph::parameters::Pair;
 
@@ -28,6 +29,7 @@ pub(in crate::graph) struct Blocks {
 }
 
 /// Blocks that hold the node's own parameters, and then only its pairs.
+#[derive(Serialize, Deserialize)]
 pub(super) struct Arrangement {
     /// The other node of each of a node's pairs.
     pub partners: Vec<Vec<usize>>,

@@ -7,18 +7,21 @@ mod products;
 mod sheet;
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::GraphModel;
 use super::basis::Basis;
 use super::parameters::{Pair, Parameters};
 use super::weights::Weights;
 use crate::error::{Error, Result};
-use crate::rows::{Block, Rows};
+use crate::remote::{Served, Task};
+use crate::rows::Rows;
 use blocks::Arrangement;
 pub(super) use blocks::{Blocks, NodeBlock};
-use passes::{GramSums, Point, SlopeSums, mirror};
+pub(super) use passes::Point;
+use passes::{GramSums, SlopeSums, mirror};
+use products::ProductSums;
 pub(super) use products::Products;
-use sheet::Sheet;
 
 /// The most numbers in all Gram blocks: 1.2 GB. A pass over many rows holds them up to three times.
 const MAX_BLOCK_ENTRIES: usize = 150_000_000;
@@ -32,6 +35,7 @@ pub(super) struct Loss<'a> {
 }
 
 /// The loss and its gradient, on every pair.
+#[derive(Serialize, Deserialize)]
 pub(super) struct Slopes {
     pub value: f64,
     pub own: Vec<[f64; 2]>,
@@ -123,7 +127,7 @@ impl<'a> Loss<'a> {
             return Ok(products.gaussian_blocks(factors, &parameters.pairs));
         }
         let arrangement = Arrangement::new(self.basis.nodes(), &parameters.pairs, parameters.group);
-        let mut grams = self.rows.fold(&GramSums(Point::new(self, parameters), &arrangement))?;
+        let mut grams = self.rows.fold(&GramSums(Point::new(self, parameters), (&arrangement).into()))?;
         grams.par_iter_mut().for_each(|gram| mirror(gram));
         if self.basis.model == GraphModel::Ising {
             // A spin's second parameter has no slope, so any curvature holds it at 0.
@@ -134,28 +138,8 @@ impl<'a> Loss<'a> {
         }
         Ok(arrangement.filled(grams.into_iter().map(|gram| (gram, self.rows.n().recip()))))
     }
+}
 
-    /// A function that gives each row's gradient at `parameters`, with a column for each of their values.
-    pub fn row_slopes<'b>(&'b self, parameters: &'b Parameters) -> impl Fn(&Block) -> Vec<f64> + Sync + 'b {
-        let (neighbours, width) = (parameters.neighbours(), self.basis.model.width());
-        move |block| {
-            let sheet = Sheet::new(self.basis, self.weights, block);
-            let at_node = |(node, own): (usize, &[f64; 2])| sheet.terms(node, *own, &neighbours[node]);
-            let terms: Vec<_> = parameters.own.iter().enumerate().map(at_node).collect();
-            let mut columns = Vec::with_capacity(parameters.len() * block.len());
-            for terms in &terms {
-                (0..2).for_each(|k| columns.extend(terms.iter().map(|it| it.own_slope[k])));
-            }
-            for &[j, k] in &parameters.pairs {
-                for (a, b) in (0..width * width).map(|entry| (entry / width, entry % width)) {
-                    let (first, second) = (sheet.feature(j, a), sheet.feature(k, b));
-                    let slope = |row: usize| {
-                        terms[j][row].field_slope[a] * second[row] + terms[k][row].field_slope[b] * first[row]
-                    };
-                    columns.extend((0..block.len()).map(slope));
-                }
-            }
-            columns
-        }
-    }
+pub(super) fn serve(task: &Task) -> Served {
+    task.serve::<SlopeSums>().or_else(|| task.serve::<GramSums>()).or_else(|| task.serve::<ProductSums>())
 }

@@ -2,13 +2,18 @@
 
 use faer::{MatMut, MatRef};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::blocks::Arrangement;
 use super::sheet::Sheet;
 use super::{Loss, Slopes};
 use crate::error::Result;
+use crate::graph::GraphModel;
+use crate::graph::basis::Basis;
 use crate::graph::parameters::{Neighbour, Parameters};
+use crate::graph::weights::Weights;
 use crate::linalg::{add_gram, add_product, add_to};
+use crate::remote::{Encoded, Lent};
 use crate::rows::{Block, Reduction};
 
 /// Rows at a time, so that a node's panel stays in cache.
@@ -17,30 +22,67 @@ pub(super) const PIECE_ROWS: usize = 512;
 const STRIP_NODES: usize = 32;
 
 /// The loss at some parameters.
-pub(super) struct Point<'a> {
-    pub loss: &'a Loss<'a>,
-    pub own: &'a [[f64; 2]],
-    pub neighbours: Vec<Vec<Neighbour>>,
+#[derive(Serialize, Deserialize)]
+pub(in crate::graph) struct Point<'a> {
+    pub basis: Lent<'a, Basis>,
+    weights: Lent<'a, Weights>,
+    pub parameters: Lent<'a, Parameters>,
+    neighbours: Vec<Vec<Neighbour>>,
+    pub n: f64,
 }
 
 impl<'a> Point<'a> {
     pub fn new(loss: &'a Loss<'a>, parameters: &'a Parameters) -> Self {
-        Self { loss, own: &parameters.own, neighbours: parameters.neighbours() }
+        Self {
+            basis: loss.basis.into(),
+            weights: loss.weights.into(),
+            parameters: parameters.into(),
+            neighbours: parameters.neighbours(),
+            n: loss.rows.n(),
+        }
+    }
+
+    /// Each row's gradient, with a column for each of the parameters' values.
+    pub fn row_slopes(&self, block: &Block) -> Vec<f64> {
+        let Self { basis, weights, parameters, neighbours, .. } = self;
+        let (sheet, width) = (Sheet::new(basis, weights, block), basis.model.width());
+        let at_node = |(node, own): (usize, &[f64; 2])| sheet.terms(node, *own, &neighbours[node]);
+        let terms: Vec<_> = parameters.own.iter().enumerate().map(at_node).collect();
+        let mut columns = Vec::with_capacity(parameters.len() * block.len());
+        for terms in &terms {
+            (0..2).for_each(|k| columns.extend(terms.iter().map(|it| it.own_slope[k])));
+        }
+        for &[j, k] in &parameters.pairs {
+            for (a, b) in (0..width * width).map(|entry| (entry / width, entry % width)) {
+                let (first, second) = (sheet.feature(j, a), sheet.feature(k, b));
+                let slope = |row: usize| {
+                    terms[j][row].field_slope[a] * second[row] + terms[k][row].field_slope[b] * first[row]
+                };
+                columns.extend((0..block.len()).map(slope));
+            }
+        }
+        columns
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct SlopeSums<'a>(pub Point<'a>);
 
 impl Reduction for SlopeSums<'_> {
     type Partial = Slopes;
 
+    fn encoded(&self) -> Option<Encoded> {
+        Encoded::of(self)
+    }
+
     fn reduce(&self, block: &Block) -> Result<Slopes> {
-        let Point { loss, own, neighbours } = &self.0;
-        let (mut sums, width) = (Slopes::zero(loss.basis), loss.basis.model.width());
+        let Point { basis, weights, parameters, neighbours, n } = &self.0;
+        let own = &parameters.own;
+        let (mut sums, width) = (Slopes::zero(basis), basis.model.width());
         let size = width * own.len();
         for piece in block.pieces(PIECE_ROWS) {
-            let (sheet, rows) = (Sheet::new(loss.basis, loss.weights, &piece), piece.len());
-            let shares: Vec<f64> = (0..rows).map(|row| piece.weight(row) / loss.rows.n()).collect();
+            let (sheet, rows) = (Sheet::new(basis, weights, &piece), piece.len());
+            let shares: Vec<f64> = (0..rows).map(|row| piece.weight(row) / n).collect();
             let strips = sums
                 .cross
                 .par_chunks_mut(STRIP_NODES * width * size)
@@ -80,28 +122,37 @@ impl Reduction for SlopeSums<'_> {
     }
 
     fn partial_size(&self) -> usize {
-        self.0.loss.basis.model.group() * self.0.own.len().pow(2)
+        self.0.basis.model.group() * self.0.parameters.own.len().pow(2)
     }
 }
 
 /// The lower triangle of each node's block, summed over the rows.
-pub(super) struct GramSums<'a>(pub Point<'a>, pub &'a Arrangement);
+#[derive(Serialize, Deserialize)]
+pub(super) struct GramSums<'a>(pub Point<'a>, pub Lent<'a, Arrangement>);
 
 impl Reduction for GramSums<'_> {
     type Partial = Vec<Vec<f64>>;
 
+    fn encoded(&self) -> Option<Encoded> {
+        Encoded::of(self)
+    }
+
     fn reduce(&self, block: &Block) -> Result<Self::Partial> {
-        let Self(Point { loss, own, neighbours }, arrangement) = self;
-        let width = loss.basis.model.width();
+        let Self(Point { basis, weights, parameters, neighbours, .. }, arrangement) = self;
+        let own = &parameters.own;
+        let width = basis.model.width();
         let mut grams: Vec<Vec<f64>> =
             (0..own.len()).map(|node| vec![0.0; arrangement.size(node).pow(2)]).collect();
         for piece in block.pieces(PIECE_ROWS) {
-            let (sheet, rows) = (Sheet::new(loss.basis, loss.weights, &piece), piece.len());
+            let (sheet, rows) = (Sheet::new(basis, weights, &piece), piece.len());
             let roots: Vec<f64> = (0..rows).map(|row| piece.weight(row).sqrt()).collect();
             grams.par_iter_mut().enumerate().for_each_init(Vec::new, |panel, (node, gram)| {
                 // The roots of a quadratic loss are the same at any parameters.
-                let terms =
-                    sheet.terms(node, own[node], if loss.is_quadratic() { &[] } else { &neighbours[node] });
+                let terms = sheet.terms(
+                    node,
+                    own[node],
+                    if basis.model != GraphModel::Ising { &[] } else { &neighbours[node] },
+                );
                 let weighted = || terms.iter().zip(&roots);
                 panel.clear();
                 (0..2).for_each(|k| panel.extend(weighted().map(|(it, root)| root * it.own_root[k])));

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::Slopes;
 use super::blocks::{Arrangement, Blocks, NodeBlock};
@@ -12,6 +13,7 @@ use crate::error::Result;
 use crate::graph::basis::Basis;
 use crate::graph::parameters::{Pair, Parameters};
 use crate::linalg::{add_gram, add_to};
+use crate::remote::{Encoded, Lent};
 use crate::rows::{Block, Reduction, Rows};
 
 /// Blocks cut down to each node's pairs are quicker to work with, but only while they stay this small.
@@ -24,10 +26,15 @@ pub(in crate::graph) struct Products {
     size: usize,
 }
 
-struct ProductSums<'a>(&'a Basis, usize);
+#[derive(Serialize, Deserialize)]
+pub(super) struct ProductSums<'a>(Lent<'a, Basis>, usize);
 
 impl Reduction for ProductSums<'_> {
     type Partial = Vec<f64>;
+
+    fn encoded(&self) -> Option<Encoded> {
+        Encoded::of(self)
+    }
 
     fn reduce(&self, block: &Block) -> Result<Vec<f64>> {
         let mut gram = vec![0.0; self.partial_size()];
@@ -57,7 +64,7 @@ impl Reduction for ProductSums<'_> {
 impl Products {
     pub fn new(basis: &Basis, rows: &Rows) -> Result<Self> {
         let size = basis.nodes() * basis.model.width() + 1;
-        let mut gram = rows.fold(&ProductSums(basis, size))?;
+        let mut gram = rows.fold(&ProductSums(basis.into(), size))?;
         mirror(&mut gram);
         gram.iter_mut().for_each(|sum| *sum /= rows.n());
         Ok(Self { gram: Arc::new(gram), size })

@@ -32,6 +32,7 @@ impl Reduction for ClusterCodes {
 
 /// Each row's fold.
 fn folds(rows: &Rows, seed: u64) -> Result<Vec<usize>> {
+    rows.check_here()?;
     let is_clustered = rows.layout().clustered;
     let codes = if is_clustered { rows.fold(&ClusterCodes)? } else { (0..rows.len()).collect() };
     let mut units = codes.clone();

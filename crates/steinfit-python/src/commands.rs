@@ -1,0 +1,71 @@
+//! The work that starts from data or from a stated model.
+
+use numpy::{PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use steinfit::{Saved, bindings};
+
+use crate::errors::{Warnings, listed};
+use crate::job::Job;
+use crate::keywords::Keywords;
+use crate::model::Model;
+use crate::results::{Array, Sample, drawn};
+use crate::tables::{Table, numbers, shared};
+
+#[pyfunction]
+pub fn fit(py: Python, table: &Table, keywords: &Bound<PyDict>) -> PyResult<Model> {
+    let keywords = Keywords::new(keywords)?;
+    let (options, job) = (keywords.fit_options()?, keywords.finish(Job::on(table))?);
+    let (options, table) = (options.progress(job.progress()), table.table.clone());
+    job.run(py, move || steinfit::fit(&table, &options).map(Saved::Fit)).map(Model::from)
+}
+
+#[pyfunction]
+pub fn graph(py: Python, table: &Table, keywords: &Bound<PyDict>) -> PyResult<Model> {
+    let keywords = Keywords::new(keywords)?;
+    let (options, job) = (keywords.graph_options()?, keywords.finish(Job::on(table))?);
+    let (options, table) = (options.progress(job.progress()), table.table.clone());
+    job.run(py, move || steinfit::graph(&table, &options).map(Saved::Graph)).map(Model::from)
+}
+
+#[pyfunction]
+pub fn train(py: Python, table: &Table, keywords: &Bound<PyDict>) -> PyResult<Model> {
+    let keywords = Keywords::new(keywords)?;
+    let (options, mut job) = (keywords.train_options()?, keywords.finish(Job::on(table))?);
+    let (options, table) = (options.progress(job.progress()), table.table.clone());
+    job.keeps_progress = true;
+    job.run(py, move || steinfit::train(&table, &options).map(Saved::Network)).map(Model::from)
+}
+
+#[pyfunction]
+pub fn sample<'py>(
+    py: Python<'py>,
+    count: usize,
+    at: Option<&Table>,
+    keywords: &Bound<PyDict>,
+) -> PyResult<Sample<'py>> {
+    let keywords = Keywords::new(keywords)?;
+    let (options, at) = (keywords.model_options()?, shared(at));
+    Ok(drawn(
+        py,
+        keywords.finish(Job::default())?.run(py, move || steinfit::sample(&options, count, at.as_deref()))?,
+    ))
+}
+
+/// The discrepancy, the p-value, the gradient and the warnings.
+#[pyfunction]
+pub fn discrepancy<'py>(
+    py: Python<'py>,
+    points: Vec<PyReadonlyArray1<f64>>,
+    scores: Vec<PyReadonlyArray1<f64>>,
+    test: bool,
+    gradient: bool,
+    keywords: &Bound<PyDict>,
+) -> PyResult<(f64, Option<f64>, Option<Array<'py>>, Warnings)> {
+    let keywords = Keywords::new(keywords)?;
+    let (options, job) = (keywords.test_options()?, keywords.finish(Job::default())?);
+    let (options, [points, scores]) =
+        (options.progress(job.progress()), [points, scores].map(|it| it.iter().map(numbers).collect()));
+    let it = job.run(py, move || bindings::discrepancy(points, scores, &options, test, gradient))?;
+    Ok((it.ksd2, it.p_value, it.gradient.map(|it| PyArray1::from_vec(py, it)), listed(&it.warnings)))
+}

@@ -1,0 +1,184 @@
+//! A fit, a graph or a network, and what can be done with it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use steinfit::{Error, Fit, Graph, Network, Sampler, Saved};
+use steinfit_report::{Plot, Report};
+
+use crate::errors::{Warnings, listed, raise};
+use crate::job::Job;
+use crate::keywords::Keywords;
+use crate::results::{Rows, Sample, drawn, rows};
+use crate::tables::{Table, shared};
+
+#[pyclass(frozen)]
+pub struct Model(Arc<Saved>);
+
+impl From<Saved> for Model {
+    fn from(saved: Saved) -> Self {
+        Self(saved.into())
+    }
+}
+
+/// The same call on any kind of model.
+macro_rules! on_any {
+    ($saved:expr, $it:ident => $call:expr) => {
+        match &*$saved {
+            Saved::Fit($it) => $call,
+            Saved::Graph($it) => $call,
+            Saved::Network($it) => $call,
+            _ => unreachable!("the package knows every kind that its library has"),
+        }
+    };
+}
+
+fn as_fit(saved: &Saved) -> Result<&Fit, Error> {
+    if let Saved::Fit(fit) = saved { Ok(fit) } else { Err(Error::Input("this needs a fit".into())) }
+}
+
+/// A plot's name, title, caption, SVG and PNG.
+type Drawing = (String, String, String, String, Vec<u8>);
+
+fn drawing(plot: &Plot) -> Drawing {
+    (plot.name().into(), plot.title().into(), plot.caption().into(), plot.svg(), plot.png())
+}
+
+fn report(saved: &Saved, table: &steinfit::Table, seed: u64) -> Result<Report, Error> {
+    match saved {
+        Saved::Graph(graph) => Report::of_graph(graph, table, seed),
+        Saved::Network(network) => Report::of_network(network, table, seed),
+        other => Report::of_fit(as_fit(other)?, table, None, seed),
+    }
+}
+
+#[pymethods]
+impl Model {
+    #[staticmethod]
+    fn load(py: Python, path: PathBuf) -> PyResult<Self> {
+        Job::default().run(py, || Saved::load(path)).map(Self::from)
+    }
+
+    #[staticmethod]
+    fn from_bytes(kind: &str, bytes: &[u8]) -> PyResult<Self> {
+        match kind {
+            "network" => Network::from_bytes(bytes).map(Saved::Network),
+            "graph" => Graph::from_json(&String::from_utf8_lossy(bytes)).map(Saved::Graph),
+            _ => Fit::from_json(&String::from_utf8_lossy(bytes)).map(Saved::Fit),
+        }
+        .map(Self::from)
+        .map_err(raise)
+    }
+
+    fn to_bytes(&self) -> Vec<u8> {
+        if let Saved::Network(network) = &*self.0 { network.to_bytes() } else { self.to_json().into_bytes() }
+    }
+
+    fn to_json(&self) -> String {
+        on_any!(self.0, it => it.to_json())
+    }
+
+    fn __str__(&self) -> String {
+        on_any!(self.0, it => it.to_string())
+    }
+
+    fn warnings(&self) -> Warnings {
+        listed(on_any!(self.0, it => it.warnings()))
+    }
+
+    fn save(&self, path: PathBuf) -> PyResult<()> {
+        match &*self.0 {
+            Saved::Graph(graph) => steinfit_cli::save_graph(graph, &path),
+            _ => on_any!(self.0, it => it.save(path)),
+        }
+        .map_err(raise)
+    }
+
+    /// The optimiser's path, or the loss curve.
+    fn trace<'py>(&self, py: Python<'py>) -> PyResult<Rows<'py>> {
+        Ok(rows(
+            py,
+            match &*self.0 {
+                Saved::Network(network) => network.loss_curve(),
+                other => as_fit(other).map_err(raise)?.trace().clone(),
+            },
+        ))
+    }
+
+    fn sample<'py>(
+        &self,
+        py: Python<'py>,
+        count: usize,
+        seed: u64,
+        at: Option<&Table>,
+        sampler: &str,
+    ) -> PyResult<Sample<'py>> {
+        let (saved, at, sampler) = (self.0.clone(), shared(at), sampler.parse::<Sampler>().map_err(raise)?);
+        let draws = Job::default().run(py, move || match &*saved {
+            Saved::Graph(graph) => graph.sample(count, seed),
+            Saved::Network(network) => network.sample(count, seed, sampler),
+            other => as_fit(other)?.sample(count, seed, at.as_deref()),
+        });
+        Ok(drawn(py, draws?))
+    }
+
+    fn predict<'py>(
+        &self,
+        py: Python<'py>,
+        table: &Table,
+        normalize: bool,
+        noise: Option<f64>,
+    ) -> PyResult<Rows<'py>> {
+        let (saved, table) = (self.0.clone(), table.table.clone());
+        let values = Job::default().run(py, move || match &*saved {
+            Saved::Graph(graph) => graph.predict(&table, normalize),
+            Saved::Network(network) => network.predict(&table, normalize, noise),
+            other => as_fit(other)?.predict(&table, normalize),
+        });
+        Ok(rows(py, values?))
+    }
+
+    fn influence<'py>(&self, py: Python<'py>, data: &Table, at: Option<&Table>) -> PyResult<Rows<'py>> {
+        let (saved, table, at) = (self.0.clone(), data.table.clone(), shared(at));
+        Ok(rows(py, Job::on(data).run(py, move || as_fit(&saved)?.influence(&table, at.as_deref()))?))
+    }
+
+    fn loss(&self, py: Python, data: &Table) -> PyResult<f64> {
+        let (saved, table) = (self.0.clone(), data.table.clone());
+        Job::on(data).run(py, move || as_fit(&saved)?.loss(&table))
+    }
+
+    /// The test as JSON and as text, and its warnings.
+    fn test(
+        &self,
+        py: Python,
+        data: &Table,
+        keywords: &Bound<PyDict>,
+    ) -> PyResult<(String, String, Warnings)> {
+        let keywords = Keywords::new(keywords)?;
+        let (options, job) = (keywords.test_options()?, keywords.finish(Job::on(data))?);
+        let (saved, table, options) = (self.0.clone(), data.table.clone(), options.progress(job.progress()));
+        let test = job.run(py, move || as_fit(&saved)?.test(&table, &options))?;
+        Ok((test.to_json(), test.to_string(), listed(test.warnings())))
+    }
+
+    fn report(&self, py: Python, data: &Table, seed: u64) -> PyResult<String> {
+        let (saved, table) = (self.0.clone(), data.table.clone());
+        Job::on(data).run(py, move || Ok(report(&saved, &table, seed)?.html()))
+    }
+
+    /// The report's plots, or only the first.
+    fn plots(&self, py: Python, data: &Table, seed: u64, all: bool) -> PyResult<Vec<Drawing>> {
+        let (saved, table) = (self.0.clone(), data.table.clone());
+        Job::on(data).run(py, move || match &*saved {
+            Saved::Fit(fit) if !all => Ok(vec![drawing(&Plot::of_fit(fit, &table, seed)?)]),
+            other => Ok(report(other, &table, seed)?
+                .plots()
+                .take(if all { usize::MAX } else { 1 })
+                .map(drawing)
+                .collect()),
+        })
+    }
+}

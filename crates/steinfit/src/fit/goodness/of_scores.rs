@@ -1,0 +1,126 @@
+//! The discrepancy of points from a model that is known only by its scores there.
+//!
+//! The scores enter as covariates of the density exp(s·x), which has them as its score, and the kernel ignores them.
+
+use std::sync::Arc;
+
+use faer::Mat;
+use steinfit_expr::Tape;
+use steinfit_io::{Numbers, Values};
+
+use super::TestOptions;
+use super::features::{Part, p_value, parts, weigh};
+use super::run::{EXACT_SIZE, MULTIPLES, check_units};
+use crate::domain::Domain;
+use crate::error::{Error, Result, Warning};
+use crate::estimator::{Derivatives, Operator};
+use crate::fit::problem::Problem;
+use crate::fit::setup::Setup;
+use crate::inference::{Estimation, Multipliers, independent_sample};
+use crate::options::{Method, ModelChoice, Options, Rank};
+use crate::sample::correlation_time;
+use crate::table::Table;
+
+/// Draws that are more correlated than this are tested in blocks, each so many correlation times long.
+const CORRELATED: f64 = 1.2;
+const BLOCK_TIMES: f64 = 10.0;
+
+/// A kernel Stein discrepancy.
+pub struct Discrepancy {
+    /// The U-statistic.
+    pub ksd2: f64,
+    /// If a test was asked for.
+    pub p_value: Option<f64>,
+    /// If it was asked for: the derivative of `ksd2` by each score, column after column.
+    pub gradient: Option<Vec<f64>>,
+    /// What to know before relying on it.
+    pub warnings: Vec<Warning>,
+}
+
+/// `points` and `scores` are equally many columns, with no missing value.
+pub fn discrepancy(
+    points: Vec<Numbers>,
+    scores: Vec<Numbers>,
+    options: &TestOptions,
+    with_test: bool,
+    with_gradient: bool,
+) -> Result<Discrepancy> {
+    options.check(&Domain::Real)?;
+    if points.is_empty() || points.len() != scores.len() || options.kernel.kernel_matrix.is_some() {
+        return Err(Error::Input(
+            "points and scores need the same columns, and take no kernel matrix".into(),
+        ));
+    }
+    let (dimension, n, mut warnings) = (points.len(), (*points[0]).as_ref().len(), Vec::new());
+    let time =
+        points.iter().filter(|_| with_test).map(|it| correlation_time((**it).as_ref())).fold(1.0, f64::max);
+    let names = |prefix: &'static str| (1..=dimension).map(move |j| format!("{prefix}{j}"));
+    let mut columns: Vec<(String, Numbers)> = names("x").zip(points).chain(names("s").zip(scores)).collect();
+    let formula = names("x").zip(names("s")).map(|(x, s)| format!("{s}*{x}")).collect::<Vec<_>>().join(" + ");
+    let mut flags = Options { model: ModelChoice::Formula(formula), ..options.kernel.clone() }
+        .columns(names("x"))
+        .method(Method::Ksd);
+    // The second term is about three standard errors of the time of independent points.
+    if time > CORRELATED + 15.0 / (n as f64).sqrt() {
+        let length = (BLOCK_TIMES * time) as usize;
+        columns
+            .push(("block".into(), Arc::new((0..n).map(|row| (row / length) as f64).collect::<Vec<f64>>())));
+        flags = flags.cluster("block");
+        let message = format!(
+            "the points are correlated over about {time:.0} rows, so the test takes them in blocks of {length}"
+        );
+        warnings.push(Warning::new("correlated", message));
+    }
+    let columns = columns.into_iter().map(|(name, values)| (name, Values::Numbers(values))).collect();
+    let (problem, mut model, more) =
+        Problem::new(&Table(steinfit_io::Table::from_values(columns)?, None), &flags)?;
+    warnings.extend(more);
+    let (kernel, form) =
+        (problem.settings.kernel.as_ref().expect("the method has a kernel"), model.declared_form());
+    let setup = Setup::new(&problem, Method::Ksd, &mut model, form)?;
+    let (mut space, diffusion) = setup.kernel_space(&mut model, kernel, kernel.rank)?;
+    space.coordinates.truncate(dimension);
+    space.kernels.iter_mut().for_each(|kernel| kernel.covariates = 0);
+    let operator = Operator::new(&mut model, &setup.form, &diffusion, &space.coordinates);
+    let multiples = if with_test && flags.bandwidth.is_empty() { &MULTIPLES[..] } else { &[1.0] };
+    let parts = parts(&mut model, &operator, &space, &Derivatives::First, multiples, &problem.rows)?;
+
+    let mut result =
+        Discrepancy { ksd2: 0.0, p_value: None, gradient: with_gradient.then(Vec::new), warnings };
+    if with_test {
+        let sample = independent_sample(
+            &problem.rows,
+            &Tape::compile(model.graph(), &[], &space.coordinates),
+            flags.seed,
+        )?;
+        let multipliers = Multipliers {
+            sample: sample.block(),
+            n: n as f64,
+            estimation: &Estimation::default(),
+            draws: options.draws,
+            seed: flags.seed,
+        };
+        result.warnings.extend(check_units(&multipliers)?);
+        result.p_value = p_value(&weigh(&parts, &[], 0, &problem.rows, &multipliers)?);
+    }
+    let (all, pairs) = (problem.rows.all()?, (n * (n - 1)) as f64);
+    let is_exact = kernel.rank == Rank::Exact || (kernel.rank == Rank::Auto && n <= EXACT_SIZE);
+    // ∂uⱼ/∂sⱼ is the diffusion's own constant.
+    let factors = model.definition.graph.evaluate(&diffusion.entries(), &[], &[]);
+    for Part { moments, first_column, .. } in parts.iter().filter(|part| part.multiple == 1.0) {
+        let (sum, potentials): (f64, Mat<f64>) = match is_exact {
+            true => (
+                moments.sum_over_pairs(&[], &all.block(), &flags.monitor)?,
+                if with_gradient { moments.potentials(&all.block()) } else { Mat::new() },
+            ),
+            false => moments.landmark_potentials(&all.block()),
+        };
+        result.ksd2 += sum / pairs;
+        if let Some(gradient) = &mut result.gradient {
+            for (column, factor) in potentials.col_iter().zip(&factors[*first_column..]) {
+                gradient.extend(column.iter().map(|it| 2.0 * factor * it / pairs));
+            }
+        }
+    }
+    Ok(result)
+}

@@ -1,0 +1,37 @@
+"""Fits any density that you can write down, without its normalising constant.
+
+>>> import steinfit
+>>> fit = steinfit.fit("examples/data/student.csv", model="student-t", fix={"nu": 5})
+>>> round(float(fit.params["loc"]))
+25
+"""
+
+from ._errors import EstimationError, InputError, SteinfitError, SteinfitWarning
+from ._fit import Fit, Test
+from ._functions import fit, graph, load, models, sample, train
+from ._graph import Graph
+from ._ksd import Discrepancy, ksd
+from ._native import VERSION as _VERSION
+from ._network import Network
+from ._plot import Plot
+
+__version__ = _VERSION
+__all__ = [
+    "Discrepancy",
+    "EstimationError",
+    "Fit",
+    "Graph",
+    "InputError",
+    "Network",
+    "Plot",
+    "SteinfitError",
+    "SteinfitWarning",
+    "Test",
+    "fit",
+    "graph",
+    "ksd",
+    "load",
+    "models",
+    "sample",
+    "train",
+]

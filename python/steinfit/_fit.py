@@ -1,0 +1,115 @@
+"""A fitted model, and its test."""
+
+from __future__ import annotations
+
+import json
+import math
+from typing import TYPE_CHECKING, Unpack
+
+from . import _frames
+from ._errors import InputError, warn
+from ._keywords import TestKeywords
+from ._result import Estimated, Text
+from ._tables import TableLike, local, opened
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class Test:
+    """A test of fit, from `Fit.test`."""
+
+    # It is no test for pytest to collect.
+    __test__ = False
+
+    ksd2: float
+    """The squared kernel Stein discrepancy."""
+    p_value: float
+    loss: float
+    """As `Fit.loss`, or NaN for a model that is too rough to have one."""
+    disagreements: list[str]
+    """Where model and data disagree most, if the p-value is 0.1 or less."""
+
+    def __init__(self, saved: str, text: str) -> None:
+        self._json, self._text, record = saved, Text(text), json.loads(saved)
+        self.ksd2, self.p_value = record["ksd2"], record["p_value"]
+        self.loss = math.nan if record["loss"] is None else record["loss"]
+        self.disagreements = [it["message"] for it in record["disagreements"]]
+
+    def to_json(self) -> str:
+        """What `steinfit test --json` prints."""
+        return self._json
+
+    def __repr__(self) -> str:
+        return str(self._text)
+
+    def _repr_html_(self) -> str:
+        return self._text._repr_html_()
+
+
+class Fit(Estimated):
+    """A fitted model, from `steinfit.fit` or `steinfit.load`. `params` includes the fixed parameters."""
+
+    _KIND = "fit"
+
+    @property
+    def method(self) -> str:
+        """The estimator that was used."""
+        return str(self._record["method"])
+
+    @property
+    def objective(self) -> float:
+        """The estimator's objective at the estimate, or NaN if it has none."""
+        return math.nan if self._record["objective"] is None else float(self._record["objective"])
+
+    @property
+    def derived(self) -> DataFrame:
+        """The model's derived quantities, each with its standard error and interval."""
+        return _frames.estimates(self._record["derived"])
+
+    @property
+    def trace(self) -> DataFrame:
+        """The optimiser's path. It is not saved."""
+        return _frames.numbered(self._model.trace(), "step")
+
+    def cov_params(self) -> DataFrame:
+        """The covariance of the free parameters."""
+        if "covariance" not in self._record:
+            raise InputError(
+                "this fit has no covariance: it has no standard errors, or over 500 free parameters"
+            )
+        names = [it["name"] for it in self._record["parameters"] if not it["fixed"]]
+        return _frames.frame(self._record["covariance"], index=names, columns=names)
+
+    def sample(self, n: int = 1, *, seed: int = 0, at: TableLike = None) -> DataFrame:
+        """Draws `n` rows, or `n` for each row of covariates in `at`. Chains' diagnostics are in `attrs`."""
+        sample = self._model.sample(n, seed, None if at is None else local(at), "annealed")
+        warn(sample[3])
+        return _frames.draws(sample)
+
+    def influence(self, table: TableLike = None, *, at: TableLike = None) -> DataFrame:
+        """Each fitted row's influence on each estimate, or that of the points `at`.
+
+        Leaving a row out changes an estimate by about minus its influence over n.
+        """
+        table = self._or_own(table)
+        with opened(table) as data:
+            rows = self._model.influence(data, None if at is None else local(at))
+        return _frames.aligned(rows, table if at is None else at)
+
+    def test(self, table: TableLike = None, **keywords: Unpack[TestKeywords]) -> Test:
+        """Tests the goodness of fit, on the fitted rows or on new ones, allowing for the estimates' error."""
+        with opened(self._or_own(table)) as data:
+            saved, text, found = self._model.test(data, keywords)
+        if table is None and json.loads(saved)["kind"] != "fit" and not keywords.get("weights"):
+            raise InputError("the table has changed since the fit; pass it to test it as new rows")
+        warn(found, keywords.get("quiet", False))
+        return Test(saved, text)
+
+    def loss(self, table: TableLike = None) -> float:
+        """The score-matching loss, or on a discrete domain the probability flow; lower is better.
+
+        It is comparable between all models of the same columns on the same domain.
+        """
+        with opened(self._or_own(table)) as data:
+            return self._model.loss(data)

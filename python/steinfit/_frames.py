@@ -1,0 +1,56 @@
+"""The core's results as pandas tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._tables import TableLike, is_pandas, is_path
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from ._native import Rows, Sample
+
+
+def frame(data: Any, **layout: Any) -> DataFrame:
+    import pandas
+
+    return pandas.DataFrame(data, **layout)
+
+
+def numbered(rows: Rows, title: str) -> DataFrame:
+    lines, names, columns = rows
+    return frame(
+        dict(zip(names, columns, strict=True)), index=lines.astype(np.int64), copy=False
+    ).rename_axis(title)
+
+
+def aligned(rows: Rows, source: TableLike) -> DataFrame:
+    """With the index of a pandas source, the lines of a file, or else positions from 0."""
+    table = numbered(rows, "line")
+    if is_pandas(source):
+        return table.set_axis(source.index)
+    return table if is_path(source) else table.reset_index(drop=True)
+
+
+def draws(sample: Sample) -> DataFrame:
+    names, columns, labels, _, chains = sample
+    table = frame(dict(zip(names, columns, strict=True)), copy=False)
+    for name, pair in zip(names, labels, strict=False):
+        if pair is not None:
+            table[name] = np.array(pair)[table[name].to_numpy(int)]
+    if chains is not None:
+        table.attrs.update(zip(("r_hat", "effective_size", "divergent"), chains, strict=True))
+    return table
+
+
+def estimates(rows: Iterable[Mapping[str, Any]]) -> DataFrame:
+    rows = list(rows)
+    values = [[it["estimate"], it["std_error"], *(it["ci"] or (None, None)), it["p_value"]] for it in rows]
+    titles = ["estimate", "std_error", "lower", "upper", "p_value"]
+    return frame(
+        np.array(values, np.float64).reshape(-1, 5), index=[it["name"] for it in rows], columns=titles
+    )

@@ -1,0 +1,80 @@
+"""The commands, as functions."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import TYPE_CHECKING, Unpack
+
+from . import _frames, _native
+from ._errors import warn
+from ._fit import Fit
+from ._graph import Graph
+from ._keywords import FitKeywords, GraphKeywords, ModelKeywords, TrainKeywords
+from ._network import Network
+from ._tables import TableLike, local, opened
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def fit(table: TableLike, **keywords: Unpack[FitKeywords]) -> Fit:
+    """Fits a model, with standard errors.
+
+    `table` is a NumPy array, a pandas, Polars, Arrow or Dask table, a mapping of columns, or a path.
+    The keywords are the flags of `steinfit fit`, with `_` for `-`. The main ones are:
+
+    model: a built-in model (see `models`), the path of a model file, or the text of one
+    formula: the log density up to a constant, in place of `model`
+    columns, weights, cluster: the names of columns
+    domain: real, positive, interval:LO:HI, polygon:FILE, sphere, torus, simplex, binary or counts
+    fix, init: mappings from parameters' names to values
+    method: sm, ksd, efficient, cd or mle; on discrete domains mpf, pseudo, ratio, cd or mle
+    robust: bounds the influence of outliers
+
+    It raises `InputError` or `EstimationError`, and gives each `SteinfitWarning` unless `quiet` is set.
+    """
+    with opened(table) as data:
+        model = _native.fit(data, keywords)
+    warn(model.warnings(), keywords.get("quiet", False))
+    return Fit(model, table)
+
+
+def graph(table: TableLike, *, model: str, **keywords: Unpack[GraphKeywords]) -> Graph:
+    """Fits a sparse graph: gaussian, truncated-gaussian, square-root, gamma, torus or ising.
+
+    The keywords are the flags of `steinfit graph`, with `lambda_` for `--lambda`.
+    """
+    with opened(table) as data:
+        fitted = _native.graph(data, {"model": model, **keywords})
+    warn(fitted.warnings(), keywords.get("quiet", False))
+    return Graph(fitted, table)
+
+
+def train(table: TableLike, *, net: str, **keywords: Unpack[TrainKeywords]) -> Network:
+    """Learns a density with a network: score, energy or experts.
+
+    The keywords are the flags of `steinfit train`. Ctrl-C gives the best weights so far, with a warning.
+    """
+    trained = _native.train(local(table), {"net": net, **keywords})
+    warn(trained.warnings(), keywords.get("quiet", False))
+    return Network(trained, table)
+
+
+def sample(n: int = 1, *, at: TableLike = None, **keywords: Unpack[ModelKeywords]) -> DataFrame:
+    """Draws from a model whose parameters are all given in `fix`: `n` rows, or `n` for each row of `at`."""
+    drawn = _native.sample(n, None if at is None else local(at), keywords)
+    warn(drawn[3], keywords.get("quiet", False))
+    return _frames.draws(drawn)
+
+
+def load(path: str | os.PathLike[str]) -> Fit | Graph | Network:
+    """Opens what `save`, or the command's `--out`, wrote."""
+    model = _native.Model.load(path)
+    kinds: dict[str, type[Fit | Graph | Network]] = {"fit": Fit, "graph": Graph, "network": Network}
+    return kinds[json.loads(model.to_json())["kind"]](model)
+
+
+def models() -> dict[str, str]:
+    """The source of each built-in model, by name."""
+    return dict(_native.builtin_models())

@@ -1,0 +1,79 @@
+"""The keywords of each function. They are the command's flags, and `None` stands for the default."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Literal, TypedDict
+
+
+class Running(TypedDict, total=False):
+    seed: int | None
+    threads: int | None
+    quiet: bool
+
+
+class ModelKeywords(Running, total=False):
+    model: str | os.PathLike[str] | None
+    formula: str | None
+    columns: str | Sequence[str] | None
+    domain: str | None
+    degrees: bool
+    lat_lon: bool
+    fix: Mapping[str, float] | None
+
+
+class Roles(TypedDict, total=False):
+    weights: str | None
+    cluster: str | None
+
+
+class KernelKeywords(Running, total=False):
+    kernel: str | Sequence[str] | None
+    bandwidth: float | Sequence[float] | None
+    rank: Literal["auto", "exact"] | int | None
+    no_standardize: bool
+
+
+class FitKeywords(ModelKeywords, Roles, KernelKeywords, total=False):
+    init: Mapping[str, float] | None
+    method: str | None
+    diffusion: str | None
+    joint: bool
+    robust: bool
+    kernel_matrix: str | None
+    level: float | None
+    se: Literal["auto", "none"] | None
+    optimizer: str | None
+    batch: int | None
+    step: float | None
+    steps: int | None
+    sweeps: int | None
+    persistent: bool
+
+
+class KsdKeywords(KernelKeywords, total=False):
+    draws: int | None
+
+
+class TestKeywords(KsdKeywords, Roles, total=False):
+    kernel_matrix: str | None
+
+
+class GraphKeywords(Running, Roles, total=False):
+    columns: Sequence[str] | None
+    degrees: bool
+    diffusion: str | None
+    lambda_: float | None
+    path: int | None
+    select: Literal["ebic", "cv"] | None
+    multiplier: float | None
+    no_standardize: bool
+    level: float | None
+
+
+class TrainKeywords(Running, total=False):
+    columns: str | Sequence[str] | None
+    loss: str | None
+    width: int | None
+    experts: int | None
+    steps: int | None
+    step: float | None

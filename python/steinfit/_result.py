@@ -1,0 +1,141 @@
+"""What fits, graphs and networks have in common."""
+
+from __future__ import annotations
+
+import html
+import json
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from . import _frames, _native
+from ._errors import InputError, SteinfitWarning, as_warnings
+from ._plot import Plot
+from ._tables import TableLike, is_dask, local, opened, remembered
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
+
+class Text(str):
+    """Text that a prompt or a notebook shows as it is."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(self)}</pre>"
+
+
+class Result:
+    """It remembers its table, without a copy, until it is saved or pickled."""
+
+    _KIND: ClassVar[str]
+
+    def __init__(self, model: _native.Model, table: TableLike = None) -> None:
+        self._model, self._table = model, remembered(table)
+
+    @classmethod
+    def _from_bytes(cls, saved: bytes) -> Self:
+        return cls(_native.Model.from_bytes(cls._KIND, saved))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._from_bytes, (self._model.to_bytes(),)
+
+    @cached_property
+    def _record(self) -> dict[str, Any]:
+        record: dict[str, Any] = json.loads(self.to_json())
+        return record
+
+    def _or_own(self, table: TableLike) -> TableLike:
+        if table is None and self._table is None:
+            raise InputError(f"a {self._KIND} that was loaded or unpickled has no data; pass the table")
+        return self._table if table is None else table
+
+    @property
+    def columns(self) -> list[str]:
+        """The modelled columns, in order."""
+        return list(self._record["columns"])
+
+    @property
+    def warnings(self) -> list[SteinfitWarning]:
+        """What to know before relying on it."""
+        return as_warnings(self._model.warnings())
+
+    def summary(self) -> str:
+        """What the command prints, and then any warnings."""
+        return Text("\n".join([str(self._model), *(f"warning: {it}" for it in self.warnings)]))
+
+    def __repr__(self) -> str:
+        return str(self.summary())
+
+    def _repr_html_(self) -> str:
+        return Text(self.summary())._repr_html_()
+
+    def to_json(self) -> str:
+        """What the command prints with `--json`."""
+        return self._model.to_json()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes what the command's `--out` writes, which `steinfit.load` and the command both open."""
+        self._model.save(path)
+
+    def _predict(self, table: TableLike, normalize: bool, noise: float | None) -> DataFrame:
+        if is_dask(table):
+            raise InputError(
+                "for a Dask table, use table.map_partitions(fit.predict, meta=fit.predict(table.head()))"
+            )
+        return _frames.aligned(self._model.predict(local(table), normalize, noise), table)
+
+    def plot(self, table: TableLike = None, *, seed: int = 0) -> Plot:
+        """The report's main plot. `table` is the fitted one by default."""
+        with opened(self._or_own(table)) as data:
+            return Plot(*self._model.plots(data, seed, False)[0])
+
+    def plots(self, table: TableLike = None, *, seed: int = 0) -> dict[str, Plot]:
+        """Every plot of the report, by name."""
+        with opened(self._or_own(table)) as data:
+            return {it[0]: Plot(*it) for it in self._model.plots(data, seed, True)}
+
+    def report(self, path: str | os.PathLike[str], table: TableLike = None, *, seed: int = 0) -> None:
+        """Writes the report, as one HTML page."""
+        with opened(self._or_own(table)) as data:
+            page = self._model.report(data, seed)
+        _native.write(path, page.encode())
+
+
+class Estimated(Result):
+    """A result with named parameters."""
+
+    @cached_property
+    def _estimates(self) -> DataFrame:
+        return _frames.estimates(self._record["parameters"])
+
+    @property
+    def params(self) -> Series:
+        """The estimates, by name."""
+        return self._estimates["estimate"].copy()
+
+    @property
+    def bse(self) -> Series:
+        """The standard errors, with NaN where there is none."""
+        return self._estimates["std_error"].copy()
+
+    @property
+    def pvalues(self) -> Series:
+        """For each parameter's being 0, with NaN where there is none."""
+        return self._estimates["p_value"].copy()
+
+    def conf_int(self) -> DataFrame:
+        """The `lower` and `upper` ends of the intervals, at the `level` that was asked for."""
+        return self._estimates[["lower", "upper"]].copy()
+
+    @property
+    def n(self) -> float:
+        """The number of rows used, or the sum of their weights."""
+        n: float = self._record["n"]
+        return n
+
+    def predict(self, table: TableLike, *, normalize: bool = False) -> DataFrame:
+        """Each row's `log_density`, up to a constant unless `normalize` is set, and its score."""
+        return self._predict(table, normalize, None)

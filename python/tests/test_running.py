@@ -1,0 +1,46 @@
+"""The GIL, Ctrl-C, forks and the import."""
+
+import subprocess
+import sys
+
+
+def output(script):
+    return subprocess.check_output([sys.executable, "-c", script], text=True, timeout=120).strip()
+
+
+def test_another_thread_runs_during_a_fit_and_can_interrupt_it():
+    script = """
+import os, signal, threading, numpy, steinfit
+x = numpy.random.default_rng(0).standard_normal(2_000_000)
+threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    steinfit.fit(x, model="normal", method="ksd", rank="exact")
+except KeyboardInterrupt:
+    print(steinfit.fit(x[:100], model="normal").n)
+"""
+    assert output(script) == "100"
+
+
+def test_an_interrupted_training_gives_its_best_weights():
+    script = """
+import os, signal, threading, numpy, steinfit
+x = numpy.random.default_rng(0).standard_normal((20_000, 4))
+threading.Timer(1.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+print([it.code for it in steinfit.train(x, net="score", width=256, steps=1_000_000, quiet=True).warnings])
+"""
+    assert "interrupted" in output(script)
+
+
+def test_a_forked_process_can_fit():
+    script = """
+import multiprocessing, numpy, steinfit
+def size(n):
+    return steinfit.fit(numpy.arange(n), model="normal").n
+size(50_000)
+print(multiprocessing.get_context("fork").Pool(1).map(size, [60_000]))
+"""
+    assert output(script) == "[60000]"
+
+
+def test_the_import_brings_in_no_large_package_but_numpy():
+    assert output("import sys, steinfit; print({'pandas', 'dask', 'sklearn'} & set(sys.modules))") == "set()"
