@@ -11,6 +11,7 @@ const SPREADSHEET_ERRORS: [&str; 9] =
     ["#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "#SPILL!", "#CALC!"];
 /// Marks that group thousands and can mean nothing else.
 const GROUP_MARKS: [char; 5] = ['\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
+const ADORNMENTS: &str = "()-−<>≤≥~%‰°$€£¥";
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub(crate) enum Mark {
@@ -87,6 +88,17 @@ pub(crate) fn read(text: &[u8]) -> Reading {
     read_plain(text).or_else(|| read_typeset(text)).unwrap_or(Reading::Word)
 }
 
+/// Whether this is a number with a sign that is not read, as in `(3.2)`, `3.2-`, `12%`, `$5`, `<0.5` or `1.5 kg`.
+pub(crate) fn is_adorned_number(text: &[u8]) -> bool {
+    let Ok(text) = str::from_utf8(text) else { return false };
+    let bare = text.trim_matches(|c: char| c.is_whitespace() || ADORNMENTS.contains(c));
+    // After a whole number, a word more often makes a label, as in `1 May`.
+    let unit = bare.split_once(char::is_whitespace).filter(|(_, unit)| !unit.contains(char::is_whitespace));
+    let has_unit = unit
+        .is_some_and(|(value, _)| matches!(read(value.as_bytes()), Reading::Number { mark: Some(_), .. }));
+    has_unit || (bare.len() < text.len() && matches!(read(bare.as_bytes()), Reading::Number { .. }))
+}
+
 /// An ASCII number with at most one mark.
 fn read_plain(text: &[u8]) -> Option<Reading> {
     let Some(at) = memchr::memchr2(b'.', b',', text) else {
@@ -146,45 +158,4 @@ fn is_first_group(text: &[u8]) -> bool {
 
 fn is_later_group(text: &[u8]) -> bool {
     text.len() == 3 && text.iter().all(u8::is_ascii_digit)
-}
-
-/// Counts of what the cells of one column hold.
-#[derive(Default, Clone)]
-pub(crate) struct Tally {
-    pub words: usize,
-    pub numbers: usize,
-    /// Numbers with no decimal mark.
-    pub whole: usize,
-    pub points: usize,
-    pub commas: usize,
-    pub ambiguous_points: usize,
-    pub ambiguous_commas: usize,
-}
-
-impl Tally {
-    pub fn add(&mut self, reading: Reading) {
-        match reading {
-            Reading::Missing => {}
-            Reading::Word => self.words += 1,
-            Reading::Number { mark, ambiguous, .. } => {
-                self.numbers += 1;
-                *match (mark, ambiguous) {
-                    (None, _) => &mut self.whole,
-                    (Some(Mark::Point), false) => &mut self.points,
-                    (Some(Mark::Comma), false) => &mut self.commas,
-                    (Some(Mark::Point), true) => &mut self.ambiguous_points,
-                    (Some(Mark::Comma), true) => &mut self.ambiguous_commas,
-                } += 1;
-            }
-        }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.numbers + self.words == 0
-    }
-
-    /// A tie goes to numbers: an error about a word is safer than a column left out.
-    pub fn is_number(&self) -> bool {
-        self.numbers > 0 && self.numbers >= self.words
-    }
 }

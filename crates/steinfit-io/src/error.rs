@@ -34,6 +34,10 @@ impl Error {
         )
     }
 
+    pub(crate) fn unpacks_too_far(name: &str) -> Self {
+        Self::new(name, "the file would unpack to over 100 times its size; if it is sound, save it as CSV")
+    }
+
     pub(crate) fn damaged(name: &str, format: &str, cause: impl Display) -> Self {
         let cause = shorten(&cause.to_string(), 200);
         Self::new(name, format!("this is not a readable {format} file ({cause}); save it again, or as CSV"))

@@ -1,9 +1,11 @@
-//! Column names: defaults, index columns and duplicates.
+//! Column names: defaults, index columns, lengths and duplicates.
 
 use std::collections::{HashMap, HashSet};
 
-use crate::Column;
 use crate::error::quote;
+use crate::{Column, Error};
+
+const MAX_NAME_BYTES: usize = 4096;
 
 /// The name of an unnamed column, from its 0-based position.
 pub(crate) fn default_name(position: usize) -> String {
@@ -14,6 +16,15 @@ pub(crate) fn default_name(position: usize) -> String {
 pub(crate) fn is_index_name(name: &str) -> bool {
     let is_level = name.starts_with("__index_level_") && name.ends_with("__");
     is_level || name == "__null_dask_index__" || name == "Unnamed: 0" || name.starts_with("Unnamed: 0.")
+}
+
+pub(crate) fn check_lengths(table: &str, columns: &[Column]) -> Result<(), Error> {
+    let Some(long) = columns.iter().find(|column| column.name.len() > MAX_NAME_BYTES) else { return Ok(()) };
+    let name = quote(&long.name);
+    Err(Error::new(
+        table,
+        format!("the column name {name} is longer than {MAX_NAME_BYTES} bytes; shorten it"),
+    ))
 }
 
 /// Numbers every column that shares a name, the first too, so that the bare name picks none by accident.

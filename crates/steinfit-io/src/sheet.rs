@@ -1,9 +1,11 @@
 //! `.xlsx` workbooks. A sheet is copied to text, row for line, so that one set of rules finds its table.
 
 use std::fs::File;
-use std::io::{BufReader, BufWriter, Write};
+use std::io::{self, BufReader, BufWriter, Read, Write};
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
+use zip::ZipArchive;
+use zip::result::ZipResult;
 
 use crate::error::{decode, quote};
 use crate::source::Source;
@@ -15,19 +17,34 @@ const MAX_ROWS: u32 = 1 << 20;
 const MAX_COLUMNS: u32 = 1 << 14;
 /// Enough cells to tell a sheet of data from a cover sheet.
 const SURVEYED_CELLS: usize = 10_000;
+/// Each sheet is read as far as its first cells, which can be all of the archive.
+const SURVEYED_SHEETS: usize = 100;
+const FORMAT: &str = ".xlsx";
 
 type Workbook = Xlsx<BufReader<Source>>;
 
 pub(crate) fn open(source: &Source) -> Result<Opened, Error> {
     let name = &source.name;
-    let mut workbook = decode(name, ".xlsx", || Xlsx::new(BufReader::new(source.at(0)))).map_err(|_| {
-        Error::new(name, "this is a zip archive but not a readable .xlsx workbook; unpack it, or save the table as .xlsx or CSV")
-    })?;
-    let sheets = decode(name, ".xlsx", || sheets_with_cells(&mut workbook))?;
+    let no_workbook = || {
+        Error::new(
+            name,
+            "this is a zip archive but not a readable .xlsx workbook; unpack it, or save the table as .xlsx or CSV",
+        )
+    };
+    let archive = decode(name, FORMAT, || ZipArchive::new(BufReader::new(source.at(0))));
+    let archive = archive.ok().filter(|it| it.file_names_raw().any(|name| name.ends_with(b".rels")));
+    let mut archive = archive.ok_or_else(no_workbook)?;
+    if !decode(name, FORMAT, || unpacks_within(&mut archive, source.max_unpacked()))? {
+        return Err(Error::unpacks_too_far(name));
+    }
+    let workbook = decode(name, FORMAT, || Xlsx::new(BufReader::new(source.at(0))));
+    let mut workbook = workbook.map_err(|_| no_workbook())?;
+    let sheets = decode(name, FORMAT, || sheets_with_cells(&mut workbook))?;
     let with_numbers: Vec<&String> = sheets.iter().filter(|sheet| sheet.1).map(|sheet| &sheet.0).collect();
     let sheet = with_numbers.first().copied().or(sheets.first().map(|sheet| &sheet.0));
     let sheet = sheet.ok_or_else(|| Error::no_rows(name))?;
-    let (copy, width) = decode(name, ".xlsx", || copy_to_text(&mut workbook, sheet))?;
+    let copied = decode(name, FORMAT, || copy_to_text(&mut workbook, sheet, source.max_unpacked()))?;
+    let (copy, width) = copied.ok_or_else(|| Error::unpacks_too_far(name))?;
     let mut opened =
         text::open(&Source::new(copy, &format!("{name}, sheet {}", quote(sheet)))?, Some(width))?;
     if sheets.len() > 1 {
@@ -39,13 +56,22 @@ pub(crate) fn open(source: &Source) -> Result<Opened, Error> {
     Ok(opened)
 }
 
+/// Unpacking each part to its end also compares its checksum, which the workbook's reader stops short of.
+fn unpacks_within(archive: &mut ZipArchive<BufReader<Source>>, mut bytes_left: u64) -> ZipResult<bool> {
+    for index in 0..archive.len() {
+        let bytes = io::copy(&mut archive.by_index(index)?.take(bytes_left + 1), &mut io::sink())?;
+        let Some(left) = bytes_left.checked_sub(bytes) else { return Ok(false) };
+        bytes_left = left;
+    }
+    Ok(true)
+}
+
 /// The visible sheets that hold anything, and whether each holds numbers.
 fn sheets_with_cells(workbook: &mut Workbook) -> Result<Vec<(String, bool)>, XlsxError> {
     let mut sheets = Vec::new();
-    for sheet in workbook.sheets_metadata().to_vec() {
-        if sheet.typ != SheetType::WorkSheet || sheet.visible != SheetVisible::Visible {
-            continue;
-        }
+    let all = workbook.sheets_metadata().to_vec().into_iter();
+    let visible = all.filter(|it| it.typ == SheetType::WorkSheet && it.visible == SheetVisible::Visible);
+    for sheet in visible.take(SURVEYED_SHEETS) {
         let mut reader = workbook.worksheet_cells_reader(&sheet.name)?;
         let (mut cells, mut numbers) = (0, 0);
         while cells < SURVEYED_CELLS
@@ -64,11 +90,15 @@ fn sheets_with_cells(workbook: &mut Workbook) -> Result<Vec<(String, bool)>, Xls
     Ok(sheets)
 }
 
-/// The sheet as tab-separated text, and its width.
-fn copy_to_text(workbook: &mut Workbook, sheet: &str) -> Result<(File, usize), XlsxError> {
+/// The sheet as tab-separated text, and its width; `None` if its cells and shared strings pass `max_bytes`.
+fn copy_to_text(
+    workbook: &mut Workbook,
+    sheet: &str,
+    max_bytes: u64,
+) -> Result<Option<(File, usize)>, XlsxError> {
     let mut out = BufWriter::new(tempfile::tempfile()?);
     let mut reader = workbook.worksheet_cells_reader(sheet)?;
-    let (mut previous, mut width) = (None, 1);
+    let (mut previous, mut width, mut rows, mut shared_bytes) = (None, 1, 1, 0);
     while let Some(cell) = reader.next_cell()? {
         let (row, column) = cell.get_position();
         if *cell.get_value() == DataRef::Empty {
@@ -81,6 +111,13 @@ fn copy_to_text(workbook: &mut Workbook, sheet: &str) -> Result<(File, usize), X
         (last_row..row).try_for_each(|_| out.write_all(b"\n"))?;
         (if row == last_row { last_column } else { 0 }..column).try_for_each(|_| out.write_all(b"\t"))?;
         width = width.max(column as usize + 1);
+        rows += u64::from(row != last_row);
+        if let DataRef::SharedString(text) = cell.get_value() {
+            shared_bytes += text.len() as u64;
+        }
+        if rows * width as u64 + shared_bytes > max_bytes {
+            return Ok(None);
+        }
         match cell.get_value() {
             DataRef::Empty => Ok(()),
             DataRef::Int(value) => write!(out, "{value}"),
@@ -101,17 +138,17 @@ fn copy_to_text(workbook: &mut Workbook, sheet: &str) -> Result<(File, usize), X
             },
         }?;
     }
-    Ok((out.into_inner().map_err(std::io::Error::from)?, width))
+    Ok(Some((out.into_inner().map_err(io::Error::from)?, width)))
 }
 
 /// A stored 1.234 is written `1.2340`: unlike typed text, it cannot mean 1234.
-fn write_number(out: &mut impl Write, value: f64) -> std::io::Result<()> {
+fn write_number(out: &mut impl Write, value: f64) -> io::Result<()> {
     let text = value.to_string();
     let has_three_decimals = text.split_once('.').is_some_and(|(_, fraction)| fraction.len() == 3);
     write!(out, "{text}{}", if has_three_decimals { "0" } else { "" })
 }
 
-fn write_text(out: &mut impl Write, text: &str) -> std::io::Result<()> {
+fn write_text(out: &mut impl Write, text: &str) -> io::Result<()> {
     let text = text.replace(['\t', '\r', '\n'], " ");
     // Left bare, `# note` starts a comment as it does in text; `#` and `#12` are ordinary cells.
     if text.starts_with("# ") {

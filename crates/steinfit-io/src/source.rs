@@ -8,9 +8,7 @@ use std::time::SystemTime;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::Error;
-
-const MAX_TEXT_BYTES: u64 = 1 << 30;
+use crate::{Error, detect};
 
 /// An open regular file. Each clone has its own position.
 #[derive(Clone)]
@@ -37,7 +35,14 @@ impl Source {
     }
 
     pub fn spool(mut reader: impl Read, name: &str) -> Result<Self, Error> {
-        let copied = tempfile::tempfile().and_then(|mut file| io::copy(&mut reader, &mut file).map(|_| file));
+        // A stream that is no table may be endless, so it is refused before it fills the disk.
+        let mut head = Vec::new();
+        (reader.by_ref().take(detect::HEAD_BYTES as u64).read_to_end(&mut head))
+            .map_err(|cause| Error::unreadable(name, cause))?;
+        detect::kind(&head, name)?;
+        // A terminal that has ended its input would wait for more if it were read again.
+        let mut whole = head.chain(reader.take(if head.len() < detect::HEAD_BYTES { 0 } else { u64::MAX }));
+        let copied = tempfile::tempfile().and_then(|mut file| io::copy(&mut whole, &mut file).map(|_| file));
         let failed = |cause| Error::new(name, format!("cannot copy it to the temporary folder: {cause}"));
         Self::new(copied.map_err(failed)?, name)
     }
@@ -46,6 +51,11 @@ impl Source {
         let metadata = file.metadata().map_err(|cause| Error::unreadable(name, cause))?;
         let (len, modified) = (metadata.len(), metadata.modified().ok());
         Ok(Self { name: name.into(), len, file: Arc::new(Mutex::new(file)), modified, position: 0 })
+    }
+
+    /// The most bytes, or values, that a compressed file may stand for. Real tables shrink about tenfold.
+    pub fn max_unpacked(&self) -> u64 {
+        (64 << 20) + 100 * self.len
     }
 
     /// A reader that starts at `position`.
@@ -96,21 +106,4 @@ impl Seek for Source {
 /// UTF-8 by the byte-order mark. Bad bytes pass through, so labels that differ only in them stay distinct.
 pub(crate) fn decoded<R: Read>(reader: R) -> impl Read {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
-}
-
-/// Reads a whole text file. A byte-order mark decides the encoding, else it is UTF-8, lossily.
-pub fn read_text(path: &Path) -> Result<String, Error> {
-    Ok(String::from_utf8_lossy(&read_bytes(path)?).into_owned())
-}
-
-/// Reads a whole file: as UTF-8 if it has a byte-order mark, and otherwise as it is.
-pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Error> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| decoded(file).take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|cause| Error::unreadable(&path.display().to_string(), cause))?;
-    if bytes.len() as u64 > MAX_TEXT_BYTES {
-        return Err(Error::new(path.display(), "the file is over 1 GiB; check that it is the right one"));
-    }
-    Ok(bytes)
 }

@@ -4,8 +4,9 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::detect::{self, Kind};
 use crate::labels::LabelCodes;
-use crate::source::{Source, decoded};
+use crate::source::Source;
 use crate::{Error, Numbers, Values, names, sheet, text, typed};
 
 const READ_AHEAD_VALUES: usize = 1 << 19;
@@ -157,19 +158,11 @@ impl Table {
     }
 
     fn from_source(source: Source) -> Result<Table, Error> {
-        let head = source.range(0, 4096)?;
-        // A text file can start with a column named PAR1.
-        let is_parquet = head.starts_with(b"PAR1") && head.iter().take(64).any(|&byte| is_binary(byte));
-        let opened = if head.starts_with(b"\x93NUMPY") {
-            typed::npy::open(&source)?
-        } else if is_parquet {
-            typed::parquet::open(&source)?
-        } else if head.starts_with(b"PK\x03\x04") {
-            sheet::open(&source)?
-        } else if let Some(refusal) = refusal(&head) {
-            return Err(Error::new(&source.name, refusal));
-        } else {
-            text::open(&source, None)?
+        let opened = match detect::kind(&source.range(0, detect::HEAD_BYTES)?, &source.name)? {
+            Kind::Npy => typed::npy::open(&source)?,
+            Kind::Parquet => typed::parquet::open(&source)?,
+            Kind::Zip => sheet::open(&source)?,
+            Kind::Text => text::open(&source, None)?,
         };
         Self::new(&source.name.clone(), Some(source), opened)
     }
@@ -182,6 +175,7 @@ impl Table {
         if columns.len() > crate::MAX_COLUMNS {
             return Err(Error::too_wide(name));
         }
+        names::check_lengths(name, &columns)?;
         notes.extend(names::rename_duplicates(&mut columns));
         let notes = notes.iter().map(|note| format!("{name}: {note}")).collect();
         Ok(Table { name: name.to_owned(), source, columns, notes, format })
@@ -208,29 +202,4 @@ fn read_batches(
         batches.push(batch);
     }
     Ok(true)
-}
-
-/// Why a file that starts with `head` is not read as text.
-fn refusal(head: &[u8]) -> Option<&'static str> {
-    const COMPRESSED: [&[u8]; 6] =
-        [b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"BZh91AY", b"\xfd7zXZ", b"7z\xbc\xaf", b"\x04\x22\x4d\x18"];
-    let mut text = Vec::new();
-    decoded(head).read_to_end(&mut text).ok()?;
-    if COMPRESSED.iter().any(|magic| head.starts_with(magic)) {
-        Some("the file is compressed; decompress it first, or pipe it in decompressed")
-    } else if head.starts_with(b"\xd0\xcf\x11\xe0") {
-        Some("this is an .xls or password-protected workbook; save it as .xlsx with no password, or as CSV")
-    } else if head.starts_with(b"%PDF")
-        || text.iter().filter(|&&byte| is_binary(byte)).count() > 2 + text.len() / 20
-    {
-        Some(
-            "this is a binary file, or UTF-16 with no byte-order mark; save it as UTF-8 CSV, .xlsx, .npy or Parquet",
-        )
-    } else {
-        None
-    }
-}
-
-fn is_binary(byte: u8) -> bool {
-    byte < b' ' && !byte.is_ascii_whitespace()
 }

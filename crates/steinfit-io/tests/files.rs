@@ -60,6 +60,13 @@ fn text_follows_its_byte_order_mark() {
 }
 
 #[test]
+fn a_huge_file_is_not_read_whole() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    file.as_file().set_len(17 << 20).unwrap();
+    assert!(read_text(file.path()).unwrap_err().to_string().contains("over 16 MiB"));
+}
+
+#[test]
 fn a_file_that_changes_between_scans_is_refused() {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(b"a\n1\n").unwrap();

@@ -72,6 +72,9 @@ fn headers_marks_and_missing_values() {
         ("a\n\"1,234.5\"\n\"1,000,000\"\n", "a: 1234.5 1000000"),
         ("a\n#N/A\nNA\nNaN\nN/A\nnull\nNone\n.\n1\n", "a: NA NA NA NA NA NA NA 1"),
         ("Na\n1\n", "Na: 1"),
+        ("<5 years,>65 years\n1,2\n", "<5 years: 1; >65 years: 2"),
+        ("5%,95%\n1,2\n", "5%: 1; 95%: 2"),
+        ("day,id,a\n1 May,1-2,1\n2 May,1-3,2\n", "day: text; id: text; a: 1 2"),
         ("PAR1,PAR2\n1,2\n", "PAR1: 1; PAR2: 2"),
         ("a,,c\n1,2,3\n", "a: 1; x2: 2; c: 3"),
         ("a,b\n1,\n2,\n", "a: 1 2; b: text"),
@@ -108,6 +111,7 @@ fn doubtful_choices_are_noted() {
         &[("g,a\nA,1\nTotal,1\nB,2\nC,3\nD,4\nE,5\nTotal,9\n", "g: text; a: 1 1 2 3 4 5 9")],
         Some("line 3"),
     );
+    check(&[("(3.5)\n1\n2\n", "(3.5): 1 2"), ("<5 years\n1\n", "<5 years: 1")], Some("a column's name"));
     check(&[("depth\nA\t1.5\nB\t2\n", "depth: 1.5 2")], Some("row names"));
 }
 
@@ -147,6 +151,14 @@ fn faults_name_their_place() {
     ];
     for (text, parts) in cases {
         assert_fails(open(text).and_then(|table| describe(&table)), parts);
+    }
+}
+
+#[test]
+fn a_column_of_numbers_in_another_notation_is_not_passed_over_as_text() {
+    for cell in ["(26.4)", "26.4-", "12%", "12,5 %", "$1,200.50", "3 €", "<0.5", "26.4°", "1.5 kg"] {
+        let table = open(format!("a;b\n{cell};1\n{cell};2\n3;3\n")).unwrap();
+        assert_fails(describe(&table), &["line 2", "column \"a\"", cell, "plain number"]);
     }
 }
 
@@ -200,12 +212,24 @@ fn limits() {
     assert_fails(wide(100_001), &["100000 columns"]);
     assert_fails(wide(200_000), &["100000 columns"]);
     assert_fails(open("1".repeat(20 << 20)), &["16 MiB"]);
+    assert_fails(open("a".repeat(5000) + "\n1\n"), &["4096 bytes"]);
+    assert_fails(Table::from_reader(std::io::repeat(0), "an endless stream"), &["binary"]);
     assert_fails(open(b"\x1f\x8b\x08\0"), &["compressed"]);
     assert_fails(open(b"a\0,\0b\0\n\x001\0,\x002\0"), &["binary"]);
 }
 
+/// Each of these takes minutes if some step costs the width times the length.
+#[test]
+fn a_wide_table_is_read_in_linear_time() {
+    let words = open(format!("{0}b\n{1}1\n{1}2\n", "a,".repeat(90_000), "word,".repeat(90_000))).unwrap();
+    assert_eq!(scan(&words, &[Field::Number(90_000)]).unwrap().values[0], [Some(1.0), Some(2.0)]);
+    let row = vec!["0.5"; 20_000].join(",") + "\n";
+    let spaced = open(row.repeat(40) + &"\n".repeat(4_000_000)).unwrap();
+    assert_eq!(scan(&spaced, &(0..20_000).map(Field::Number).collect::<Vec<_>>()).unwrap().lines.len(), 40);
+}
+
 proptest::proptest! {
-    #![proptest_config(proptest::test_runner::Config { cases: 5000, failure_persistence: None, ..Default::default() })]
+    #![proptest_config(proptest::test_runner::Config { cases: 5000, rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn numbers_round_as_the_standard_library_does(cell in "[-+]?[0-9]{1,20}\\.[0-9]{0,25}(e-?[0-9]{1,2})?") {

@@ -59,6 +59,18 @@ fn parquet_codecs_row_groups_and_index() {
         assert_eq!(describe(&table).unwrap(), "depth: 1.5 NA -2.25");
         assert_eq!(scan(&table, &[]).unwrap().lines, [1, 2, 3]);
     }
+    assert_fails(Table::open(&path("brotli.parquet")), &["Brotli compression is not read", "Snappy"]);
+}
+
+#[test]
+fn parquet_delta_encoded_strings() {
+    for name in ["delta-1.parquet", "delta-2.parquet"] {
+        let scanned = scan(&open(name), &[Label(0), Label(1)]).unwrap();
+        for (codes, labels) in scanned.values.iter().zip(&scanned.labels) {
+            let words = codes.iter().map(|code| code.map(|code| labels[code as usize].clone()));
+            assert!(words.eq((0..300).map(|row| (row % 7 > 0).then(|| format!("site {}", row / 3)))));
+        }
+    }
 }
 
 #[test]

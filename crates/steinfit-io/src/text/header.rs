@@ -6,8 +6,9 @@ use std::collections::HashSet;
 
 use super::records::{Cell, Dialect, Place, Separator};
 use super::sample::{Row, Sample};
-use crate::cell::{self, Mark, Reading, Tally};
+use crate::cell::{self, Mark, Reading};
 use crate::error::quote;
+use crate::tally::Tally;
 
 /// How far down a header is looked for.
 const MAX_TITLE_ROWS: usize = 200;
@@ -87,7 +88,7 @@ impl<'a> Shape<'a> {
             usual().filter_map(|row| row.cells.iter().position(|cell| !cell.text.is_empty())).min();
         let mut tallies = vec![Tally::default(); width];
         for row in usual().skip_while(|row| !row.has_number()) {
-            tallies.iter_mut().zip(&row.readings).for_each(|(tally, &reading)| tally.add(reading));
+            tallies.iter_mut().zip(&row.readings).for_each(|(tally, &reading)| tally.add_reading(reading));
         }
         let number_columns = (0..width).filter(|&column| tallies[column].is_number()).collect();
         Self { sample, first_used: first_used.unwrap_or(0), width, number_columns }
@@ -157,7 +158,7 @@ impl<'a> Shape<'a> {
         }
         let row = &rows[found?];
         if let [column] = self.number_columns[..]
-            && row.cells[column].text.first().is_some_and(u8::is_ascii_digit)
+            && starts_as_number(row.cells[column].text)
         {
             notes.push(format!(
                 "{} on line {} was read as a column's name",
@@ -177,14 +178,14 @@ impl<'a> Shape<'a> {
         let is_label = |&column: &usize| {
             row.readings[column] == Reading::Word && self.number_columns.binary_search(&column).is_err()
         };
-        self.number_columns.len() == 1
-            && (0..self.width).filter(is_label).any(|column| {
-                let own = pattern(row.cells[column]);
-                below
-                    .iter()
-                    .filter(|row| self.fits(row) && row.has_number())
-                    .any(|row| pattern(row.cells[column]) == own)
-            })
+        if self.number_columns.len() != 1 {
+            return false;
+        }
+        let data: Vec<&Row> = below.iter().filter(|row| self.fits(row) && row.has_number()).collect();
+        (0..self.width).filter(is_label).any(|column| {
+            let own = pattern(row.cells[column]);
+            data.iter().any(|row| pattern(row.cells[column]) == own)
+        })
     }
 
     /// In a table of words the first row is the header, unless each of its cells recurs below.
@@ -305,9 +306,13 @@ fn is_sentence_above_name(above: &Row, row: &Row) -> bool {
     most_words(above) >= 4 && !has_unit && most_words(row) <= 2
 }
 
+fn starts_as_number(text: &[u8]) -> bool {
+    matches!(text, [b'0'..=b'9', ..] | [b'<' | b'>' | b'~', b'0'..=b'9', ..]) || cell::is_adorned_number(text)
+}
+
 /// A value such as `<0.5`, `12..5` or `#DIV/0!`, which is a fault in the data and no name.
 fn is_spoilt_number(text: &[u8]) -> bool {
-    let is_bound = matches!(text, [b'<' | b'>' | b'~', ..]) && text.iter().any(u8::is_ascii_digit);
+    let is_bound = matches!(text, [b'<' | b'>' | b'~', ..]) && cell::is_adorned_number(text);
     let is_mistyped = text.iter().all(|byte| byte.is_ascii_digit() || b".,*? ".contains(byte));
     is_bound || is_mistyped || text == b"-" || cell::starts_with_hash_value(text)
 }

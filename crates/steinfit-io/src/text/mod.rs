@@ -11,11 +11,12 @@ mod totals;
 use self::pieces::{MAX_RECORD_BYTES, Pieces};
 use self::records::{Cell, Dialect, Malformed, Place, Record, Records, Separator, count_line_ends};
 use self::sample::Sample;
-use crate::cell::{self, Mark, Tally};
+use crate::cell::Mark;
 use crate::error::quote;
 use crate::names::{default_name, is_index_name};
 use crate::source::Source;
 use crate::table::Opened;
+use crate::tally::Tally;
 use crate::{Column, Error};
 
 const SAMPLE_BYTES: usize = 1 << 20;
@@ -174,7 +175,7 @@ impl Text {
                     }
                     Ok(Record::Row) => {
                         rows += 1;
-                        pending.iter().for_each(|&at| tallies[at].add(cell::read(cells[at].text)));
+                        pending.iter().for_each(|&at| tallies[at].add(cells[at].text));
                     }
                     Ok(_) => {}
                     Err(Malformed::OpenQuote) if text.len() - start.offset <= MAX_RECORD_BYTES => {

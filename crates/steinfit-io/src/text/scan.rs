@@ -212,13 +212,16 @@ impl Text {
                     batch.lines.push(place.lines);
                 }
                 records.place = place;
-                batch.values.iter_mut().for_each(|values| values.truncate(batch.lines.len()));
             }
             let Some((start, record)) = records.next(&mut cells) else { break None };
+            if matches!(record, Ok(Record::Comment(_) | Record::Empty)) {
+                continue;
+            }
+            // The fast path may have read the start of this row.
+            batch.values.iter_mut().for_each(|values| values.truncate(batch.lines.len()));
             match record {
-                Ok(Record::Row) if self.fits(&cells) => {}
-                Ok(Record::Row) => break Some((start, Stop::Ragged { cells: cells.len() })),
-                Ok(_) => continue,
+                Ok(_) if self.fits(&cells) => {}
+                Ok(_) => break Some((start, Stop::Ragged { cells: cells.len() })),
                 Err(malformed) => break Some((start, Stop::Malformed(malformed))),
             }
             for ((field, values), labels) in fields.iter().zip(&mut batch.values).zip(&mut labels) {

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::{MISSING, Rows, SAMPLE_ROWS, Value, batch_rows};
-use crate::cell::Tally;
 use crate::error::quote;
 use crate::labels::LabelCodes;
 use crate::names::default_name;
 use crate::table::{Format, Opened, Pass};
+use crate::tally::Tally;
 use crate::{Batch, Column, Error, Field};
 
 /// Numbers that something else may own. NaN is missing.

@@ -4,9 +4,10 @@ pub(crate) mod memory;
 pub(crate) mod npy;
 pub(crate) mod parquet;
 
-use crate::cell::{self, Mark, Tally};
+use crate::cell::{self, Mark};
 use crate::error::quote;
 use crate::labels::LabelCodes;
+use crate::tally::Tally;
 use crate::{Batch, Column, Error, Field};
 
 /// About how many values a batch holds.
@@ -61,7 +62,7 @@ impl Value<'_> {
 
     fn count_in(self, tally: &mut Tally) {
         if let Self::Text(text) = self {
-            tally.add(cell::read(text.trim_ascii()));
+            tally.add(text.trim_ascii());
         }
     }
 }

@@ -4,17 +4,18 @@ use npyz::half::f16;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
 use super::{MISSING, Rows, SAMPLE_ROWS, Value, batch_rows};
-use crate::cell::Tally;
 use crate::error::{decode, quote};
 use crate::labels::LabelCodes;
 use crate::names::default_name;
 use crate::source::Source;
 use crate::table::{Format, Opened, Pass};
+use crate::tally::Tally;
 use crate::{Batch, Column, Error, Field, MAX_COLUMNS};
 
-const MAX_HEADER_BYTES: usize = 4 << 20;
+/// Room for about 10,000 named fields. The header's parser is slow.
+const MAX_HEADER_BYTES: usize = 256 << 10;
 /// The header's parser is recursive, and a table needs three levels.
-const MAX_HEADER_DEPTH: i32 = 5;
+const MAX_HEADER_DEPTH: usize = 5;
 const MAX_ROW_BYTES: usize = 16 << 20;
 const BLOCK_BYTES: usize = 4 << 20;
 
@@ -106,17 +107,35 @@ fn read_header(source: &Source) -> Result<(NpyHeader, u64), Error> {
         _ => return Err(damaged("it is cut short")),
     };
     if length > MAX_HEADER_BYTES {
-        return Err(damaged("its header is over 4 MiB"));
+        return Err(damaged("its header is over 256 KiB"));
     }
     let bytes = source.range(0, text_start + length)?;
-    let mut depth = 0;
-    for byte in bytes.iter().skip(text_start) {
-        depth = (depth + i32::from(b"([{".contains(byte)) - i32::from(b")]}".contains(byte))).max(0);
-        if depth > MAX_HEADER_DEPTH {
-            return Err(damaged("its type is nested too deeply"));
-        }
+    if nesting(&bytes[text_start..]) > MAX_HEADER_DEPTH {
+        return Err(damaged("its type is nested too deeply"));
     }
     Ok((decode(&source.name, ".npy", || NpyHeader::from_reader(&bytes[..]))?, bytes.len() as u64))
+}
+
+/// The greatest depth of the brackets outside strings, in a Python literal.
+fn nesting(literal: &[u8]) -> usize {
+    let (mut bytes, mut open_quote, mut depth, mut deepest) = (literal.iter(), None, 0_usize, 0);
+    while let Some(&byte) = bytes.next() {
+        match (open_quote, byte) {
+            (None, b'(' | b'[' | b'{') => depth += 1,
+            (None, b')' | b']' | b'}') => depth = depth.saturating_sub(1),
+            (None, b'\'' | b'"') => open_quote = Some(byte),
+            // An escape is skipped. `\N{…}` runs on to its brace.
+            (Some(_), b'\\') => {
+                if bytes.next() == Some(&b'N') {
+                    bytes.find(|&&byte| byte == b'}');
+                }
+            }
+            (Some(quote), _) if byte == quote => open_quote = None,
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
 }
 
 impl Element {

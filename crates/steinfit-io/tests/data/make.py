@@ -24,6 +24,16 @@ np.save("records.npy", np.array(records, dtype=np.dtype(fields, align=True)))
 frame = pd.DataFrame({"depth": [1.5, None, -2.25]}, index=[7, 3, 5])
 for codec in ["snappy", "zstd", "gzip", "lz4"]:
     frame.to_parquet(f"{codec}.parquet", compression=codec, row_group_size=2)
+frame.to_parquet("brotli.parquet", compression="brotli")
+bare = {"compression": "none", "store_schema": False, "write_statistics": False}
+words = [None if row % 7 == 0 else f"site {row // 3}" for row in range(300)]
+encodings = {"lengths": "DELTA_LENGTH_BYTE_ARRAY", "prefixes": "DELTA_BYTE_ARRAY"}
+for version in "12":
+    options = {"use_dictionary": False, "column_encoding": encodings, "data_page_version": f"{version}.0"}
+    pq.write_table(pa.table(dict.fromkeys(encodings, words)), f"delta-{version}.parquet", **options, **bare)
+pq.write_table(pa.table({"depth": [1.5, 2.5]}), "checksum.parquet", write_page_checksum=True, **bare)
+zeros = pa.table({"zero": np.zeros(10**8, "i1")})
+pq.write_table(zeros, "constant.parquet", row_group_size=10**8, max_rows_per_page=10**8, **bare)
 types = {
     "flag": [True, None],
     "id": pa.array([2**63 + 1, 2**63 + 2], pa.uint64()),
