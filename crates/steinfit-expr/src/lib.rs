@@ -16,13 +16,15 @@ pub use error::{Error, nearest, one_edit_apart};
 pub use graph::op::{Binary, Unary};
 pub use graph::{Graph, Move, Node, Sparse, Wrt};
 pub use lower::{Array, Constants, Context, Definition, Natural, Parameter, Shape, Summarize, Summary};
-pub use syntax::{Formula, Mention, Program, Width};
+pub use syntax::{Formula, Mention, Program};
 pub use tape::{BoundTape, Tape};
 
 /// The deepest nesting of brackets, calls, signs and powers.
 pub const MAX_NESTING: usize = 100;
 /// The longest formula or model file, in bytes.
 pub const MAX_SOURCE_BYTES: usize = 1 << 20;
+/// The longest name, in bytes. Each element of an array has a copy of it.
+const MAX_NAME_BYTES: usize = 4096;
 /// The most scalar operations in a model together with its derivatives.
 pub const MAX_OPERATIONS: usize = 4_000_000;
 /// The most scalar parameters in a model.

@@ -5,6 +5,8 @@ use super::{Graph, Node};
 
 /// Whole powers up to this become products.
 const MAX_UNROLLED_POWER: f64 = 64.0;
+/// The work of a Bessel function of numbers, whose integral can take as long as thousands of operations.
+const BESSEL_WORK: usize = 2000;
 
 impl Graph {
     /// a + b
@@ -64,7 +66,8 @@ impl Graph {
 
     /// a², with no trace of a root or an absolute value, whose derivatives at 0 would be wrong.
     pub fn square(&mut self, a: Node) -> Node {
-        match *self.op(a) {
+        let op = *self.op(a);
+        match op {
             Op::Unary(Unary::Sqrt, inner) if self.is_sum_of_squares(inner) => inner,
             Op::Unary(Unary::Abs, inner) => self.mul(inner, inner),
             Op::Binary(Binary::Div, [top, bottom]) if self.is_length(top) => {
@@ -81,19 +84,6 @@ impl Graph {
 
     fn is_length(&self, a: Node) -> bool {
         matches!(self.op(a), Op::Unary(Unary::Sqrt | Unary::Abs, _))
-    }
-
-    fn is_sum_of_squares(&self, a: Node) -> bool {
-        let is_sum = |node| matches!(self.op(node), Op::Binary(Binary::Add, _));
-        let is_product_of_equals = |node| matches!(self.op(node), Op::Binary(Binary::Mul, [a, b]) if a == b);
-        // Two equal squares have become twice one.
-        let is_square = |node| match *self.op(node) {
-            Op::Binary(Binary::Mul, [a, b]) if self.as_constant(a) > Some(0.0) => is_product_of_equals(b),
-            _ => is_product_of_equals(node),
-        };
-        let sums = self.postorder(&[a], is_sum);
-        let mut terms = sums.iter().flat_map(|sum| self.op(*sum).operands()).chain([&a]);
-        terms.all(|term| is_sum(*term) || is_square(*term))
     }
 
     /// op(a)
@@ -134,7 +124,15 @@ impl Graph {
         let swap = matches!(op, Add | Mul) && (self.varies(b), b) < (self.varies(a), a);
         let (a, b) = if swap { (b, a) } else { (a, b) };
         match (op, self.as_constant(a), self.as_constant(b)) {
-            (_, Some(a), Some(b)) => self.constant(op.apply(a, b)),
+            _ if self.is_full() => Node::UNDEFINED,
+            (_, Some(a), Some(b)) => {
+                self.charge(if matches!(op, Binary::Matern(_) | Binary::MaternStep(_)) {
+                    BESSEL_WORK
+                } else {
+                    0
+                });
+                self.constant(op.apply(a, b))
+            }
             (Add, Some(0.0), _) | (Mul, Some(1.0), _) => b,
             (Sub, _, Some(0.0)) | (Div, _, Some(1.0)) => a,
             (Mul | Div | Gate, Some(0.0), _) => Node::ZERO,

@@ -5,13 +5,14 @@ mod bessel;
 mod derivative;
 mod difference;
 pub(crate) mod op;
+mod structure;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Error, MAX_OPERATIONS};
 pub use derivative::{Sparse, Wrt};
 pub use difference::Move;
-use op::{Binary, Op, Unary};
+use op::Op;
 
 /// A scalar expression: a handle into a [`Graph`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -119,7 +120,7 @@ impl Graph {
     }
 
     /// The node's value, if it is a number.
-    pub fn as_constant(&self, node: Node) -> Option<f64> {
+    pub(crate) fn as_constant(&self, node: Node) -> Option<f64> {
         if let Op::Const(bits) = self.op(node) { Some(f64::from_bits(*bits)) } else { None }
     }
 
@@ -129,7 +130,7 @@ impl Graph {
     }
 
     /// Whether the node mentions an input.
-    pub fn varies_with_rows(&self, node: Node) -> bool {
+    pub(crate) fn varies_with_rows(&self, node: Node) -> bool {
         self.varies(node) & WITH_ROWS != 0
     }
 
@@ -203,53 +204,5 @@ impl Graph {
             values.insert(node, value);
         }
         roots.iter().map(|root| values[root]).collect()
-    }
-
-    /// The largest parts of `root` that vary with rows, but mention none of the first `inputs` inputs.
-    pub fn parts_free_of(&self, root: Node, inputs: usize) -> Vec<Node> {
-        let (mut mentioning, mut parts) = (FxHashSet::default(), Vec::new());
-        for node in self.postorder(&[root], |node| self.varies_with_rows(node)) {
-            let op = self.op(node);
-            if Wrt::Inputs(0..inputs).index(op).is_some()
-                || op.operands().iter().any(|it| mentioning.contains(it))
-            {
-                mentioning.insert(node);
-                parts.extend(
-                    op.operands().iter().filter(|it| self.varies_with_rows(**it) && !mentioning.contains(it)),
-                );
-            }
-        }
-        parts
-    }
-
-    /// Expressions in the inputs, at whose zeros `root` may fail to be smooth.
-    pub fn switches(&mut self, root: Node) -> Vec<Node> {
-        let enter = |node| self.varies_with_rows(node) && !matches!(self.op(node), Op::Unary(Unary::Hold, _));
-        let mut switches = Vec::new();
-        for node in self.postorder(&[root], enter) {
-            switches.push(match *self.op(node) {
-                Op::Unary(Unary::Abs | Unary::Sqrt | Unary::Log, a) | Op::Binary(Binary::Pow, [a, _]) => a,
-                Op::Binary(Binary::Matern(_), [_, w]) => w,
-                Op::Binary(Binary::Less, [a, b]) => self.sub(a, b),
-                _ => continue,
-            });
-        }
-        let mut seen = FxHashSet::default();
-        switches.retain(|switch| {
-            self.varies_with_rows(*switch) && !self.is_positive(*switch) && seen.insert(*switch)
-        });
-        switches
-    }
-
-    /// Whether the node is a sum of exponentials and positive numbers, as under the logarithm of a mixture.
-    fn is_positive(&self, node: Node) -> bool {
-        let is_sum = |node| matches!(self.op(node), Op::Binary(Binary::Add, _));
-        let sums = self.postorder(&[node], is_sum);
-        let mut terms = sums.iter().flat_map(|sum| self.op(*sum).operands()).chain([&node]);
-        terms.all(|term| {
-            is_sum(*term)
-                || matches!(self.op(*term), Op::Unary(Unary::Exp, _))
-                || self.as_constant(*term) > Some(0.0)
-        })
     }
 }

@@ -54,7 +54,7 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> {
     ELEMENTWISE.into_iter().map(|(name, _)| name).chain(SIGNATURES.into_iter().map(|(name, _)| name))
 }
 
-pub(super) fn usage(name: &str) -> String {
+fn usage(name: &str) -> String {
     let arguments =
         SIGNATURES.iter().find(|(known, _)| *known == name).map_or("a", |(_, arguments)| arguments);
     format!("`{name}` is used as {name}({arguments})")
@@ -82,6 +82,8 @@ pub(super) fn apply(graph: &mut Graph, name: &str, arguments: &[Array]) -> Built
         ("atan2", [y, x]) => elementwise(&[y, x], |it| graph.binary(Binary::Atan2, it[0], it[1])),
         ("min" | "max", [a]) => scalar(reduce(graph, &a.nodes, extreme)),
         ("min" | "max", _) => {
+            let longest = arguments.iter().map(|it| it.nodes.len()).max().unwrap_or(0);
+            matrix::check_room(graph, [longest, arguments.len(), 1])?;
             elementwise(&arguments.iter().collect::<Vec<_>>(), |it| reduce(graph, it, extreme))
         }
         ("log_matern", [order, r]) => elementwise(&[order, r], |it| log_matern(graph, it[0], it[1])),

@@ -11,7 +11,7 @@ const MAX_PIVOTED_SYMMETRIC: usize = 20;
 /// A result, or why there is none.
 pub(super) type Built = Result<Array, String>;
 
-fn check_room(graph: &Graph, factors: [usize; 3]) -> Result<(), String> {
+pub(super) fn check_room(graph: &Graph, factors: [usize; 3]) -> Result<(), String> {
     graph.check_room(factors.into_iter().fold(1, usize::saturating_mul)).map_err(|error| error.to_string())
 }
 

@@ -12,6 +12,8 @@ use std::collections::BTreeMap;
 pub use array::{Array, Shape};
 pub use parameter::Parameter;
 
+use crate::error::Source;
+use crate::syntax::Expr;
 use crate::{Error, Formula, Graph, Node, Program};
 use expression::{Expander, Scope};
 
@@ -95,15 +97,26 @@ impl Program {
     pub fn lower(&self, context: &Context) -> Result<Definition, Error> {
         statement::lower(self, context)
     }
+
+    /// The numbers in brackets after the domain's name.
+    pub fn domain_arguments(&self) -> Result<Vec<f64>, Error> {
+        let (mut graph, mut values) = (Graph::default(), Vec::new());
+        for expr in &self.domain_arguments {
+            values.extend(constant(&mut graph, &self.source, expr)?.1);
+            graph.check_room(values.len())?;
+        }
+        Ok(values)
+    }
 }
 
 impl Formula {
     /// The shape and elements of a formula that mentions no name.
     pub fn constant(&self) -> Result<(Shape, Vec<f64>), Error> {
-        let mut graph = Graph::default();
-        let array =
-            Expander { graph: &mut graph, scope: &Scope::default(), source: &self.source, data: None }
-                .expand(&self.expr)?;
-        Ok((array.shape, graph.evaluate(&array.nodes, &[], &[])))
+        constant(&mut Graph::default(), &self.source, &self.expr)
     }
+}
+
+fn constant(graph: &mut Graph, source: &Source, expr: &Expr) -> Result<(Shape, Vec<f64>), Error> {
+    let array = Expander { graph, scope: &Scope::default(), source, data: None }.expand(expr)?;
+    Ok((array.shape, graph.evaluate(&array.nodes, &[], &[])))
 }

@@ -4,8 +4,8 @@ use super::expression::{Expander, Scope};
 use super::parameter::{Type, too_many_parameters};
 use super::{Array, Constants, Context, Definition, Natural, Parameter, Shape};
 use crate::error::{Error, Span, suggestion};
-use crate::syntax::{Expr, Name, Qualifier, Statement};
-use crate::{Graph, MAX_PARAMETERS, Node, Program, Width};
+use crate::syntax::{Expr, Name, Qualifier, Statement, Width};
+use crate::{Graph, MAX_PARAMETERS, Node, Program};
 
 /// The top level of a program, or its `natural` block.
 #[derive(Default)]

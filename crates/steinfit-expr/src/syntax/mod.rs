@@ -3,91 +3,17 @@
 mod expression;
 mod statement;
 mod token;
+mod tree;
 
 use rustc_hash::FxHashSet;
 
 use crate::error::{Error, Source, Span};
 use expression::Parser;
-
-#[derive(Clone, Debug)]
-pub(crate) struct Expr {
-    pub kind: ExprKind,
-    pub span: Span,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum ExprKind {
-    Number(f64),
-    Name {
-        name: String,
-        quoted: bool,
-    },
-    Negate(Box<Expr>),
-    /// Operators applied from the left. Kept flat, so that a long sum is not a deep tree.
-    Chain(Box<Expr>, Vec<(Operator, Expr)>),
-    Compare(Comparison, Box<[Expr; 2]>),
-    Call(Name, Vec<Expr>),
-    List(Vec<Expr>),
-    Index(Box<Expr>, Vec<Index>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Operator {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    Power,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Comparison {
-    Less,
-    AtMost,
-    Greater,
-    AtLeast,
-    Equal,
-    Unequal,
-}
-
-/// `first` or `first:last`.
-#[derive(Clone, Debug)]
-pub(crate) struct Index {
-    pub first: Expr,
-    pub last: Option<Expr>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Name {
-    pub text: String,
-    pub span: Span,
-}
-
-/// One word of a parameter's type, such as `positive` or `vector[d]`.
-#[derive(Clone, Debug)]
-pub(crate) struct Qualifier {
-    pub name: Name,
-    pub arguments: Vec<Expr>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum Statement {
-    Param {
-        name: Name,
-        qualifiers: Vec<Qualifier>,
-        start: Option<Expr>,
-    },
-    Const(Name, Expr),
-    Let(Name, Expr),
-    Report(Name, Expr),
-    /// `log_density`, `diffusion` or, in a `natural` block, a declared parameter.
-    Assign(Name, Expr),
-    Natural(Span, Vec<Statement>),
-}
+pub(crate) use tree::{Comparison, Expr, ExprKind, Index, Name, Operator, Qualifier, Statement};
 
 /// How many columns a model describes.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Width {
+pub(crate) enum Width {
     /// `x: real`
     Scalar,
     /// `x: real[3]`
@@ -160,7 +86,7 @@ pub struct Program {
     pub(crate) covariates: Vec<Name>,
     pub(crate) statements: Vec<Statement>,
     domain: Option<Name>,
-    domain_arguments: Vec<Expr>,
+    pub(crate) domain_arguments: Vec<Expr>,
     method: Option<Name>,
 }
 
@@ -217,13 +143,6 @@ impl Program {
     /// The declared domain, which must be one of `known`.
     pub fn domain(&self, known: &[&str]) -> Result<Option<&str>, Error> {
         self.choice(self.domain.as_ref(), "domain", known)
-    }
-
-    /// The numbers in brackets after the domain's name.
-    pub fn domain_arguments(&self) -> Result<Vec<f64>, Error> {
-        let values =
-            |expr: &Expr| Ok(Formula { source: self.source.clone(), expr: expr.clone() }.constant()?.1);
-        Ok(self.domain_arguments.iter().map(values).collect::<Result<Vec<_>, Error>>()?.concat())
     }
 
     /// The declared default method, which must be one of `known`.

@@ -1,7 +1,7 @@
 //! Splits text into tokens.
 
-use crate::MAX_SOURCE_BYTES;
 use crate::error::{Error, Source, Span};
+use crate::{MAX_NAME_BYTES, MAX_SOURCE_BYTES};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Token<'a> {
@@ -51,6 +51,10 @@ pub(super) fn tokenize(source: &Source, lines: Lines) -> Result<Vec<(Token<'_>, 
             }
         };
         match token {
+            Some(Token::Word(name) | Token::Quoted(name)) if name.len() > MAX_NAME_BYTES => {
+                let message = format!("this name is longer than the limit of {MAX_NAME_BYTES} bytes");
+                return Err(source.error(&(at..at + first.len_utf8()), message));
+            }
             Some(Token::Symbol("(" | "[")) => open_brackets += 1,
             Some(Token::Symbol(")" | "]")) => open_brackets = open_brackets.saturating_sub(1),
             // No statement begins with an operator, so this line continues the last.

@@ -1,7 +1,8 @@
 //! What is within a limit works on a test thread's small stack, and what is past it is refused.
 
 use steinfit_expr::{
-    Definition, Graph, MAX_NESTING, MAX_OPERATIONS, MAX_PARAMETERS, MAX_SOURCE_BYTES, Node, Tape, Wrt,
+    Definition, Graph, MAX_NESTING, MAX_OPERATIONS, MAX_PARAMETERS, MAX_SOURCE_BYTES, Node, Program, Tape,
+    Wrt,
 };
 
 use crate::common::{constant, derivative, model, refusal, scalar_model, try_constant};
@@ -45,6 +46,13 @@ fn length_of_the_text() {
 }
 
 #[test]
+fn length_of_a_name() {
+    let declared = |length| format!("param {}: vector[3]\nlog_density = x", "a".repeat(length));
+    assert_eq!(model(&declared(4096), 1).parameters.len(), 3);
+    assert!(refusal(&declared(4097), 1).contains("limit of 4096 bytes"));
+}
+
+#[test]
 fn count_of_parameters() {
     let most = format!("param v: vector[{MAX_PARAMETERS}]\nlog_density = x\n");
     assert_eq!(model(&most, 1).parameters.len(), MAX_PARAMETERS);
@@ -63,10 +71,19 @@ fn a_short_text_cannot_ask_for_too_many_operations() {
         (400, "inverse(diag(v) + x)"),
         (400, "matmul(diag(v) + x, diag(v) + x)"),
         (12_000, &format!("[{}]", "v,".repeat(1000))),
+        (12_000, &format!("min(v{})", ",1".repeat(100_000))),
+        (12_000, "norm(v)^(0*v + 2)"),
+        (1000, "log_matern(diag(0*v) + 2, 1)"),
     ] {
         let message = refusal(&format!("param v: vector[{size}]\nlog_density = sum({formula})"), 1);
         assert!(message.contains("too large"), "{message}");
     }
+}
+
+#[test]
+fn a_domain_with_many_numbers_is_read_at_once() {
+    let program = Program::parse(&format!("x: interval({})", "7,".repeat(400_000)), "test.stein").unwrap();
+    assert_eq!(program.domain_arguments().unwrap(), [7.0].repeat(400_000));
 }
 
 #[test]
@@ -76,5 +93,5 @@ fn a_full_graph_stops_growing_and_says_so() {
     assert!(graph.check_size().is_ok() && graph.check_room(MAX_OPERATIONS).is_err());
     let last = (0..MAX_OPERATIONS).fold(Node::ONE, |node, _| graph.add(node, x));
     assert!(graph.check_size().unwrap_err().to_string().contains("too large"));
-    assert!(graph.as_constant(last).is_some_and(f64::is_nan));
+    assert!(graph.evaluate(&[last], &[1.0], &[])[0].is_nan());
 }
