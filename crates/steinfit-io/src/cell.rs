@@ -11,7 +11,7 @@ const SPREADSHEET_ERRORS: [&str; 9] =
     ["#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "#SPILL!", "#CALC!"];
 /// Marks that group thousands and can mean nothing else.
 const GROUP_MARKS: [char; 5] = ['\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
-const ADORNMENTS: &str = "()-−<>≤≥~%‰°$€£¥";
+const ADORNMENTS: &str = "()-−<>≤≥~%‰°$€£¥='\"";
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub(crate) enum Mark {
@@ -88,15 +88,21 @@ pub(crate) fn read(text: &[u8]) -> Reading {
     read_plain(text).or_else(|| read_typeset(text)).unwrap_or(Reading::Word)
 }
 
-/// Whether this is a number with a sign that is not read, as in `(3.2)`, `3.2-`, `12%`, `$5`, `<0.5` or `1.5 kg`.
+/// Whether this word is a number in a notation that is not read, as `(3.2)`, `12%`, `<0.5`, `1 234` and `1.5 kg` are.
 pub(crate) fn is_adorned_number(text: &[u8]) -> bool {
-    let Ok(text) = str::from_utf8(text) else { return false };
+    let Some(text) = str::from_utf8(text).ok().filter(|it| it.contains(|c: char| c.is_ascii_digit())) else {
+        return false;
+    };
     let bare = text.trim_matches(|c: char| c.is_whitespace() || ADORNMENTS.contains(c));
+    // Spaces may group thousands, and Fortran writes an exponent as `D+02`.
+    let respelt = bare.replace(' ', "'").replace("D+", "e+").replace("D-", "e-");
     // After a whole number, a word more often makes a label, as in `1 May`.
-    let unit = bare.split_once(char::is_whitespace).filter(|(_, unit)| !unit.contains(char::is_whitespace));
-    let has_unit = unit
-        .is_some_and(|(value, _)| matches!(read(value.as_bytes()), Reading::Number { mark: Some(_), .. }));
-    has_unit || (bare.len() < text.len() && matches!(read(bare.as_bytes()), Reading::Number { .. }))
+    let has_unit = |(value, unit): (&str, &str)| {
+        !unit.contains(char::is_whitespace)
+            && matches!(read(value.as_bytes()), Reading::Number { mark: Some(_), .. })
+    };
+    matches!(read(respelt.as_bytes()), Reading::Number { .. })
+        || bare.split_once(char::is_whitespace).is_some_and(has_unit)
 }
 
 /// An ASCII number with at most one mark.

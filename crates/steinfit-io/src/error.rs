@@ -5,6 +5,8 @@ use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
+use crate::Column;
+
 /// Why a table could not be read, as a complete message for the user.
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{0}")]
@@ -13,6 +15,15 @@ pub struct Error(String);
 impl Error {
     pub(crate) fn new(place: impl Display, problem: impl Display) -> Self {
         Self(format!("{place}: {problem}"))
+    }
+
+    pub(crate) fn in_cell(row: impl Display, column: &Column, problem: impl Display) -> Self {
+        let remedy = if column.is_number {
+            ""
+        } else {
+            ". The column holds labels, which a model can use only as 0/1 columns"
+        };
+        Self::new(format!("{row}, column {}", quote(&column.name)), format!("{problem}{remedy}"))
     }
 
     pub(crate) fn unreadable(name: &str, cause: impl Display) -> Self {

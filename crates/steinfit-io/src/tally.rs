@@ -2,11 +2,16 @@
 
 use crate::cell::{self, Mark, Reading};
 
+/// So few distinct values, such as `<65` and `>65`, are categories.
+const MAX_CATEGORIES: usize = 5;
+
 #[derive(Default, Clone)]
 pub(crate) struct Tally {
     words: usize,
     /// Words that are numbers to a person, such as `12%`.
     adorned: usize,
+    /// The first few distinct values.
+    distinct: Vec<Vec<u8>>,
     pub numbers: usize,
     /// Numbers with no decimal mark.
     pub whole: usize,
@@ -18,6 +23,12 @@ pub(crate) struct Tally {
 
 impl Tally {
     pub fn add(&mut self, text: &[u8]) {
+        if self.distinct.len() <= MAX_CATEGORIES
+            && !cell::is_missing(text)
+            && !self.distinct.iter().any(|it| it == text)
+        {
+            self.distinct.push(text.to_vec());
+        }
         match cell::read(text) {
             Reading::Word if cell::is_adorned_number(text) => self.adorned += 1,
             reading => self.add_reading(reading),
@@ -47,6 +58,7 @@ impl Tally {
 
     /// Ties and adorned numbers go to numbers: an error about a word is safer than a column left out.
     pub fn is_number(&self) -> bool {
-        self.numbers + self.adorned >= self.words.max(1)
+        let adorned = if self.distinct.len() > MAX_CATEGORIES { self.adorned } else { 0 };
+        self.numbers + adorned >= (self.words + self.adorned - adorned).max(1)
     }
 }

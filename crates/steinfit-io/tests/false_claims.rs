@@ -83,8 +83,8 @@ fn parquet_checksums() {
     assert_fails(read(&replaced(&file, &1.5_f64.to_le_bytes(), &1.75_f64.to_le_bytes())), &["checksum"]);
 }
 
-/// The fixture, with these rows as its data.
-fn workbook(rows: &str, method: CompressionMethod) -> Vec<u8> {
+/// The fixture, with these rows as its data and one shared string.
+fn workbook(rows: &str, shared: &str, method: CompressionMethod) -> Vec<u8> {
     let mut original = ZipArchive::new(Cursor::new(fixture("survey.xlsx"))).unwrap();
     let mut copy = ZipWriter::new(Cursor::new(Vec::new()));
     for index in 0..original.len() {
@@ -97,6 +97,8 @@ fn workbook(rows: &str, method: CompressionMethod) -> Vec<u8> {
         copy.start_file(name, SimpleFileOptions::default().compression_method(method)).unwrap();
         copy.write_all(xml.as_bytes()).unwrap();
     }
+    copy.start_file("xl/sharedStrings.xml", SimpleFileOptions::default()).unwrap();
+    write!(copy, "<sst><si><t>{shared}</t></si></sst>").unwrap();
     copy.finish().unwrap().into_inner()
 }
 
@@ -107,11 +109,15 @@ fn workbooks() {
             .map(|row| format!("<row r=\"{row}\"><c r=\"{column}{row}\"><v>{row}.5</v></c></row>"))
             .collect()
     };
-    let sound = workbook(&rows("A", 2), CompressionMethod::Stored);
+    let sound = workbook(&rows("A", 2), "", CompressionMethod::Stored);
     assert_eq!(read(&sound).unwrap(), "x1: 1.5 2.5");
     assert_fails(read(&replaced(&sound, b"2.5<", b"7.5<")), &["checksum"]);
-    for rows in [" ".repeat(100 << 20), rows("XFD", 10_000)] {
-        assert_fails(read(&workbook(&rows, CompressionMethod::Deflated)), &["100 times its size"]);
+    let repeats = r#"<row><c t="s"><v>0</v></c></row>"#.repeat(1000);
+    for rows in [" ".repeat(100 << 20), rows("XFD", 10_000), repeats] {
+        assert_fails(
+            read(&workbook(&rows, &"a".repeat(1 << 20), CompressionMethod::Deflated)),
+            &["100 times its size"],
+        );
     }
 }
 

@@ -73,6 +73,7 @@ fn headers_marks_and_missing_values() {
         ("a\n#N/A\nNA\nNaN\nN/A\nnull\nNone\n.\n1\n", "a: NA NA NA NA NA NA NA 1"),
         ("Na\n1\n", "Na: 1"),
         ("<5 years,>65 years\n1,2\n", "<5 years: 1; >65 years: 2"),
+        ("age,b\n<65,1\n>65,2\n<65,3\n", "age: text; b: 1 2 3"),
         ("5%,95%\n1,2\n", "5%: 1; 95%: 2"),
         ("day,id,a\n1 May,1-2,1\n2 May,1-3,2\n", "day: text; id: text; a: 1 2"),
         ("PAR1,PAR2\n1,2\n", "PAR1: 1; PAR2: 2"),
@@ -156,8 +157,10 @@ fn faults_name_their_place() {
 
 #[test]
 fn a_column_of_numbers_in_another_notation_is_not_passed_over_as_text() {
-    for cell in ["(26.4)", "26.4-", "12%", "12,5 %", "$1,200.50", "3 €", "<0.5", "26.4°", "1.5 kg"] {
-        let table = open(format!("a;b\n{cell};1\n{cell};2\n3;3\n")).unwrap();
+    let signs = ["(26.4)", "26.4-", "12%", "12,5 %", "$1,200.50", "3 €", "<0.5", "26.4°", "1.5 kg"];
+    for cell in signs.into_iter().chain(["1 234,5", "1.5D+02", "'12'", "=\"12\""]) {
+        let rows = format!("{cell};1\n").repeat(9);
+        let table = open(format!("a;b\n{rows}1;1\n2;1\n3;1\n4;1\n5;1\n")).unwrap();
         assert_fails(describe(&table), &["line 2", "column \"a\"", cell, "plain number"]);
     }
 }
@@ -181,6 +184,10 @@ fn labels_are_exact_and_other_columns_are_not_validated() {
     let scanned = scan(&table, &[Field::Label(0)]).unwrap();
     assert_eq!(scanned.values[0], [Some(0.0), Some(1.0), None, Some(0.0)]);
     assert_eq!(scanned.labels[0], ["9007199254740993", "9007199254740992"]);
+    assert_fails(
+        scan(&open("site,y\nS0,1\nS1,2\n").unwrap(), &[Field::Number(0)]),
+        &["\"S0\"", "holds labels"],
+    );
 }
 
 #[test]

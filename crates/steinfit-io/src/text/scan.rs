@@ -150,10 +150,7 @@ impl TextPass<'_> {
                     complaint +=
                         ". If this row holds units, or the row above is a title, start that row with #";
                 }
-                Error::new(
-                    format!("{name}, line {line}, column {}", quote(&self.columns[column].name)),
-                    complaint,
-                )
+                Error::in_cell(format!("{name}, line {line}"), &self.columns[column], complaint)
             }
         }
     }

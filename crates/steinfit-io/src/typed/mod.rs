@@ -5,7 +5,6 @@ pub(crate) mod npy;
 pub(crate) mod parquet;
 
 use crate::cell::{self, Mark};
-use crate::error::quote;
 use crate::labels::LabelCodes;
 use crate::tally::Tally;
 use crate::{Batch, Column, Error, Field};
@@ -117,9 +116,8 @@ impl Rows<'_> {
                 FieldWriter { field, labels, values: Vec::with_capacity(count), first_problem: None };
             fill(index, &mut writer)?;
             if let Some((offset, problem)) = writer.first_problem {
-                let (row, column) =
-                    (self.done + offset as u64 + 1, quote(&self.columns[field.column()].name));
-                return Err(Error::new(format!("{}, row {row}, column {column}", self.name), problem));
+                let row = format!("{}, row {}", self.name, self.done + offset as u64 + 1);
+                return Err(Error::in_cell(row, &self.columns[field.column()], problem));
             }
             values.push(writer.values);
         }
