@@ -104,11 +104,7 @@ impl Expander<'_> {
     fn call(&mut self, name: &Name, arguments: &[Expr], span: &Span) -> Result<Array, Error> {
         let text = name.text.as_str();
         if !function::names().any(|known| known == text) {
-            let hint = match suggestion(text, function::names()) {
-                _ if text == "ln" => "; the natural logarithm is `log`".into(),
-                _ if self.scope.contains_key(text) => format!("; a product needs `*`, as in {text}*(…)"),
-                hint => hint,
-            };
+            let hint = function::advice(text, self.scope.contains_key(text));
             return Err(self.source.error(&name.span, format!("unknown function `{text}`{hint}")));
         }
         if let ("where", [Expr { kind: ExprKind::Compare(comparison, sides), .. }, a, b]) = (text, arguments)

@@ -2,6 +2,7 @@
 
 use super::matrix::{self, Built};
 use super::{Array, Shape};
+use crate::error::suggestion;
 use crate::graph::op::{Binary, Unary};
 use crate::{Graph, Node};
 
@@ -52,6 +53,22 @@ const SIGNATURES: [(&str, &str); 22] = [
 
 pub(super) fn names() -> impl Iterator<Item = &'static str> {
     ELEMENTWISE.into_iter().map(|(name, _)| name).chain(SIGNATURES.into_iter().map(|(name, _)| name))
+}
+
+/// What to write in place of a function that does not exist. `is_value` if the name is defined as one.
+pub(super) fn advice(name: &str, is_value: bool) -> String {
+    match (name, suggestion(name, names())) {
+        ("ln", _) => "; the natural logarithm is `log`".into(),
+        _ if is_value => format!("; a product needs `*`, as in {name}*(…)"),
+        ("factorial" | "lfactorial", _) => "; the logarithm of x! is lgamma(x + 1)".into(),
+        ("dnorm" | "dt" | "dgamma" | "dbeta" | "dexp" | "dpois", _) => {
+            "; write the log density out, or use a built-in --model".into()
+        }
+        (_, hint) if hint.is_empty() => {
+            format!("; the functions are {}", names().collect::<Vec<_>>().join(", "))
+        }
+        (_, hint) => hint,
+    }
 }
 
 fn usage(name: &str) -> String {

@@ -102,6 +102,7 @@ fn leading_token(rest: &str) -> Result<(Token<'_>, usize), String> {
 fn unexpected_character(character: char) -> String {
     let advice = match character {
         '²' | '³' | '⁴' => "; write a power as x^2",
+        '~' => "; a formula is a log density, so a regression is -(y - a - b*t)^2 / (2*s^2) with --columns y",
         '|' => "; write an absolute value as abs(x)",
         '@' | '%' => "; write a matrix product as matmul(A, x)",
         '\'' | '"' => "; quote a column name with backticks",
