@@ -6,8 +6,10 @@ use super::density::Density;
 use super::run::MAX_STATISTICS;
 use super::{Graph, GraphModel, Record, tables};
 use crate::domain::Domain;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::saved;
+
+const KIND: &str = "graph";
 
 impl Graph {
     /// The graph as one JSON object.
@@ -17,7 +19,8 @@ impl Graph {
 
     /// Reads what [`Graph::to_json`] wrote.
     pub fn from_json(json: &str) -> Result<Self> {
-        let graph = Self(saved::parse(json, "graph")?);
+        let graph = Self(saved::parse(json, KIND)?);
+        graph.0.check_fields()?;
         graph.density()?;
         Ok(graph)
     }
@@ -29,24 +32,33 @@ impl Graph {
 
     /// Opens a saved graph.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        saved::read(path.as_ref(), Self::from_json)
+        saved::read(path.as_ref(), KIND, Self::from_json)
     }
 
     pub(super) fn density(&self) -> Result<Density> {
-        let Record { model, parameters, edges, path, names, settings, .. } = &self.0;
+        let Record { model, parameters, edges, names, .. } = &self.0;
+        let parameters = tables::read(*model, parameters, edges, &names.columns).ok_or_else(|| {
+            saved::damaged(KIND, "its parameters, edges and columns do not belong together")
+        })?;
+        Ok(Density::new(*model, &parameters))
+    }
+}
+
+impl Record {
+    fn check_fields(&self) -> Result<()> {
+        let Self { model, edges, path, names, settings, .. } = self;
+        saved::check_columns(KIND, names)?;
+        let nodes = names.columns.len();
         let is_quadratic = matches!(model, GraphModel::Gaussian | GraphModel::TruncatedGaussian);
-        let is_sound = (2..=MAX_STATISTICS).contains(&names.columns.len())
-            && names.covariates.is_empty()
-            && names.coding.domain == Domain::named(model.domain(), &[])?
-            && names.coding.levels.len() == if *model == GraphModel::Ising { names.columns.len() } else { 0 }
-            && names.coding.check(&names.columns).is_ok()
-            && path.iter().filter(|step| step.chosen).map(|step| step.edges).eq([edges.len()])
-            && settings
-                .origin
-                .as_ref()
-                .is_none_or(|origin| is_quadratic && origin.len() == names.columns.len());
-        let parameters = tables::read(*model, parameters, edges, &names.columns).filter(|_| is_sound);
-        let damaged = || Error::Input("the saved graph is damaged: its parts do not belong together".into());
-        Ok(Density::new(*model, &parameters.ok_or_else(damaged)?))
+        saved::check_fields(
+            KIND,
+            &[
+                ("columns", (2..=MAX_STATISTICS).contains(&nodes) && names.covariates.is_empty()),
+                ("domain", names.coding.domain == Domain::named(model.domain(), &[])?),
+                ("n", saved::is_positive(&self.n) && self.rows > 0),
+                ("path", path.iter().filter(|step| step.chosen).map(|step| step.edges).eq([edges.len()])),
+                ("origin", settings.origin.as_ref().is_none_or(|it| is_quadratic && it.len() == nodes)),
+            ],
+        )
     }
 }

@@ -5,25 +5,19 @@ use std::path::Path;
 
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::frame::Frame;
 use super::model::{Design, Model};
 use super::options::{Loss, MAX_EXPERTS, Net};
 use super::setup::MAX_COLUMNS;
 use super::{Expert, Network, Record};
-use crate::error::{Error, Result};
-use crate::saved;
+use crate::error::Result;
+use crate::saved::{self, is_positive};
 
+const KIND: &str = "network";
 const METADATA_KEY: &str = "steinfit";
-
-#[derive(Serialize, Deserialize)]
-struct Metadata {
-    #[serde(flatten)]
-    record: Record,
-    /// Of the tensors' bytes: the frame's and then the parameters', each in their own order.
-    crc32: u32,
-}
+const CHECKSUM_TENSOR: &str = "crc32";
 
 impl Network {
     /// The settings, the loss curve and any experts as one JSON object. A perceptron's weights are not in it.
@@ -43,9 +37,10 @@ impl Network {
     pub fn to_bytes(&self) -> Vec<u8> {
         let Frame { means, scales, axes, variances } = &self.frame;
         let frame = [means, scales, axes, variances].into_iter().flatten().flat_map(|it| it.to_le_bytes());
-        let bytes: Vec<u8> = frame.chain(self.params.iter().flat_map(|it| it.to_le_bytes())).collect();
-        let metadata = Metadata { record: self.record.clone(), crc32: crc32fast::hash(&bytes) };
-        let json = serde_json::to_string(&metadata).expect("a network holds only plain data");
+        let mut bytes: Vec<u8> = frame.chain(self.params.iter().flat_map(|it| it.to_le_bytes())).collect();
+        let json = serde_json::to_string(&self.record).expect("a network holds only plain data");
+        let crc32 = checksum(&json, &[&bytes]);
+        bytes.extend(crc32);
         let mut rest = bytes.as_slice();
         let views = layout(&self.record, &self.model).into_iter().map(|(name, dtype, shape)| {
             let data;
@@ -58,38 +53,36 @@ impl Network {
 
     /// Reads what [`Network::to_bytes`] wrote.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let foreign = |why: &dyn std::fmt::Display| {
-            Error::Input(format!("this is not a saved network, or it is damaged: {why}"))
-        };
-        let (_, header) = SafeTensors::read_metadata(bytes).map_err(|error| foreign(&error))?;
+        let (_, header) = SafeTensors::read_metadata(bytes).map_err(|error| saved::foreign(KIND, error))?;
         let json = header.metadata().as_ref().and_then(|it| it.get(METADATA_KEY));
-        let Metadata { record, crc32 } =
-            saved::parse(json.ok_or_else(|| foreign(&"it has no settings"))?, "network")?;
-        let damaged =
-            || Error::Input("the saved network is damaged: its parts do not belong together".into());
+        let json = json.ok_or_else(|| saved::foreign(KIND, "it has no settings"))?;
+        let record: Record = saved::parse(json, KIND)?;
+        let mismatched = || saved::damaged(KIND, "its parts do not belong together");
         if !record.is_coherent() {
-            return Err(damaged());
+            return Err(mismatched());
         }
         let (model, file) =
-            (Model::new(&record.design), SafeTensors::deserialize(bytes).map_err(|_| damaged())?);
+            (Model::new(&record.design), SafeTensors::deserialize(bytes).map_err(|_| mismatched())?);
         let read = |(name, dtype, shape): (String, Dtype, Vec<usize>)| {
             file.tensor(&name)
                 .ok()
                 .filter(|it| it.dtype() == dtype && it.shape() == shape)
                 .map(|it| it.data())
         };
-        let tensors: Vec<&[u8]> =
-            layout(&record, &model).into_iter().map(read).collect::<Option<_>>().ok_or_else(damaged)?;
+        let mut tensors: Vec<&[u8]> =
+            layout(&record, &model).into_iter().map(read).collect::<Option<_>>().ok_or_else(mismatched)?;
+        if tensors.pop().is_none_or(|stated| stated != checksum(json, &tensors)) {
+            return Err(saved::damaged(KIND, "it does not match its checksum"));
+        }
         let doubles =
             |index: usize| tensors[index].as_chunks().0.iter().copied().map(f64::from_le_bytes).collect();
         let frame = Frame { means: doubles(0), scales: doubles(1), axes: doubles(2), variances: doubles(3) };
         let params: Vec<f32> =
             tensors[4..].concat().as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
-        let is_sound = crc32fast::hash(&tensors.concat()) == crc32
-            && params.iter().all(|it| it.is_finite())
+        let is_sound = params.iter().all(|it| it.is_finite())
             && frame.means.iter().chain(&frame.axes).all(|it| it.is_finite())
             && frame.scales.iter().chain(&frame.variances).all(is_positive);
-        is_sound.then_some(Self { record, frame, model, params }).ok_or_else(damaged)
+        is_sound.then_some(Self { record, frame, model, params }).ok_or_else(mismatched)
     }
 
     /// Writes the safetensors file. An earlier file is replaced only once the new one is whole.
@@ -103,7 +96,15 @@ impl Network {
     }
 }
 
-/// The name, type and shape of each tensor.
+/// The settings count as much as the tensors: another level of noise, or order of columns, gives other scores.
+fn checksum(json: &str, tensors: &[&[u8]]) -> [u8; 4] {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(json.as_bytes());
+    tensors.iter().for_each(|bytes| hasher.update(bytes));
+    hasher.finalize().to_le_bytes()
+}
+
+/// The name, type and shape of each tensor. The checksum comes last.
 fn layout(record: &Record, model: &Model) -> Vec<(String, Dtype, Vec<usize>)> {
     let (columns, d) = (record.columns.len(), record.design.dimension);
     let frame = [
@@ -113,11 +114,8 @@ fn layout(record: &Record, model: &Model) -> Vec<(String, Dtype, Vec<usize>)> {
         ("variances", vec![d]),
     ];
     let frame = frame.into_iter().map(|(name, shape)| (name.into(), Dtype::F64, shape));
-    frame.chain(model.tensors().into_iter().map(|(name, shape)| (name, Dtype::F32, shape))).collect()
-}
-
-fn is_positive(value: &f64) -> bool {
-    value.is_finite() && *value > 0.0
+    let params = model.tensors().into_iter().map(|(name, shape)| (name, Dtype::F32, shape));
+    frame.chain(params).chain([(CHECKSUM_TENSOR.into(), Dtype::U32, vec![1])]).collect()
 }
 
 impl Record {
@@ -126,6 +124,7 @@ impl Record {
         let levels = &self.settings.noise_levels;
         net.takes(*loss)
             && self.columns.len() <= MAX_COLUMNS
+            && saved::are_column_names(&self.columns)
             && (1..=self.columns.len()).contains(dimension)
             && if *net == Net::Experts {
                 hidden.len() == 1 && hidden[0] >= *dimension

@@ -1,7 +1,7 @@
 //! Saved graphs: reading them, and their densities and draws against those of the same model in `fit`.
 
 use serde_json::{Value, json};
-use steinfit::{Error, Graph, GraphModel, GraphOptions, Saved};
+use steinfit::{Error, Graph, GraphModel, GraphOptions};
 
 use crate::common::{Textbook, assert_close, data, fit, map, zip};
 use crate::graph_common::{MODELS, chain, codes, graph, held_at, named};
@@ -111,14 +111,4 @@ fn a_damaged_graph_is_refused() {
             "{place}"
         );
     }
-}
-
-#[test]
-fn files_of_format_1_open_as_their_kind() {
-    let load = |name: &str| {
-        Saved::load(format!("{}/tests/data/format-1-{name}.json", env!("CARGO_MANIFEST_DIR"))).unwrap()
-    };
-    assert!(matches!(load("model"), Saved::Fit(_)));
-    let Saved::Graph(graph) = load("graph") else { panic!("it is a graph") };
-    assert_eq!(graph.sample(3, 0).unwrap().names, ["DAX", "SMI", "FTSE"]);
 }

@@ -40,6 +40,7 @@ fn damaged_files_are_refused() {
         (bytes[..bytes.len() - 4].to_vec(), "damaged"),
         (Vec::new(), "not a saved network"),
         (edited(&bytes, r#"format\":1"#, r#"format\":2"#), "newer steinfit"),
+        (edited(&bytes, "waiting", "waitinG"), "checksum"),
         (edited(&bytes, "[4,4,4]", "[4,5,4]"), "do not belong together"),
         (edited(&bytes, r#"dimension\":2"#, r#"dimension\":0"#), "do not belong together"),
     ] {
@@ -52,29 +53,12 @@ fn damaged_files_are_refused() {
 }
 
 #[test]
-fn no_changed_digit_causes_a_panic() {
-    let (bytes, mut refused) = (tiny(Net::Experts).to_bytes(), 0);
-    for index in (0..bytes.len()).filter(|index| bytes[*index].is_ascii_digit()) {
+fn any_changed_digit_of_the_settings_is_refused() {
+    let bytes = tiny(Net::Score).to_bytes();
+    let find = |text: &str| bytes.windows(text.len()).position(|it| it == text.as_bytes()).unwrap();
+    for index in (find("format")..find("]}}\"")).filter(|index| bytes[*index].is_ascii_digit()) {
         let mut changed = bytes.clone();
         changed[index] = if bytes[index] == b'0' { b'9' } else { b'0' };
-        match Network::from_bytes(&changed) {
-            Ok(network) => drop((network.to_string(), network.sample(1, 0, Sampler::Annealed))),
-            Err(_) => refused += 1,
-        }
-    }
-    assert!(refused > 30);
-}
-
-/// The files stand for those that users have saved. The scores were computed from their tensors in NumPy.
-#[test]
-fn format_1_keeps_its_meaning() {
-    let point = table([("eruptions", &[3.0]), ("waiting", &[60.0])]);
-    for (name, expected) in
-        [("score", [-3.26709625772, 0.128980791268]), ("experts", [-1.77538491448, 0.229462800928])]
-    {
-        let path = format!("{}/tests/data/format-1-{name}.safetensors", env!("CARGO_MANIFEST_DIR"));
-        let values = Network::load(path).unwrap().predict(&point, false, None).unwrap();
-        assert_close(values.column("score_eruptions").unwrap()[0], expected[0], 1e-9);
-        assert_close(values.column("score_waiting").unwrap()[0], expected[1], 1e-9);
+        assert!(matches!(Network::from_bytes(&changed), Err(Error::Input(_))), "{index}");
     }
 }

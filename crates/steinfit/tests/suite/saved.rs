@@ -1,9 +1,10 @@
-//! Saved fits. The files in tests/data stand for those on users' disks: never regenerate them.
+//! Saved fits.
 
 use serde_json::{Value, json};
 use steinfit::{Error, Fit, Method, Options};
 
 use crate::common::*;
+use crate::format_1::path;
 
 const MODEL_FILE_FIT: &str = include_str!("../data/format-1-model.json");
 const FORMULA_FIT: &str = include_str!("../data/format-1-formula.json");
@@ -79,10 +80,40 @@ fn fields_from_later_versions_are_ignored() {
 
 #[test]
 fn other_files_are_refused_with_the_reason() {
-    assert_contains(&refusal("format", json!(999)), &["newer"]);
+    assert_contains(&refusal("format", json!(0)), &["no known `format`"]);
     assert_contains(&refusal("kind", json!("predict")), &["not a fit"]);
     assert_contains(&refusal("parameters", json!([])), &["damaged"]);
     assert_contains(&refusal("columns", json!([])), &["damaged"]);
+    let message = |name| Fit::load(path(name)).unwrap_err().to_string();
+    assert_contains(&message("rows.csv"), &["rows.csv", "swapped with the data"]);
+    assert_contains(&message("format-1-score.safetensors"), &["a saved network, not a fit"]);
     let cut_short = Fit::from_json(&MODEL_FILE_FIT[..MODEL_FILE_FIT.len() / 2]).unwrap_err();
     assert_contains(&cut_short.to_string(), &["not a saved fit"]);
+}
+
+#[test]
+fn an_impossible_value_is_refused_by_name() {
+    for (file, place, value, field) in [
+        ("model", "/parameters/0/estimate", json!(-1), "estimate"),
+        ("model", "/parameters/1/estimate", json!(null), "estimate"),
+        ("model", "/parameters/1/fixed", json!(false), "covariance"),
+        ("model", "/level", json!(95), "level"),
+        ("model", "/n", json!(-5), "`n`"),
+        ("ksd", "/covariates/0", json!("y"), "columns"),
+        ("ksd", "/settings/scales/1", json!(0), "scales"),
+        ("ksd", "/settings/kernel/bandwidths/0", json!(-1), "kernel"),
+        ("ksd", "/settings/extent", json!([]), "extent"),
+        ("robust", "/settings/robust/0/1", json!(0), "robust"),
+        ("polygon", "/settings/edge_distances", json!([]), "edge_distances"),
+        ("labels", "/levels/0/0", json!("yes"), "levels"),
+        ("labels", "/columns/0", json!("a".repeat(70_000)), "columns"),
+    ] {
+        let text = std::fs::read_to_string(path(&format!("format-1-{file}.json"))).unwrap();
+        let mut json: Value = serde_json::from_str(&text).unwrap();
+        *json.pointer_mut(place).unwrap() = value;
+        assert_contains(
+            &Fit::from_json(&json.to_string()).expect_err(place).to_string(),
+            &["damaged", field],
+        );
+    }
 }
