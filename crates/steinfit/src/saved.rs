@@ -20,6 +20,8 @@ use crate::rows::ColumnNames;
 pub(crate) const FORMAT: u32 = 1;
 /// More than a table allows, and few enough for a printed column's width.
 const MAX_NAME_BYTES: usize = 10_000;
+/// A domain's chart reaches no further than this from an end.
+const MAX_END: f64 = 1e100;
 
 /// Whatever a saved file holds.
 #[derive(Clone, Debug)]
@@ -113,12 +115,14 @@ pub(crate) fn are_column_names<'a>(names: impl IntoIterator<Item = &'a String>) 
 /// Fails unless the columns, their domain and their coding could be those of a fit or a graph.
 pub(crate) fn check_columns(kind: &str, names: &ColumnNames) -> Result<()> {
     let ColumnNames { columns, coding, .. } = names;
+    let has_usable_ends =
+        coding.domain.bounds().iter().flatten().all(|end| end.is_infinite() || end.abs() <= MAX_END);
     let spins = if coding.domain == Domain::Binary { columns.len() } else { 0 };
     check_fields(
         kind,
         &[
             ("columns", !columns.is_empty() && are_column_names(names.inputs())),
-            ("domain", coding.check(columns).is_ok() && coding.domain.is_sound()),
+            ("domain", coding.check(columns).is_ok() && coding.domain.is_sound() && has_usable_ends),
             ("levels", coding.levels.len() == spins && coding.levels.iter().all(|[low, high]| low != high)),
         ],
     )

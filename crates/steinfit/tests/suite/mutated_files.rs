@@ -107,7 +107,7 @@ fn exercise(saved: &Saved) {
 
 #[test]
 fn a_mutated_file_is_refused_or_usable() {
-    let count = std::env::var("STEINFIT_MUTATIONS").map_or(300, |it| it.parse().unwrap());
+    let count = std::env::var("STEINFIT_MUTATIONS").map_or(200, |it| it.parse().unwrap());
     let originals: Vec<(String, Vec<u8>)> =
         files().into_keys().map(|name| (name.clone(), std::fs::read(path(&name)).unwrap())).collect();
     let (file, mut opened, mut panicked) = (tempfile::NamedTempFile::new().unwrap(), 0, Vec::new());

@@ -104,6 +104,7 @@ fn an_impossible_value_is_refused_by_name() {
         ("ksd", "/settings/kernel/bandwidths/0", json!(-1), "kernel"),
         ("ksd", "/settings/extent", json!([]), "extent"),
         ("robust", "/settings/robust/0/1", json!(0), "robust"),
+        ("robust", "/domain/interval/lower", json!(-1e300), "domain"),
         ("polygon", "/settings/edge_distances", json!([]), "edge_distances"),
         ("labels", "/levels/0/0", json!("yes"), "levels"),
         ("labels", "/columns/0", json!("a".repeat(70_000)), "columns"),
