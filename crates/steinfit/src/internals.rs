@@ -201,7 +201,8 @@ impl Density {
 
     /// Fails if it is no density.
     pub fn normalized(self) -> Result<Self> {
-        Ok(Self { log_mass: self.law.log_mass(&self.law.measure("a plot")?, &[])?, ..self })
+        let measure = self.law.measure().map_err(|it| it.refusing("a plot", "use draws"))?;
+        Ok(Self { log_mass: self.law.log_mass(&measure, &[])?, ..self })
     }
 
     /// Its logarithm, from columns of the domain's coordinates, which are not checked.

@@ -97,9 +97,13 @@ impl Coding {
         };
         match (&self.domain, self.domain.bounds()) {
             (domain, Some([lower, upper])) if point.iter().any(|value| !(lower..=upper).contains(value)) => {
+                let rescale = if point.iter().any(|it| *it > upper) {
+                    " rescale the column (percentages by 100),"
+                } else {
+                    ""
+                };
                 let fault = format!(
-                    "is outside {domain}; correct it, write NA to leave the row out, rescale \
-                     the column (percentages by 100), or choose another model or domain"
+                    "is outside {domain}; correct it, write NA to leave the row out,{rescale} or choose another model or domain"
                 );
                 require(point, &|_, value| (lower..=upper).contains(&value), &fault)?;
             }

@@ -82,6 +82,7 @@ pub(crate) fn choose_levels(
 }
 
 fn at_most_two(name: &str, seen: &[Sighting]) -> Result<Vec<Level>> {
+    const MOST_LISTED: usize = 6;
     let mut levels: Vec<Level> = seen.iter().map(|it| it.level.clone()).collect();
     levels.sort_by(Level::order);
     if levels.len() > 2 {
@@ -89,6 +90,11 @@ fn at_most_two(name: &str, seen: &[Sighting]) -> Result<Vec<Level>> {
     }
     match seen.iter().min_by_key(|it| it.count).filter(|_| levels.len() > 2) {
         None => Ok(levels),
+        Some(_) if levels.len() > MOST_LISTED => Err(Error::Input(format!(
+            "column `{name}`: a spin has two values, but this column has {} or more; choose other columns with \
+             --columns, or another model",
+            levels.len()
+        ))),
         Some(Sighting { level, first_line, .. }) => Err(Error::Input(format!(
             "line {first_line}, column `{name}`: a spin has two values, but this column has {}. Correct `{level}`, \
              write NA to leave its rows out, or choose other columns with --columns",

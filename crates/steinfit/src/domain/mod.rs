@@ -94,6 +94,7 @@ impl Domain {
                     "interval" => "an interval needs a lower end and a larger upper one, as in --domain \
                                    interval:0:100, or `x: interval(0, 100)` in a model file"
                         .into(),
+                    "circle" => "angles are on --domain torus, even a single one".into(),
                     _ if Self::DECLARABLE.contains(&name) => format!("the domain `{name}` takes no numbers"),
                     _ => format!(
                         "unknown domain `{name}`{}",

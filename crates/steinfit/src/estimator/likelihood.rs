@@ -75,8 +75,14 @@ impl GradientSums {
 impl<'a> Likelihood<'a> {
     pub fn new(model: &mut Model, form: &Form, derivatives: &Derivatives, rows: &'a Rows) -> Result<Self> {
         let pilot = rows.pilot();
-        let measure =
-            Measure::new(&model.domain, &vec![UNKNOWN_EXTENT; model.dimension], "--method mle")?.over(&pilot);
+        let others = if model.domain.is_discrete() {
+            "use --method mpf or cd"
+        } else {
+            "use --method efficient or cd"
+        };
+        let measure = Measure::new(&model.domain, &vec![UNKNOWN_EXTENT; model.dimension])
+            .map_err(|it| it.refusing("--method mle", others))?
+            .over(&pilot);
         if model.domain == Domain::Binary
             && pilot.layout.covariates > 0
             && model.dimension > MAX_SPINS_PER_ROW

@@ -7,6 +7,7 @@ use super::setup::Setup;
 use crate::error::{Error, Result, Warning, listed};
 use crate::model::{Density, Form, Model};
 use crate::options::Method;
+use crate::quadrature::MAX_DIMENSION;
 
 /// A closed form knows nothing of bounds.
 pub(super) fn check_bounds(model: &Model, declared: &[f64]) -> Result<()> {
@@ -94,8 +95,13 @@ pub(super) fn blame_columns(error: Error, problem: &Problem) -> Error {
         .map(|it| it + "; choose others with --columns")
         .or_else(|| separation(problem, message.contains("converge")));
     let finding = message.split(". ").next().unwrap_or(message);
-    cause.map_or(error.clone(), |cause| {
-        Error::Estimation(format!("{finding}. The likely cause is that {cause}"))
+    let can_integrate = problem.names.coding.domain.freedom(pilot.layout.dimension) <= MAX_DIMENSION;
+    Error::Estimation(match cause {
+        Some(cause) => format!("{finding}. The likely cause is that {cause}"),
+        None if can_integrate && problem.method != Method::Mle => {
+            message.replace("another --method", "--method mle")
+        }
+        None => message.clone(),
     })
 }
 

@@ -6,7 +6,7 @@ use super::settings::{KernelSettings, Settings};
 use super::{Estimate, Fit, Record};
 use crate::domain::Domain;
 use crate::internals::{Outline, Variables};
-use crate::model::ModelText;
+use crate::model::{ModelText, summary};
 use crate::options::{Method, Rank};
 use crate::rows::ColumnNames;
 
@@ -64,7 +64,10 @@ impl Outline {
 
 fn header(record: &Record) -> Vec<(&'static str, String)> {
     let model = match &record.model {
-        ModelText::File { name, .. } => name.clone(),
+        ModelText::File { name, source } => match summary(source) {
+            "" => name.clone(),
+            summary => format!("{name}: {summary}"),
+        },
         ModelText::Formula { formula } => format!("log q = {formula}"),
     };
     let names = &record.names;
@@ -100,8 +103,14 @@ fn header(record: &Record) -> Vec<(&'static str, String)> {
     };
     let Settings { robust, diffusion, joint, kernel, .. } = &record.settings;
     let robust = if robust.is_some() { "robust " } else { "" };
-    let mut lines =
-        vec![("Model", model), ("Data", data), ("Method", format!("{robust}{method} ({solver}){objective}"))];
+    let mut lines = vec![("Model", model), ("Data", data)];
+    lines.extend(
+        describe_indices(record)
+            .into_iter()
+            .zip(std::iter::once("Index").chain(std::iter::repeat("")))
+            .map(|(line, label)| (label, line)),
+    );
+    lines.push(("Method", format!("{robust}{method} ({solver}){objective}")));
     lines.extend(
         diffusion.iter().map(|it| ("", format!("diffusion {it}{}", if *joint { ", joint" } else { "" }))),
     );
@@ -109,6 +118,17 @@ fn header(record: &Record) -> Vec<(&'static str, String)> {
     lines.extend(names.coding.describe_levels(&names.columns).map(|it| ("Coding", it)));
     lines.push(("Errors", errors));
     lines
+}
+
+/// Which column each index stands for, where there are too many to count along.
+fn describe_indices(record: &Record) -> Vec<String> {
+    let columns = &record.names.columns;
+    if !(5..=60).contains(&columns.len()) || record.parameters.iter().all(|it| !it.name.contains('[')) {
+        return Vec::new();
+    }
+    let numbered: Vec<String> =
+        columns.iter().zip(1..).map(|(name, index)| format!("{index} {name}")).collect();
+    numbered.chunks(6).map(|line| line.join(", ")).collect()
 }
 
 pub(crate) fn describe_data(names: &ColumnNames, n: f64, rows: usize) -> String {

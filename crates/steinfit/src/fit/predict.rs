@@ -33,7 +33,7 @@ impl Fit {
             [_] => names.push("score".into()),
             columns => names.extend(columns.iter().map(|column| format!("score_{column}"))),
         }
-        let measure = normalize.then(|| law.measure("--normalize")).transpose()?;
+        let measure = normalize.then(|| law.measure()).transpose().map_err(|it| it.refusing_normalize())?;
         // By the bits of the covariates.
         let mut log_masses: HashMap<Vec<u64>, f64> = HashMap::new();
         if let Some(measure) = measure.as_ref().filter(|_| self.0.names.covariates.is_empty()) {

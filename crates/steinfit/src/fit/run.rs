@@ -2,25 +2,22 @@
 
 use super::checks::{blame_columns, check_defined, dominant_row};
 use super::estimates::Quantities;
+use super::guess::start_at_the_data;
+use super::mass::check_mass;
 use super::problem::Problem;
 use super::rough::{Gaps, Gauge};
-
 use super::solution::Solution;
 use super::start::{centre_kernel, solve};
 use super::{Fit, Record, RowValues};
-use crate::domain::Domain;
-use crate::error::{Result, Warning};
+use crate::error::{Error, Result, Warning};
 use crate::estimator::{MAX_UNKNOWNS_WITH_ERRORS, Points};
-use crate::inference::{Scatter, Uncertainty, bootstrap, find_infinite_mass};
+use crate::inference::{Scatter, Uncertainty, bootstrap};
 use crate::linalg::Factor;
 use crate::model::{Density, LONGITUDE, Model};
 use crate::options::{Method, Options};
 use crate::saved::FORMAT;
 use crate::solve::Simplex;
 use crate::table::Table;
-
-/// Rows at whose covariates the fit is checked for being a density.
-const COVARIATE_ROWS: usize = 8;
 
 /// Fits a model to a table.
 ///
@@ -38,22 +35,22 @@ pub fn fit(table: &Table, options: &Options) -> Result<Fit> {
     if problem.method == Method::Ksd {
         centre_kernel(&mut problem, &mut model, options, None);
     }
-    let mut solution = solve(&problem, &mut model).map_err(|error| blame_columns(error, &problem))?;
+    let mut solution = match solve(&problem, &mut model) {
+        Err(Error::Estimation(_)) if start_at_the_data(&problem, &mut model, options) => {
+            solve(&problem, &mut model)
+        }
+        first => first,
+    }
+    .map_err(|error| blame_columns(error, &problem))?;
     warnings.append(&mut solution.warnings);
     let Solution { setup, estimator, minimum, declared, .. } = &solution;
     let density = Density::new(&mut model, declared)?;
     check_defined(&problem, &density)?;
+    warnings.extend(dominant_row(setup, &mut model, &minimum.theta, estimator.is_quadratic()));
     if problem.method != Method::Mle {
-        let mut origins =
-            problem.inner_points(if problem.names.covariates.is_empty() { 1 } else { COVARIATE_ROWS });
-        if problem.names.covariates.is_empty() && model.domain == Domain::Real {
-            origins = vec![problem.spreads.iter().map(|spread| spread.centre).collect()];
-        }
-        let fault = find_infinite_mass(&density, &problem.names, &origins, &problem.scales());
-        warnings.extend(fault.map(|fault| Warning::new("not-normalizable", format!("the fit is {fault}"))));
+        warnings.extend(check_mass(&problem, &mut model, &density, &warnings)?);
     }
 
-    warnings.extend(dominant_row(setup, &mut model, &minimum.theta, estimator.is_quadratic()));
     let quantities = Quantities::new(&mut model, &setup.form, &minimum.theta)?;
     let mut uncertainty = Uncertainty::default();
     if options.standard_errors && !minimum.theta.is_empty() {

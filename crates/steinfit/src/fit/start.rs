@@ -3,13 +3,14 @@
 use super::improve::improve;
 use super::problem::Problem;
 use super::setup::Setup;
+use super::slips::likely_slips;
 use super::solution::{Solution, solve_from};
 use super::trend::Residuals;
 use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::estimator::{Contrast, Derivatives};
 use crate::kernel::median_distance;
-use crate::model::Model;
+use crate::model::{Density, Model};
 use crate::options::{Method, Options, Rank};
 use crate::rows::Spread;
 use crate::solve::{Unknown, minimize};
@@ -169,17 +170,18 @@ fn likelihood_start(problem: &Problem, model: &mut Model) -> Result<Vec<f64>> {
         false => first_estimate(problem, model),
     };
     let mut best: Option<(f64, Vec<f64>)> = None;
-    for candidate in matched.into_iter().chain([stated]) {
+    for candidate in matched.into_iter().chain([stated.clone()]) {
         let value = likelihood.value(&model.free_values(&candidate))?;
         if value.is_finite() && best.as_ref().is_none_or(|(lowest, _)| value < *lowest) {
             best = Some((value, candidate));
         }
     }
-    best.map(|(_, start)| start).ok_or_else(|| {
-        Error::Estimation(
-            "the likelihood does not exist at the starting values or at the default method's fit: the density's \
-             integral is infinite there, or it is zero on some row. Give other values with --init"
-                .into(),
-        )
-    })
+    if let Some((_, start)) = best {
+        return Ok(start);
+    }
+    Err(Error::Estimation(format!(
+        "the likelihood does not exist at the starting values or at the default method's fit: the density's \
+         integral is infinite there, or it is zero on some row. Give other values with --init{}",
+        likely_slips(problem, &Density::new(model, &stated)?)
+    )))
 }

@@ -78,7 +78,8 @@ fn heavy_tail(
                 .flat_map(|ray| &mut ray.direction)
                 .for_each(|it| *it = it.copysign([1.0, -1.0][side]));
         }
-        let radii = || (0..RADII).map(|step| 10f64.powf(f64::from(step) / 2.0));
+        // From whole numbers, round radii would land on the poles of lgamma, and miss the growth between them.
+        let radii = || (0..RADII).map(|step| 10f64.powf(f64::from(step) / 2.0 + 0.003));
         rays.chunks(64).find_map(|rays| {
             let points: Vec<Vec<f64>> =
                 rays.iter().flat_map(|ray| radii().map(|r| at(&ray.direction, r))).collect();

@@ -41,9 +41,33 @@ pub fn models() -> &'static [BuiltinModel] {
     ]
 }
 
+/// What to type for a model that goes by another name here, or was misspelt.
+pub(super) fn suggestion(name: &str) -> Option<String> {
+    let known = match name.to_lowercase().replace(['-', '_', ' '], "").as_str() {
+        "gaussian" | "gauss" => "`normal` or `multivariate-normal`",
+        "t" | "student" => "`student-t`",
+        "cauchy" => "`student-t` with --fix nu=1",
+        "exponential" => "`gamma` with --fix shape=1",
+        "poisson" => "`conway-maxwell-poisson` with --fix nu=1",
+        "lognormal" => "`normal`, on the logarithms of the data",
+        "vmf" | "fisher" => "`von-mises-fisher`",
+        "kent" => "`fisher-bingham`",
+        _ => {
+            return steinfit_expr::nearest(name, models().iter().map(|it| it.name))
+                .map(|it| format!("`{it}`"));
+        }
+    };
+    Some(known.into())
+}
+
 impl BuiltinModel {
     /// One line that says what it is.
     pub fn summary(&self) -> &'static str {
-        self.source.lines().next().unwrap_or_default().trim_start_matches("# ")
+        summary(self.source)
     }
+}
+
+/// A model file's first line, if that is a comment.
+pub(crate) fn summary(source: &str) -> &str {
+    source.lines().next().and_then(|line| line.strip_prefix('#')).unwrap_or_default().trim()
 }

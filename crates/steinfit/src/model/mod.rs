@@ -1,6 +1,7 @@
 //! A model: its graph, its parameters and which of them are free.
 
 mod builtin;
+mod columns;
 mod density;
 mod roughness;
 mod source;
@@ -13,6 +14,7 @@ use crate::domain::{Domain, Neighbour};
 use crate::error::{Error, Result, alternatives, listed};
 use crate::rows::ColumnNames;
 use crate::solve::Unknown;
+pub(crate) use builtin::summary;
 pub use builtin::{BuiltinModel, models};
 pub(crate) use density::Density;
 pub(crate) use roughness::{Flaw, Probe};

@@ -88,7 +88,8 @@ impl Network {
             let (mut field, points) = (Field::new(&self.model, params), transposed(columns).concat());
             points.chunks(256 * d).flat_map(|points| field.at(level, points).log_densities.clone()).collect()
         };
-        let quadrature = Quadrature::new(&Domain::Real, &vec![[0.0, 1.0]; d], "--normalize")?;
+        let quadrature =
+            Quadrature::new(&Domain::Real, &vec![[0.0, 1.0]; d]).map_err(|it| it.refusing_normalize())?;
         let (placed, modes) = quadrature.surveyed(&log_density, 1 << 14, &[]);
         let partition = (placed.integrate(&log_density, &modes))
             .ok_or_else(|| Error::Estimation("the network's density is too irregular to integrate".into()))?;

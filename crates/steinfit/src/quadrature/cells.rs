@@ -15,6 +15,8 @@ pub(super) const NODES: usize = 17;
 /// The coarse rule's relative error, for each dimension. The fine rule is far better on a smooth density.
 const TOLERANCE: [f64; MAX_DIMENSION] = [1e-10, 1e-6];
 const LARGEST_ERROR: f64 = 1e-4;
+/// A log density as large as this has no digits left after the point.
+const LARGEST_LOG: f64 = 1e15;
 const MAX_NEW_CELLS: usize = 4000;
 const MAX_ROUNDS: usize = 200;
 
@@ -75,7 +77,8 @@ impl Partition {
             let mass: f64 = cells.iter().map(|cell| cell.mass * unit(cell)).sum();
             let error_of = |cell: &Cell| cell.errors.iter().sum::<f64>() * unit(cell) / mass;
             let error: f64 = cells.iter().map(error_of).sum();
-            if !top.is_finite() || cells.iter().any(|cell| cell.rim_peak(rim) - top > (tolerance * mass).ln())
+            if top.abs() >= LARGEST_LOG
+                || cells.iter().any(|cell| cell.rim_peak(rim) - top > (tolerance * mass).ln())
             {
                 break;
             }

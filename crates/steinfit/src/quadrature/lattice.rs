@@ -3,9 +3,8 @@
 use rand::distr::{Distribution, weighted::WeightedIndex};
 use rand::{Rng, RngExt};
 
-use super::{Columns, LogIntegrand, Nodes};
+use super::{Columns, LogIntegrand, Nodes, TooManyDimensions};
 use crate::domain::Domain;
-use crate::error::{Error, Result};
 
 const MAX_SPINS: usize = 20;
 const MAX_COUNTS: usize = 3;
@@ -38,12 +37,11 @@ pub(crate) struct States {
 }
 
 impl Lattice {
-    /// `purpose` begins the message if there are too many columns.
-    pub fn new(domain: &Domain, dimension: usize, purpose: &str) -> Result<Self> {
+    pub fn new(domain: &Domain, dimension: usize) -> Result<Self, TooManyDimensions> {
         let is_binary = *domain == Domain::Binary;
         if dimension > if is_binary { MAX_SPINS } else { MAX_COUNTS } {
-            return Err(Error::Input(format!(
-                "{purpose} sums over all states, which it can do for {MAX_SPINS} spins or {MAX_COUNTS} counts, \
+            return Err(TooManyDimensions(format!(
+                "sums over all states, which it can do for {MAX_SPINS} spins or {MAX_COUNTS} counts, \
                  not for {dimension}"
             )));
         }

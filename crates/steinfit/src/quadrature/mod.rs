@@ -18,7 +18,7 @@ pub(crate) use lattice::{Lattice, States};
 pub(crate) use modes::{Mode, climb};
 use substitution::Substitution;
 
-const MAX_DIMENSION: usize = 2;
+pub(crate) const MAX_DIMENSION: usize = 2;
 
 /// The centre and scale of a coordinate of which nothing is known. A chart takes NaN for its origin.
 pub(crate) const UNKNOWN_EXTENT: [f64; 2] = [f64::NAN, 1.0];
@@ -38,6 +38,20 @@ pub(crate) struct Nodes {
     pub error: f64,
 }
 
+/// Why there is no way to find the mass, as the rest of a sentence.
+#[derive(Debug)]
+pub(crate) struct TooManyDimensions(String);
+
+impl TooManyDimensions {
+    pub fn refusing(self, purpose: &str, alternative: &str) -> Error {
+        Error::Input(format!("{purpose} {}; {alternative}", self.0))
+    }
+
+    pub fn refusing_normalize(self) -> Error {
+        self.refusing("--normalize", "leave it out for the log density up to a constant")
+    }
+}
+
 /// A way to find a density's total mass.
 pub(crate) enum Measure {
     Integral(Box<Quadrature>),
@@ -45,12 +59,12 @@ pub(crate) enum Measure {
 }
 
 impl Measure {
-    /// Placed by each coordinate's centre and scale. `purpose` begins the message if there are too many.
-    pub fn new(domain: &Domain, extent: &[[f64; 2]], purpose: &str) -> Result<Self> {
+    /// Placed by each coordinate's centre and scale.
+    pub fn new(domain: &Domain, extent: &[[f64; 2]]) -> Result<Self, TooManyDimensions> {
         if domain.is_discrete() {
-            Lattice::new(domain, extent.len(), purpose).map(Self::Sum)
+            Lattice::new(domain, extent.len()).map(Self::Sum)
         } else {
-            Quadrature::new(domain, extent, purpose).map(|it| Self::Integral(it.into()))
+            Quadrature::new(domain, extent).map(|it| Self::Integral(it.into()))
         }
     }
 
@@ -69,6 +83,14 @@ impl Measure {
             Self::Sum(lattice) => Some(lattice.sum(log_density, &seeds.points())?.nodes),
         }
     }
+
+    /// A quick picture of a broad density, where there is one. Its error is unknown.
+    pub fn coarse_nodes(&self, log_density: LogIntegrand) -> Option<Nodes> {
+        match self {
+            Self::Integral(quadrature) => quadrature.coarse_nodes(log_density),
+            Self::Sum(_) => None,
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -80,12 +102,12 @@ pub(crate) struct Quadrature {
 }
 
 impl Quadrature {
-    /// Placed by each coordinate's centre and scale. `purpose` begins the message if there are too many.
-    pub fn new(domain: &Domain, extent: &[[f64; 2]], purpose: &str) -> Result<Self> {
+    /// Placed by each coordinate's centre and scale.
+    pub fn new(domain: &Domain, extent: &[[f64; 2]]) -> Result<Self, TooManyDimensions> {
         let (dimension, freedom) = (extent.len(), domain.freedom(extent.len()));
         if freedom > MAX_DIMENSION {
-            return Err(Error::Input(format!(
-                "{purpose} integrates the density, which it can do in one or two dimensions, not {freedom}"
+            return Err(TooManyDimensions(format!(
+                "integrates the density, which it can do in one or two dimensions, not {freedom}"
             )));
         }
         let (chart, mut graph) = (Chart::new(domain, dimension, Purpose::Quadrature), Graph::default());
@@ -200,6 +222,29 @@ impl Quadrature {
         })
     }
 
+    /// The midpoint rule in t, out to 27 scales.
+    fn coarse_nodes(&self, log_density: LogIntegrand) -> Option<Nodes> {
+        const REACH: f64 = 4.0;
+        let Substitution::Sinh { .. } = self.substitution else { return None };
+        let side: usize = if self.chart.size == 1 { 192 } else { 48 };
+        let (width, count) = (2.0 * REACH / side as f64, side.pow(self.chart.size as u32));
+        let along = |axis: usize| {
+            (0..count).map(|node| ([node % side, node / side][axis] as f64 + 0.5) * width - REACH).collect()
+        };
+        let t: Columns = (0..self.chart.size).map(along).collect();
+        let values = self.in_cells(log_density, &t);
+        let top =
+            Some(values.iter().copied().fold(f64::NEG_INFINITY, f64::max)).filter(|it| it.is_finite())?;
+        let heights: Vec<f64> = values.iter().map(|it| (it.max(f64::NEG_INFINITY) - top).exp()).collect();
+        let total: f64 = heights.iter().sum();
+        Some(Nodes {
+            coordinates: self.onto_domain(&self.clamped(&self.substitution.apply(&t).0)).0,
+            weights: heights.iter().map(|height| height / total).collect(),
+            log_mass: top + total.ln() + self.chart.size as f64 * width.ln(),
+            error: f64::INFINITY,
+        })
+    }
+
     /// At least one independent point x.
     pub fn draw(
         &self,
@@ -220,7 +265,7 @@ mod tests {
     use super::*;
 
     fn log_mass(dimension: usize, seed: f64, log_density: impl Fn(f64, f64) -> f64) -> Option<f64> {
-        let quadrature = Quadrature::new(&Domain::Real, &vec![[0.0, 1.0]; dimension], "").unwrap();
+        let quadrature = Quadrature::new(&Domain::Real, &vec![[0.0, 1.0]; dimension]).unwrap();
         let integrand =
             |x: &[Vec<f64>]| (0..x[0].len()).map(|i| log_density(x[0][i], x[dimension - 1][i])).collect();
         let partition = quadrature.integrate(&integrand, &[vec![seed; dimension]])?;

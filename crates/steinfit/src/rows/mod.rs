@@ -4,10 +4,12 @@
 mod block;
 mod decoder;
 mod load;
+mod names;
 mod store;
 mod summary;
 mod sums;
 mod survey;
+mod tally;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -21,13 +23,14 @@ use crate::progress::Monitor;
 use crate::remote::{Encoded, Partitions, Request, needs_all_rows};
 pub(crate) use block::{Block, Chunk, Layout, at_points, transposed};
 pub(crate) use decoder::{Decoder, add_sightings, labelled_spins, sightings};
-use load::Tally;
-pub(crate) use load::{ColumnNames, load, read};
+pub(crate) use load::{load, read};
+pub(crate) use names::ColumnNames;
 pub(crate) use store::Store;
 use store::{CHUNK_ROWS, MEMORY_BUDGET};
 pub(crate) use summary::{MAD_TO_SD, Spread, Summarizer, median};
 pub(crate) use sums::{GramSlot, Plan, Sums, SumsAt, SymmetricSlot, VectorSlot};
 pub(crate) use survey::Survey;
+use tally::Tally;
 
 /// The most rows in the pilot sample.
 const PILOT_ROWS: usize = 10_000;

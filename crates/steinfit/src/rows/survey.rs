@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::load::Tally;
-use super::{Chunk, ColumnNames, Layout, PILOT_ROWS, pilot_rows, read, transposed};
+use super::{Chunk, ColumnNames, Layout, PILOT_ROWS, Tally, pilot_rows, read, transposed};
 use crate::error::Result;
 use crate::progress::Monitor;
 use crate::table::Table;

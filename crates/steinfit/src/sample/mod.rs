@@ -19,7 +19,9 @@ use steinfit_io::Field;
 use crate::domain::{Domain, not_periodic};
 use crate::error::{Error, Result, Warning, listed};
 use crate::model::{Density, Model};
-use crate::quadrature::{Columns, Lattice, Measure, Partition, Quadrature, States, UNKNOWN_EXTENT};
+use crate::quadrature::{
+    Columns, Lattice, Measure, Partition, Quadrature, States, TooManyDimensions, UNKNOWN_EXTENT,
+};
 use crate::rows::{ColumnNames, transposed};
 use crate::table::Table;
 use chains::Chains;
@@ -70,8 +72,8 @@ impl Law {
         Ok(Self { density: Density::new(&mut model, &params)?, model, names, extent, unsigned_angles })
     }
 
-    pub fn measure(&self, purpose: &str) -> Result<Measure> {
-        Measure::new(&self.model.domain, &self.extent, purpose)
+    pub fn measure(&self) -> Result<Measure, TooManyDimensions> {
+        Measure::new(&self.model.domain, &self.extent)
     }
 
     pub fn log_mass(&self, measure: &Measure, covariates: &[f64]) -> Result<f64> {
@@ -88,7 +90,7 @@ impl Law {
 
     fn no_mass(&self, covariates: &[f64]) -> Error {
         Error::Estimation(format!(
-            "the model is not a density on {}{}: its total mass is infinite or zero, or too irregular to find",
+            "the model is not a density on {}{}: its total mass is infinite or zero, or too irregular to find. Check its --domain, or use --method mle, whose fit is always a density",
             self.model.domain,
             self.given(covariates)
         ))
@@ -120,18 +122,18 @@ impl Law {
         self.check_periodic(&rows[0])?;
         let (log_density, inputs) = (self.model.definition.log_density, self.names.layout().inputs());
         // Several wide counts have too many states to list.
-        let measure = self.measure("sampling").and_then(|measure| match measure {
+        let is_listable = |measure: &Measure| match measure {
             Measure::Sum(lattice) if self.model.domain == Domain::Counts && self.model.dimension > 1 => {
-                self.states(lattice, &rows[0]).map(|_| measure)
+                self.states(*lattice, &rows[0]).is_ok()
             }
-            _ => Ok(measure),
-        });
-        let engine = match measure {
-            Ok(measure) => Engine::Independent(measure),
-            Err(_) if self.model.domain.is_discrete() => {
+            _ => true,
+        };
+        let engine = match self.measure().ok().filter(is_listable) {
+            Some(measure) => Engine::Independent(measure),
+            None if self.model.domain.is_discrete() => {
                 Engine::Gibbs(Sweep::new(&mut self.model, log_density, inputs, 0)?)
             }
-            Err(_) => Engine::Chains(Chains::new(&mut self.model)?.into()),
+            None => Engine::Chains(Chains::new(&mut self.model)?.into()),
         };
         let draw = |(index, covariates): (usize, &Vec<f64>)| -> Result<(Columns, Option<ChainDiagnostics>)> {
             let mut random = ChaCha8Rng::seed_from_u64(seed);

@@ -111,5 +111,8 @@ fn columns_that_are_probably_not_meant_get_a_warning() {
 #[test]
 fn a_diffusion_that_biases_the_fit_to_where_it_looks_valid_is_still_reported() {
     let data = simulate(&fixed(Options::model("gamma"), "shape=0.1 rate=1"), 500);
-    assert_eq!(warning_codes(&fit(&data, &Options::model("gamma").diffusion("sqrt(x)"))), ["boundary"]);
+    assert_eq!(
+        warning_codes(&fit(&data, &Options::model("gamma").diffusion("sqrt(x)"))),
+        ["boundary", "misplaced-mass"]
+    );
 }

@@ -70,7 +70,8 @@ fn a_saddle_is_not_a_density() {
 
 #[test]
 fn a_density_with_heavy_tails_gets_no_warning() {
-    let fit = fit(&data("student"), &Options::model("student-t").fix("nu", 1.0));
+    let x = draws(rand_distr::Cauchy::new(25.0, 10.0).unwrap(), 300, 0);
+    let fit = fit(&table([("x", &x)]), &Options::model("student-t").fix("nu", 1.0));
     assert_eq!(warning_codes(&fit), [""; 0]);
 }
 

@@ -61,3 +61,18 @@ fn a_value_outside_the_bounds_is_refused() {
         }
     }
 }
+
+#[test]
+fn a_formula_finds_its_location_and_scale_far_from_one() {
+    let x = map(&column("student", "x"), |x| 5e5 + 40.0 * x);
+    let rows = table([("x", &x)]);
+    let normal = fit(&rows, &Options::formula("-(x - m)^2/(2*s^2)"));
+    Textbook::mean(&x).assert_matches(&normal, "m");
+    Textbook::sd(&x).assert_matches(&normal, "s");
+
+    let typed = Options::formula("-(nu + 1)/2 * log(1 + ((x - loc)/scale)^2/nu)");
+    assert_same_estimates(
+        &fit(&data("student"), &typed),
+        &fit(&data("student"), &Options::model("student-t")),
+    );
+}

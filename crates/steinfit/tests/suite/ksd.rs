@@ -104,7 +104,7 @@ fn the_default_rank_is_recorded_and_lands_beside_the_exact_estimate() {
 #[test]
 fn ties_get_a_warning_and_a_bandwidth() {
     let x: Vec<f64> = (0..100).map(|row| if row < 80 { 0.0 } else { f64::from(row - 90) }).collect();
-    assert_eq!(warning_codes(&fit(&table([("x", &x)]), &ksd("normal"))), ["ties"]);
+    assert_eq!(warning_codes(&fit(&table([("x", &x)]), &ksd("normal"))), ["ties", "misplaced-mass"]);
 }
 
 #[test]

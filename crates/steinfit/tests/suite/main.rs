@@ -27,6 +27,7 @@ mod ksd;
 mod ksd_definition;
 mod ksd_pinned;
 mod likelihood;
+mod mass;
 mod minibatches;
 mod network_input;
 mod network_saved;

@@ -12,7 +12,7 @@ use super::operator::{Operator, Site};
 use super::own_weight;
 use crate::error::{Error, Result};
 use crate::estimator::Derivatives;
-use crate::kernel::{Basis, Panel, RadialKernel, TILE, Tile};
+use crate::kernel::{Basis, Isotropic, Panel, RadialKernel, TILE, Tile};
 use crate::linalg::{add_product, add_to};
 use crate::progress::Monitor;
 use crate::rows::{Block, Rows};
@@ -223,16 +223,23 @@ impl Moments {
         // Two neighbours' sites share no component.
         let meeting: Vec<[usize; 2]> =
             (1..self.sites.len()).flat_map(|it| [[0, it], [it, 0], [it, it]]).chain([[0, 0]]).collect();
-        let with_earlier = |tile: &mut Tile, i: usize| -> f64 {
-            let pairs = (0..=i).flat_map(|j| meeting.iter().map(move |sites| (*sites, j)));
-            pairs.map(|(sites, j)| between(tile, sites, [i, j]) * if i == j { 1.0 } else { 2.0 }).sum()
-        };
+        let elements: Vec<_> = self.sites[0].terms.iter().map(|term| &term.element).collect();
+        let fused = (self.sites.len() == 1)
+            .then(|| Isotropic::recognize(self.kernel, &elements, &panels[0]))
+            .flatten();
         let (count, mut total) = (panels[0].len(), 0.0);
+        let with_later = |tile: &mut Tile, i: usize| -> f64 {
+            let mut with = |j: usize| meeting.iter().map(|sites| between(tile, *sites, [i, j])).sum::<f64>();
+            with(i)
+                + 2.0
+                    * fused.as_ref().map_or_else(|| (i + 1..count).map(with).sum(), |it| it.sum_with_later(i))
+        };
         for first in (0..count).step_by(TILE) {
-            monitor.report("summing over pairs of rows", (first as f64 / count as f64).powi(2))?;
+            monitor
+                .report("summing over pairs of rows", 1.0 - (1.0 - first as f64 / count as f64).powi(2))?;
             total += (first..count.min(first + TILE))
                 .into_par_iter()
-                .map_init(Tile::new, with_earlier)
+                .map_init(Tile::new, with_later)
                 .collect::<Vec<f64>>()
                 .iter()
                 .sum::<f64>();

@@ -1,27 +1,21 @@
-//! The Stein features that a test sums, at each of its bandwidths, and what they say.
-
-use serde::{Deserialize, Serialize};
+//! The Stein features that a test sums, at each of its bandwidths.
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
-use super::Disagreement;
-use crate::domain::{Domain, Level};
 use crate::error::{Error, Result};
 use crate::estimator::{Derivatives, KernelSpace, Moments, Operator};
-use crate::fit::display::to_precision;
-use crate::fit::problem::Problem;
 use crate::inference::{Multipliers, squared_lengths};
 use crate::kernel::RadialKernel;
 use crate::model::Model;
 use crate::options::Rank;
 use crate::remote::{Encoded, Lent, Matrix, Served, Task};
-use crate::rows::{Block, Reduction, Rows, transposed};
+use crate::rows::{Block, Reduction, Rows};
 
 /// The most features at one bandwidth, unless `--rank` asks for more.
 const USUAL_WIDTH: usize = 2048;
 /// The most draws times features.
 const MAX_REPLICATED: usize = 100_000_000;
-const MAX_DISAGREEMENTS: usize = 3;
 
 /// The features of one kernel.
 #[derive(Serialize, Deserialize)]
@@ -95,7 +89,7 @@ pub(super) struct Evidence {
     /// The share of the observed sum that pairs each row with itself.
     pub own: f64,
     /// Each feature's sum over its standard deviation.
-    z_scores: Vec<f64>,
+    pub z_scores: Vec<f64>,
 }
 
 pub(super) fn weigh(
@@ -144,73 +138,4 @@ impl Evidence {
     fn mean(&self) -> f64 {
         self.replicated.iter().sum::<f64>() / self.replicated.len() as f64
     }
-}
-
-/// The largest standardised features of the narrowest kernel, leaving out those that repeat a finding.
-pub(super) fn disagreements(problem: &Problem, parts: &[Part], evidence: &[Evidence]) -> Vec<Disagreement> {
-    let (pilot, names) = (problem.rows.pilot(), &problem.names);
-    let mut found: Vec<(f64, usize, Vec<f64>)> = Vec::new();
-    for (part, evidence) in parts.iter().zip(evidence).filter(|(part, _)| part.multiple == parts[0].multiple)
-    {
-        let landmarks = part.moments.landmark_rows();
-        for (index, z) in evidence.z_scores.iter().enumerate().filter(|(_, z)| z.abs() > 2.0 && z.is_finite())
-        {
-            let (column, point) = (
-                part.first_column + index / landmarks.len(),
-                pilot.point(landmarks[index % landmarks.len()]),
-            );
-            // A spin's feature measures the flow towards the landmark's own value.
-            found.push((
-                if names.coding.domain == Domain::Binary { z * point[column] } else { *z },
-                column,
-                point,
-            ));
-        }
-    }
-    found.sort_by(|a, b| b.0.abs().total_cmp(&a.0.abs()));
-    let mut kept: Vec<(f64, usize, Vec<f64>)> = Vec::new();
-    for (z, column, point) in found {
-        if kept.len() < MAX_DISAGREEMENTS
-            && kept.iter().all(|(other, same, _)| *same != column || other * z < 0.0)
-        {
-            kept.push((z, column, point));
-        }
-    }
-    kept.into_iter().map(|(z, column, point)| describe(problem, z, column, &point)).collect()
-}
-
-fn describe(problem: &Problem, z: f64, column: usize, point: &[f64]) -> Disagreement {
-    const MOST_NAMED: usize = 6;
-    let (names, (coordinates, covariates)) =
-        (&problem.names, point.split_at(problem.rows.layout().dimension));
-    let encoded = names.coding.encode(transposed(&[coordinates.to_vec()]), problem.settings.unsigned_angles);
-    let level = |(index, value): (usize, f64)| match names.coding.levels.get(index) {
-        Some(pair) => pair[usize::from(point[index] > 0.0)].clone(),
-        None => Level::Number(value),
-    };
-    let values = encoded.iter().map(|it| it[0]).chain(covariates.iter().copied()).enumerate().map(level);
-    let near: Vec<(String, Level)> = names.inputs().cloned().zip(values).collect();
-    let shown = |(index, (name, level)): (usize, &(String, Level))| match level {
-        Level::Number(value) if value.fract() != 0.0 => format!(
-            "{name} = {}",
-            to_precision(
-                *value,
-                value
-                    .abs()
-                    .min(10.0 * problem.spreads[index].scale)
-                    .max(if names.coding.angle_unit() == 1.0 { 0.0 } else { 10.0 })
-            )
-        ),
-        level => format!("{name} = {level}"),
-    };
-    let place: Vec<String> = near.iter().enumerate().take(MOST_NAMED).map(shown).collect();
-    let name = names.coordinates().swap_remove(column);
-    let excess = match names.coding.levels.get(column) {
-        Some(pair) => format!("gives {name} = {} more often", pair[usize::from(z > 0.0)]),
-        None => format!("puts more mass towards {} {name}", if z > 0.0 { "higher" } else { "lower" }),
-    };
-    let more = if near.len() > MOST_NAMED { ", …" } else { "" };
-    let message =
-        format!("near {}{more} the model {excess} than the data does (z = {:.1})", place.join(", "), z.abs());
-    Disagreement { near, column: name, z, message }
 }

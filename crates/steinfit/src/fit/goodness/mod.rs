@@ -1,6 +1,8 @@
 //! The result of a test of fit.
 
+mod disagreement;
 mod features;
+mod loss;
 mod of_scores;
 mod options;
 mod run;
@@ -13,10 +15,10 @@ use serde_json::json;
 
 use super::Fit;
 use super::display::to_precision;
-use crate::domain::Level;
 use crate::error::{Result, Warning};
 use crate::options::{Kernel, Rank};
 use crate::saved;
+use disagreement::Disagreement;
 pub(crate) use features::serve;
 pub use of_scores::{Discrepancy, discrepancy};
 pub use options::TestOptions;
@@ -46,17 +48,6 @@ struct Details {
     rank: Rank,
     draws: usize,
     seed: u64,
-}
-
-/// A place where the model's slope along one column differs from the data's.
-#[derive(Clone, Debug, Serialize)]
-struct Disagreement {
-    /// Each column's name and value there.
-    near: Vec<(String, Level)>,
-    column: String,
-    /// Positive if the model puts more mass towards higher values of the column than the data does.
-    z: f64,
-    message: String,
 }
 
 impl Test {
@@ -121,9 +112,14 @@ impl fmt::Display for Test {
         let allowance =
             if self.fit.parameters().iter().all(|it| it.fixed) { "" } else { ", allowing for the fit" };
         writeln!(f, "Test    kernel Stein discrepancy on {} {rows}{allowance}", self.n)?;
-        writeln!(f, "KSD²    {}", to_precision(self.ksd2, self.ksd2))?;
+        let sign = if self.ksd2 < 0.0 { " (it can fall below 0, so judge by the p-value)" } else { "" };
+        writeln!(f, "KSD²    {}{sign}", to_precision(self.ksd2, self.ksd2))?;
         if !self.loss.is_nan() {
-            writeln!(f, "Loss    {}", to_precision(self.loss, self.loss / 1e3))?;
+            writeln!(
+                f,
+                "Loss    {} (for comparing models; lower is better)",
+                to_precision(self.loss, self.loss / 1e3)
+            )?;
         }
         let verdict = match self.p_value {
             ..=0.01 => "strong evidence against the model",

@@ -3,13 +3,14 @@
 use faer::{Mat, MatRef};
 use steinfit_expr::Tape;
 
-use super::features::{Part, disagreements, p_value, parts, weigh};
+use super::disagreement::disagreements;
+use super::features::{Part, p_value, parts, weigh};
+use super::loss::comparable_loss;
 use super::{Details, Test, TestOptions};
 use crate::error::{Error, Result, Warning};
-use crate::estimator::{Derivatives, Diffusion, NeighbourLoss, Operator, Points, ScoreMatching, own_pairs};
+use crate::estimator::{Derivatives, Operator, Points, own_pairs};
 use crate::fit::problem::Problem;
 use crate::fit::reopened::Reopened;
-use crate::fit::settings::Settings;
 use crate::fit::setup::Setup;
 use crate::fit::start::centre_kernel;
 use crate::fit::treatment::Descent;
@@ -17,10 +18,8 @@ use crate::fit::validity::check_validity;
 use crate::fit::{Fit, Record};
 use crate::inference::{Estimation, Multipliers, independent_sample};
 use crate::linalg::Factor;
-use crate::model::{Form, Model};
 use crate::options::{Method, Options, Rank};
 use crate::rows::Block;
-use crate::solve::Objective;
 use crate::table::Table;
 
 pub(super) const MULTIPLES: [f64; 3] = [0.5, 1.0, 2.0];
@@ -147,16 +146,8 @@ impl Fit {
         })
     }
 
-    /// The [loss](Test::loss) on these rows, without the test.
-    pub fn loss(&self, data: &Table) -> Result<f64> {
-        let (mut model, flags) = (self.model()?, Options::formula(""));
-        let (problem, _) = Problem::reopen(&self.with_roles(data, &flags), &mut model, data, &flags.monitor)?;
-        let theta = model.free_values(&model.starts());
-        comparable_loss(&problem, &mut model, &theta)
-    }
-
     /// The fit with the weights and clusters that are asked for, or else its own if `data` has those columns.
-    fn with_roles(&self, data: &Table, flags: &Options) -> Record {
+    pub(super) fn with_roles(&self, data: &Table, flags: &Options) -> Record {
         let mut record = self.0.clone();
         for (own, asked) in
             [(&mut record.names.weights, &flags.weights), (&mut record.names.cluster, &flags.cluster)]
@@ -211,36 +202,4 @@ fn sum_over_pairs<'a>(
     }
     let all = rows.all()?;
     parts.map(|part| part.moments.sum_over_pairs(params, &all.block(), rows.monitor())).sum()
-}
-
-/// The default method's objective with the default diffusion, which depends on the rows alone.
-fn comparable_loss(fitted: &Problem, model: &mut Model, theta: &[f64]) -> Result<f64> {
-    let (form, domain, dimension) = (model.declared_form(), model.domain.clone(), model.dimension);
-    let values: Vec<_> = theta.iter().map(|value| model.graph().constant(*value)).collect();
-    let fixed = Form {
-        unknowns: Vec::new(),
-        log_density: model.graph().substitute(&[form.log_density], &values)[0],
-        ..form.clone()
-    };
-    if domain.is_discrete() {
-        return NeighbourLoss::new(model, &fixed, Method::Mpf, &fitted.rows)?.value(&[]);
-    }
-    let matching = Setup::new(fitted, Method::Sm, model, form)?;
-    matching.treatment(model, theta, &matching.held_at(model, theta))?;
-    let settings = Settings::resolve(
-        &Options::formula(""),
-        Method::Sm,
-        &fitted.names,
-        &fitted.rows,
-        &fitted.spreads,
-        &mut Vec::new(),
-    )?;
-    let diffusion = Diffusion::default_on(
-        &domain,
-        model.graph(),
-        &settings.scales[..dimension],
-        &settings.edge_distances,
-    )
-    .on(&domain, model.graph());
-    ScoreMatching::new(model, &fixed, &diffusion, &Derivatives::First, &fitted.rows)?.value(&[])
 }

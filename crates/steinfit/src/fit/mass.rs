@@ -1,0 +1,126 @@
+//! What a method that never integrates cannot see: whether the fit's mass is finite, and where it lies.
+
+use super::display::to_precision;
+use super::problem::Problem;
+use super::slips::likely_slips;
+use crate::domain::Domain;
+use crate::error::{Result, Warning};
+use crate::estimator::{Derivatives, Likelihood};
+use crate::inference::{Cloud, Gap, find_infinite_mass, separated_groups};
+use crate::linalg::{Factor, dot};
+use crate::model::{Density, Model};
+use crate::quadrature::{Measure, Nodes, UNKNOWN_EXTENT};
+use crate::solve::Objective;
+
+/// Rows at whose covariates the fit is checked for being a density.
+const COVARIATE_ROWS: usize = 8;
+const COMPARED_ROWS: usize = 2000;
+const GROUPED_ROWS: usize = 48;
+/// The smallest misplaced share that is worth a warning. A robust fit may disown a third of the rows on purpose.
+const MISPLACED: f64 = 0.1;
+const MISPLACED_IF_ROBUST: f64 = 0.4;
+/// Over √n, this is the 1% point of Kolmogorov's distance.
+const BY_CHANCE: f64 = 1.63;
+/// After one of these, misplaced mass is only a symptom.
+const ALREADY_DISOWNED: [&str; 3] = ["not-converged", "dominant-row", "singular-diffusion"];
+
+pub(super) fn check_mass(
+    problem: &Problem,
+    model: &mut Model,
+    density: &Density,
+    earlier: &[Warning],
+) -> Result<Option<Warning>> {
+    let (names, domain) = (&problem.names, &problem.names.coding.domain);
+    let origins = match (names.covariates.is_empty(), domain) {
+        (true, Domain::Real) => vec![problem.spreads.iter().map(|spread| spread.centre).collect()],
+        (true, _) => problem.inner_points(1),
+        (false, _) => problem.inner_points(COVARIATE_ROWS),
+    };
+    if let Some(fault) = find_infinite_mass(density, names, &origins, &problem.scales()) {
+        let message =
+            format!("the fit is {fault}. Its estimates may mean nothing{}", likely_slips(problem, density));
+        return Ok(Some(Warning::new("not-normalizable", message)));
+    }
+    if model.free.is_empty() || !names.covariates.is_empty() || (domain.is_discrete() && model.dimension > 1)
+    {
+        return Ok(None);
+    }
+    if earlier.iter().any(|it| ALREADY_DISOWNED.contains(&it.code.as_str())) {
+        return Ok(None);
+    }
+    Ok(match Measure::new(domain, &vec![UNKNOWN_EXTENT; model.dimension]) {
+        Ok(measure) => {
+            misplaced_mass(problem, model, density, measure)?.map(|it| Warning::new("misplaced-mass", it))
+        }
+        Err(_) => unweighed_modes(problem, density).map(|it| Warning::new("modes", it)),
+    })
+}
+
+fn misplaced_mass(
+    problem: &Problem,
+    model: &mut Model,
+    density: &Density,
+    measure: Measure,
+) -> Result<Option<String>> {
+    let (names, rows) = (&problem.names, problem.rows.pilot().head(COMPARED_ROWS));
+    let cloud = |coordinates, weights| Cloud {
+        columns: names.coding.encode(coordinates, problem.settings.unsigned_angles),
+        weights,
+    };
+    let data = cloud(
+        rows.columns[..model.dimension].iter().map(|column| column.to_vec()).collect(),
+        (0..rows.len()).map(|row| rows.weight(row) / rows.total_weight()).collect(),
+    );
+    let gap_at = |nodes: Nodes| Gap::widest(&cloud(nodes.coordinates, nodes.weights), &data);
+    let least = if problem.settings.robust.is_some() { MISPLACED_IF_ROBUST } else { MISPLACED };
+    let least = least.max(BY_CHANCE / rows.total_weight().min(rows.len() as f64).sqrt());
+
+    // A coarse grid clears most fits, at a small part of an integral's cost.
+    let (measure, log_density) = (measure.over(&rows), density.given(&[]));
+    if measure.coarse_nodes(&log_density).and_then(gap_at).is_some_and(|gap| gap.width() < 0.8 * least) {
+        return Ok(None);
+    }
+    let found = measure.nodes(&log_density, &rows.head(512)).and_then(gap_at);
+    let Some(gap) = found.filter(|gap| gap.width() > least) else { return Ok(None) };
+    // Moving a share of the mass to its place gains at least twice its square (Pinsker). If the likelihood
+    // cannot gain half of that, the model is at fault and not the method.
+    if likelihood_gain(problem, model, &density.params)?.is_some_and(|gain| gain < gap.width().powi(2)) {
+        return Ok(None);
+    }
+    let (side, mass, share) = if gap.mass > gap.rows {
+        ("below", gap.mass, gap.rows)
+    } else {
+        ("above", 1.0 - gap.mass, 1.0 - gap.rows)
+    };
+    let spread = data.columns[gap.column].iter().map(|value| (value - gap.cut).abs()).sum::<f64>();
+    Ok(Some(format!(
+        "the fit puts {:.0}% of its mass where `{}` is {side} {}, but {:.0}% of the rows lie there. This method sees \
+         only the density's slopes at the rows, so it can misplace mass, above all between modes; use --method mle",
+        100.0 * mass,
+        names.columns[gap.column],
+        to_precision(gap.cut, spread / rows.len() as f64),
+        100.0 * share,
+    )))
+}
+
+/// What one step of Fisher scoring would add to the mean log-likelihood, if that can be found.
+fn likelihood_gain(problem: &Problem, model: &mut Model, declared: &[f64]) -> Result<Option<f64>> {
+    let form = model.declared_form();
+    let likelihood = Likelihood::new(model, &form, &Derivatives::First, &problem.rows)?;
+    let here = likelihood.expand(&model.free_values(declared))?;
+    let information = here.is_finite().then(|| Factor::new(here.metric())).flatten();
+    Ok(information.map(|it| dot(&here.gradient, &it.solve(&here.gradient)) / 2.0))
+}
+
+/// With too many dimensions to integrate, the modes can be seen but not weighed.
+fn unweighed_modes(problem: &Problem, density: &Density) -> Option<String> {
+    problem.names.coding.domain.bounds()?;
+    let sizes = separated_groups(density, problem.inner_points(GROUPED_ROWS));
+    let groups = sizes.iter().filter(|size| **size >= GROUPED_ROWS / 10).count();
+    (groups > 1).then(|| {
+        format!(
+            "deep valleys in the fitted density part the rows into {groups} groups. This method sees only the \
+             density's slopes at the rows, so the mass that it gives each group may be far off; fit the groups apart"
+        )
+    })
+}

@@ -1,0 +1,45 @@
+//! What the user may have left out, when a model is no density on the whole space.
+
+use std::f64::consts::TAU;
+
+use super::problem::Problem;
+use crate::domain::{Domain, Surface};
+use crate::model::{Density, ModelText};
+
+/// Sentences to follow a message, each after its full stop.
+pub(super) fn likely_slips(problem: &Problem, density: &Density) -> String {
+    if problem.names.coding.domain != Domain::Real {
+        return String::new();
+    }
+    let dimension = density.dimension;
+    let points = problem.rows.pilot().head(200).points();
+    let rows = || points.iter().map(|point| &point[..dimension]);
+    let values = || rows().flatten();
+    let all_have_length = |surface: Surface, length: f64| {
+        dimension > 1 && rows().all(|row| (surface.length(row) - length).abs() < 0.02 * length)
+    };
+    let turned = [0.0, TAU].map(|turn| {
+        let (angles, covariates) = points[0].split_at(dimension);
+        angles.iter().map(|angle| angle + turn).chain(covariates.iter().copied()).collect()
+    });
+    let turned = density.at_points(&turned);
+    let domain = if (turned[0][0] - turned[1][0]).abs() < 1e-9 * turned[0][0].abs() {
+        Some(if values().any(|it| it.abs() > TAU) { "torus and --degrees" } else { "torus" })
+    } else if all_have_length(Surface::Sphere, 1.0) {
+        Some("sphere")
+    } else if values().any(|it| *it < 0.0) {
+        None
+    } else if all_have_length(Surface::Simplex, points[0][..dimension].iter().sum()) {
+        Some("simplex")
+    } else {
+        Some(if values().all(|it| it.fract() == 0.0) { "counts or positive" } else { "positive" })
+    };
+    let mut slips = String::new();
+    if dimension > 1
+        && matches!(problem.text, ModelText::Formula { .. })
+        && domain.is_none_or(|it| it.ends_with("positive"))
+    {
+        slips += ". For a regression, give the response alone to --columns";
+    }
+    slips + &domain.map_or_else(String::new, |it| format!(". These data may need --domain {it}"))
+}

@@ -1,0 +1,172 @@
+//! Matches a model's names with a table's columns.
+
+use std::collections::HashSet;
+
+use steinfit_expr::{Formula, Mention, Program, one_edit_apart};
+
+use super::ModelText;
+use super::source::parse_formula;
+use crate::domain::Domain;
+use crate::error::{Error, Result, Warning, alternatives, listed};
+use crate::options::Options;
+use crate::rows::ColumnNames;
+use crate::table::Table;
+
+impl ModelText {
+    /// The columns of a model that has no data. Those of `at` that it mentions are its covariates.
+    pub fn invent_columns(&self, options: &Options, at: Option<&Table>) -> Result<ColumnNames> {
+        let (count, covariates) = match self {
+            Self::File { name, source } => {
+                let program = Program::parse(source, name)?;
+                (program.column_count(), program.covariates().map(String::from).collect())
+            }
+            Self::Formula { formula } => {
+                let (known, modelled) = (
+                    at.map(Table::names).unwrap_or_default(),
+                    options.columns.clone().unwrap_or(vec!["x".into()]),
+                );
+                let mentions = parse_formula(formula)?.mentions().into_iter().map(|it| it.name);
+                (
+                    Some(1),
+                    mentions
+                        .filter(|name| known.contains(&name.as_str()) && !modelled.contains(name))
+                        .collect(),
+                )
+            }
+        };
+        // Failing that, the largest index among the values tells the dimension.
+        let indices = options
+            .fix
+            .iter()
+            .flat_map(|(name, _)| name.split(['[', ',', ']']).skip(1).flat_map(|it| it.trim().parse()));
+        let count = count.or(indices.max()).unwrap_or(1).min(steinfit_expr::MAX_PARAMETERS);
+        let columns = match &options.columns {
+            Some(columns) if !columns.is_empty() => columns.clone(),
+            _ if options.lat_lon => vec!["lat".into(), "lon".into()],
+            _ if count <= 1 => vec!["x".into()],
+            _ => (1..=count).map(|index| format!("x{index}")).collect(),
+        };
+        Ok(ColumnNames {
+            coding: self.coding(options, &columns)?,
+            columns,
+            covariates,
+            weights: None,
+            cluster: None,
+        })
+    }
+
+    /// Decides which of the table's columns are modelled, and which are covariates.
+    pub fn choose_columns(&self, table: &Table, options: &Options) -> Result<(ColumnNames, Vec<Warning>)> {
+        let find = |name: &Option<String>| name.as_deref().map(|name| table.find(name)).transpose();
+        let (weights, cluster) = (find(&options.weights)?, find(&options.cluster)?);
+        let mut warnings = Vec::new();
+        let (named, mut covariates) = match self {
+            Self::File { name, source } => {
+                let covariates: Result<Vec<usize>> =
+                    Program::parse(source, name)?.covariates().map(|it| table.find(it)).collect();
+                (Vec::new(), covariates?)
+            }
+            Self::Formula { formula } => {
+                (named_columns(&parse_formula(formula)?, table, options, &mut warnings)?, Vec::new())
+            }
+        };
+        let has_other_role = |index: &usize| [weights, cluster].contains(&Some(*index));
+        let modelled: Vec<usize> = match &options.columns {
+            Some(names) => names.iter().map(|name| table.find(name)).collect::<Result<_>>()?,
+            None if named.iter().all(has_other_role) => {
+                let is_free = |index: &usize| !has_other_role(index) && !covariates.contains(index);
+                let asked = options
+                    .domain
+                    .as_deref()
+                    .and_then(|text| Domain::named(&text.trim().to_lowercase(), &[]).ok());
+                let is_binary = asked.map_or_else(|| self.own_domain(), Ok)? == Domain::Binary;
+                let (columns, warning) = table.default_columns(
+                    &(0..table.names().len()).filter(is_free).collect::<Vec<_>>(),
+                    is_binary,
+                )?;
+                warnings.extend(warning);
+                columns
+            }
+            None => named.iter().copied().filter(|index| !has_other_role(index)).collect(),
+        };
+        covariates.extend(named.iter().filter(|index| !modelled.contains(index)));
+        let all = table.names();
+        if modelled.is_empty() {
+            return Err(Error::Input(format!("there is no number column to model among {}", listed(all))));
+        }
+        let mut taken: HashSet<usize> = covariates.iter().copied().chain(weights).chain(cluster).collect();
+        if let Some(twice) = modelled.iter().find(|index| !taken.insert(**index)) {
+            let name = all[*twice];
+            return Err(Error::Input(format!(
+                "column `{name}` is used twice; a modelled column has no other role"
+            )));
+        }
+        let name = |index: usize| all[index].to_string();
+        let [mut columns, covariates]: [Vec<String>; 2] =
+            [&modelled, &covariates].map(|it| it.iter().copied().map(name).collect());
+        let begins =
+            |name: &str, starts: &[&str]| starts.iter().any(|start| name.to_lowercase().starts_with(start));
+        if options.lat_lon
+            && matches!(&columns[..], [first, second] if begins(first, &["lon", "lng"]) && begins(second, &["lat"]))
+        {
+            columns.reverse();
+        }
+        let coding = self.coding(options, &columns)?;
+        let unused: Vec<&str> = (0..all.len())
+            .filter(|index| table.0.columns()[*index].is_number && !taken.contains(index))
+            .map(|it| all[it])
+            .collect();
+        if coding.domain == Domain::Simplex && options.columns.is_none() && !unused.is_empty() {
+            let message = format!(
+                "the formula does not name {}, so the composition leaves that out; choose its parts with --columns",
+                listed(unused)
+            );
+            warnings.push(Warning::new("name", message));
+        }
+        let mut names = ColumnNames {
+            columns,
+            covariates,
+            weights: weights.map(name),
+            cluster: cluster.map(name),
+            coding,
+        };
+        warnings.extend(names.find_levels(table)?);
+        Ok((names, warnings))
+    }
+}
+
+/// The columns that a formula names, in the table's order.
+fn named_columns(
+    formula: &Formula,
+    table: &Table,
+    options: &Options,
+    warnings: &mut Vec<Warning>,
+) -> Result<Vec<usize>> {
+    let all = table.names();
+    let known: HashSet<&str> = all.iter().copied().collect();
+    let (columns, others): (Vec<Mention>, Vec<Mention>) =
+        formula.mentions().into_iter().partition(|mention| known.contains(mention.name.as_str()));
+    for mention @ Mention { name, .. } in &others {
+        if mention.quoted {
+            let message = format!("the data has no column `{name}`{}", alternatives(name, &all, "columns"));
+            return Err(formula.error_at(mention, &message).into());
+        }
+        if name.chars().count() >= 4
+            && let Some(near) = all.iter().find(|column| one_edit_apart(name, column))
+        {
+            warnings.push(Warning::new(
+                "name",
+                format!("`{name}` is taken as a parameter; did you mean the column `{near}`?"),
+            ));
+        }
+    }
+    if options.columns.is_none() && !columns.is_empty() && others.iter().any(|mention| mention.name == "x") {
+        let named = listed(columns.iter().map(|mention| &mention.name));
+        let message =
+            format!("`x` stands for {named}, which the formula names; for a covariate, give --columns");
+        warnings.push(Warning::new("name", message));
+    }
+    let mut indices = columns.iter().map(|mention| table.find(&mention.name)).collect::<Result<Vec<_>>>()?;
+    indices.sort_unstable();
+    Ok(indices)
+}

@@ -1,0 +1,51 @@
+//! The columns that a fit uses, by role.
+
+use serde::{Deserialize, Serialize};
+
+use super::Layout;
+use crate::domain::Coding;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ColumnNames {
+    pub columns: Vec<String>,
+    pub covariates: Vec<String>,
+    pub weights: Option<String>,
+    pub cluster: Option<String>,
+    #[serde(flatten)]
+    pub coding: Coding,
+}
+
+impl ColumnNames {
+    pub fn layout(&self) -> Layout {
+        let (weighted, clustered) = (self.weights.is_some(), self.cluster.is_some());
+        Layout {
+            dimension: self.coding.dimension(self.columns.len()),
+            covariates: self.covariates.len(),
+            weighted,
+            clustered,
+        }
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = &String> {
+        self.columns.iter().chain(&self.covariates)
+    }
+
+    /// The names of the modelled coordinates.
+    pub fn coordinates(&self) -> Vec<String> {
+        if self.coding.lat_lon {
+            (1..=3).map(|axis| format!("x[{axis}]")).collect()
+        } else {
+            self.columns.clone()
+        }
+    }
+
+    /// Those, and then the covariates.
+    pub fn coordinates_and_covariates(&self) -> Vec<String> {
+        [self.coordinates(), self.covariates.clone()].concat()
+    }
+
+    /// The same inputs, for points that are not rows of the data.
+    pub fn for_points(&self) -> Self {
+        Self { weights: None, cluster: None, ..self.clone() }
+    }
+}
