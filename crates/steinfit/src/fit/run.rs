@@ -6,6 +6,7 @@ use super::guess::start_at_the_data;
 use super::mass::check_mass;
 use super::problem::Problem;
 use super::rough::{Gaps, Gauge};
+use super::slips::with_formula_slips;
 use super::solution::Solution;
 use super::start::{centre_kernel, solve};
 use super::{Fit, Record, RowValues};
@@ -23,6 +24,10 @@ use crate::table::Table;
 ///
 /// The work runs on rayon's current thread pool, and gives the same bits on any number of threads.
 pub fn fit(table: &Table, options: &Options) -> Result<Fit> {
+    estimate(table, options).map_err(|error| with_formula_slips(error, table, options))
+}
+
+fn estimate(table: &Table, options: &Options) -> Result<Fit> {
     let (mut problem, mut model, mut warnings) = Problem::new(table, options)?;
     // A stated model is there to be tested or sampled, so it is not refused for lacking a score-matching loss.
     if model.free.is_empty()
@@ -30,7 +35,7 @@ pub fn fit(table: &Table, options: &Options) -> Result<Fit> {
         && options.method.is_none()
         && solve(&problem, &mut model).is_err()
     {
-        return fit(table, &options.clone().method(Method::Ksd));
+        return estimate(table, &options.clone().method(Method::Ksd));
     }
     if problem.method == Method::Ksd {
         centre_kernel(&mut problem, &mut model, options, None);

@@ -1,10 +1,31 @@
-//! What the user may have left out, when a model is no density on the whole space.
+//! What the user may have mistyped or left out, when a fit fails or is no density.
 
 use std::f64::consts::TAU;
 
 use super::problem::Problem;
 use crate::domain::{Domain, Surface};
+use crate::error::Error;
 use crate::model::{Density, ModelText};
+use crate::options::{ModelChoice, Options};
+use crate::table::Table;
+
+/// A failure has no warnings, so a doubt about the formula's text joins its message.
+pub(super) fn with_formula_slips(mut error: Error, table: &Table, options: &Options) -> Error {
+    let (ModelChoice::Formula(formula), Error::Input(message) | Error::Estimation(message)) =
+        (&options.model, &mut error)
+    else {
+        return error;
+    };
+    if let Ok((_, warnings)) =
+        (ModelText::Formula { formula: formula.clone() }).choose_columns(table, options)
+    {
+        let misspelt = warnings.iter().filter(|it| it.code == "name").map(|it| it.message.as_str());
+        let unlogged =
+            formula.trim_start().starts_with("exp(").then_some("the formula is the log of the density");
+        misspelt.chain(unlogged).for_each(|doubt| *message += &format!("\nnote: {doubt}"));
+    }
+    error
+}
 
 /// Sentences to follow a message, each after its full stop.
 pub(super) fn likely_slips(problem: &Problem, density: &Density) -> String {

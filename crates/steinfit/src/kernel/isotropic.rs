@@ -5,11 +5,9 @@
 
 use fearless_simd::{Level, dispatch, prelude::*};
 
+use super::inverse_root::without_divider;
 use super::{Element, Lanes, Panel, RadialKernel, TILE, profile};
 use crate::options::Kernel;
-
-/// Vectors in flight, which hide the latency of the root and the division.
-const UNROLL: usize = 4;
 
 /// Panels in units of the bandwidth, with τ folded into the weights.
 pub(crate) struct Isotropic {
@@ -62,14 +60,21 @@ impl Isotropic {
         let (left, later) = (&self.panels[index], &self.panels[index + 1..]);
         dispatch!(Level::new(), simd => match self.family {
             // Naming the family takes its branch out of the loop.
-            Kernel::Imq => sum_pairs(simd, Kernel::Imq, left, later),
-            family => sum_pairs(simd, family, left, later),
+            Kernel::Imq if has_many_registers(simd) => sum_pairs::<_, 8>(simd, Kernel::Imq, left, later),
+            Kernel::Imq => sum_pairs::<_, 4>(simd, Kernel::Imq, left, later),
+            family => sum_pairs::<_, 4>(simd, family, left, later),
         })
     }
 }
 
 #[inline(always)]
-fn sum_pairs<S: Simd>(simd: S, family: Kernel, left: &Packed, others: &[Packed]) -> f64 {
+fn has_many_registers<S: Simd>(_: S) -> bool {
+    S::f64s::LEN == 8
+}
+
+/// `UNROLL` vectors are in flight, which hides the latency of the root.
+#[inline(always)]
+fn sum_pairs<S: Simd, const UNROLL: usize>(simd: S, family: Kernel, left: &Packed, others: &[Packed]) -> f64 {
     let splat = |value: f64| S::f64s::splat(simd, value);
     // The inverse multiquadric needs 1 + ‖δ‖², and then 4f″‖δ‖² = 3f³(1 − f²).
     let (first_square, first_cross) = if family == Kernel::Imq { (1.0, -3.0) } else { (0.0, 0.0) };
@@ -93,12 +98,11 @@ fn sum_pairs<S: Simd>(simd: S, family: Kernel, left: &Packed, others: &[Packed])
                 }
                 let weight = splat(right.weights[row]);
                 if family == Kernel::Imq {
-                    // The divider is the bottleneck, so two vectors share each division.
                     for k in (0..UNROLL).step_by(2) {
-                        let shared = splat(1.0) / (square[k] * square[k + 1]);
-                        for (k, ratio) in [(k, shared * square[k + 1]), (k + 1, shared * square[k])] {
+                        let roots = inverse_roots(simd, [square[k], square[k + 1]], k >= UNROLL / 2);
+                        for (k, [root, ratio]) in [(k, roots[0]), (k + 1, roots[1])] {
                             let rest = ratio.mul_add(ratio.mul_add(splat(3.0), cross[k]), product[k]);
-                            sums[k] = (rest * weight).mul_add(ratio.sqrt(), sums[k]);
+                            sums[k] = (rest * weight).mul_add(root, sums[k]);
                         }
                     }
                     continue;
@@ -115,6 +119,17 @@ fn sum_pairs<S: Simd>(simd: S, family: Kernel, left: &Packed, others: &[Packed])
         }
     }
     total
+}
+
+/// 1/√x and 1/x for two vectors. The divider and the multipliers work side by side, so each takes some of them.
+#[inline(always)]
+fn inverse_roots<S: Simd>(simd: S, [a, b]: [S::f64s; 2], spare_divider: bool) -> [[S::f64s; 2]; 2] {
+    if spare_divider && let (Some(a), Some(b)) = (without_divider(simd, a), without_divider(simd, b)) {
+        return [[a, a * a], [b, b * b]];
+    }
+    let shared = S::f64s::splat(simd, 1.0) / (a * b);
+    let (a, b) = (shared * b, shared * a);
+    [[a.sqrt(), a], [b.sqrt(), b]]
 }
 
 #[inline(always)]

@@ -1,6 +1,7 @@
 //! Radial kernels k = f(‖z − z′‖²), and their sums over pairs of points.
 
 mod bandwidth;
+mod inverse_root;
 mod isotropic;
 mod panel;
 mod pivots;
@@ -32,7 +33,7 @@ fn profile<S: Simd>(simd: S, family: Kernel, stretch: f64, square: S::f64s) -> [
     let scaled = square * stretch;
     match family {
         Kernel::Imq => {
-            let height = S::f64s::splat(simd, 1.0) / (scaled + 1.0).sqrt();
+            let height = inverse_root::inverse_root(simd, scaled + 1.0);
             let ratio = height * height * -stretch;
             let slope = height * ratio;
             [height, slope, slope * ratio * 3.0]

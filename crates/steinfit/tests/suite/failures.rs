@@ -105,3 +105,21 @@ fn misspelt_names_get_suggestions() {
 fn a_model_of_one_column_does_not_guess_among_two() {
     assert_contains(&input_error(&data("faithful"), &Options::model("normal")), &["--columns"]);
 }
+
+#[test]
+fn a_failure_names_a_misspelt_column_or_a_missing_logarithm() {
+    let misspelt = Options::formula("-(eruptions - a - b*wating)^2/(2*s^2)").columns(["eruptions"]);
+    assert_contains(&estimation_error(&data("faithful"), &misspelt), &["did you mean the column `waiting`"]);
+    let unlogged = Options::formula("exp(-(x - m)^2/(2*s^2)) * c");
+    let two_rows = table([("x", &[0.0, 1.0])]);
+    assert_contains(&estimation_error(&two_rows, &unlogged), &["the log of the density"]);
+}
+
+#[test]
+fn another_name_for_a_model_leads_to_it() {
+    for (name, advice) in
+        [("gaussian", "`normal`"), ("poisson", "--fix nu=1"), ("gama", "`gamma`"), ("zipf", "--formula")]
+    {
+        assert_contains(&input_error(&data("precip"), &Options::model(name)), &[advice, "steinfit models"]);
+    }
+}

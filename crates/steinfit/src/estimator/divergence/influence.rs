@@ -47,7 +47,7 @@ impl Estimator for ContrastiveDivergence {
     fn equations(&self, theta: &[f64], _: Points) -> Result<Box<dyn Equations + '_>> {
         if self.count > super::MAX_UNKNOWNS_WITH_ERRORS {
             return Err(Error::Input(format!(
-                "--method cd gives standard errors for at most {} parameters; use --se none",
+                "--method cd gives influence for at most {} parameters; use another --method",
                 super::MAX_UNKNOWNS_WITH_ERRORS
             )));
         }

@@ -44,7 +44,6 @@ impl<'a> AllPairs<'a> {
             .features
             .pairs(|a, b| in_expansion(a, b) && !is_bend(b) && (a.max(b) != Part::Value || fused.is_none()));
         let (all_pairs, metric_pairs) = (self.features.pairs(in_expansion), self.features.pairs(in_metric));
-        let own_pairs = if metric_pairs.is_empty() { value_pairs } else { metric_pairs };
 
         let sum_panel = |tile: &mut Tile, index: usize| {
             let (panel, later) = (&self.panels[index], &self.panels[index + 1..]);
@@ -56,7 +55,7 @@ impl<'a> AllPairs<'a> {
             let within = sum(&all_pairs, itself, &|tile, _| {
                 (0..panel.rows).for_each(|row| tile.scale(row, row, 1.0 - own_share(row)));
             });
-            let own = sum(&own_pairs, itself, &|tile, _| {
+            let own = sum(&metric_pairs, itself, &|tile, _| {
                 for (a, b) in (0..panel.rows).flat_map(|a| (0..panel.rows).map(move |b| (a, b))) {
                     tile.scale(a, b, if a == b { own_share(a) } else { 0.0 });
                 }
@@ -66,7 +65,8 @@ impl<'a> AllPairs<'a> {
             ([within, between, earlier, own], fused.as_ref().map_or(0.0, |fused| fused.sum_with_later(index)))
         };
 
-        let mut sums = [&all_pairs, &pairs, &bend_pairs, &own_pairs].map(|pairs| PairMatrices::sums(pairs));
+        let mut sums =
+            [&all_pairs, &pairs, &bend_pairs, &metric_pairs].map(|pairs| PairMatrices::sums(pairs));
         let (mut fused_value, panels) = (0.0, self.panels.len());
         for first in (0..panels).step_by(WAVE) {
             monitor
@@ -91,7 +91,7 @@ impl<'a> AllPairs<'a> {
         within.0.extend(between.0.into_iter().chain(earlier.0));
         let mut distinct = Totals::new(count, &[all_pairs, pairs, bend_pairs].concat(), &within);
         distinct.value += fused_value;
-        Ok(PairSums { distinct, own: Totals::new(count, &own_pairs, &own), precision: 1e-13 })
+        Ok(PairSums { distinct, own: Totals::new(count, &metric_pairs, &own), precision: 1e-13 })
     }
 
     /// `adjust` may change the weights in the tile for each of `others`, given its index.

@@ -79,7 +79,7 @@ struct SumsAt {
 /// Sums over pairs of distinct observations, and over each observation paired with itself.
 struct PairSums {
     distinct: Totals,
-    /// Only the metric and the size; or the value, for features without derivatives.
+    /// The exact engine fills only its metric and its size.
     own: Totals,
     /// The relative rounding error.
     precision: f64,
@@ -152,20 +152,24 @@ impl<'a> KernelDiscrepancy<'a> {
         self.linear_sums.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn sums(&self, features: &Features, theta: &[f64], count: usize) -> Result<PairSums> {
+    /// With `diagonal`, the value takes in each observation's pair with itself.
+    fn sums(&self, features: &Features, theta: &[f64], count: usize, diagonal: bool) -> Result<PairSums> {
         let params = self.params(theta);
         match &self.engine {
             Engine::Landmarks(landmarks) => {
                 let tape = features.tape.bind(&params);
                 let sums = landmarks.feature_sums(self.rows, features, &tape)?;
-                let pair_sums = landmarks.sums(features, &tape, &sums, count);
+                let mut pair_sums = landmarks.sums(features, &tape, &sums, count);
+                if diagonal {
+                    pair_sums.distinct.value += pair_sums.own.value;
+                }
                 *self.linear_sums() =
                     (self.is_quadratic && count > 0).then(|| SumsAt { theta: theta.to_vec(), sums });
                 Ok(pair_sums)
             }
             Engine::Exact(rows) => {
                 let pairs = AllPairs::new(features, &self.kernels, &params, &rows.block());
-                pairs.sums(count, own_weight, self.rows.monitor())
+                pairs.sums(count, if diagonal { |_| 0.0 } else { own_weight }, self.rows.monitor())
             }
         }
     }
@@ -178,17 +182,25 @@ impl<'a> KernelDiscrepancy<'a> {
         sample: &Block,
         theta: &[f64],
         count: usize,
+        diagonal: bool,
     ) -> Result<(PairSums, f64)> {
         let weights = || (0..sample.len()).map(|row| sample.weight(row));
         let pairs = weights().sum::<f64>().powi(2) - weights().map(|weight| weight * weight).sum::<f64>();
         let all_pairs = AllPairs::new(features, &self.kernels, &self.params(theta), sample);
-        Ok((all_pairs.sums(count, |weight| weight * weight, &Monitor::default())?, pairs))
+        Ok((
+            all_pairs.sums(
+                count,
+                if diagonal { |_| 0.0 } else { |weight| weight * weight },
+                &Monitor::default(),
+            )?,
+            pairs,
+        ))
     }
 }
 
 impl Objective for KernelDiscrepancy<'_> {
     fn expand(&self, theta: &[f64]) -> Result<Expansion> {
-        Ok(self.sums(&self.with_derivatives, theta, theta.len())?.mean(self.pairs))
+        Ok(self.sums(&self.with_derivatives, theta, theta.len(), false)?.mean(self.pairs))
     }
 
     fn value(&self, theta: &[f64]) -> Result<f64> {
@@ -238,7 +250,7 @@ impl Estimator for KernelDiscrepancy<'_> {
     }
 
     fn expand_sample(&self, sample: &Block, theta: &[f64]) -> Result<Expansion> {
-        let (sums, pairs) = self.on_sample(&self.with_derivatives, sample, theta, theta.len())?;
+        let (sums, pairs) = self.on_sample(&self.with_derivatives, sample, theta, theta.len(), false)?;
         let expansion = sums.mean(pairs);
         // The information metric is half the Hessian's first part.
         Ok(Expansion { metric: Some(0.5 * expansion.metric()), size: expansion.size / 2.0, ..expansion })
@@ -248,10 +260,10 @@ impl Estimator for KernelDiscrepancy<'_> {
     /// squared norm, and rows repel the pole instead.
     fn search_value(&self, sample: Option<&Block>, theta: &[f64], guarded: bool) -> Result<f64> {
         let (sums, pairs) = match sample {
-            Some(sample) => self.on_sample(&self.values, sample, theta, 0)?,
-            None => (self.sums(&self.values, theta, 0)?, self.pairs),
+            Some(sample) => self.on_sample(&self.values, sample, theta, 0, guarded)?,
+            None => (self.sums(&self.values, theta, 0, guarded)?, self.pairs),
         };
-        Ok((sums.distinct.value + if guarded { sums.own.value } else { 0.0 }) / pairs)
+        Ok(sums.distinct.value / pairs)
     }
 
     fn rank(&self) -> Option<Rank> {
