@@ -32,6 +32,7 @@ BENCHMARKS = {
     "python-fit": ("package", "small_fit"),
     "python-import": ("package", "import_time"),
     "python-dask": ("package", "dask_traffic"),
+    "scaling": ("scaling", "ten_times_the_rows"),
 }
 
 

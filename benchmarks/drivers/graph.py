@@ -1,9 +1,6 @@
 """Penalty paths of graphical models, against genscore and scikit-learn's graphical lasso."""
 
 import json
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +8,10 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 from sklearn.covariance import GraphicalLassoCV, graphical_lasso
 
-from .measure import Array, Contender, Result, Setting, check_agreement, timed
-from .product import binary
+from . import r_peer
+from .measure import Array, Contender, Setting, check_agreement, timed
+from .product import command
 
-# genscore 1.0.2.2 on one core, by rows and columns. These seconds come from another run, on a like machine.
-GENSCORE_SECONDS = {(1000, 100): 6.0, (2000, 300): 291.0}
 GIBBS_SWEEPS = 30
 
 
@@ -25,17 +21,8 @@ def banded(columns: int) -> Array:
 
 
 def graph_command(data: Path, *flags: str) -> Contender:
-    """`steinfit graph`, from start to exit. It saves the graph beside the data, and has no values."""
-    launcher = [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py"))]
-    command = [*launcher, str(binary("steinfit")), "graph", str(data), *flags]
-
-    def run() -> Result:
-        saving = [*command, "--out", str(data.with_suffix(".json"))]
-        output = subprocess.run(saving, stdout=subprocess.PIPE, text=True, check=True).stdout
-        seconds, peak_bytes = map(float, output.splitlines()[-1].split())
-        return Result(seconds, np.empty(0), peak_bytes / 1e6)
-
-    return run
+    """It saves the graph beside the data."""
+    return command("graph", data, *flags, "--out", data.with_suffix(".json"))
 
 
 def saved(data: Path) -> Any:
@@ -87,31 +74,6 @@ def check_optimality(x: Array, graph: Any) -> None:
     )
 
 
-def has_genscore() -> bool:
-    probe = ["Rscript", "-e", "library(genscore)"]
-    return (
-        bool(shutil.which("Rscript"))
-        and subprocess.run(probe, capture_output=True, check=False).returncode == 0
-    )
-
-
-def genscore(x: Array, folder: Path, multiplier: float) -> Contender:
-    path = folder / "rows.f64"
-    x.T.astype("<f8").tofile(path)
-    command = [
-        "Rscript",
-        str(Path(__file__).with_name("graph_genscore.R")),
-        str(path),
-        *map(str, (*x.shape, multiplier)),
-    ]
-
-    def run() -> Result:
-        output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-        return Result(float(output.splitlines()[-1]), np.empty(0))
-
-    return run
-
-
 def truncated_path(setting: Setting, rows: int, columns: int) -> None:
     print(f"\n  n = {rows:,}, p = {columns}")
     x, path = truncated_draws(rows, banded(columns)), setting.folder / "rows.npy"
@@ -137,19 +99,16 @@ def truncated_path(setting: Setting, rows: int, columns: int) -> None:
     check_optimality(x, saved(path))
     setting.report("steps", len(saved(path)["path"]), least=50)
     setting.report("peak memory, MB", results["steinfit"].peak_mb)
-    if has_genscore():
-        (peer,) = setting.race({"genscore": genscore(x, setting.folder, multiplier)}, once=True).values()
+    if r_peer.is_installed("genscore"):
+        genscore = r_peer.script("genscore.R", x, setting.folder, multiplier)
+        (peer,) = setting.race({"genscore": genscore}, once=True).values()
+        setting.report("its peak memory, MB", peer.peak_mb)
         setting.report("times as fast as genscore", peer.seconds / results["steinfit"].seconds, least=10)
-    elif seconds := GENSCORE_SECONDS.get((rows, columns)):
-        print(
-            f"  R has no genscore here. It took {seconds:g} s in another run, so this ratio is only a guide:"
-        )
-        setting.report("times as fast as that", seconds / results["steinfit"].seconds, least=10)
 
 
 def against_genscore(setting: Setting) -> None:
     print("truncated Gaussian, 50 steps down to 1%, h = min(x, 3), on one core", end="")
-    for rows, columns in [(200, 20)] if setting.small else GENSCORE_SECONDS:
+    for rows, columns in [(200, 20)] if setting.small else [(1000, 100), (2000, 300)]:
         truncated_path(setting, rows, columns)
 
 

@@ -1,10 +1,12 @@
 """Score matching on the sphere and the simplex, for two models that are linear in their parameters."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 
-from .measure import Array, Setting, check_fit
+from . import r_peer
+from .measure import Array, Setting, check_agreement, check_fit
 from .product import fit_command
 
 DIMENSION = 10
@@ -62,18 +64,42 @@ def fit(setting: Setting, model: str, x: Array, reference: Callable[[Array], Arr
     check_fit("NumPy", ours.values, reference(x), 1e-6)
     setting.report("seconds", ours.seconds, most=0.3)
     setting.report("peak memory, MB", ours.peak_mb, most=100)
+    if r_peer.is_installed("scorematchingad"):
+        against_scorematchingad(setting, model, x, path)
+
+
+def against_scorematchingad(setting: Setting, model: str, x: Array, path: Path) -> None:
+    contenders = {
+        "steinfit, one core": fit_command(path, "--model", model, "--threads", "1"),
+        "scorematchingad": r_peer.script("scorematchingad.R", x, setting.folder, model),
+    }
+    ours, peer = Setting(setting.folder, setting.small, rounds=1).race(contenders).values()
+    estimates, std_errors = peer.values.reshape(2, -1)
+    # On the simplex the two weigh the boundary differently, so they agree only statistically.
+    tolerance = (1e-6 if model == "bingham" else 4) * std_errors
+    check_agreement("scorematchingad", ours.values[0, : len(estimates)], estimates, tolerance)
+    setting.report("its peak memory, MB", peer.peak_mb)
+    setting.report("times as fast as scorematchingad", peer.seconds / ours.seconds, least=50)
+
+
+def bingham_draws(count: int) -> Array:
+    """A is diagonal. The draws are by rejection from the uniform law."""
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((20 * count, DIMENSION))
+    x /= np.linalg.norm(x, axis=1, keepdims=True)
+    return thin(rng, x, x**2 @ np.linspace(-4, 0, DIMENSION), count)
+
+
+def ppi_draws(count: int) -> Array:
+    """A = -10·I and b = 0. The draws are by rejection from a Dirichlet law with poles."""
+    rng = np.random.default_rng(0)
+    x = rng.dirichlet(np.linspace(0.5, 3, DIMENSION), 20 * count)
+    return thin(rng, x, -10 * np.sum(x[:, :-1] ** 2, axis=1), count)
 
 
 def bingham(setting: Setting) -> None:
-    """A is diagonal. The draws are by rejection from the uniform law."""
-    rng, count = np.random.default_rng(0), setting.size(10**4, 10**3)
-    x = rng.standard_normal((20 * count, DIMENSION))
-    x /= np.linalg.norm(x, axis=1, keepdims=True)
-    fit(setting, "bingham", thin(rng, x, x**2 @ np.linspace(-4, 0, DIMENSION), count), bingham_closed_form)
+    fit(setting, "bingham", bingham_draws(setting.size(10**4, 10**3)), bingham_closed_form)
 
 
 def ppi(setting: Setting) -> None:
-    """A = -10·I and b = 0. The draws are by rejection from a Dirichlet law with poles."""
-    rng, count = np.random.default_rng(0), setting.size(10**4, 10**3)
-    x = rng.dirichlet(np.linspace(0.5, 3, DIMENSION), 20 * count)
-    fit(setting, "ppi", thin(rng, x, -10 * np.sum(x[:, :-1] ** 2, axis=1), count), ppi_closed_form)
+    fit(setting, "ppi", ppi_draws(setting.size(10**4, 10**3)), ppi_closed_form)

@@ -1,0 +1,84 @@
+"""Each command at its usual size and at ten times the rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from . import graph, normal, quartic, surfaces
+from .measure import Array, Setting
+from .product import command
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    rows: int
+    draw: Callable[[int], Array]
+    # DATA is the table, SAVED a normal that was fitted to it, OUT a new file and ROWS the size.
+    words: str
+    # What ten times the rows may cost.
+    needs: int = 10
+
+
+def five_columns(rows: int) -> Array:
+    return normal.draws(rows, 5)
+
+
+def heavy_tails(rows: int) -> Array:
+    return 25 + 10 * np.random.default_rng(0).standard_t(5, rows)
+
+
+def spins(rows: int) -> Array:
+    return np.sign(normal.draws(rows, 20))
+
+
+def truncated(rows: int) -> Array:
+    return graph.truncated_draws(rows, graph.banded(100))
+
+
+NORMAL = "DATA --model multivariate-normal"
+JOBS = [
+    Job("quartic", 10**7, lambda rows: np.resize(quartic.draws(10**6), rows), "fit DATA --model quartic"),
+    Job("student-t", 10**7, heavy_tails, "fit DATA --model student-t --fix nu=5"),
+    Job("student-t, efficient", 10**6, heavy_tails, "fit DATA --model student-t --method efficient"),
+    Job("student-t, mle", 10**6, heavy_tails, "fit DATA --model student-t --method mle"),
+    Job("normal, 50 columns", 10**4, lambda rows: normal.draws(rows, 50), f"fit {NORMAL}"),
+    Job("bingham", 10**4, surfaces.bingham_draws, "fit DATA --model bingham"),
+    Job("ppi", 10**4, surfaces.ppi_draws, "fit DATA --model ppi"),
+    Job("ksd, landmarks", 10**6, five_columns, f"fit {NORMAL} --method ksd"),
+    Job("ksd, all pairs", 5000, five_columns, f"fit {NORMAL} --method ksd --rank exact", needs=100),
+    Job("ising, mpf", 10**5, spins, "fit DATA --model ising"),
+    Job("ising, cd", 10**4, spins, "fit DATA --model ising --method cd"),
+    Job("test", 10**6, five_columns, f"test {NORMAL}"),
+    Job("graph, gaussian", 2000, lambda rows: normal.draws(rows, 100), "graph DATA --model gaussian"),
+    Job("graph, truncated", 1000, truncated, "graph DATA --model truncated-gaussian"),
+    Job("train", 10**5, five_columns, "train DATA --net score --steps 2000 --out OUT"),
+    Job("predict", 10**5, five_columns, "predict SAVED DATA --out OUT"),
+    Job("influence", 10**5, five_columns, "influence SAVED DATA --out OUT"),
+    Job("sample", 10**5, five_columns, "sample SAVED -n ROWS --out OUT"),
+    Job("report", 10**5, five_columns, "report SAVED DATA --out OUT"),
+]
+
+
+def words_at(job: Job, rows: int, folder: Path) -> list[object]:
+    data, saved = folder / f"{rows}.npy", folder / f"{rows}.json"
+    np.save(data, job.draw(rows))
+    if "SAVED" in job.words:
+        command("fit", data, "--model", "multivariate-normal", "--out", saved)()
+    places = {"DATA": data, "SAVED": saved, "OUT": folder / "out", "ROWS": rows}
+    return [places.get(word, word) for word in job.words.split()]
+
+
+def ten_times_the_rows(setting: Setting) -> None:
+    print("whole commands on .npy files, one run each")
+    for job in JOBS:
+        usual = setting.size(job.rows, 500)
+        small, large = (command(*words_at(job, rows, setting.folder))() for rows in (usual, 10 * usual))
+        print(f"  {job.name}, {usual:,} rows: {small.seconds:.3g} s and {small.peak_mb:.0f} MB;", end=" ")
+        print(f"then {large.seconds:.3g} s and {large.peak_mb:.0f} MB")
+        setting.report("  time ratio", large.seconds / small.seconds, most=1.2 * job.needs)
+        setting.report("  memory ratio", large.peak_mb / small.peak_mb, most=10)
+        for path in setting.folder.iterdir():
+            path.unlink()
