@@ -30,15 +30,6 @@ pub(super) struct Basis {
     pub columns: Vec<Column>,
 }
 
-/// A column's statistics, before they are centred and scaled.
-pub(super) fn statistics(model: GraphModel, x: f64) -> [f64; 2] {
-    match model {
-        GraphModel::SquareRoot | GraphModel::Gamma => [x.sqrt(), 0.0],
-        GraphModel::Torus => [x.cos(), x.sin()],
-        _ => [x, 0.0],
-    }
-}
-
 /// For each column: sums of x and its statistics, sums of their squares, and the weight at `floor`.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Moments {
@@ -50,7 +41,7 @@ pub(super) struct Moments {
 
 impl Moments {
     fn values(&self, x: f64) -> [f64; 3] {
-        let [first, second] = statistics(self.model, x);
+        let [first, second] = self.model.statistics(x);
         [x, first, second]
     }
 }
@@ -111,7 +102,7 @@ impl Basis {
                 share_on_edge: moments[6],
                 // A shift of √x would add a term in √x, which the gamma model does not have.
                 centres: if model == GraphModel::Gamma { [0.0; 2] } else { [first, second] },
-                scale: if matches!(model, GraphModel::Torus | GraphModel::Ising) { 1.0 } else { spread },
+                scale: if model.has_precision() { spread } else { 1.0 },
             })
         };
         let sums = rows.fold(&request)?;
@@ -137,7 +128,7 @@ impl Basis {
             features.chunks_mut(rows * width).zip(&block.columns).zip(&self.columns)
         {
             for (row, x) in values.iter().enumerate() {
-                for (k, value) in statistics(self.model, *x).into_iter().enumerate().take(width) {
+                for (k, value) in self.model.statistics(*x).into_iter().enumerate().take(width) {
                     features[k * rows + row] = (value - column.centres[k]) / column.scale;
                 }
             }
@@ -145,22 +136,11 @@ impl Basis {
         features
     }
 
-    /// Factors ω such that an edge's penalty is 2λ·ωⱼωₖ‖Θⱼₖ‖.
-    pub fn penalty_factors(&self, standardize: bool) -> Vec<f64> {
-        // An angle's four reported parameters have the norm ‖Θ‖/√2.
-        let divisor =
-            if self.model == GraphModel::Torus { 2f64.sqrt() } else { self.model.quadratic_factor() };
-        self.columns
-            .iter()
-            .map(|it| if standardize { 1.0 } else { it.scale.recip() } / divisor.sqrt())
-            .collect()
-    }
-
     /// Turns fitted parameters into those that are reported, in the data's units. The map is linear.
     pub fn to_reported(&self, parameters: &mut Parameters) {
         let (model, width, factor) = (self.model, self.model.width(), self.model.quadratic_factor());
         let Parameters { own, pairs, couplings, group } = parameters;
-        let has_precision = !matches!(model, GraphModel::Torus | GraphModel::Ising);
+        let has_precision = model.has_precision();
         for (own, column) in own.iter_mut().zip(&self.columns).filter(|_| has_precision) {
             let square = own[1] / column.scale.powi(2);
             let linear = if model == GraphModel::Gamma { own[0] } else { own[0] / column.scale };

@@ -5,9 +5,10 @@ use faer::Mat;
 use super::GraphModel;
 use super::basis::Basis;
 use super::loss::Products;
-use super::parameters::Pair;
+use super::parameters::{Pair, Parameters, all_pairs};
 use crate::error::{Error, Result, Warning, listed};
 use crate::linalg::{Factor, null_coordinates};
+use crate::rows::{Block, Rows};
 
 /// A correlation this near 1 is 1, but for rounding.
 const ROUNDING: f64 = 1e-11;
@@ -32,8 +33,34 @@ pub(super) fn refuse_constant(names: &[String]) -> Result<()> {
 }
 
 impl Checks<'_> {
+    /// Refuses columns that leave the loss without a minimum. Under a penalty, warns of those that nearly do.
+    pub fn run(&self, rows: &Rows, is_unpenalized: bool, multiplier: f64) -> Result<Option<Warning>> {
+        let (nodes, twins) = (self.names.len(), self.twins()?);
+        let count = rows.n().max(rows.len() as f64);
+        if multiplier == 1.0 && self.basis.model != GraphModel::Ising {
+            if is_unpenalized && rows.len() <= nodes {
+                return Err(Error::Estimation(format!(
+                    "not identifiable without a penalty: {} rows are too few for {nodes} columns. Leave out --lambda 0",
+                    rows.len()
+                )));
+            }
+            if count > nodes as f64 && self.basis.model.has_precision() {
+                self.refuse_dependence()?;
+            }
+        }
+        if !is_unpenalized {
+            return Ok(twins.or_else(|| self.near_dependence(count)));
+        }
+        match self.separation(all_pairs(nodes)) {
+            Some(finding) => Err(Error::Estimation(format!(
+                "{finding}, so without a penalty their coupling is infinite. Use a --lambda above 0, or leave one out"
+            ))),
+            None => Ok(None),
+        }
+    }
+
     /// Refuses twins, and warns of continuous columns that nearly are.
-    pub fn twins(&self) -> Result<Option<Warning>> {
+    fn twins(&self) -> Result<Option<Warning>> {
         let (products, width) = (self.products, self.basis.model.width());
         let variance =
             |node: usize| (node * width..(node + 1) * width).map(|k| products.covariance(k, k)).sum::<f64>();
@@ -84,22 +111,19 @@ impl Checks<'_> {
         ))
     }
 
-    fn covariances(&self) -> Mat<f64> {
-        Mat::from_fn(self.names.len(), self.names.len(), |j, k| self.products.covariance(j, k))
-    }
-
     /// Warns of continuous columns on a line whose multiple correlation with the rest is nearly 1.
-    pub fn near_dependence(&self, rows: f64) -> Option<Warning> {
+    fn near_dependence(&self, rows: f64) -> Option<Warning> {
         /// With fewer degrees of freedom, a column may be well predicted by chance.
         const FEWEST_SPARE: f64 = 10.0;
         let (nodes, spare) = (self.names.len(), rows - self.names.len() as f64);
-        if spare < FEWEST_SPARE || matches!(self.basis.model, GraphModel::Torus | GraphModel::Ising) {
+        if spare < FEWEST_SPARE || !self.basis.model.has_precision() {
             return None;
         }
         // The adjusted 1 − R² at the threshold. No column's 1 − R² is below the least eigenvalue, whose estimate
         // may be somewhat high.
         let least = (1.0 - ALL_BUT_ONE * ALL_BUT_ONE) * spare / (rows - 1.0);
-        let factor = Factor::new(&self.covariances()).filter(|it| it.smallest_eigenvalue() < 2.0 * least)?;
+        let factor =
+            Factor::new(&self.products.covariances()).filter(|it| it.smallest_eigenvalue() < 2.0 * least)?;
         let inverse = factor.solve_columns(Mat::identity(nodes, nodes));
         let is_predicted = |j: &usize| inverse[(*j, *j)] * self.products.covariance(*j, *j) * least > 1.0;
         let predicted: Vec<&String> = (0..nodes).filter(is_predicted).map(|node| &self.names[node]).collect();
@@ -112,8 +136,8 @@ impl Checks<'_> {
     }
 
     /// For continuous columns on a line, and more rows than columns.
-    pub fn refuse_dependence(&self) -> Result<()> {
-        match null_coordinates(&self.covariances()) {
+    fn refuse_dependence(&self) -> Result<()> {
+        match null_coordinates(&self.products.covariances()) {
             Some(dependent) => Err(Error::Estimation(format!(
                 "columns {} are linearly dependent, as a total and its parts are, or any columns with too few \
                  different rows, so the loss has no minimum. Leave one out with --columns, or give a --multiplier above 1",
@@ -124,7 +148,7 @@ impl Checks<'_> {
     }
 
     /// Describes the pairs of spins, among these, that never take one of their four patterns.
-    pub fn separation(&self, pairs: impl Iterator<Item = Pair>) -> Option<String> {
+    fn separation(&self, pairs: impl Iterator<Item = Pair>) -> Option<String> {
         let lacks_a_pattern = |&[j, k]: &Pair| {
             let share = |node: usize, spin: f64| 1.0 + spin * self.basis.columns[node].mean;
             let chance =
@@ -143,16 +167,33 @@ impl Checks<'_> {
         ))
     }
 
-    pub fn zeros_warning(&self) -> Option<Warning> {
-        const MANY: f64 = 0.2;
-        let columns = self.names.iter().zip(&self.basis.columns);
-        let crowded: Vec<&String> =
-            columns.filter(|(_, it)| it.share_on_edge > MANY).map(|(name, _)| name).collect();
-        let message = format!(
-            "over a fifth of the values of {} are 0, where they carry little or no weight. A density describes such data \
-             poorly if those values are exact",
-            listed(&crowded)
-        );
-        (!crowded.is_empty()).then(|| Warning::new("boundary", message))
+    /// Describes a spin whose two values the fitted field of its neighbours tells apart without fail.
+    fn joint_separation(&self, parameters: &Parameters, pilot: &Block) -> Option<String> {
+        let neighbours = (self.basis.model == GraphModel::Ising).then(|| parameters.neighbours())?;
+        let is_determined = |node: &usize| {
+            let field = |row: usize| -> f64 {
+                neighbours[*node].iter().map(|it| it.coupling[0][0] * pilot.columns[it.node][row]).sum()
+            };
+            let fields =
+                |spin: f64| (0..pilot.len()).filter(move |row| pilot.columns[*node][*row] == spin).map(field);
+            fields(-1.0)
+                .reduce(f64::max)
+                .zip(fields(1.0).reduce(f64::min))
+                .is_some_and(|(low, high)| low < high)
+        };
+        let node = (0..self.names.len()).find(is_determined)?;
+        let others = listed(neighbours[node].iter().map(|it| &self.names[it.node]));
+        Some(format!("perfect separation: {others} together determine `{}`", self.names[node]))
+    }
+
+    /// For a penalised estimate. Without a penalty, separated spins have none.
+    pub fn separation_warning(&self, parameters: &Parameters, pilot: &Block) -> Option<Warning> {
+        let finding = self
+            .separation(parameters.pairs.iter().copied())
+            .or_else(|| self.joint_separation(parameters, pilot))?;
+        Some(Warning::new(
+            "separation",
+            format!("{finding}, so only the penalty keeps such a coupling finite"),
+        ))
     }
 }

@@ -3,7 +3,6 @@
 use faer::Mat;
 
 use super::GraphModel;
-use super::basis::statistics;
 use super::parameters::{Neighbour, Parameters};
 use crate::error::listed;
 use crate::linalg::{Factor, dot};
@@ -11,6 +10,9 @@ use crate::linalg::{Factor, dot};
 /// The search for a direction in which a positive model grows starts from so many of its strongest edges.
 const STARTS: usize = 32;
 const SEARCH_STEPS: usize = 500;
+
+/// What to do about a graph that is not a density.
+pub(super) const OTHER_FIT: &str = "Fit it again with a larger --lambda, or with another --model";
 
 pub(super) struct Density {
     pub model: GraphModel,
@@ -61,7 +63,7 @@ impl Density {
     /// log q, and then each column's score.
     pub fn at(&self, point: &[f64]) -> Vec<f64> {
         let (statistics, mut values): (Vec<[f64; 2]>, _) =
-            (point.iter().map(|x| statistics(self.model, *x)).collect(), vec![0.0]);
+            (point.iter().map(|x| self.model.statistics(*x)).collect(), vec![0.0]);
         for (node, x) in point.iter().enumerate() {
             let ([t, u], [a, b], [f, g]) = (statistics[node], self.own[node], self.field(node, &statistics));
             // A coefficient of 0 has no pole.
@@ -100,7 +102,7 @@ impl Density {
             Some((0..names.len()).filter(|node| holds(self.own[*node])).collect::<Vec<_>>())
                 .filter(|it| !it.is_empty())
         };
-        if matches!(self.model, GraphModel::Torus | GraphModel::Ising) {
+        if !self.model.has_precision() {
             return None;
         }
         let cause = if let Some(nodes) = those(&|[_, diagonal]| diagonal <= 0.0) {

@@ -6,6 +6,8 @@ mod cautions;
 mod checks;
 mod density;
 mod display;
+mod family;
+mod gibbs;
 mod loss;
 mod options;
 mod parameters;
@@ -19,8 +21,8 @@ mod scatter;
 mod select;
 mod solve;
 mod tables;
-mod tails;
 mod unpenalized;
+mod wald;
 mod weights;
 
 use serde::{Deserialize, Serialize};
@@ -29,7 +31,8 @@ use crate::error::Warning;
 use crate::fit::Estimate;
 use crate::remote::{Served, Task};
 use crate::rows::ColumnNames;
-pub use options::{GraphModel, GraphOptions, Selection};
+pub use family::GraphModel;
+pub use options::{GraphOptions, Selection};
 pub use run::graph;
 
 /// Two columns that depend on each other, given all the rest.

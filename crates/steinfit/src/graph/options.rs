@@ -6,29 +6,12 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::GraphModel;
 use crate::error::{Error, Result, alternatives};
 use crate::options::{Options, named_choice};
 use crate::progress::Progress;
 
 const MAX_STEPS: usize = 1000;
-
-named_choice! {
-    /// A family of pairwise graphical models.
-    GraphModel, "graph model" {
-        /// log q = η·x − ½xᵀKx
-        Gaussian = "gaussian",
-        /// The same, on x ≥ 0.
-        TruncatedGaussian = "truncated-gaussian",
-        /// log q = η·2√x − √xᵀK√x, on x ≥ 0.
-        SquareRoot = "square-root",
-        /// log q = η·log x − √xᵀK√x, on x ≥ 0.
-        Gamma = "gamma",
-        /// Angles, coupled through the sines and cosines of their differences and sums.
-        Torus = "torus",
-        /// log q = h·x + Σ Jⱼₖxⱼxₖ, on spins of ±1.
-        Ising = "ising",
-    }
-}
 
 named_choice! {
     /// A way to choose a step of the penalty path.
@@ -37,36 +20,6 @@ named_choice! {
         Ebic = "ebic",
         /// The loss of that refit on held-out rows, in five folds.
         Cv = "cv",
-    }
-}
-
-impl GraphModel {
-    pub(super) fn domain(self) -> &'static str {
-        match self {
-            Self::Gaussian => "real",
-            Self::Ising => "binary",
-            Self::TruncatedGaussian | Self::SquareRoot | Self::Gamma => "positive",
-            Self::Torus => "torus",
-        }
-    }
-
-    pub(super) fn is_positive(self) -> bool {
-        self.domain() == "positive"
-    }
-
-    /// How many statistics a column has.
-    pub(super) fn width(self) -> usize {
-        if self == Self::Torus { 2 } else { 1 }
-    }
-
-    /// How many parameters an edge has.
-    pub(super) fn group(self) -> usize {
-        self.width() * self.width()
-    }
-
-    /// The f in log q = … − ½f·tᵀKt.
-    pub(super) fn quadratic_factor(self) -> f64 {
-        if matches!(self, Self::SquareRoot | Self::Gamma) { 2.0 } else { 1.0 }
     }
 }
 
@@ -172,13 +125,14 @@ impl GraphOptions {
         } else if self.multiplier.is_some_and(|it| !(1.0..=100.0).contains(&it)) {
             "--multiplier must lie between 1 and 100".into()
         } else if self.lambda.is_some() && (self.path.is_some() || self.select.is_some()) {
-            "--lambda fixes the penalty, so it cannot be combined with --path or --select".into()
+            "--lambda fixes the penalty, so it cannot be combined with --path or --select; leave one out"
+                .into()
         } else if is_ising && self.multiplier.is_some_and(|it| it != 1.0) {
-            "--multiplier does not apply to ising, whose loss is always bounded".into()
+            "--multiplier does not apply to ising, whose loss is always bounded; leave it out".into()
         } else if is_ising && self.shared.diffusion.is_some() {
-            "--diffusion does not apply to ising".into()
+            "--diffusion does not apply to ising, whose spins have no derivative; leave it out".into()
         } else if self.shared.degrees && self.model != GraphModel::Torus {
-            "--degrees applies only to --model torus".into()
+            "--degrees applies only to --model torus; choose that, or leave it out".into()
         } else {
             return Ok(());
         };

@@ -5,11 +5,11 @@
 //! standardised penalty grows with the root of the curvature, as the noise in the edge's slope does.
 
 use super::GraphModel;
-use super::basis::Basis;
+use super::basis::{Basis, Column};
 use super::parameters::Pair;
-use crate::error::{Warning, listed};
 
 pub(super) struct Penalty {
+    /// ω, such that an edge's penalty is 2λ·ωⱼωₖ‖Θⱼₖ‖.
     factors: Vec<f64>,
     /// Each column's v, if the penalty allows for it.
     variations: Option<Vec<f64>>,
@@ -17,8 +17,14 @@ pub(super) struct Penalty {
 
 impl Penalty {
     pub fn new(basis: &Basis, standardize: bool) -> Self {
-        let variations = variations(basis).filter(|_| standardize);
-        Self { factors: basis.penalty_factors(standardize), variations }
+        // An angle's four reported parameters have the norm ‖Θ‖/√2.
+        let divisor =
+            if basis.model == GraphModel::Torus { 2f64.sqrt() } else { basis.model.quadratic_factor() };
+        let factor = |column: &Column| if standardize { 1.0 } else { column.scale.recip() } / divisor.sqrt();
+        Self {
+            factors: basis.columns.iter().map(factor).collect(),
+            variations: variations(basis).filter(|_| standardize),
+        }
     }
 
     /// The threshold of a pair's slope, for λ = 1.
@@ -29,26 +35,12 @@ impl Penalty {
     }
 }
 
-fn variations(basis: &Basis) -> Option<Vec<f64>> {
+/// Each column's v, in the gamma model.
+pub(super) fn variations(basis: &Basis) -> Option<Vec<f64>> {
     (basis.model == GraphModel::Gamma)
         .then(|| basis.columns.iter().map(|it| it.scale.powi(2) / it.mean).collect())
 }
 
-fn added_curvature(here: f64, there: f64) -> f64 {
+pub(super) fn added_curvature(here: f64, there: f64) -> f64 {
     here * here / (2.0 * there)
-}
-
-/// No penalty helps if the other columns are not quite of the gamma model's shape, since the edges then mend that.
-pub(super) fn narrow_warning(basis: &Basis, names: &[String]) -> Option<Warning> {
-    const MOSTLY_SHAPE: f64 = 10.0;
-    let variations = variations(basis)?;
-    let widest = variations.iter().copied().fold(0.0, f64::max);
-    let is_narrow = |node: &usize| added_curvature(widest, variations[*node]) > MOSTLY_SHAPE;
-    let narrow: Vec<&String> = (0..names.len()).filter(is_narrow).map(|node| &names[node]).collect();
-    let message = format!(
-        "the values of {} vary so little beside their mean that, in the gamma model, their edges say more of the other \
-         columns' shapes than of any dependence. Use --model square-root, or leave them out",
-        listed(&narrow)
-    );
-    (!narrow.is_empty()).then(|| Warning::new("narrow-column", message))
 }

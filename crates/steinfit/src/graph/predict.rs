@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 use std::ops::ControlFlow;
 
-use super::density::Density;
+use super::density::{Density, OTHER_FIT};
 use super::{Graph, GraphModel};
 use crate::error::{Error, Result};
 use crate::fit::{RowValues, map_rows};
@@ -53,12 +53,14 @@ impl Graph {
 fn log_mass(density: &Density) -> Result<f64> {
     if density.model != GraphModel::Gaussian {
         return Err(Error::Input(format!(
-            "--normalize needs a gaussian graph, but this is {}",
+            "--normalize needs a gaussian graph, but this is {}, whose integral has no closed form; leave it out for the \
+             log density up to a constant",
             density.model
         )));
     }
-    let factor = Factor::new(&density.precision())
-        .ok_or_else(|| Error::Estimation("the graph is not a density: K is not positive definite".into()))?;
+    let factor = Factor::new(&density.precision()).ok_or_else(|| {
+        Error::Estimation(format!("the graph is not a density: K is not positive definite. {OTHER_FIT}"))
+    })?;
     let (eta, root): (Vec<f64>, _) = (density.own.iter().map(|own| own[0]).collect(), factor.root());
     let log_volume: f64 = (0..eta.len()).map(|node| 0.5 * TAU.ln() - root[(node, node)].ln()).sum();
     Ok(log_volume + 0.5 * dot(&eta, &factor.solve(&eta)))

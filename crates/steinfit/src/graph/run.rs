@@ -1,19 +1,17 @@
 //! From a table to a graph.
 
-use std::f64::consts::TAU;
 use std::ops::ControlFlow;
 
 use super::basis::Basis;
-use super::cautions;
+use super::cautions::{self, Tails};
 use super::checks::Checks;
 use super::density::Density;
 use super::loss::{Loss, Products};
-use super::parameters::all_pairs;
-use super::penalty::{Penalty, narrow_warning};
+use super::penalty::Penalty;
 use super::select::{Choice, along_path, at_penalty};
 use super::solve::{Problem, Ridge};
-use super::tails::Tails;
-use super::unpenalized::{self, Tests};
+use super::unpenalized;
+use super::wald::Tests;
 use super::weights::Weights;
 use super::{Graph, GraphModel, GraphOptions, PathStep, Record, Selection, Settings, tables};
 use crate::error::{Error, Result, Warning, listed};
@@ -54,11 +52,8 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
     }
     let pilot = rows.pilot();
     let values = || pilot.columns[..names.columns.len()].iter().copied().flatten();
-    if shared.degrees && values().all(|angle| angle.abs() <= TAU.to_radians()) {
-        warnings.push(Warning::new(
-            "input",
-            "every angle lies within ±2π; if they are radians, leave out --degrees",
-        ));
+    if shared.degrees {
+        warnings.extend(cautions::small_angles(values().copied()));
     }
 
     let basis =
@@ -69,15 +64,11 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
     };
     let (products, multiplier) = (Products::new(&basis, &rows)?, multiplier(options, &basis, &rows));
     let checks = Checks { basis: &basis, products: &products, names: &names.columns };
-    let twins = checks.twins()?;
-    check_estimable(&checks, options, &rows, multiplier)?;
-    if options.lambda != Some(0.0) {
-        warnings.extend(twins.or_else(|| checks.near_dependence(rows.n().max(rows.len() as f64))));
-    }
+    warnings.extend(checks.run(&rows, options.lambda == Some(0.0), multiplier)?);
     let tails = Tails { basis: &basis, rows: &rows, names: &names.columns };
-    warnings.extend(checks.zeros_warning());
+    warnings.extend(cautions::many_zeros(&basis, &names.columns));
     warnings.extend(tails.dominant_row());
-    warnings.extend(narrow_warning(&basis, &names.columns));
+    warnings.extend(cautions::narrow_columns(&basis, &names.columns));
     warnings.extend(cautions::shrunk(multiplier));
 
     let mut loss = Loss::new(&basis, &weights, &rows);
@@ -97,15 +88,10 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
         estimate::<1>(problem, options)?
     };
     warnings.extend(more);
-    warnings.extend(tests.as_ref().and_then(|_| tails.few_carriers()));
-    let jointly =
-        || cautions::joint_separation(model, &parameters, &pilot, &names.columns).filter(|_| tests.is_none());
-    if let Some(finding) = checks.separation(parameters.pairs.iter().copied()).or_else(jointly) {
-        warnings.push(Warning::new(
-            "separation",
-            format!("{finding}, so only the penalty keeps such a coupling finite"),
-        ));
-    }
+    warnings.extend(match tests {
+        Some(_) => tails.few_carriers(),
+        None => checks.separation_warning(&parameters, &pilot),
+    });
     let objective = loss.slopes(&parameters)?.value;
     basis.to_reported(&mut parameters);
     if shared.diffusion.is_some() {
@@ -162,12 +148,13 @@ fn without_passes(monitor: &Monitor) -> Monitor {
 fn check_column_count(columns: &[String], model: GraphModel) -> Result<()> {
     let most = MAX_STATISTICS / model.width();
     match columns.len() {
-        0 | 1 => {
-            Err(Error::Input(format!("a graph needs two columns or more, but was given {}", listed(columns))))
-        }
-        count if count > most => {
-            Err(Error::Input(format!("{count} columns pass the limit of {most} for this model")))
-        }
+        0 | 1 => Err(Error::Input(format!(
+            "a graph needs two columns or more, but was given {}; to model one, use `steinfit fit`",
+            listed(columns)
+        ))),
+        count if count > most => Err(Error::Input(format!(
+            "{count} columns pass the limit of {most} for this model; choose with --columns"
+        ))),
         _ => Ok(()),
     }
 }
@@ -181,28 +168,6 @@ fn multiplier(options: &GraphOptions, basis: &Basis, rows: &Rows) -> f64 {
     let ratio = 6.0 * (basis.nodes() as f64).ln() / rows.n();
     let excess = 1.0 - (1.0 + 4.0 * std::f64::consts::E * ratio.max(ratio.sqrt())).recip();
     options.multiplier.unwrap_or(1.0 + excess * (2.0 - rows.n() / basis.block_size() as f64).clamp(0.0, 1.0))
-}
-
-fn check_estimable(checks: &Checks, options: &GraphOptions, rows: &Rows, multiplier: f64) -> Result<()> {
-    let (nodes, is_unpenalized) = (checks.names.len(), options.lambda == Some(0.0));
-
-    if multiplier == 1.0 && options.model != GraphModel::Ising {
-        if is_unpenalized && rows.len() <= nodes {
-            return Err(Error::Estimation(format!(
-                "not identifiable without a penalty: {} rows are too few for {nodes} columns. Leave out --lambda 0",
-                rows.len()
-            )));
-        }
-        if rows.n().max(rows.len() as f64) > nodes as f64 && options.model != GraphModel::Torus {
-            checks.refuse_dependence()?;
-        }
-    }
-    match is_unpenalized.then(|| checks.separation(all_pairs(nodes))).flatten() {
-        Some(finding) => Err(Error::Estimation(format!(
-            "{finding}, so without a penalty their coupling is infinite. Use a --lambda above 0, or leave one out"
-        ))),
-        None => Ok(()),
-    }
 }
 
 fn estimate<const G: usize>(problem: Problem, options: &GraphOptions) -> Result<(Choice, Option<Tests>)> {

@@ -117,10 +117,10 @@ impl Scatter {
     fn new(rows: &Rows, request: Request) -> Result<Self> {
         let Sums { mut products, of_clusters } = rows.fold(&request)?;
         let clusters = of_clusters.ok_or_else(|| {
-            Error::Input(format!("clusters times parameters pass the limit of {MAX_CLUSTER_SUMS}"))
+            Error::Input(format!("clusters times parameters pass the limit of {MAX_CLUSTER_SUMS}; use fewer --columns, or larger clusters"))
         })?;
         if clusters.len() == 1 {
-            return Err(Error::Input("--cluster needs two clusters or more, but all rows are in one".into()));
+            return Err(Error::Input("--cluster needs two clusters or more, but all rows are in one; name another column, or leave it out".into()));
         }
         clusters.values().for_each(|sums| request.add_products(&mut products, sums, 1.0));
         Ok(Self { products, clusters: request.by_cluster.then_some(clusters.len()) })

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::parameters::{Pair, Parameters, norm};
-use super::unpenalized::{Tests, adjusted};
+use super::wald::{Tests, adjusted};
 use super::{Edge, GraphModel};
 use crate::fit::Estimate;
 use crate::inference::{p_value, wald_interval};

@@ -70,7 +70,8 @@ impl Slopes {
 
     pub fn check_finite(&self) -> Result<()> {
         let is_finite = self.cross.iter().chain(self.own.iter().flatten()).all(|slope| slope.is_finite());
-        let fault = "the diffusion or its slope is not a finite number on some row";
+        let fault = "the diffusion or its slope is not a finite number on some row; give a --diffusion that is defined on all \
+                     the data, or leave it out";
         is_finite.then_some(()).ok_or_else(|| Error::Input(fault.into()))
     }
 }

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use faer::Mat;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -77,6 +78,10 @@ impl Products {
     pub fn covariance(&self, a: usize, b: usize) -> f64 {
         let means = self.column(self.size - 1);
         self.column(a)[b] - means[a] * means[b]
+    }
+
+    pub fn covariances(&self) -> Mat<f64> {
+        Mat::from_fn(self.size - 1, self.size - 1, |a, b| self.covariance(a, b))
     }
 
     /// Node j's loss is its factor times ½βᵀSβ + Θⱼⱼ, where β holds row j of Θ and then aⱼ.

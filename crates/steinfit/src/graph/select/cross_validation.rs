@@ -41,7 +41,7 @@ fn folds(rows: &Rows, seed: u64) -> Result<Vec<usize>> {
     if units.len() < FOLDS {
         let noun = if is_clustered { "clusters" } else { "rows" };
         return Err(Error::Input(format!(
-            "--select cv needs {FOLDS} {noun} or more, but there are {}",
+            "--select cv needs {FOLDS} {noun} or more, but there are {}; use --select ebic, or give a --lambda",
             units.len()
         )));
     }

@@ -1,8 +1,8 @@
 //! Warnings that one row, or a few, decide the edges. They are judged on the pilot sample.
 
-use super::GraphModel;
-use super::basis::{Basis, statistics};
 use crate::error::{Warning, listed};
+use crate::graph::GraphModel;
+use crate::graph::basis::Basis;
 use crate::rows::{Block, Rows};
 
 /// A correlation of so many standard errors makes an edge.
@@ -14,7 +14,7 @@ const FEWEST_CARRIERS: f64 = 5.0;
 /// Light tails do not reach this kurtosis by chance.
 const HEAVY: f64 = 8.0;
 
-pub(super) struct Tails<'a> {
+pub(in crate::graph) struct Tails<'a> {
     pub basis: &'a Basis,
     pub rows: &'a Rows,
     pub names: &'a [String],
@@ -46,7 +46,7 @@ fn mean_power(pilot: &Block, values: &[f64], power: i32) -> f64 {
 impl Tails<'_> {
     /// A column's statistic about the pilot's mean, in units of its scale over all rows.
     fn deviations(&self, pilot: &Block, node: usize) -> Vec<f64> {
-        let scaled = |x: &f64| statistics(self.basis.model, *x)[0] / self.basis.columns[node].scale;
+        let scaled = |x: &f64| self.basis.model.statistics(*x)[0] / self.basis.columns[node].scale;
         let values: Vec<f64> = pilot.columns[node].iter().map(scaled).collect();
         let mean = mean_power(pilot, &values, 1);
         values.into_iter().map(|value| value - mean).collect()
@@ -54,7 +54,7 @@ impl Tails<'_> {
 
     /// Finds a row that could make an edge by itself, or that holds half of a column's variance.
     pub fn dominant_row(&self) -> Option<Warning> {
-        if matches!(self.basis.model, GraphModel::Torus | GraphModel::Ising) {
+        if !self.basis.model.has_precision() {
             return None;
         }
         let (pilot, n) = (self.rows.pilot(), self.rows.n());

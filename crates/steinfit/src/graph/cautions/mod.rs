@@ -1,10 +1,16 @@
 //! Warnings about how to read an estimate.
 
+mod gamma;
+mod tails;
+
+use std::f64::consts::TAU;
+
 use super::GraphModel;
 use super::basis::Basis;
 use super::parameters::Parameters;
 use crate::error::{Warning, listed};
-use crate::rows::Block;
+pub(super) use gamma::narrow_columns;
+pub(super) use tails::Tails;
 
 /// With fewer units than this for each regressor of a node, the tests reject too often.
 const AMPLE: f64 = 10.0;
@@ -17,6 +23,25 @@ pub(super) fn few_units(basis: &Basis, n: f64, clusters: Option<usize>) -> Optio
     let message =
         format!("{count} {noun} are few for {} columns: expect the p-values to be too small", basis.nodes());
     (count < AMPLE * basis.block_size() as f64).then(|| Warning::new("few-rows", message))
+}
+
+pub(super) fn many_zeros(basis: &Basis, names: &[String]) -> Option<Warning> {
+    const MANY: f64 = 0.2;
+    let columns = names.iter().zip(&basis.columns);
+    let crowded: Vec<&String> =
+        columns.filter(|(_, it)| it.share_on_edge > MANY).map(|(name, _)| name).collect();
+    let message = format!(
+        "over a fifth of the values of {} are 0, where they carry little or no weight. A density describes such data \
+         poorly if those values are exact",
+        listed(&crowded)
+    );
+    (!crowded.is_empty()).then(|| Warning::new("boundary", message))
+}
+
+/// For a torus graph that was given --degrees.
+pub(super) fn small_angles(mut radians: impl Iterator<Item = f64>) -> Option<Warning> {
+    let message = "every angle lies within ±2π; if they are radians, leave out --degrees";
+    radians.all(|angle| angle.abs() <= TAU.to_radians()).then(|| Warning::new("input", message))
 }
 
 pub(super) fn shrunk(multiplier: f64) -> Option<Warning> {
@@ -33,7 +58,7 @@ pub(super) fn undefined_weights(
     reported: &Parameters,
     names: &[String],
 ) -> Option<Warning> {
-    if matches!(model, GraphModel::Torus | GraphModel::Ising) {
+    if !model.has_precision() {
         return None;
     }
     let mut nodes: Vec<usize> =
@@ -46,25 +71,4 @@ pub(super) fn undefined_weights(
         listed(nodes.iter().map(|node| &names[*node]))
     );
     (!nodes.is_empty()).then(|| Warning::new("no-weight", message))
-}
-
-/// Describes a spin whose two values the fitted field of its neighbours tells apart without fail.
-pub(super) fn joint_separation(
-    model: GraphModel,
-    parameters: &Parameters,
-    pilot: &Block,
-    names: &[String],
-) -> Option<String> {
-    let neighbours = (model == GraphModel::Ising).then(|| parameters.neighbours())?;
-    let is_determined = |node: &usize| {
-        let field = |row: usize| -> f64 {
-            neighbours[*node].iter().map(|it| it.coupling[0][0] * pilot.columns[it.node][row]).sum()
-        };
-        let fields =
-            |spin: f64| (0..pilot.len()).filter(move |row| pilot.columns[*node][*row] == spin).map(field);
-        fields(-1.0).reduce(f64::max).zip(fields(1.0).reduce(f64::min)).is_some_and(|(low, high)| low < high)
-    };
-    let node = (0..names.len()).find(is_determined)?;
-    let others = listed(neighbours[node].iter().map(|it| &names[it.node]));
-    Some(format!("perfect separation: {others} together determine `{}`", names[node]))
 }
