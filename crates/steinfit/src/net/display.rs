@@ -3,7 +3,8 @@
 use std::fmt;
 
 use super::model::Design;
-use super::{Curve, Net, Network, Record};
+use super::{Curve, Net, Network, Record, column_names};
+use crate::fit::describe_data;
 
 /// The most checks of the loss curve that are printed, beside the one that was kept.
 const SHOWN_CHECKS: usize = 8;
@@ -21,11 +22,8 @@ impl fmt::Display for Network {
             Net::Experts => format!("product of {} experts", hidden[0]),
         };
         writeln!(f, "Model   {model}; {} weights", self.params.len())?;
-        let data = match &columns[..] {
-            [first, .., last] if columns.len() > 8 => format!("{} columns, {first} to {last}", columns.len()),
-            _ => columns.join(", "),
-        };
-        writeln!(f, "Data    {data}; n = {n}, with {} held out", settings.held_out)?;
+        let data = describe_data(&column_names(columns), *n as f64, *n);
+        writeln!(f, "Data    {data}, with {} held out", settings.held_out)?;
         writeln!(
             f,
             "Method  {loss} score matching ({iterations} steps of Adam); held-out loss {objective:.4}"

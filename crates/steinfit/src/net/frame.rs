@@ -5,10 +5,11 @@
 
 use faer::Side;
 
+use super::cautions::columns_where;
 use super::real::{matrix, set_product};
-use crate::error::{Error, Result, Warning, listed};
+use crate::error::{Error, Result};
 use crate::linalg::{add_gram, dot, from_lower};
-use crate::rows::{Block, Spread};
+use crate::rows::Block;
 
 /// A variance below this, in standardised units, is rounding: that of values written with five digits or more.
 const NULL_VARIANCE: f64 = 1e-8;
@@ -25,50 +26,22 @@ pub(super) struct Frame {
 }
 
 impl Frame {
-    pub fn new(rows: &Block, names: &[String], warnings: &mut Vec<Warning>) -> Result<Self> {
+    pub fn new(rows: &Block, names: &[String]) -> Result<Self> {
         let (means, scales): (Vec<f64>, Vec<f64>) = rows.columns.iter().map(|it| moments(it)).unzip();
-        let having = |test: &dyn Fn(usize) -> bool| {
-            let found: Vec<&String> =
-                (0..names.len()).filter(|index| test(*index)).map(|it| &names[it]).collect();
-            (!found.is_empty()).then(|| listed(found))
-        };
-        if let Some(names) = having(&|index| scales[index] == 0.0) {
+        if let Some(names) = columns_where(names, |index| scales[index] == 0.0) {
             return Err(Error::Input(format!(
                 "a constant column has no density; leave out {names} by choosing with --columns"
             )));
         }
-        if let Some(names) = having(&|index| !scales[index].is_normal() || !means[index].is_finite()) {
+        if let Some(names) =
+            columns_where(names, |index| !scales[index].is_normal() || !means[index].is_finite())
+        {
             return Err(Error::Input(format!(
                 "the values of {names} are too large or too small; change their units"
             )));
         }
-        let head = rows.head(10_000);
-        let spreads = Spread::of_inputs(&head);
-        if let Some(names) = having(&|index| largest_share(head.columns[index]) > 0.2) {
-            let message = format!(
-                "over a fifth of the rows share one value of {names}, but a network treats every column as continuous"
-            );
-            warnings.push(Warning::new("ties", message));
-        }
-        if let Some(names) =
-            having(&|index| scales[index] > 20.0 * spreads[index].scale && !spreads[index].tied)
-        {
-            let message = format!(
-                "far-out values set the scale of {names}, so the network sees little of the bulk; check them, or take logarithms"
-            );
-            warnings.push(Warning::new("outliers", message));
-        }
         let mut frame = Self { means, scales, axes: Vec::new(), variances: Vec::new() };
         frame.find_axes(rows)?;
-        if frame.dimension() < names.len() {
-            let message = format!(
-                "the {} columns are linearly dependent, to within 0.01% of their spread, so the network \
-                 models the {} dimensions in which they vary",
-                names.len(),
-                frame.dimension()
-            );
-            warnings.push(Warning::new("collinear", message));
-        }
         Ok(frame)
     }
 
@@ -79,7 +52,11 @@ impl Frame {
             add_gram(&mut gram, &self.standardized(&piece.columns), piece.len());
         }
         let eigen = (from_lower(&gram, size, 1.0 / rows.len() as f64).self_adjoint_eigen(Side::Lower))
-            .map_err(|_| Error::Estimation("the columns' principal axes could not be found".into()))?;
+            .map_err(|_| {
+                Error::Estimation(
+                    "the columns' principal axes could not be found; try fewer --columns".into(),
+                )
+            })?;
         for index in (0..size).rev().filter(|index| eigen.S()[*index] > NULL_VARIANCE) {
             // Left to itself, the sign would hang on rounding, and so on the columns' units.
             let axis = eigen.U().col(index);
@@ -138,11 +115,4 @@ fn moments(values: &[f64]) -> (f64, f64) {
     }
     let deviations: Vec<f64> = values.iter().map(|value| (value - mean) / reach).collect();
     (mean, reach * (dot(&deviations, &deviations) / n).sqrt())
-}
-
-/// The share of the values that equal the commonest.
-fn largest_share(values: &[f64]) -> f64 {
-    let mut sorted = values.to_vec();
-    sorted.sort_unstable_by(f64::total_cmp);
-    sorted.chunk_by(|a, b| a == b).map(<[f64]>::len).max().unwrap_or(0) as f64 / values.len() as f64
 }

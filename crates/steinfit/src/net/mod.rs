@@ -2,16 +2,20 @@
 
 mod adam;
 mod batch;
+mod cautions;
 mod deep;
 mod display;
 mod experts;
+mod filters;
 mod frame;
 mod jets;
+mod langevin;
 mod mlp;
 mod model;
 mod noise;
 mod options;
 mod predict;
+mod probe;
 mod real;
 mod sample;
 mod saved;
@@ -26,13 +30,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Warning;
 use crate::fit::RowValues;
-use crate::rows::{ColumnNames, transposed};
-use batch::{Batch, Level};
-use experts::Unpacked;
+use crate::rows::ColumnNames;
+use batch::Level;
+use filters::Expert;
 use frame::Frame;
-use model::{Body, Design, Model, Outputs, Workspace};
+use model::{Design, Model};
 pub use options::{Loss, Net, Sampler, TrainOptions};
-use real::{Real, converted};
+use real::Real;
 pub use train::train;
 
 /// A trained network. It prints as a summary, and holds all that is needed to use it again.
@@ -91,14 +95,6 @@ struct Curve {
     held_out: Vec<f64>,
 }
 
-/// One expert of a product.
-#[derive(Serialize)]
-struct Expert {
-    weight: f64,
-    sharpness: f64,
-    filter: Vec<f64>,
-}
-
 impl Network {
     /// The modelled columns, in order.
     pub fn columns(&self) -> &[String] {
@@ -115,61 +111,13 @@ impl Network {
         }
     }
 
-    /// Each expert's filter, the weightiest first; none for other networks. A filter has a coefficient for each
-    /// column, and its product with the rows has variance 1. With one for each column they are ICA's unmixing matrix.
-    pub fn filters(&self) -> Vec<Vec<f64>> {
-        self.experts().into_iter().map(|expert| expert.filter).collect()
-    }
-
     /// What to know before relying on the network.
     pub fn warnings(&self) -> &[Warning] {
         &self.record.warnings
     }
 
-    fn experts(&self) -> Vec<Expert> {
-        let (Body::Experts(shape), mut unpacked) = (&self.model.body, Unpacked::<f64>::default()) else {
-            return Vec::new();
-        };
-        shape.unpack(&converted(&self.params), &mut unpacked);
-        let axes = || unpacked.directions.chunks_exact(shape.count).zip(&self.frame.variances);
-        let along_axes: Vec<f64> = (0..shape.count)
-            .flat_map(|k| axes().map(move |(axis, variance)| axis[k] / variance.sqrt()))
-            .collect();
-        let filters = transposed(&self.frame.decode_gradients(&along_axes)).into_iter().enumerate();
-        let mut experts: Vec<Expert> = filters
-            .map(|(k, filter)| Expert {
-                weight: unpacked.weights[k],
-                sharpness: unpacked.sharpness[k],
-                filter,
-            })
-            .collect();
-        experts.sort_by(|a, b| b.weight.total_cmp(&a.weight));
-        experts
-    }
-
     fn has_density(&self) -> bool {
         self.record.design.net != Net::Score
-    }
-}
-
-/// A network with one thread's buffers.
-struct Field<'a, T> {
-    model: &'a Model,
-    params: &'a [T],
-    batch: Batch<T>,
-    work: Workspace<T>,
-}
-
-impl<'a, T: Real> Field<'a, T> {
-    fn new(model: &'a Model, params: &'a [T]) -> Self {
-        Self { model, params, batch: Batch::default(), work: Workspace::default() }
-    }
-
-    /// At points that are whitened for the level, as the scores are.
-    fn at(&mut self, level: &Level<T>, points: &[T]) -> &Outputs<T> {
-        self.batch.set_points(level, points);
-        self.model.evaluate(self.params, &self.batch, &mut self.work);
-        &self.work.out
     }
 }
 

@@ -3,7 +3,7 @@
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
-use super::batch::{Batch, NOISE_FEATURES};
+use super::batch::{Batch, Level, NOISE_FEATURES};
 use super::deep::{self, Deep};
 use super::experts::{self, Experts};
 use super::mlp::Mlp;
@@ -131,5 +131,26 @@ impl Model {
             }
         }
         total
+    }
+}
+
+/// A network with one thread's buffers.
+pub(super) struct Field<'a, T> {
+    model: &'a Model,
+    params: &'a [T],
+    batch: Batch<T>,
+    work: Workspace<T>,
+}
+
+impl<'a, T: Real> Field<'a, T> {
+    pub fn new(model: &'a Model, params: &'a [T]) -> Self {
+        Self { model, params, batch: Batch::default(), work: Workspace::default() }
+    }
+
+    /// At points that are whitened for the level, as the scores are.
+    pub fn at(&mut self, level: &Level<T>, points: &[T]) -> &Outputs<T> {
+        self.batch.set_points(level, points);
+        self.model.evaluate(self.params, &self.batch, &mut self.work);
+        &self.work.out
     }
 }

@@ -3,8 +3,9 @@
 use std::ops::ControlFlow;
 
 use super::batch::Level;
+use super::model::Field;
 use super::real::converted;
-use super::{Field, Network, column_names};
+use super::{Network, column_names};
 use crate::domain::Domain;
 use crate::error::{Error, Result};
 use crate::fit::{RowValues, map_rows};
@@ -67,7 +68,7 @@ impl Network {
         } else if sigma > highest {
             format!(
                 "--noise is in standard deviations of each column, and {sigma} is above the highest level that the \
-                 network learned, {highest:.3}"
+                 network learned, {highest:.3}; divide the noise by the standard deviation"
             )
         } else {
             return Ok(());
@@ -82,7 +83,10 @@ impl Network {
                 "a score network has no density to normalise; train with --net energy".into(),
             ));
         } else if d < self.columns().len() {
-            return Err(Error::Input("linearly dependent columns have no joint density to normalise".into()));
+            return Err(Error::Input(
+                "linearly dependent columns have no joint density to normalise; train without one of them"
+                    .into(),
+            ));
         }
         let log_density = |columns: &[Vec<f64>]| -> Vec<f64> {
             let (mut field, points) = (Field::new(&self.model, params), transposed(columns).concat());
@@ -90,8 +94,11 @@ impl Network {
         };
         let quadrature = Quadrature::new(&Domain::Real, &vec![[0.0, 1.0]; d], "--normalize")?;
         let (placed, modes) = quadrature.surveyed(&log_density, 1 << 14, &[]);
-        let partition = (placed.integrate(&log_density, &modes))
-            .ok_or_else(|| Error::Estimation("the network's density is too irregular to integrate".into()))?;
+        let partition = (placed.integrate(&log_density, &modes)).ok_or_else(|| {
+            Error::Estimation(
+                "the network's density is too irregular to integrate; leave out --normalize".into(),
+            )
+        })?;
         let log_volume: f64 =
             self.frame.scales.iter().zip(&level.whitening).map(|(scale, it)| scale.ln() - it.ln()).sum();
         Ok(partition.log_mass + log_volume)

@@ -8,7 +8,7 @@ use super::frame::Frame;
 use super::model::{Design, Model};
 use super::options::{Loss, Net, TrainOptions};
 use super::real::converted;
-use super::{Settings, column_names, noise, stream};
+use super::{Settings, cautions, column_names, noise, stream};
 use crate::error::{Error, Result, Warning, listed};
 use crate::rows::{Chunk, load};
 use crate::table::Table;
@@ -39,7 +39,8 @@ impl Setup {
     pub fn new(table: &Table, options: &TrainOptions) -> Result<Self> {
         let (loss, columns) = (options.checked_loss()?, choose_columns(table, options)?);
         let (chunk, mut warnings) = shuffled_rows(table, &columns, options)?;
-        let frame = Frame::new(&chunk.block(), &columns, &mut warnings)?;
+        let frame = Frame::new(&chunk.block(), &columns)?;
+        warnings.extend(cautions::of_columns(&chunk.block(), &columns, &frame));
         let design = design(options, loss, frame.dimension())?;
         let rows: Vec<f32> =
             chunk.block().pieces(1024).flat_map(|it| converted(&frame.encode(&it.columns))).collect();
@@ -84,7 +85,7 @@ fn choose_columns(table: &Table, options: &TrainOptions) -> Result<Vec<String>> 
     Err(Error::Input(if chosen.is_empty() {
         format!("there is no number column to model among {}", listed(table.names()))
     } else if let Some(twice) = chosen.iter().find(|index| !taken.insert(**index)) {
-        format!("column `{}` is used twice", all[*twice].name)
+        format!("column `{}` is used twice; name it once in --columns", all[*twice].name)
     } else if chosen.len() > MAX_COLUMNS {
         format!("{} columns pass a network's limit of {MAX_COLUMNS}; choose with --columns", chosen.len())
     } else {
@@ -97,7 +98,8 @@ fn shuffled_rows(table: &Table, columns: &[String], options: &TrainOptions) -> R
     let (least, count) = (MIN_ROWS.max(2 * columns.len()), rows.len().min(MAX_VALUES / columns.len()));
     if count < least {
         return Err(Error::Input(format!(
-            "a network needs {MIN_ROWS} complete rows, and twice as many as columns, but there are {count}"
+            "a network needs {MIN_ROWS} complete rows, and twice as many as columns, but there are {count}; choose fewer \
+             --columns, or fit a formula"
         )));
     }
     if count < rows.len() {

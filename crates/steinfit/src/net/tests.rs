@@ -2,9 +2,9 @@
 
 use super::adam::Adam;
 use super::batch::{Batch, Level};
-use super::model::{Design, Model, Workspace};
+use super::model::{Design, Field, Model, Workspace};
 use super::real::{dot, normal};
-use super::{Field, Loss, Net, Settings, stream};
+use super::{Loss, Net, Settings, stream};
 
 const KINDS: [(Net, Loss); 5] = [
     (Net::Score, Loss::Denoising),

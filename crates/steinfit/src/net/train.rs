@@ -1,24 +1,19 @@
 //! Training, with early stopping on held-out rows.
-//!
-//! At each check, the averaged weights are scored on fixed batches, so that checks differ by their weights alone.
 
 use faer::{Mat, Side};
-use rayon::prelude::*;
 
-use super::batch::{Batch, rows_for};
+use super::batch::Batch;
 use super::model::Workspace;
-use super::options::{Loss, Net, TrainOptions};
+use super::options::{Net, TrainOptions};
+use super::probe::Probe;
 use super::real::{add_outer, converted, matrix};
 use super::setup::Setup;
-use super::{Curve, Network, Record, stream};
+use super::{Curve, Network, Record, cautions, stream};
 use crate::error::{Error, Result, Warning};
 use crate::progress::Monitor;
 use crate::saved::FORMAT;
 use crate::table::Table;
 
-const PIECE_ROWS: usize = 128;
-/// Rows are repeated with fresh noise until a check has about this many.
-const CHECK_ROWS: usize = 8192;
 /// Training ends when the held-out loss has not fallen for this many steps, nor for half of all the steps.
 const PATIENCE: usize = 3000;
 /// Fewer held-out rows than this could not show even a large gain to be more than chance.
@@ -69,26 +64,9 @@ pub fn train(table: &Table, options: &TrainOptions) -> Result<Network> {
         loss_curve: curve,
     };
     let mut network = Network { record, frame, model, params };
-    let doubts = doubts(&network);
+    let doubts = cautions::of_network(&network);
     network.record.warnings.extend(doubts);
     Ok(network)
-}
-
-/// Ways in which a network that trained well can still mislead.
-fn doubts(network: &Network) -> Vec<Warning> {
-    let (Record { settings, information, n, .. }, variances) = (&network.record, &network.frame.variances);
-    let noise = settings.lowest_noise().powi(2);
-    // The noise's share of the narrowest variance, at most.
-    let is_smoothed = information * noise / (variances[variances.len() - 1] + noise) > 0.2;
-    let experts = network.experts();
-    let normal_sources = experts.iter().filter(|it| it.sharpness < 0.02).count();
-    [
-  (is_smoothed, "smoothed", "the data has structure as narrow as the lowest noise level, so draws are too wide there and scores too small. \
-             Take out the large-scale part first, as by modelling differences or one group at a time"),
-  (experts.len() == variances.len() && normal_sources > 1, "sources", "two or more experts are as good as normal, so their filters are arbitrary mixtures. Only sources with \
-             heavier tails than the normal's are separated"),
-  (*n < TELLING_ROWS, "few-rows", "too few rows were held out to stop the network from overfitting; a formula would do better"),
- ].into_iter().filter(|(holds, ..)| *holds).map(|(_, code, message)| Warning::new(code, message)).collect()
 }
 
 struct Outcome {
@@ -158,42 +136,6 @@ fn is_worse(losses: &[f64], others: &[f64], std_errors: f64) -> bool {
     let gap = mean(&differences);
     let squares: f64 = differences.iter().map(|it| (it - gap).powi(2)).sum();
     gap > std_errors * squares.sqrt() / differences.len() as f64
-}
-
-/// Batches whose noise is drawn once.
-struct Probe {
-    batches: Vec<Batch<f32>>,
-    rows: usize,
-}
-
-impl Probe {
-    fn new(setup: &Setup, rows: &[&[f32]]) -> Self {
-        let (loss, mut random) = (setup.model.loss, stream(setup.settings.seed, 1));
-        let most = rows_for(CHECK_ROWS, loss).max(setup.settings.held_out);
-        let repeats = if loss == Loss::Exact { 1 } else { most.div_ceil(rows.len()) };
-        let batch = |rows: &[&[f32]]| {
-            let mut batch = Batch::default();
-            batch.draw(rows.iter().copied(), &setup.levels, loss, &mut random);
-            batch
-        };
-        let rows = &rows[..rows.len().min(most)];
-        let batches = rows.repeat(repeats).chunks(rows_for(PIECE_ROWS, loss)).map(batch).collect();
-        Self { batches, rows: rows.len() }
-    }
-
-    /// Each row's mean loss, over its noises.
-    fn losses(&self, setup: &Setup, params: &[f32]) -> Vec<f64> {
-        let losses = |work: &mut Workspace<f32>, batch| -> Vec<f64> {
-            setup.model.losses(params, batch, work);
-            converted(&work.out.losses)
-        };
-        let all = self.batches.par_iter().map_init(Workspace::default, losses).collect::<Vec<_>>().concat();
-        let (copies, mut means) = (PIECE_ROWS / rows_for(PIECE_ROWS, setup.model.loss), vec![0.0; self.rows]);
-        for (index, loss) in all.iter().enumerate() {
-            means[index / copies % self.rows] += loss / (all.len() / self.rows) as f64;
-        }
-        means
-    }
 }
 
 /// The largest eigenvalue of the mean of ssᵀ at the lowest level, in whitened units: the curvature that limits a

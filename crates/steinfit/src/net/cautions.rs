@@ -1,0 +1,76 @@
+//! Ways in which a network can mislead, although its training succeeds.
+
+use super::frame::Frame;
+use super::{Network, Record};
+use crate::error::{Warning, listed};
+use crate::rows::{Block, Spread};
+
+/// With fewer rows, under twenty are held out.
+const FEW_ROWS: usize = 200;
+/// An expert that is less sharp than this is as good as normal.
+const BLUNT: f64 = 0.02;
+
+/// The names of the columns that pass a test, for a message; `None` if none does.
+pub(super) fn columns_where(names: &[String], test: impl Fn(usize) -> bool) -> Option<String> {
+    let found: Vec<&String> = (0..names.len()).filter(|index| test(*index)).map(|it| &names[it]).collect();
+    (!found.is_empty()).then(|| listed(found))
+}
+
+pub(super) fn of_columns(rows: &Block, names: &[String], frame: &Frame) -> Vec<Warning> {
+    let (head, mut warnings) = (rows.head(10_000), Vec::new());
+    if let Some(names) = columns_where(names, |index| largest_share(head.columns[index]) > 0.2) {
+        let message = format!(
+            "over a fifth of the rows share one value of {names}, but a network treats every column as continuous"
+        );
+        warnings.push(Warning::new("ties", message));
+    }
+    let spreads = Spread::of_inputs(&head);
+    let has_outliers =
+        |index: usize| frame.scales[index] > 20.0 * spreads[index].scale && !spreads[index].tied;
+    if let Some(names) = columns_where(names, has_outliers) {
+        let message = format!(
+            "far-out values set the scale of {names}, so the network sees little of the bulk; check them, or take logarithms"
+        );
+        warnings.push(Warning::new("outliers", message));
+    }
+    if frame.dimension() < names.len() {
+        let message = format!(
+            "the {} columns are linearly dependent, to within 0.01% of their spread, so the network \
+             models the {} dimensions in which they vary",
+            names.len(),
+            frame.dimension()
+        );
+        warnings.push(Warning::new("collinear", message));
+    }
+    warnings
+}
+
+/// The share of the values that equal the commonest.
+fn largest_share(values: &[f64]) -> f64 {
+    let mut sorted = values.to_vec();
+    sorted.sort_unstable_by(f64::total_cmp);
+    sorted.chunk_by(|a, b| a == b).map(<[f64]>::len).max().unwrap_or(0) as f64 / values.len() as f64
+}
+
+pub(super) fn of_network(network: &Network) -> Vec<Warning> {
+    let (Record { settings, information, n, .. }, variances) = (&network.record, &network.frame.variances);
+    let (noise, experts, mut warnings) = (settings.lowest_noise().powi(2), network.experts(), Vec::new());
+    // The noise's share of the narrowest variance, at most.
+    if information * noise / (variances[variances.len() - 1] + noise) > 0.2 {
+        let message = "the data has structure as narrow as the lowest noise level, so draws are too wide there and \
+                       scores too small. Take out the large-scale part first, as by modelling differences or one \
+                       group at a time";
+        warnings.push(Warning::new("smoothed", message));
+    }
+    if experts.len() == variances.len() && experts.iter().filter(|it| it.sharpness < BLUNT).count() > 1 {
+        let message = "two or more experts are as good as normal, so their filters are arbitrary mixtures. Only \
+                       sources with heavier tails than the normal's are separated";
+        warnings.push(Warning::new("sources", message));
+    }
+    if *n < FEW_ROWS {
+        let message =
+            "too few rows were held out to stop the network from overfitting; a formula would do better";
+        warnings.push(Warning::new("few-rows", message));
+    }
+    warnings
+}
