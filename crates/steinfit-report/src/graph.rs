@@ -4,8 +4,8 @@ use steinfit::internals::{GraphOutline, show_p_value};
 use steinfit::{Edge, Error, Graph, Table};
 
 use crate::Report;
-use crate::fit::{draw_count, subject, with_draws};
-use crate::page::{Block, Section};
+use crate::overlay::{draw_count, with_draws};
+use crate::page::{Block, Section, subject};
 use crate::plots::{curves, draws, edges};
 
 impl Report {

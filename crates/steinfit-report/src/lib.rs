@@ -2,11 +2,14 @@
 //!
 //! This crate is internal to steinfit, and its interface may change in any release. It does no printing.
 
+mod density;
 mod draw;
 mod fit;
 mod graph;
+mod html;
 mod influence;
 mod network;
+mod overlay;
 mod page;
 mod plots;
 mod summary;
@@ -24,7 +27,7 @@ pub struct Report {
 impl Report {
     /// The whole page. It needs no network and no script.
     pub fn html(&self) -> String {
-        page::html(&self.title, &self.sections)
+        html::page(&self.title, &self.sections)
     }
 
     /// The page's plots, in its order. The first is the density over the data, or a graph's network.

@@ -3,8 +3,8 @@
 use steinfit::internals::{Data, Variables};
 use steinfit::{Error, Network, Sampler, Table};
 
-use crate::fit::{subject, with_draws};
-use crate::page::{Block, Section, printed_facts, sentence};
+use crate::overlay::with_draws;
+use crate::page::{Block, Section, printed_facts, sentence, subject};
 use crate::plots::{curves, draws, field, filters};
 use crate::{Plot, Report};
 

@@ -21,6 +21,11 @@ impl Column<'_> {
         self.pairs().map(|(value, weight)| weight * function(value)).sum::<f64>() / self.total()
     }
 
+    pub fn variance(&self) -> f64 {
+        let mean = self.mean_of(|it| it);
+        self.mean_of(|it| (it - mean).powi(2))
+    }
+
     pub fn quantiles<const N: usize>(&self, shares: [f64; N]) -> [f64; N] {
         let (mut sorted, total) = (self.pairs().collect::<Vec<_>>(), self.total());
         sorted.sort_by(|a, b| a.0.total_cmp(&b.0));

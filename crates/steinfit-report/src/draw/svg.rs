@@ -1,7 +1,7 @@
 //! Marks as SVG.
 
 use super::{Anchor, Colour, Drawing, Mark, Point, WIDTH};
-use crate::page::escaped;
+use crate::html::escaped;
 
 impl Drawing {
     pub fn svg(&self, title: &str) -> String {

@@ -3,7 +3,7 @@
 use steinfit::internals::{Data, Space};
 
 use super::histogram::Bins;
-use super::{Cloud, MOST_DOTS, axis, density_plot, mass_note, outside_note, sampling_note};
+use super::{Cloud, MOST_DOTS, axis, columns_note, density_plot, mass_note, outside_note, sampling_note};
 use crate::Plot;
 use crate::draw::{
     Anchor, Axis, DATA, DATA_FILL, Drawing, Frame, INK, Key, Label, MODEL, RULE, Rect, SMALL_SIZE, shortened,
@@ -13,14 +13,6 @@ use crate::summary::{Column, largest};
 
 const MOST_PANELS: usize = 12;
 const MOST_COLUMNS: usize = 40;
-
-/// What a caption must add if the plot has no more than `most` of the columns.
-pub fn columns_note(data: &Data, most: usize) -> String {
-    match data.columns.len() {
-        count if count > most => format!(" The first {most} of the {count} columns are shown."),
-        _ => String::new(),
-    }
-}
 
 /// Each column by itself, and then how pairs of them go together.
 pub fn plots(data: &Data, draws: Option<Cloud>) -> Vec<Plot> {
@@ -102,8 +94,7 @@ fn correlations_in(data: &Data, cloud: Cloud) -> Vec<f64> {
             values.iter_mut().for_each(|it| *it = (*it * unit - centre).sin());
         }
         let column = Column { values: &values, weights: cloud.weights };
-        let mean = column.mean_of(|it| it);
-        let length = (column.mean_of(|it| (it - mean).powi(2)) * column.total()).sqrt();
+        let (mean, length) = (column.mean_of(|it| it), (column.variance() * column.total()).sqrt());
         values.iter().zip(cloud.weights).map(|(it, weight)| (it - mean) * weight.sqrt() / length).collect()
     };
     let columns: Vec<Vec<f64>> = (0..data.columns.len().min(MOST_COLUMNS)).map(standardized).collect();

@@ -2,7 +2,7 @@
 
 use steinfit::internals::Data;
 
-use super::Cloud;
+use super::{Cloud, columns_note};
 use crate::Plot;
 use crate::draw::{
     Anchor, Colour, DATA, Drawing, INK, Key, Label, MODEL, MUTED, Point, Rect, SMALL_SIZE, WIDTH, shortened,
@@ -81,12 +81,8 @@ fn table(data: &Data, filters: &[Vec<f64>]) -> (Drawing, String) {
         width: width - 1.0,
         height: 21.0,
     };
-    let spread = |index: usize| {
-        let column = Cloud::of(data).column(index);
-        let mean = column.mean_of(|it| it);
-        column.mean_of(|it| (it - mean).powi(2)).sqrt()
-    };
-    let spreads: Vec<f64> = (0..data.columns.len()).map(spread).collect();
+    let spreads: Vec<f64> =
+        (0..data.columns.len()).map(|index| Cloud::of(data).column(index).variance().sqrt()).collect();
     let cells = filters.iter().enumerate().flat_map(|(row, filter)| {
         let values = relative(filter.iter().zip(&spreads).map(|(it, spread)| it * spread)).take(count);
         values.enumerate().map(move |(column, value)| (cell(row, column), value))
@@ -103,5 +99,5 @@ fn table(data: &Data, filters: &[Vec<f64>]) -> (Drawing, String) {
     drawing.legend(&[(Key::Patch, DATA, "positive"), (Key::Patch, MODEL, "negative")]);
     let caption = "Each row is a filter, the weightiest first. A shade is a coefficient times its column’s standard \
                    deviation, over the row’s largest.";
-    (drawing, caption.to_string() + &super::draws::columns_note(data, MOST_COLUMNS))
+    (drawing, caption.to_string() + &columns_note(data, MOST_COLUMNS))
 }

@@ -8,6 +8,8 @@ pub mod edges;
 pub mod field;
 pub mod filters;
 pub mod histogram;
+pub mod influence;
+mod notes;
 pub mod regions;
 pub mod sphere;
 
@@ -15,6 +17,7 @@ use steinfit::internals::{Data, Space};
 
 use crate::draw::{Axis, Colour, Drawing, Point};
 use crate::summary::Column;
+use notes::{columns_note, mass_note, outside_note, sampling_note};
 
 /// The most rows that are drawn as dots.
 pub const MOST_DOTS: usize = 1500;
@@ -85,37 +88,6 @@ pub fn axis(data: &Data, index: usize, room: f64) -> Axis {
     let ([lower, upper], room) = (bounds(data, index), room * (high - low));
     let axis = Axis::new(name, [(low - room).max(lower), (high + room).min(upper)]);
     if is_modelled && matches!(data.space, Space::Counts | Space::Binary) { axis.whole() } else { axis }
-}
-
-/// What a caption must add if the plot has no more than `most` of the rows.
-pub fn sampling_note(data: &Data, most: usize) -> String {
-    match data.weights.len().min(most) {
-        shown if shown < data.rows => format!(" A random {shown} of the {} rows are shown.", data.rows),
-        _ => String::new(),
-    }
-}
-
-/// What a caption must add if some rows do not pass `is_shown`.
-pub fn outside_note(data: &Data, is_shown: impl Fn(usize) -> bool) -> String {
-    match (0..data.weights.len()).filter(|row| !is_shown(*row)).count() {
-        0 => String::new(),
-        count if data.weights.len() < data.rows => {
-            format!(
-                " About {:.2}% of the rows lie outside the plot.",
-                100.0 * count as f64 / data.weights.len() as f64
-            )
-        }
-        1 => " 1 row lies outside the plot.".into(),
-        count => format!(" {count} rows lie outside the plot."),
-    }
-}
-
-/// What a caption must add if this share of the model's mass is not shown.
-pub fn mass_note(share: f64) -> String {
-    match share {
-        0.05.. => format!(" About {:.0}% of the model’s mass lies outside the plot.", 100.0 * share),
-        _ => String::new(),
-    }
 }
 
 /// The plot that every fit has. It shows the data alone if there is no model to show.
