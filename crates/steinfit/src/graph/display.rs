@@ -1,9 +1,9 @@
-//! The printed summary, and the strongest edges.
+//! The printed summary, and the order of its edges.
 
 use std::fmt;
 
 use super::parameters::pair_count;
-use super::{Edge, Graph, GraphModel, Record, Selection};
+use super::{Edge, Graph, GraphModel, PathStep, Record, Selection};
 use crate::fit::{aligned, describe_data, show_p_value, to_precision};
 use crate::internals::{GraphOutline, Variables};
 
@@ -14,12 +14,10 @@ impl fmt::Display for Graph {
         let lines: Vec<String> =
             header(&self.0).into_iter().map(|(label, text)| format!("{label:<9}{text}")).collect();
         f.write_str(&lines.join("\n"))?;
-        let mut edges: Vec<&Edge> = self.0.edges.iter().collect();
+        let mut edges = GraphOutline::strongest_edges(self);
         if edges.is_empty() {
             return Ok(());
         }
-        let strength = |edge: &Edge| if edge.weight.is_nan() { -1.0 } else { edge.weight.abs() };
-        edges.sort_by(|a, b| strength(b).total_cmp(&strength(a)));
         let hidden = edges.split_off(MOST_EDGES.min(edges.len())).len();
         let column = |title: &str, is_names: bool, cell: &dyn Fn(&Edge) -> String| {
             let cells: Vec<String> = edges.iter().map(|edge| cell(edge)).collect();
@@ -59,6 +57,20 @@ impl GraphOutline {
             },
         }
     }
+
+    /// The edges, from the strongest down to any without a weight.
+    pub fn strongest_edges(graph: &Graph) -> Vec<&Edge> {
+        let strength = |edge: &Edge| if edge.weight.is_nan() { -1.0 } else { edge.weight.abs() };
+        let mut edges: Vec<&Edge> = graph.edges().iter().collect();
+        edges.sort_by(|a, b| strength(b).total_cmp(&strength(a)));
+        edges
+    }
+
+    /// If the edges have tests: those that pass in the same order, and at which false discovery rate.
+    pub fn discoveries(graph: &Graph) -> Option<(Vec<&Edge>, f64)> {
+        let found = || Self::strongest_edges(graph).into_iter().filter(|it| it.is_found(true)).collect();
+        graph.0.se_method.is_some().then(|| (found(), Edge::DISCOVERY_RATE))
+    }
 }
 
 fn header(record: &Record) -> Vec<(&'static str, String)> {
@@ -93,20 +105,35 @@ fn header(record: &Record) -> Vec<(&'static str, String)> {
         GraphModel::Ising => "the coupling J",
         _ => "−K[j,k]/√(K[j,j]·K[k,k])",
     };
+    let found = edges.iter().filter(|it| it.is_found(record.se_method.is_some())).count();
+    let mut count = format!("{found} of {} pairs", pair_count(names.columns.len()));
+    if record.se_method.is_some() {
+        count += &format!(" have an adjusted p-value below {}", Edge::DISCOVERY_RATE);
+    }
+    let shrunk = if *lambda > 0.0 { ", shrunk by the penalty" } else { "" };
     let mut lines = vec![
         ("Model", format!("{model} graph")),
         ("Data", describe_data(names, record.n, record.rows)),
         ("Method", method),
         ("Penalty", penalty),
-        (
-            "Edges",
-            format!(
-                "{} of {} pairs; an edge's weight is {weight}",
-                edges.len(),
-                pair_count(names.columns.len())
-            ),
-        ),
+        ("Edges", format!("{count}; an edge's weight is {weight}{shrunk}")),
     ];
     lines.splice(2..2, names.coding.describe_levels(&names.columns).map(|it| ("Coding", it)));
+    lines.extend(sparser_step(record).map(|PathStep { lambda, edges, .. }| {
+        let lambda = to_precision(*lambda, *lambda);
+        (
+            "Note",
+            format!(
+                "with so many rows even slight dependence is an edge; --lambda {lambda} keeps about {edges}"
+            ),
+        )
+    }));
     lines
+}
+
+/// If most pairs were chosen, a step that is sparse enough to read.
+fn sparser_step(Record { edges, path, names, .. }: &Record) -> Option<&PathStep> {
+    let nodes = names.columns.len();
+    let is_dense = edges.len() > (pair_count(nodes) / 2).max(3 * nodes);
+    path.iter().rfind(|step| is_dense && (1..=2 * nodes).contains(&step.edges))
 }

@@ -52,6 +52,16 @@ pub struct Edge {
     pub adjusted_p_value: Option<f64>,
 }
 
+impl Edge {
+    /// The false discovery rate at which tested edges are counted and drawn.
+    const DISCOVERY_RATE: f64 = 0.05;
+
+    /// Without a penalty every pair is listed, so only its test says whether it is an edge.
+    fn is_found(&self, is_tested: bool) -> bool {
+        !is_tested || self.adjusted_p_value.is_some_and(|it| it < Self::DISCOVERY_RATE)
+    }
+}
+
 /// One penalty on the path.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

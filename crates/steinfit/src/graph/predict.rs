@@ -52,11 +52,9 @@ impl Graph {
 
 fn log_mass(density: &Density) -> Result<f64> {
     if density.model != GraphModel::Gaussian {
-        return Err(Error::Input(format!(
-            "--normalize needs a gaussian graph, but this is {}, whose integral has no closed form; leave it out for the \
-             log density up to a constant",
-            density.model
-        )));
+        let reason = "only a gaussian graph has a known normalising constant; leave out --normalize for the log \
+                      density up to a constant";
+        return Err(Error::Input(reason.into()));
     }
     let factor = Factor::new(&density.precision()).ok_or_else(|| {
         Error::Estimation(format!("the graph is not a density: K is not positive definite. {OTHER_FIT}"))

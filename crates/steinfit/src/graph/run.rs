@@ -7,6 +7,7 @@ use super::cautions::{self, Tails};
 use super::checks::Checks;
 use super::density::Density;
 use super::loss::{Loss, Products};
+use super::parameters::Pair;
 use super::penalty::Penalty;
 use super::select::{Choice, along_path, at_penalty};
 use super::solve::{Problem, Ridge};
@@ -103,6 +104,13 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
     );
     warnings.extend(cautions::undefined_weights(model, &parameters, &names.columns));
 
+    let edges = tables::edges(model, &parameters, tests.as_ref(), &names.columns);
+    if model == GraphModel::Gamma {
+        let found = parameters.pairs.iter().zip(&edges).filter(|(_, edge)| edge.is_found(tests.is_some()));
+        let found: Vec<Pair> = found.map(|(pair, _)| *pair).collect();
+        warnings.extend(cautions::edges_of_shape(&products, rows.n(), &found, &names.columns));
+    }
+
     let is_quadratic = matches!(model, GraphModel::Gaussian | GraphModel::TruncatedGaussian);
     let is_far = is_quadratic && basis.columns.iter().any(|it| it.mean.abs() > FAR * it.sd);
     let settings = Settings {
@@ -126,7 +134,7 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
         level: shared.level,
         se_method: tests.is_some().then(|| "sandwich".into()),
         parameters: tables::estimates(model, &parameters, tests.as_ref(), shared.level),
-        edges: tables::edges(model, &parameters, tests.as_ref(), &names.columns),
+        edges,
         path: steps,
         warnings,
         names,
@@ -149,7 +157,8 @@ fn check_column_count(columns: &[String], model: GraphModel) -> Result<()> {
     let most = MAX_STATISTICS / model.width();
     match columns.len() {
         0 | 1 => Err(Error::Input(format!(
-            "a graph needs two columns or more, but was given {}; to model one, use `steinfit fit`",
+            "a graph needs two columns or more, but was given {}; list them with --columns, or use `steinfit fit` \
+             for one column",
             listed(columns)
         ))),
         count if count > most => Err(Error::Input(format!(

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use steinfit::{Error, Graph, GraphModel, GraphOptions, Selection};
 
-use crate::common::{assert_close, covariance, zip};
+use crate::common::{assert_close, covariance, data, zip};
 use crate::graph_common::{MODELS, chain, codes, graph, named, pairs};
 
 /// Against the chain through the columns in order.
@@ -66,6 +66,15 @@ fn the_path_runs_from_the_empty_graph_to_a_hundredth_of_its_penalty() {
     for step in path {
         assert_eq!(graph(&named(&x, &[]), &options.clone().lambda(step.lambda)).edges().len(), step.edges);
     }
+}
+
+#[test]
+fn a_nearly_complete_graph_names_a_penalty_that_gives_a_sparse_one() {
+    let (proteins, options) = (data("sachs_log1p"), GraphOptions::new(GraphModel::Gaussian));
+    let printed = graph(&proteins, &options).to_string();
+    let advice: Vec<&str> = printed.split_once("--lambda ").unwrap().1.split_whitespace().collect();
+    let edges = graph(&proteins, &options.lambda(advice[0].parse().unwrap())).edges().len();
+    assert!(edges <= 22 && edges.to_string() == advice[3], "{printed}");
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! Data that would give a wrong graph, and must not do so silently.
 
+use rand_distr::{Gamma, StandardNormal, StandardUniform};
 use steinfit::{Error, Graph, GraphModel, GraphOptions};
 
-use crate::common::{assert_contains, data, map, zip};
+use crate::common::{assert_contains, data, draws, map, zip};
 use crate::graph_common::{MODELS, chain, codes, graph, named, pairs};
 
 #[track_caller]
@@ -45,6 +46,36 @@ fn a_narrow_column_of_a_gamma_graph_gets_no_false_edges_and_is_named() {
     let graph = graph(&named(&x, &[]), &GraphOptions::new(GraphModel::Gamma).lambda(0.1));
     assert_eq!(pairs(&graph), [[0; 2]; 0]);
     assert_contains(warning(&graph, "narrow-column"), &["values of `x9` vary", "square-root"]);
+}
+
+#[test]
+fn a_gamma_graph_says_when_its_edges_come_from_the_columns_shapes() {
+    let uniform: Vec<Vec<f64>> = (0..6).map(|seed| draws(StandardUniform, 2000, seed)).collect();
+    let (table, gamma) = (named(&uniform, &[]), GraphOptions::new(GraphModel::Gamma));
+    for options in [gamma.clone(), gamma.lambda(0.0)] {
+        assert_contains(warning(&graph(&table, &options), "shape"), &["false edges", "square-root"]);
+    }
+    assert_eq!(graph(&table, &GraphOptions::new(GraphModel::SquareRoot)).edges(), []);
+}
+
+#[test]
+fn tests_are_warned_of_until_the_rows_suffice_to_hold_their_level() {
+    const REPLICATIONS: u64 = 200;
+    let gamma = |rows, seed| draws(Gamma::new(2.0, 1.0).unwrap(), rows, seed);
+    let half_normal = |rows, seed| map(&draws(StandardNormal, rows, seed), f64::abs);
+    let cases: [(_, usize, &dyn Fn(usize, u64) -> Vec<f64>); 2] =
+        [(GraphModel::Gamma, 120, &gamma), (GraphModel::TruncatedGaussian, 240, &half_normal)];
+    for (model, rows, column) in cases {
+        let fitted = |rows: usize, seed: u64| {
+            let columns: Vec<Vec<f64>> = (0..5).map(|node| column(rows, 5 * seed + node)).collect();
+            graph(&named(&columns, &[]), &GraphOptions::new(model).lambda(0.0))
+        };
+        assert_contains(warning(&fitted(rows - 1, 0), "few-rows"), &[&format!("need {rows}")]);
+        assert!(!codes(&fitted(rows, 0)).contains(&"few-rows"));
+        let edges: Vec<_> = (0..REPLICATIONS).flat_map(|seed| fitted(rows, seed).edges().to_vec()).collect();
+        let rate = edges.iter().filter(|it| it.p_value.unwrap() < 0.05).count() as f64 / edges.len() as f64;
+        assert!((rate - 0.05).abs() < 3.0 * (0.05 * 0.95 / edges.len() as f64).sqrt(), "{model}: {rate}");
+    }
 }
 
 #[test]

@@ -1,9 +1,14 @@
 //! Warnings that a gamma graph's edges describe the shapes of columns, and not their dependence. The model has no
 //! term in √xⱼ, so edges stand in for one. In every other model, independent columns of any shape have no edge.
 
+use faer::Mat;
+
 use crate::error::{Warning, listed};
 use crate::graph::basis::Basis;
+use crate::graph::loss::Products;
+use crate::graph::parameters::Pair;
 use crate::graph::penalty::{added_curvature, variations};
+use crate::linalg::Factor;
 
 /// No penalty helps if the other columns are not quite of the gamma model's shape, since the edges then mend that.
 pub(in crate::graph) fn narrow_columns(basis: &Basis, names: &[String]) -> Option<Warning> {
@@ -18,4 +23,35 @@ pub(in crate::graph) fn narrow_columns(basis: &Basis, names: &[String]) -> Optio
         listed(&narrow)
     );
     (!narrow.is_empty()).then(|| Warning::new("narrow-column", message))
+}
+
+/// Finds the edges whose columns show no dependence: the partial correlation of their square roots is within chance.
+pub(in crate::graph) fn edges_of_shape(
+    products: &Products,
+    n: f64,
+    edges: &[Pair],
+    names: &[String],
+) -> Option<Warning> {
+    /// In standard errors. An edge that dependence made is seldom this weak, and one that shapes made mostly is.
+    const CHANCE: f64 = 2.5;
+    /// A smaller share of the edges can be so weak by accident.
+    const TELLING_SHARE: f64 = 0.1;
+    let (covariances, nodes) = (products.covariances(), names.len());
+    // With few rows, the plain correlation has to do.
+    let (matrix, spare) = match (n > 2.0 * nodes as f64).then(|| Factor::new(&covariances)).flatten() {
+        Some(factor) => (factor.solve_columns(Mat::identity(nodes, nodes)), n - nodes as f64),
+        None => (covariances, n),
+    };
+    let is_weak = |&&[j, k]: &&Pair| {
+        matrix[(j, k)].abs() * spare.sqrt() < CHANCE * (matrix[(j, j)] * matrix[(k, k)]).sqrt()
+    };
+    let weak: Vec<&Pair> = edges.iter().filter(is_weak).collect();
+    let message = format!(
+        "the columns of {} of the {} edges, such as {}, show little partial correlation. The gamma model makes false \
+         edges where a column's shape is not a gamma's; compare --model square-root, which does not",
+        weak.len(),
+        edges.len(),
+        listed(weak.first()?.map(|node| &names[node]))
+    );
+    (weak.len() as f64 >= TELLING_SHARE * edges.len() as f64).then(|| Warning::new("shape", message))
 }

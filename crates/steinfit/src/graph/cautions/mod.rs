@@ -9,20 +9,31 @@ use super::GraphModel;
 use super::basis::Basis;
 use super::parameters::Parameters;
 use crate::error::{Warning, listed};
-pub(super) use gamma::narrow_columns;
+pub(super) use gamma::{edges_of_shape, narrow_columns};
 pub(super) use tails::Tails;
 
-/// With fewer units than this for each regressor of a node, the tests reject too often.
-const AMPLE: f64 = 10.0;
 /// A smaller multiplier inflates the variances by less than a twentieth.
 const NOTICEABLE: f64 = 1.05;
+
+/// With fewer units than this for each regressor of a node, a 5% test of independent columns rejects over 6%.
+fn ample(model: GraphModel) -> usize {
+    match model {
+        GraphModel::Torus | GraphModel::Ising => 10,
+        GraphModel::Gaussian | GraphModel::SquareRoot | GraphModel::Gamma => 20,
+        GraphModel::TruncatedGaussian => 40,
+    }
+}
 
 /// The units of a test are clusters, if there are any, and otherwise the `n` rows.
 pub(super) fn few_units(basis: &Basis, n: f64, clusters: Option<usize>) -> Option<Warning> {
     let (count, noun) = clusters.map_or((n, "rows"), |count| (count as f64, "clusters"));
-    let message =
-        format!("{count} {noun} are few for {} columns: expect the p-values to be too small", basis.nodes());
-    (count < AMPLE * basis.block_size() as f64).then(|| Warning::new("few-rows", message))
+    let needed = ample(basis.model) * basis.block_size();
+    let message = format!(
+        "{count} {noun} are few for {} columns, whose tests need {needed}: expect the p-values to be too small, and \
+         false edges. Choose fewer --columns, or leave out --lambda 0",
+        basis.nodes()
+    );
+    (count < needed as f64).then(|| Warning::new("few-rows", message))
 }
 
 pub(super) fn many_zeros(basis: &Basis, names: &[String]) -> Option<Warning> {
