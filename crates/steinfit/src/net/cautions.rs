@@ -1,7 +1,7 @@
 //! Ways in which a network can mislead, although its training succeeds.
 
 use super::frame::Frame;
-use super::{Network, Record};
+use super::{Curve, Net, Network, Record};
 use crate::error::{Warning, listed};
 use crate::rows::{Block, Spread};
 
@@ -9,6 +9,8 @@ use crate::rows::{Block, Spread};
 const FEW_ROWS: usize = 200;
 /// An expert that is less sharp than this is as good as normal.
 const BLUNT: f64 = 0.02;
+/// Experts that gained more than this share of their fall in loss in their later steps are still turning.
+const LATE_SHARE: f64 = 0.05;
 
 /// The names of the columns that pass a test, for a message; `None` if none does.
 pub(super) fn columns_where(names: &[String], test: impl Fn(usize) -> bool) -> Option<String> {
@@ -36,7 +38,8 @@ pub(super) fn of_columns(rows: &Block, names: &[String], frame: &Frame) -> Vec<W
     if frame.dimension() < names.len() {
         let message = format!(
             "the {} columns are linearly dependent, to within 0.01% of their spread, so the network \
-             models the {} dimensions in which they vary",
+             models the {} dimensions in which they vary. It gives other rows the log density -inf and no \
+             score; to score them, leave a column out",
             names.len(),
             frame.dimension()
         );
@@ -52,25 +55,43 @@ fn largest_share(values: &[f64]) -> f64 {
     sorted.chunk_by(|a, b| a == b).map(<[f64]>::len).max().unwrap_or(0) as f64 / values.len() as f64
 }
 
-pub(super) fn of_network(network: &Network) -> Vec<Warning> {
-    let (Record { settings, information, n, .. }, variances) = (&network.record, &network.frame.variances);
-    let (noise, experts, mut warnings) = (settings.lowest_noise().powi(2), network.experts(), Vec::new());
-    // The noise's share of the narrowest variance, at most.
-    if information * noise / (variances[variances.len() - 1] + noise) > 0.2 {
+pub(super) fn of_network(network: &Network, noise_share: f64) -> Vec<Warning> {
+    let (experts, mut warnings) = (network.experts(), Vec::new());
+    if noise_share > 0.2 {
         let message = "the data has structure as narrow as the lowest noise level, so draws are too wide there and \
                        scores too small. Take out the large-scale part first, as by modelling differences or one \
                        group at a time";
         warnings.push(Warning::new("smoothed", message));
     }
-    if experts.len() == variances.len() && experts.iter().filter(|it| it.sharpness < BLUNT).count() > 1 {
+    warnings.extend(unfinished(&network.record));
+    if experts.len() == network.frame.dimension()
+        && experts.iter().filter(|it| it.sharpness < BLUNT).count() > 1
+    {
         let message = "two or more experts are as good as normal, so their filters are arbitrary mixtures. Only \
                        sources with heavier tails than the normal's are separated";
         warnings.push(Warning::new("sources", message));
     }
-    if *n < FEW_ROWS {
+    if network.record.n < FEW_ROWS {
         let message =
             "too few rows were held out to stop the network from overfitting; a formula would do better";
         warnings.push(Warning::new("few-rows", message));
     }
     warnings
+}
+
+/// Other networks start at the fitted normal. Experts start at random, so a short training leaves them arbitrary.
+fn unfinished(Record { design, loss_curve, best_step, iterations, .. }: &Record) -> Option<Warning> {
+    let Curve { step: steps, training, .. } = loss_curve;
+    let loss_by = |step: u64| training[steps.partition_point(|it| *it <= step) - 1];
+    let [first, halfway, kept] = [0, best_step / 2, *best_step].map(loss_by);
+    let remedy = if best_step == iterations {
+        "give more --steps"
+    } else {
+        "later steps fitted the held-out rows worse, so use more rows or fewer --experts"
+    };
+    let message = format!(
+        "the experts had not settled by step {best_step}, so their filters may still be arbitrary mixtures; {remedy}"
+    );
+    (design.net == Net::Experts && halfway - kept >= LATE_SHARE * (first - kept))
+        .then(|| Warning::new("unfinished", message))
 }

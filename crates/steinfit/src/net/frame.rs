@@ -85,6 +85,21 @@ impl Frame {
         rows
     }
 
+    /// The rows that break the linear constraints of the training rows by more than rounding.
+    pub fn off_subspace(&self, columns: &[&[f64]], encoded: &[f64]) -> Vec<usize> {
+        let (count, constraints) = (columns[0].len(), self.means.len() - self.dimension());
+        if constraints == 0 {
+            return Vec::new();
+        }
+        let standardized = self.standardized(columns);
+        let is_off = |(row, along): &(usize, &[f64])| {
+            let whole: f64 = standardized[*row..].iter().step_by(count).map(|it| it * it).sum();
+            // Ten times the rounding that a constraint may have, which grows with the values.
+            whole - dot(along, along) > 100.0 * NULL_VARIANCE * (constraints as f64 + whole)
+        };
+        encoded.chunks_exact(self.dimension()).enumerate().filter(is_off).map(|(row, _)| row).collect()
+    }
+
     /// From vectors along the axes to columns, each value finished with its column's mean and scale.
     fn turned_back(&self, vectors: &[f64], finish: impl Fn(f64, f64, f64) -> f64) -> Vec<Vec<f64>> {
         let (vectors, mut columns) = (matrix(vectors, self.dimension()), Vec::new());

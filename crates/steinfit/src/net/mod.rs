@@ -3,6 +3,7 @@
 mod adam;
 mod batch;
 mod cautions;
+mod curvature;
 mod deep;
 mod display;
 mod experts;

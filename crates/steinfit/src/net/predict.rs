@@ -23,6 +23,9 @@ impl Network {
     /// The log density is up to a constant, unless `normalize` is set, which needs one or two dimensions. `noise` says
     /// that the rows carry normal noise of so many of each column's standard deviations, and adds `denoised` or
     /// `denoised_NAME`.
+    ///
+    /// If the training columns were linearly dependent, a row that breaks their constraint has the log density −∞ and
+    /// no score (NaN). It can still be denoised.
     pub fn predict(&self, table: &Table, normalize: bool, noise: Option<f64>) -> Result<RowValues> {
         let mut all = RowValues::default();
         self.predict_blocks(table, normalize, noise, |block| all.append(block))?;
@@ -53,6 +56,12 @@ impl Network {
             let out = field.at(&level, &level.whitened(&rows));
             let mut values: Vec<f64> = out.log_densities.iter().map(|it| it - log_mass).collect();
             values.extend(self.frame.decode_gradients(&level.whitened(&out.scores)).concat());
+            for row in self.frame.off_subspace(&block.columns, &rows) {
+                values[row..].iter_mut().step_by(block.len()).for_each(|value| *value = f64::NAN);
+                if self.has_density() {
+                    values[row] = f64::NEG_INFINITY;
+                }
+            }
             if let Some(sigma) = noise {
                 values.extend(self.frame.decode(&self.denoised(&mut field, rows, sigma)).concat());
             }

@@ -50,7 +50,7 @@ impl Network {
                 "the Langevin steps diverged; train the network again with a smaller --step".into(),
             ));
         }
-        let lasting = ["smoothed", "interrupted", "ties", "outliers", "collinear"];
+        let lasting = ["smoothed", "interrupted", "unfinished", "ties", "outliers", "collinear"];
         let mut warnings: Vec<Warning> =
             self.warnings().iter().filter(|it| lasting.contains(&&*it.code)).cloned().collect();
         if stuck * 1000 > count {

@@ -1,14 +1,10 @@
 //! Training, with early stopping on held-out rows.
 
-use faer::{Mat, Side};
-
-use super::batch::Batch;
-use super::model::Workspace;
+use super::curvature::Curvature;
 use super::options::{Net, TrainOptions};
 use super::probe::Probe;
-use super::real::{add_outer, converted, matrix};
 use super::setup::Setup;
-use super::{Curve, Network, Record, cautions, stream};
+use super::{Curve, Network, Record, cautions};
 use crate::error::{Error, Result, Warning};
 use crate::progress::Monitor;
 use crate::saved::FORMAT;
@@ -35,7 +31,7 @@ pub fn train(table: &Table, options: &TrainOptions) -> Result<Network> {
     let setup = Setup::new(table, options)?;
     // From outside the pool, each step would wait twice for a sleeping thread.
     let Outcome { params, curve, kept, was_stopped } = rayon::scope(|_| descend(&setup, &options.monitor))?;
-    let (n, information) = (setup.split().iter().map(Vec::len).sum(), information(&setup, &params)?);
+    let (n, curvature) = (setup.split().iter().map(Vec::len).sum(), Curvature::new(&setup, &params)?);
     let Setup { columns, frame, design, model, settings, mut warnings, .. } = setup;
     let (steps, best_step) = (curve.step[curve.step.len() - 1], curve.step[kept]);
     if was_stopped {
@@ -43,7 +39,8 @@ pub fn train(table: &Table, options: &TrainOptions) -> Result<Network> {
         warnings.push(Warning::new("interrupted", message));
     } else if kept == 0 && design.net == Net::Experts {
         return Err(Error::Estimation(
-            "training did not improve on random experts; try a smaller --step, or more rows".into(),
+            "training made the experts fit their own rows worse than at the start; try a smaller --step"
+                .into(),
         ));
     } else if kept == 0 {
         let message = "training did not improve on the fitted normal, so that is what the network holds";
@@ -58,13 +55,13 @@ pub fn train(table: &Table, options: &TrainOptions) -> Result<Network> {
         objective: curve.held_out[kept],
         iterations: steps,
         best_step,
-        information,
+        information: curvature.information,
         warnings,
         settings,
         loss_curve: curve,
     };
     let mut network = Network { record, frame, model, params };
-    let doubts = cautions::of_network(&network);
+    let doubts = cautions::of_network(&network, curvature.noise_share);
     network.record.warnings.extend(doubts);
     Ok(network)
 }
@@ -97,7 +94,8 @@ fn descend(setup: &Setup, monitor: &Monitor) -> Result<Outcome> {
             true
         } else if setup.design.net == Net::Experts {
             // They have too few parameters for a chance low on the held-out rows to be worth stopping short for.
-            !is_worse(&held_out, &lowest, 3.0)
+            // Nor is their random start, while there is anything that fits the training rows better.
+            !is_worse(&held_out, &lowest, 3.0) || (outcome.kept == 0 && mean(&training) < curve.training[0])
         } else {
             // Nor is a chance low worth leaving the fitted normal for.
             lowest_step == adam.steps && (first.len() < TELLING_ROWS || is_worse(&first, &held_out, 2.0))
@@ -136,23 +134,4 @@ fn is_worse(losses: &[f64], others: &[f64], std_errors: f64) -> bool {
     let gap = mean(&differences);
     let squares: f64 = differences.iter().map(|it| (it - gap).powi(2)).sum();
     gap > std_errors * squares.sqrt() / differences.len() as f64
-}
-
-/// The largest eigenvalue of the mean of ssᵀ at the lowest level, in whitened units: the curvature that limits a
-/// Langevin step. No law with unit variance has less than 1.
-fn information(setup: &Setup, params: &[f32]) -> Result<f64> {
-    let ([_, training], d) = (setup.split(), setup.design.dimension);
-    let (mut batch, mut work, mut sums) = (Batch::default(), Workspace::default(), vec![0.0; d * d]);
-    let (rows, lowest) = (training.iter().copied().take(2048), &setup.levels[setup.levels.len() - 1..]);
-    batch.draw(rows, lowest, setup.model.loss, &mut stream(setup.settings.seed, 1));
-    setup.model.evaluate(params, &batch, &mut work);
-    let scores: Vec<f64> = converted(&work.out.scores);
-    add_outer(&mut sums, matrix(&scores, d), matrix(&scores, d));
-    let moments = Mat::from_fn(d, d, |i, j| sums[i + j * d] / batch.gains.len() as f64);
-    match moments.self_adjoint_eigenvalues(Side::Lower) {
-        Ok(values) if values[d - 1].is_finite() => Ok(values[d - 1].max(1.0)),
-        _ => Err(Error::Estimation(
-            "training diverged: the scores are not finite; try a smaller --step".into(),
-        )),
-    }
 }

@@ -80,6 +80,46 @@ fn draws_keep_a_linear_constraint() {
 }
 
 #[test]
+fn a_row_that_breaks_a_linear_constraint_has_no_density_but_can_be_denoised() {
+    let [u, v] = [1, 2].map(|seed| draws(StandardNormal, 500, seed));
+    let rounded = zip(&u, &v, |u, v| (1e4 * (u + v)).round() / 1e4);
+    let rows = table([("u", &u), ("v", &v), ("total", &rounded)]);
+    let new = table([("u", &[1.0, 1.0]), ("v", &[0.5, 0.5]), ("total", &[1.5, 1.52])]);
+    for net in [Net::Score, Net::Energy] {
+        let network = train(&rows, &brief(net)).unwrap();
+        assert!(
+            network.predict(&rows, false, None).unwrap().columns.concat().iter().all(|it| it.is_finite())
+        );
+        let values = network.predict(&new, false, Some(0.1)).unwrap();
+        for (name, column) in values.names.iter().zip(&values.columns) {
+            let is_right = match name.split('_').next().unwrap() {
+                "log" => column[1] == f64::NEG_INFINITY,
+                "score" => column[1].is_nan(),
+                _ => (column[1] - column[0]).abs() < 0.02,
+            };
+            assert!(column[0].is_finite() && is_right, "{name}: {column:?}");
+        }
+    }
+}
+
+#[test]
+fn experts_that_have_not_settled_say_so() {
+    let logistic = |seed| map(&draws(rand_distr::StandardUniform, 5000, seed), |p| (p / (1.0 - p)).ln());
+    let (a, b) = (logistic(1), logistic(2));
+    let rows = table([("u", &a), ("v", &zip(&a, &b, |a, b| a + b))]);
+    let short = train(&rows, &TrainOptions::new(Net::Experts).steps(50)).unwrap();
+    assert_contains(&short.warnings()[0].message, &["not settled by step 50", "more --steps"]);
+    assert_eq!(train(&rows, &TrainOptions::new(Net::Experts)).unwrap().warnings(), []);
+}
+
+#[test]
+fn a_few_held_out_rows_that_favour_the_random_start_do_not_fail_the_experts() {
+    for seed in 0..8 {
+        assert!(has_warning(&train(&data("precip"), &brief(Net::Experts).seed(seed)).unwrap(), "few-rows"));
+    }
+}
+
+#[test]
 fn a_loss_that_is_not_finite_is_no_estimate() {
     for net in [Net::Score, Net::Energy, Net::Experts] {
         let result = train(&data("faithful"), &brief(net).step(1e30));
@@ -117,6 +157,12 @@ fn requests_that_a_network_cannot_meet_are_refused() {
     assert_refused(score.predict(&data("chem"), false, None), "no column `eruptions`");
     let energy = train(&normals(50, 3), &brief(Net::Energy)).unwrap();
     assert_refused(energy.predict(&normals(5, 3), true, None), "one or two dimensions");
+}
+
+#[test]
+fn modes_that_are_wide_beside_the_noise_are_not_called_smoothed() {
+    // The narrower mode of the eruptions has a standard deviation of seven times the lowest noise.
+    assert_eq!(train(&data("faithful"), &TrainOptions::new(Net::Energy).steps(500)).unwrap().warnings(), []);
 }
 
 #[test]
