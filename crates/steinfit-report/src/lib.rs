@@ -56,6 +56,15 @@ impl Plot {
         Self { name, title: title.into(), caption: caption.into(), drawing }
     }
 
+    /// Adds to the caption what the picture would mislead without. It is drawn too, as a saved plot has no caption.
+    fn noting(mut self, note: &str) -> Self {
+        if !note.is_empty() {
+            self.caption += note;
+            self.drawing.footnote(note.trim_start());
+        }
+        self
+    }
+
     /// A word that is unique in its report and can name a file, such as `density`.
     pub fn name(&self) -> &str {
         self.name

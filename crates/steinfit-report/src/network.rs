@@ -38,6 +38,11 @@ fn score_field(network: &Network, data: &Data) -> Result<Plot, Error> {
     field::plot(data, |points| {
         let mut columns =
             network.predict(&Table::from_columns(data.columns.iter().zip(points))?, false, None)?.columns;
+        if columns.iter().flatten().any(|it| it.is_nan()) {
+            let reason =
+                "the columns are linearly dependent, and the network has a score only where they agree";
+            return Err(Error::Estimation(reason.into()));
+        }
         // Any log density comes before the scores.
         Ok(columns.split_off(columns.len() - data.columns.len()))
     })

@@ -63,6 +63,12 @@ impl Drawing {
         (Self::new(LEGEND_HEIGHT + count.div_ceil(across) as f64 * height), (0..count).map(panel).collect())
     }
 
+    /// Adds a line of small print below all else.
+    pub fn footnote(&mut self, text: &str) {
+        self.text(Label::new(text, [WIDTH / 2.0, self.height + 8.0], Anchor::Middle).small(), INK);
+        self.height += 22.0;
+    }
+
     pub fn legend(&mut self, entries: &[(Key, Colour, &str)]) {
         let room = |text: &str| 42.0 + text_width(text, SMALL_SIZE);
         let (mut x, y) = ((WIDTH + 20.0 - entries.iter().map(|it| room(it.2)).sum::<f64>()) / 2.0, 14.0);

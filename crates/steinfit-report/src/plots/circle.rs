@@ -63,7 +63,8 @@ pub fn plot(data: &Data, model: Option<LogDensity>) -> Plot {
     }
     let direction = if is_compass { "clockwise from the top" } else { "anticlockwise from the right" };
     caption += &format!(
-        ". The height above the circle is the density, which is {top:.3} a radian at the outer ring. Angles run {direction}."
+        ". The height above the circle is the density, which is {top:.3} a radian at the outer ring."
     );
     density_plot(model.is_some(), caption + &sampling_note(data, usize::MAX), drawing)
+        .noting(&format!(" Angles run {direction}."))
 }

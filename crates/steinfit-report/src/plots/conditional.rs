@@ -47,15 +47,14 @@ pub fn quantiles(data: &Data, stations: &[f64], draws: &[f64]) -> Plot {
     let [wide, narrow] = BANDS.map(|(_, colour, text)| (Key::Patch, colour, text));
     drawing.legend(&[(Key::Dot, DATA, "data"), (Key::Line, MODEL, "the model’s median"), narrow, wide]);
     let caption = format!(
-        "The model’s quantiles of {} given {}, from {} draws at each of {} values.{}{}",
+        "The model’s quantiles of {} given {}, from {} draws at each of {} values.{}",
         data.columns[0],
         data.covariates[0],
         weights.len(),
         stations.len(),
         sampling_note(data, MOST_DOTS),
-        outside_note(data, |row| place(row).is_some())
     );
-    density_plot(true, caption, drawing)
+    density_plot(true, caption, drawing).noting(&outside_note(data, |row| place(row).is_some()))
 }
 
 /// For each group of rows between `edges` of a covariate, its mean there and the share of +1 in the first column.

@@ -44,12 +44,12 @@ fn marginals(data: &Data, draws: Option<Cloud>) -> Plot {
         ranges.iter().zip(columns).all(|([low, high], it)| (*low..=*high).contains(&it[row]))
     };
     caption += &[".".into(), columns_note(data, MOST_PANELS), sampling_note(data, usize::MAX)].concat();
-    caption += &outside_note(data, |row| is_shown(&data.values, row));
+    let mut outside = outside_note(data, |row| is_shown(&data.values, row));
     if let Some(Cloud { columns, weights }) = draws {
         let hidden = weights.iter().enumerate().filter(|(row, _)| !is_shown(columns, *row));
-        caption += &mass_note(hidden.map(|it| it.1).sum::<f64>() / weights.iter().sum::<f64>());
+        outside += &mass_note(hidden.map(|it| it.1).sum::<f64>() / weights.iter().sum::<f64>());
     }
-    density_plot(draws.is_some(), caption, drawing)
+    density_plot(draws.is_some(), caption, drawing).noting(&outside)
 }
 
 fn spins(data: &Data, draws: Option<Cloud>) -> Plot {

@@ -96,5 +96,5 @@ pub fn plot(data: &Data, model: Option<LogDensity>) -> Plot {
     if model.is_some() && !is_count && lower < low && high < upper {
         outside += &mass_note(1.0 - curve.iter().sum::<f64>() / curve.len() as f64 * (high - low));
     }
-    density_plot(model.is_some(), format!("{caption}.{}{outside}", sampling_note(data, usize::MAX)), drawing)
+    density_plot(model.is_some(), caption + "." + &sampling_note(data, usize::MAX), drawing).noting(&outside)
 }

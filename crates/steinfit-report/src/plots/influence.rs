@@ -18,7 +18,8 @@ pub fn plot(rows: &[Row], last_line: u64) -> Plot {
     let (mut drawing, mut panel) = Drawing::single(220.0);
     (panel.top, panel.height) = (0.0, panel.top + panel.height);
     let x = Axis::new("line", [0.0, 1.02 * last_line as f64]).whole();
-    let frame = Frame::new(panel, x, Axis::new("standard errors", [0.0, 1.15 * rows[0].shift.abs()]));
+    let frame =
+        Frame::new(panel, x, Axis::new("shift, in standard errors", [0.0, 1.15 * rows[0].shift.abs()]));
     frame.draw(&mut drawing);
     let tip = |row: &Row| frame.at([row.line as f64, row.shift.abs()]);
     drawing.lines(

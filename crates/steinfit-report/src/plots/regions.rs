@@ -112,10 +112,10 @@ pub fn plane(data: &Data, model: Option<&Regions>) -> Plot {
         Space::Polygon(_) => " The outline is the domain.",
         _ => "",
     };
-    let mut remarks = remark.to_string() + &outside_note(data, |row| place(row).is_some());
+    let mut outside = outside_note(data, |row| place(row).is_some());
     let is_shown = |point: Point| frame.inside(point.map(|it| it / data.angle_unit())).is_some();
-    remarks.extend(model.map(|it| it.outside_note(is_shown)));
-    finish(drawing, data, model, &remarks)
+    outside.extend(model.map(|it| it.outside_note(is_shown)));
+    finish(drawing, data, model, remark).noting(&outside)
 }
 
 /// Compositions of three parts.

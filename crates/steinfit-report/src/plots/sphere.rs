@@ -161,7 +161,7 @@ pub fn plot(data: &Data, model: Option<&Regions>) -> Plot {
     if let [x, y, z] = &data.columns[..] {
         remarks += &format!(" Latitude rises towards {z}, and longitude runs from {x} towards {y}.");
     }
-    remarks += &outside_note(data, |row| place(row).is_some());
-    remarks.extend(model.map(|it| it.outside_note(|vector| project(vector).is_some())));
-    finish(drawing, data, model, &remarks)
+    let mut outside = outside_note(data, |row| place(row).is_some());
+    outside.extend(model.map(|it| it.outside_note(|vector| project(vector).is_some())));
+    finish(drawing, data, model, &remarks).noting(&outside)
 }

@@ -108,6 +108,14 @@ fn the_first_plot_can_be_had_alone() {
 }
 
 #[test]
+fn a_saved_plot_says_that_it_hides_an_outlier() {
+    let svg = report(&example("chem"), &Options::model("normal")).plots().next().unwrap().svg();
+    assert!(
+        texts(parsed(&svg).root(), "text").iter().any(|it| it.starts_with("1 row lies outside the plot."))
+    );
+}
+
+#[test]
 fn many_rows_make_a_small_page() {
     let report = report(&draws("-dot(x, x)", &["a", "b"], 50_000), &Options::model("multivariate-normal"));
     assert!(report.plots().next().unwrap().caption().contains("1500 of the 50000 rows"));
@@ -126,4 +134,18 @@ fn a_graph_has_its_network_its_path_and_its_edges() {
     let empty = Report::of_graph(&steinfit::graph(&table, &options.lambda(1e3)).unwrap(), &table, 0).unwrap();
     assert_eq!(names(&empty), ["network", "density", "correlations"]);
     assert_eq!(empty.plots().next().unwrap().caption(), "No edge was found.");
+}
+
+#[test]
+fn of_tested_pairs_only_the_discoveries_are_drawn() {
+    // Every combination of four digits occurs once, so only `a` and `b` are correlated at all.
+    let digit = |place: u32| (0..625).map(move |row| f64::from(row / 5i32.pow(place) % 5));
+    let sum = digit(0).zip(digit(1)).map(|(a, b)| a + b).collect();
+    let columns: [Vec<f64>; 4] = [digit(0).collect(), sum, digit(2).collect(), digit(3).collect()];
+    let table = Table::from_columns(["a", "b", "c", "d"].into_iter().zip(columns)).unwrap();
+    let graph = steinfit::graph(&table, &GraphOptions::new(GraphModel::Gaussian).lambda(0.0)).unwrap();
+    let report = Report::of_graph(&graph, &table, 0).unwrap();
+    assert_eq!(report.plots().next().unwrap().svg().matches("<path").count(), 1);
+    assert_eq!(texts(section(&parsed(&report.html()), "edges"), "tr").len(), 1 + 6);
+    assert!(report.html().contains("1 of 6 pairs have an adjusted p-value below 0.05"));
 }
