@@ -61,11 +61,11 @@ fn a_gamma_graph_says_when_its_edges_come_from_the_columns_shapes() {
 #[test]
 fn tests_are_warned_of_until_the_rows_suffice_to_hold_their_level() {
     const REPLICATIONS: u64 = 200;
-    let gamma = |rows, seed| draws(Gamma::new(2.0, 1.0).unwrap(), rows, seed);
-    let half_normal = |rows, seed| map(&draws(StandardNormal, rows, seed), f64::abs);
-    let cases: [(_, usize, &dyn Fn(usize, u64) -> Vec<f64>); 2] =
-        [(GraphModel::Gamma, 120, &gamma), (GraphModel::TruncatedGaussian, 240, &half_normal)];
-    for (model, rows, column) in cases {
+    for (model, rows) in [(GraphModel::Gamma, 120), (GraphModel::TruncatedGaussian, 240)] {
+        let column = |rows, seed| match model {
+            GraphModel::Gamma => draws(Gamma::new(2.0, 1.0).unwrap(), rows, seed),
+            _ => map(&draws(StandardNormal, rows, seed), f64::abs),
+        };
         let fitted = |rows: usize, seed: u64| {
             let columns: Vec<Vec<f64>> = (0..5).map(|node| column(rows, 5 * seed + node)).collect();
             graph(&named(&columns, &[]), &GraphOptions::new(model).lambda(0.0))
