@@ -2,11 +2,14 @@
 //!
 //! This crate is internal to steinfit, and its interface may change in any release. It does no printing.
 
+mod density;
 mod draw;
 mod fit;
 mod graph;
+mod html;
 mod influence;
 mod network;
+mod overlay;
 mod page;
 mod plots;
 mod summary;
@@ -24,7 +27,7 @@ pub struct Report {
 impl Report {
     /// The whole page. It needs no network and no script.
     pub fn html(&self) -> String {
-        page::html(&self.title, &self.sections)
+        html::page(&self.title, &self.sections)
     }
 
     /// The page's plots, in its order. The first is the density over the data, or a graph's network.
@@ -51,6 +54,15 @@ impl Plot {
         drawing: Drawing,
     ) -> Self {
         Self { name, title: title.into(), caption: caption.into(), drawing }
+    }
+
+    /// Adds to the caption what the picture would mislead without. It is drawn too, as a saved plot has no caption.
+    fn noting(mut self, note: &str) -> Self {
+        if !note.is_empty() {
+            self.caption += note;
+            self.drawing.footnote(note.trim_start());
+        }
+        self
     }
 
     /// A word that is unique in its report and can name a file, such as `density`.
