@@ -12,11 +12,6 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-#[cfg(feature = "benchmark-internals")]
-#[doc(hidden)]
-pub mod benchmark;
-#[doc(hidden)]
-pub mod bindings;
 mod domain;
 mod error;
 mod estimator;
@@ -30,21 +25,24 @@ mod linalg;
 mod model;
 mod net;
 mod options;
+mod per_row;
 mod progress;
 mod quadrature;
 mod remote;
 mod rows;
 mod sample;
 mod saved;
+mod show;
 mod solve;
 mod table;
 
 pub use error::{Error, Warning};
-pub use fit::{Estimate, Fit, RowValues, Test, TestOptions, fit};
+pub use fit::{Estimate, Fit, Test, TestOptions, fit};
 pub use graph::{Edge, Graph, GraphModel, GraphOptions, PathStep, Selection, graph};
 pub use model::{BuiltinModel, models};
 pub use net::{Loss, Net, Network, Sampler, TrainOptions, train};
 pub use options::{Kernel, Method, Optimizer, Options, Rank};
+pub use per_row::RowValues;
 pub use progress::Progress;
 pub use sample::{ChainDiagnostics, Draws, sample};
 pub use saved::Saved;

@@ -4,11 +4,10 @@ use std::fmt;
 
 use super::settings::{KernelSettings, Settings};
 use super::{Estimate, Fit, Record};
-use crate::domain::Domain;
 use crate::internals::{Outline, Variables};
 use crate::model::{ModelText, summary};
 use crate::options::{Method, Rank};
-use crate::rows::ColumnNames;
+use crate::show::{aligned, show_p_value, to_precision};
 
 impl fmt::Display for Fit {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -71,7 +70,7 @@ fn header(record: &Record) -> Vec<(&'static str, String)> {
         ModelText::Formula { formula } => format!("log q = {formula}"),
     };
     let names = &record.names;
-    let data = describe_data(names, record.n, record.rows);
+    let data = names.describe(record.n, record.rows);
     let solver = match (record.iterations, &record.settings.minibatches) {
         (0, _) => "closed form".into(),
         (count, Some(schedule)) => format!("{count} steps of {}", schedule.optimizer),
@@ -131,27 +130,6 @@ fn describe_indices(record: &Record) -> Vec<String> {
     numbered.chunks(6).map(|line| line.join(", ")).collect()
 }
 
-pub(crate) fn describe_data(names: &ColumnNames, n: f64, rows: usize) -> String {
-    let mut data = match &names.columns[..] {
-        [first, .., last] if names.columns.len() > 8 => {
-            format!("{} columns, {first} to {last}", names.columns.len())
-        }
-        columns => columns.join(", "),
-    };
-    if names.coding.domain != Domain::Real {
-        let is_in_degrees = names.coding.angle_unit() != 1.0;
-        data += &format!(" on {}{}", names.coding.domain, if is_in_degrees { ", in degrees" } else { "" });
-    }
-    if !names.covariates.is_empty() {
-        data += &format!(" given {}", names.covariates.join(", "));
-    }
-    data += &format!("; n = {n}");
-    if let Some(weights) = &names.weights {
-        data += &format!(" in {rows} rows weighted by {weights}");
-    }
-    data
-}
-
 fn describe_kernel(kernel: &KernelSettings, scales: &[f64]) -> String {
     let families: Vec<String> = kernel.families.iter().map(ToString::to_string).collect();
     let bandwidths: Vec<String> = kernel.bandwidths.iter().map(|it| to_precision(*it, *it)).collect();
@@ -182,41 +160,4 @@ fn cells(row: &Estimate) -> [String; 7] {
         Some((p, std_error)) => (format!("{:.2}", row.estimate / std_error), show_p_value(p)),
     };
     [row.name.clone(), estimate, std_error, end(0), end(1), z, p_value]
-}
-
-pub(crate) fn show_p_value(p: f64) -> String {
-    if p < 1e-4 { "<0.0001".into() } else { format!("{p:.4}") }
-}
-
-/// `value`, down to the place of the third significant digit of `scale`.
-pub(crate) fn to_precision(value: f64, scale: f64) -> String {
-    if value == 0.0 || !value.is_finite() {
-        return value.to_string();
-    }
-    let exponent = |number: f64| number.abs().log10().floor() as i32;
-    let last_place = exponent(scale).saturating_sub(2).max(exponent(value) - 15);
-    // A value below that place would print as zero.
-    if exponent(value) < last_place {
-        format!("{value:.1e}")
-    } else if (-7..=4).contains(&last_place) || (last_place < 0 && value.abs() >= 1e-3) {
-        format!("{value:.*}", (-last_place).max(0) as usize)
-    } else {
-        format!("{value:.*e}", (exponent(value) - last_place).max(0) as usize)
-    }
-}
-
-/// A column of equal widths under its title, with numbers lined up on their decimal points.
-pub(crate) fn aligned(title: String, cells: Vec<&str>, is_names: bool) -> Vec<String> {
-    let tail = |cell: &str| cell.find('.').map_or(0, |point| cell.len() - point);
-    let longest_tail = cells.iter().map(|cell| tail(cell)).max().unwrap_or(0);
-    let pad = |cell: &&str| if is_names || *cell == "fixed" { 0 } else { longest_tail - tail(cell) };
-    let column: Vec<String> = [title]
-        .into_iter()
-        .chain(cells.iter().map(|cell| format!("{cell}{}", " ".repeat(pad(cell)))))
-        .collect();
-    let width = column.iter().map(|cell| cell.chars().count()).max().unwrap_or(0);
-    column
-        .iter()
-        .map(|cell| if is_names { format!("{cell:<width$}") } else { format!("{cell:>width$}") })
-        .collect()
 }

@@ -1,17 +1,16 @@
 //! Each row's influence, IF = −G·H⁻¹ψ: n times the change in an estimate when the row is added.
 
-use std::ops::ControlFlow;
-
 use faer::{Mat, MatRef};
 
+use super::Fit;
 use super::estimates::Quantities;
 use super::problem::Problem;
 use super::reopened::Reopened;
-use super::{Fit, RowValues};
 use crate::error::{Error, Result};
 use crate::estimator::Points;
 use crate::inference::sensitivity;
 use crate::linalg::add_product;
+use crate::per_row::{RowValues, Sink, map_rows};
 use crate::progress::Monitor;
 use crate::rows::Block;
 use crate::table::Table;
@@ -22,18 +21,10 @@ impl Fit {
     ///
     /// `data` must hold the rows that were fitted. With `at`, the result is for those points instead.
     pub fn influence(&self, data: &Table, at: Option<&Table>) -> Result<RowValues> {
-        let mut all = RowValues::default();
-        self.influence_blocks(data, at, |block| all.append(block))?;
-        Ok(all)
+        RowValues::collected(|sink| self.influence_blocks(data, at, sink))
     }
 
-    /// Like [`Fit::influence`], but hands over a block of rows at a time, until `sink` breaks.
-    pub fn influence_blocks(
-        &self,
-        data: &Table,
-        at: Option<&Table>,
-        sink: impl FnMut(RowValues) -> ControlFlow<()>,
-    ) -> Result<()> {
+    pub(crate) fn influence_blocks(&self, data: &Table, at: Option<&Table>, sink: Sink) -> Result<()> {
         let mut model = self.model()?;
         let (problem, _) = Problem::reopen(&self.0, &mut model, data, &Monitor::default())?;
         if model.free.is_empty() {
@@ -64,6 +55,6 @@ impl Fit {
             Ok((0..names.len()).flat_map(|column| influence.col_as_slice(column)).copied().collect())
         };
         let used = if at.is_some() { self.0.names.for_points() } else { self.0.names.clone() };
-        super::per_row::map_rows(at.unwrap_or(data), &used, true, &names, &compute, sink)
+        map_rows(at.unwrap_or(data), &used, true, &names, &compute, sink)
     }
 }

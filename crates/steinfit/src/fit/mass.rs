@@ -1,6 +1,5 @@
 //! What a method that never integrates cannot see: whether the fit's mass is finite, and where it lies.
 
-use super::display::to_precision;
 use super::problem::Problem;
 use super::slips::likely_slips;
 use crate::domain::Domain;
@@ -10,6 +9,7 @@ use crate::inference::{Cloud, Gap, find_infinite_mass, separated_groups};
 use crate::linalg::{Factor, dot};
 use crate::model::{Density, Model};
 use crate::quadrature::{Measure, Nodes, UNKNOWN_EXTENT};
+use crate::show::to_precision;
 use crate::solve::Objective;
 
 /// Rows at whose covariates the fit is checked for being a density.

@@ -9,7 +9,6 @@ mod improve;
 mod influence;
 mod mass;
 mod minibatches;
-mod per_row;
 mod predict;
 mod problem;
 mod reopened;
@@ -31,19 +30,15 @@ use steinfit_expr::Constants;
 use crate::error::{Result, Warning};
 use crate::model::ModelText;
 use crate::options::Method;
+use crate::per_row::RowValues;
 use crate::rows::ColumnNames;
 use crate::sample::{Draws, Law};
 use crate::table::Table;
-pub(crate) use display::{aligned, describe_data, show_p_value, to_precision};
 pub(crate) use goodness::serve;
 pub use goodness::{Discrepancy, Test, TestOptions, discrepancy};
-pub use per_row::RowValues;
-pub(crate) use per_row::map_rows;
-#[cfg(feature = "benchmark-internals")]
 pub(crate) use problem::Problem;
 pub use run::fit;
 use settings::Settings;
-#[cfg(feature = "benchmark-internals")]
 pub(crate) use setup::Setup;
 
 /// One parameter or derived quantity.

@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::ops::ControlFlow;
 
-use super::per_row::map_rows;
-use super::{Fit, RowValues};
+use super::Fit;
 use crate::error::Result;
+use crate::per_row::{RowValues, Sink, map_rows, titles};
 use crate::rows::Block;
 use crate::table::Table;
 
@@ -16,23 +15,12 @@ impl Fit {
     /// The log density is up to a constant, unless `normalize` is set, which needs one or two dimensions or few
     /// discrete states. On a discrete domain the score is the change in log density from −1 to +1, or to the next count.
     pub fn predict(&self, table: &Table, normalize: bool) -> Result<RowValues> {
-        let mut all = RowValues::default();
-        self.predict_blocks(table, normalize, |block| all.append(block))?;
-        Ok(all)
+        RowValues::collected(|sink| self.predict_blocks(table, normalize, sink))
     }
 
-    /// Like [`Fit::predict`], but hands over a block of rows at a time, until `sink` breaks.
-    pub fn predict_blocks(
-        &self,
-        table: &Table,
-        normalize: bool,
-        sink: impl FnMut(RowValues) -> ControlFlow<()>,
-    ) -> Result<()> {
+    pub(crate) fn predict_blocks(&self, table: &Table, normalize: bool, sink: Sink) -> Result<()> {
         let (law, mut names) = (self.law()?, vec!["log_density".to_string()]);
-        match &self.0.names.coordinates()[..] {
-            [_] => names.push("score".into()),
-            columns => names.extend(columns.iter().map(|column| format!("score_{column}"))),
-        }
+        names.extend(titles("score", &self.0.names.coordinates()));
         let measure = normalize.then(|| law.measure()).transpose().map_err(|it| it.refusing_normalize())?;
         // By the bits of the covariates.
         let mut log_masses: HashMap<Vec<u64>, f64> = HashMap::new();

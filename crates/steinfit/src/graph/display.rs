@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::parameters::pair_count;
 use super::{Edge, Graph, GraphModel, PathStep, Record, Selection};
-use crate::fit::{aligned, describe_data, show_p_value, to_precision};
 use crate::internals::{GraphOutline, Variables};
+use crate::show::{aligned, show_p_value, to_precision};
 
 const MOST_EDGES: usize = 60;
 
@@ -113,7 +113,7 @@ fn header(record: &Record) -> Vec<(&'static str, String)> {
     let shrunk = if *lambda > 0.0 { ", shrunk by the penalty" } else { "" };
     let mut lines = vec![
         ("Model", format!("{model} graph")),
-        ("Data", describe_data(names, record.n, record.rows)),
+        ("Data", names.describe(record.n, record.rows)),
         ("Method", method),
         ("Penalty", penalty),
         ("Edges", format!("{count}; an edge's weight is {weight}{shrunk}")),

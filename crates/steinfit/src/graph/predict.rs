@@ -1,13 +1,12 @@
 //! A graph's density and score at given rows.
 
 use std::f64::consts::TAU;
-use std::ops::ControlFlow;
 
 use super::density::{Density, OTHER_FIT};
 use super::{Graph, GraphModel};
 use crate::error::{Error, Result};
-use crate::fit::{RowValues, map_rows};
 use crate::linalg::{Factor, dot};
+use crate::per_row::{RowValues, Sink, map_rows, titles};
 use crate::rows::{Block, transposed};
 use crate::table::Table;
 
@@ -17,26 +16,17 @@ impl Graph {
     ///
     /// The log density is up to a constant, unless `normalize` is set, which needs the Gaussian model.
     pub fn predict(&self, table: &Table, normalize: bool) -> Result<RowValues> {
-        let mut all = RowValues::default();
-        self.predict_blocks(table, normalize, |block| all.append(block))?;
-        Ok(all)
+        RowValues::collected(|sink| self.predict_blocks(table, normalize, sink))
     }
 
-    /// Like [`Graph::predict`], but hands over a block of rows at a time, until `sink` breaks.
-    pub fn predict_blocks(
-        &self,
-        table: &Table,
-        normalize: bool,
-        sink: impl FnMut(RowValues) -> ControlFlow<()>,
-    ) -> Result<()> {
+    pub(crate) fn predict_blocks(&self, table: &Table, normalize: bool, sink: Sink) -> Result<()> {
         let (mut density, columns, origin) =
             (self.density()?, self.columns(), self.0.settings.origin.as_deref());
         if let Some(origin) = origin {
             density = density.about(origin);
         }
         let log_mass = if normalize { log_mass(&density)? } else { 0.0 };
-        let scores = columns.iter().map(|column| format!("score_{column}"));
-        let names: Vec<String> = ["log_density".into()].into_iter().chain(scores).collect();
+        let names = [vec!["log_density".into()], titles("score", columns)].concat();
         let compute = |block: &Block| {
             let at = |mut point: Vec<f64>| {
                 point.iter_mut().zip(origin.unwrap_or_default()).for_each(|(x, origin)| *x -= origin);

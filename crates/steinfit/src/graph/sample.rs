@@ -13,7 +13,7 @@ use super::{Graph, GraphModel};
 use crate::error::{Error, Result};
 use crate::linalg::Factor;
 use crate::quadrature::Columns;
-use crate::sample::{ChainDiagnostics, Draws, MAX_VALUES};
+use crate::sample::{ChainDiagnostics, Draws, check_draw_count};
 
 const CHAINS: usize = 4;
 const WARM_UP: usize = 500;
@@ -26,14 +26,7 @@ impl Graph {
     /// Draws `count` rows from the fitted model. It fails if that is not a density.
     pub fn sample(&self, count: usize, seed: u64) -> Result<Draws> {
         let (density, names) = (self.density()?, self.columns().to_vec());
-        if count == 0 {
-            return Err(Error::Input("the number of draws must be 1 or more".into()));
-        }
-        if count > MAX_VALUES / names.len() {
-            return Err(Error::Input(format!(
-                "draws times columns pass the limit of {MAX_VALUES}; draw in batches, each with its own --seed"
-            )));
-        }
+        check_draw_count(count, names.len())?;
         if let Some(fault) = density.fault(&names) {
             return Err(Error::Estimation(format!("the graph is {fault}. {OTHER_FIT}")));
         }

@@ -4,7 +4,6 @@ use std::fmt;
 
 use super::model::Design;
 use super::{Curve, Net, Network, Record, column_names};
-use crate::fit::describe_data;
 
 /// The most checks of the loss curve that are printed, beside the one that was kept.
 const SHOWN_CHECKS: usize = 8;
@@ -22,7 +21,7 @@ impl fmt::Display for Network {
             Net::Experts => format!("product of {} experts", hidden[0]),
         };
         writeln!(f, "Model   {model}; {} weights", self.params.len())?;
-        let data = describe_data(&column_names(columns), *n as f64, *n);
+        let data = column_names(columns).describe(*n as f64, *n);
         writeln!(f, "Data    {data}, with {} held out", settings.held_out)?;
         writeln!(
             f,

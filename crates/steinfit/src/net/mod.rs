@@ -30,7 +30,7 @@ use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Warning;
-use crate::fit::RowValues;
+use crate::per_row::RowValues;
 use crate::rows::ColumnNames;
 use batch::Level;
 use filters::Expert;
@@ -139,7 +139,6 @@ fn stream(seed: u64, index: usize) -> ChaCha8Rng {
 }
 
 /// Takes this many training steps a call, and returns their mean loss.
-#[cfg(feature = "benchmark-internals")]
 pub fn training_steps(
     table: &crate::Table,
     options: &TrainOptions,

@@ -1,14 +1,12 @@
 //! The learned density and its score at given rows, and the rows with noise taken out.
 
-use std::ops::ControlFlow;
-
 use super::batch::Level;
 use super::model::Field;
 use super::real::converted;
 use super::{Network, column_names};
 use crate::domain::Domain;
 use crate::error::{Error, Result};
-use crate::fit::{RowValues, map_rows};
+use crate::per_row::{RowValues, Sink, map_rows, titles};
 use crate::quadrature::Quadrature;
 use crate::rows::{Block, transposed};
 use crate::table::Table;
@@ -27,18 +25,15 @@ impl Network {
     /// If the training columns were linearly dependent, a row that breaks their constraint has the log density −∞ and
     /// no score (NaN). It can still be denoised.
     pub fn predict(&self, table: &Table, normalize: bool, noise: Option<f64>) -> Result<RowValues> {
-        let mut all = RowValues::default();
-        self.predict_blocks(table, normalize, noise, |block| all.append(block))?;
-        Ok(all)
+        RowValues::collected(|sink| self.predict_blocks(table, normalize, noise, sink))
     }
 
-    /// Like [`Network::predict`], but hands over a block of rows at a time, until `sink` breaks.
-    pub fn predict_blocks(
+    pub(crate) fn predict_blocks(
         &self,
         table: &Table,
         normalize: bool,
         noise: Option<f64>,
-        sink: impl FnMut(RowValues) -> ControlFlow<()>,
+        sink: Sink,
     ) -> Result<()> {
         noise.map_or(Ok(()), |sigma| self.check_noise(sigma))?;
         let params: Vec<f64> = converted(&self.params);
@@ -46,10 +41,7 @@ impl Network {
         let log_mass = if normalize { self.log_mass(&params, &level)? } else { 0.0 };
         let mut names: Vec<String> = self.has_density().then(|| "log_density".into()).into_iter().collect();
         for prefix in ["score"].into_iter().chain(noise.map(|_| "denoised")) {
-            match self.columns() {
-                [_] => names.push(prefix.into()),
-                columns => names.extend(columns.iter().map(|column| format!("{prefix}_{column}"))),
-            }
+            names.extend(titles(prefix, self.columns()));
         }
         let compute = |block: &Block| {
             let (mut field, rows) = (Field::new(&self.model, &params), self.frame.encode(&block.columns));

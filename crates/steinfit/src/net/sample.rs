@@ -7,7 +7,7 @@ use super::model::Field;
 use super::real::{converted, dot};
 use super::{Loss, Net, Network, Sampler, stream};
 use crate::error::{Error, Result, Warning};
-use crate::sample::{Draws, MAX_VALUES};
+use crate::sample::{Draws, check_draw_count};
 
 const PIECE_ROWS: usize = 128;
 /// A draw has strayed at so many times the highest level, which reaches nearly every row.
@@ -16,12 +16,7 @@ const STRAY: f32 = 5.0;
 impl Network {
     /// Draws `count` rows, each independent of the others.
     pub fn sample(&self, count: usize, seed: u64, sampler: Sampler) -> Result<Draws> {
-        if !(1..=MAX_VALUES / self.columns().len()).contains(&count) {
-            return Err(Error::Input(format!(
-                "the number of draws must be 1 or more, and draws times columns must not pass the limit of {MAX_VALUES}; \
-                 draw more in batches, each with its own --seed"
-            )));
-        }
+        check_draw_count(count, self.columns().len())?;
         let levels = self.record.settings.levels(&self.frame);
         let draw = |index: usize| {
             let mut chains = Chains {

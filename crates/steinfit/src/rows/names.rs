@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Layout;
-use crate::domain::Coding;
+use crate::domain::{Coding, Domain};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ColumnNames {
@@ -47,5 +47,27 @@ impl ColumnNames {
     /// The same inputs, for points that are not rows of the data.
     pub fn for_points(&self) -> Self {
         Self { weights: None, cluster: None, ..self.clone() }
+    }
+
+    /// The line that a result prints about its data.
+    pub fn describe(&self, n: f64, rows: usize) -> String {
+        let mut data = match &self.columns[..] {
+            [first, .., last] if self.columns.len() > 8 => {
+                format!("{} columns, {first} to {last}", self.columns.len())
+            }
+            columns => columns.join(", "),
+        };
+        if self.coding.domain != Domain::Real {
+            let is_in_degrees = self.coding.angle_unit() != 1.0;
+            data += &format!(" on {}{}", self.coding.domain, if is_in_degrees { ", in degrees" } else { "" });
+        }
+        if !self.covariates.is_empty() {
+            data += &format!(" given {}", self.covariates.join(", "));
+        }
+        data += &format!("; n = {n}");
+        if let Some(weights) = &self.weights {
+            data += &format!(" in {rows} rows weighted by {weights}");
+        }
+        data
     }
 }

@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use super::features::{Evidence, Part};
 use crate::domain::{Domain, Level};
-use crate::fit::display::to_precision;
 use crate::fit::problem::Problem;
 use crate::rows::transposed;
+use crate::show::to_precision;
 
 const MAX_DISAGREEMENTS: usize = 3;
 

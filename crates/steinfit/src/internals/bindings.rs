@@ -1,4 +1,4 @@
-//! What the Python package needs beyond the stable interface. It may change in any release.
+//! What the Python package needs.
 
 use std::sync::Arc;
 

@@ -26,12 +26,28 @@ impl RowValues {
         self.names.iter().position(|it| it == name).map(|index| self.columns[index].as_slice())
     }
 
-    pub(crate) fn append(&mut self, next: Self) -> ControlFlow<()> {
-        self.lines.extend(next.lines);
-        self.columns.resize(next.columns.len(), Vec::new());
-        self.columns.iter_mut().zip(next.columns).for_each(|(column, more)| column.extend(more));
-        self.names = next.names;
-        ControlFlow::Continue(())
+    /// All the blocks that `run` hands over.
+    pub(crate) fn collected(run: impl FnOnce(Sink) -> Result<()>) -> Result<Self> {
+        let mut all = Self::default();
+        run(&mut |next| {
+            all.lines.extend(next.lines);
+            all.columns.resize(next.columns.len(), Vec::new());
+            all.columns.iter_mut().zip(next.columns).for_each(|(column, more)| column.extend(more));
+            all.names = next.names;
+            ControlFlow::Continue(())
+        })?;
+        Ok(all)
+    }
+}
+
+/// Takes a block of rows at a time, until it breaks.
+pub type Sink<'a> = &'a mut dyn FnMut(RowValues) -> ControlFlow<()>;
+
+/// `prefix` alone for one column, and otherwise before each column's name.
+pub(crate) fn titles(prefix: &str, columns: &[String]) -> Vec<String> {
+    match columns {
+        [_] => vec![prefix.into()],
+        _ => columns.iter().map(|column| format!("{prefix}_{column}")).collect(),
     }
 }
 
@@ -55,7 +71,7 @@ pub(crate) fn map_rows(
     steps_inside: bool,
     names: &[String],
     compute: &(dyn Fn(&Block) -> Result<Vec<f64>> + Sync),
-    mut sink: impl FnMut(RowValues) -> ControlFlow<()>,
+    sink: Sink,
 ) -> Result<()> {
     const PIECE_ROWS: usize = 512;
     let (layout, decoder) = (used.layout(), Decoder::new(used, table)?);

@@ -1,4 +1,4 @@
-//! What steinfit-report needs beyond the public interface. None of it is stable.
+//! A table's rows, as a report shows them.
 
 use std::f64::consts::{PI, TAU};
 
@@ -6,40 +6,10 @@ use steinfit_io::Field;
 
 use crate::domain::{Domain, Level};
 use crate::error::{Error, Result, Warning};
-use crate::fit::Fit;
 use crate::progress::Monitor;
 use crate::rows::{ColumnNames, load};
-use crate::sample::Law;
+use crate::show::to_precision;
 use crate::table::Table;
-
-/// A fit as it is printed, in parts.
-pub struct Outline {
-    /// The labelled lines above the table.
-    pub facts: Vec<(String, String)>,
-    /// The table's rows: the parameters, and then the derived quantities.
-    pub cells: Vec<[String; 7]>,
-    /// The intervals' level.
-    pub level: f64,
-    /// The text of a model file.
-    pub source: Option<String>,
-    /// Of the rows that were fitted.
-    pub fingerprint: String,
-    /// The columns that it uses.
-    pub variables: Variables,
-}
-
-/// The same for a graph.
-pub struct GraphOutline {
-    /// The labelled lines above the edges.
-    pub facts: Vec<(String, String)>,
-    /// The columns that it uses.
-    pub variables: Variables,
-}
-
-/// As a printed table shows it.
-pub fn show_p_value(p_value: f64) -> String {
-    crate::fit::show_p_value(p_value)
-}
 
 /// The columns that a result uses, and their domain.
 pub struct Variables {
@@ -181,32 +151,8 @@ impl Variables {
             |(value, labels): (&f64, &Vec<String>)| match (labels.get(*value as usize), value.to_string()) {
                 (Some(label), _) => label.clone(),
                 (None, text) if text.len() <= 10 => text,
-                _ => crate::fit::to_precision(*value, value / 1e3),
+                _ => to_precision(*value, value / 1e3),
             };
         Ok((names, rows.iter().map(|row| row.iter().zip(&labels).map(cell).collect()).collect()))
-    }
-}
-
-/// The density of a fit that has no covariates.
-pub struct Density {
-    law: Law,
-    log_mass: f64,
-}
-
-impl Density {
-    /// Up to a constant.
-    pub fn of(fit: &Fit) -> Result<Self> {
-        Ok(Self { law: fit.law()?, log_mass: 0.0 })
-    }
-
-    /// Fails if it is no density.
-    pub fn normalized(self) -> Result<Self> {
-        let measure = self.law.measure().map_err(|it| it.refusing("a plot", "use draws"))?;
-        Ok(Self { log_mass: self.law.log_mass(&measure, &[])?, ..self })
-    }
-
-    /// Its logarithm, from columns of the domain's coordinates, which are not checked.
-    pub fn log_at(&self, coordinates: &[Vec<f64>]) -> Vec<f64> {
-        self.law.density.given(&[])(coordinates).into_iter().map(|it| it - self.log_mass).collect()
     }
 }

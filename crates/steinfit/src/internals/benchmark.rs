@@ -1,4 +1,4 @@
-//! Single passes of the estimators, for benchmarks/ to time. Not part of the stable interface.
+//! Single passes of the estimators, for benchmarks/ to time.
 
 use crate::error::Result;
 use crate::estimator::{Derivatives, ScoreMatching};
