@@ -10,6 +10,17 @@ pub fn items<T: Clone>(lists: &[List<T>]) -> impl Iterator<Item = T> {
     lists.iter().flat_map(|list| list.0.iter().cloned())
 }
 
+/// `None` if the flag was not given.
+pub fn items_if_any<T: Clone>(lists: &[List<T>]) -> Option<impl Iterator<Item = T>> {
+    (!lists.is_empty()).then(|| items(lists))
+}
+
+/// `1e6` will do too.
+pub fn parse_count(text: &str) -> Result<usize, String> {
+    let count = text.parse::<f64>().ok().filter(|it| *it >= 0.0 && it.fract() == 0.0);
+    count.map(|it| it as usize).ok_or("expected a whole number".into())
+}
+
 pub fn parse_trimmed<T: FromStr>(text: &str) -> Result<T, T::Err> {
     text.trim().parse()
 }
@@ -40,6 +51,9 @@ pub fn parse_assignments(text: &str) -> Result<List<(String, f64)>, String> {
         let (name, value) = item
             .split_once('=')
             .ok_or(format!("expected NAME=NUMBER, with a decimal point, but found `{item}`"))?;
+        if value.trim().starts_with('[') {
+            return Err(format!("give an array's elements one by one, as in {name}[1]=2,{name}[2]=3"));
+        }
         let value = value.trim().parse().map_err(|_| format!("`{value}` is not a number"))?;
         Ok((name.trim().to_string(), value))
     };

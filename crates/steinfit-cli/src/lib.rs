@@ -3,94 +3,100 @@
 //! It is a library only so that the Python package can carry it, and its names may change in any release.
 
 mod commands;
-mod files;
+mod console;
+mod extension;
 mod flag_values;
-mod graph_files;
+mod graph_format;
+mod input;
 mod model_flags;
+mod outputs;
+mod pending;
 mod progress_bar;
+mod report_flags;
 mod row_writer;
+mod rows;
+pub mod saved;
+mod signals;
+mod sink;
 
 use std::ffi::OsString;
-use std::io::{self, Write};
 use std::num::NonZeroUsize;
 
-use clap::{Args, Parser};
-use steinfit::{Error, Warning};
+use clap::Parser;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
+use steinfit::Error;
 
 use commands::Command;
-pub use graph_files::save_graph;
+use console::Console;
+pub use extension::check_extension;
+pub use graph_format::GraphFormat;
 pub use progress_bar::Bar;
+use sink::Sink;
+pub use sink::cannot_write;
 
 /// More threads than this only exhaust the system.
-const MAX_THREADS: usize = 1024;
+pub const MAX_THREADS: usize = 1024;
+
+const AFTER_HELP: &str = "\
+Examples:
+  steinfit fit data.csv --model student-t --out fit.json --report fit.html
+  steinfit fit data.csv --formula '-a*x^2/2 - b*x^4/4'
+  steinfit sample fit.json -n 1000
+
+Exit status: 0 a result; 2 bad usage or input; 3 valid input but no valid estimate.";
 
 /// Fit any density you can write down, without its normalising constant
 #[derive(Parser)]
 #[command(name = "steinfit", version, arg_required_else_help = true)]
-#[command(after_help = "Exit status: 0 a result; 2 bad usage or input; 3 valid input but no valid estimate.")]
+#[command(after_help = AFTER_HELP, max_term_width = 120)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    output: Output,
+    console: Console,
     /// Threads to use; results do not depend on it [default: all cores]
-    #[arg(long, global = true, value_name = "N", help_heading = "Output")]
+    #[arg(long, global = true, value_name = "N", help_heading = "Output", display_order = 102)]
     threads: Option<NonZeroUsize>,
-}
-
-#[derive(Args)]
-struct Output {
-    /// Print one JSON object, and nothing else, on standard output
-    #[arg(long, global = true, help_heading = "Output")]
-    json: bool,
-    /// Show no progress and no warnings
-    #[arg(long, short, global = true, help_heading = "Output")]
-    quiet: bool,
-}
-
-impl Output {
-    fn warn(&self, warnings: &[Warning]) -> io::Result<()> {
-        let mut shown = warnings.iter().filter(|_| !self.quiet);
-        shown.try_for_each(|warning| writeln!(io::stderr(), "warning: {}", warning.message))
-    }
-}
-
-enum Failure {
-    Library(Error),
-    Output(io::Error),
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::Library(error)
-    }
-}
-
-impl From<io::Error> for Failure {
-    fn from(error: io::Error) -> Self {
-        Self::Output(error)
-    }
 }
 
 /// Runs the command, and gives its exit status. The first argument is its own name.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let (message, status) = match run(&Cli::parse_from(arguments)) {
-        Ok(()) => return 0,
-        // The reader has seen enough, as `head` does.
-        Err(Failure::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => return 0,
-        Err(Failure::Output(error)) => (format!("cannot write the output: {error}"), 2),
-        Err(Failure::Library(Error::Estimation(message))) => (message, 3),
-        Err(Failure::Library(error)) => (error.to_string(), 2),
+    let outcome = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli.run(),
+        Err(usage) if usage.use_stderr() => {
+            with_tip(usage).print().ok();
+            return 2;
+        }
+        Err(help) => Sink::standard_output().write_with(|_| help.print()),
     };
-    let _ = writeln!(io::stderr(), "error: {message}");
-    status
+    match outcome {
+        Ok(()) => 0,
+        Err(Error::Interrupted) => signals::end_as_interrupted(),
+        Err(error) => {
+            console::tell(format_args!("error: {error}"));
+            if matches!(error, Error::Estimation(_)) { 3 } else { 2 }
+        }
+    }
 }
 
-fn run(cli: &Cli) -> Result<(), Failure> {
-    if let Some(threads) = cli.threads {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.get().min(MAX_THREADS));
-        pool.build_global()
-            .map_err(|error| Error::Input(format!("cannot start {threads} threads: {error}")))?;
+/// Clap says of a stray word only that it was not expected.
+fn with_tip(mut usage: clap::Error) -> clap::Error {
+    let is_word = usage.get(ContextKind::InvalidArg).is_some_and(|it| !it.to_string().starts_with('-'));
+    if usage.kind() == ErrorKind::UnknownArgument && is_word {
+        let tip = "a model goes after --model, and a fit to test after --saved; a list takes commas, and a \
+                   formula takes quotes";
+        usage.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     }
-    cli.command.run(&cli.output)
+    usage
+}
+
+impl Cli {
+    fn run(&self) -> Result<(), Error> {
+        if let Some(threads) = self.threads {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.get().min(MAX_THREADS));
+            pool.build_global()
+                .map_err(|error| Error::Input(format!("cannot start {threads} threads: {error}")))?;
+        }
+        self.command.run(&self.console)
+    }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 use steinfit::{Kernel, Method, Optimizer, Options, Rank, TestOptions};
 
-use crate::flag_values::{List, given, items, parse_assignments, parse_list, parse_trimmed};
+use crate::flag_values::{List, given, items, items_if_any, parse_assignments, parse_list, parse_trimmed};
 
 #[derive(Args)]
 pub struct JobArguments {
@@ -27,10 +27,12 @@ pub struct ModelArguments {
     /// A built-in model (see `steinfit models`) or a .stein file
     #[arg(long, value_name = "NAME|FILE", group = "which")]
     model: Option<String>,
-    /// The log density, up to a constant
+    /// The log density up to a constant, such as '-a*x^2 - b*x^4'. A column's name means that column, x is
+    /// the modelled column (a vector if there are several), and any other name is a parameter
     #[arg(long, value_name = "EXPR", group = "which", allow_hyphen_values = true)]
     formula: Option<String>,
-    /// The modelled columns, in order [default: those the formula names, else every number column]
+    /// The modelled columns, in order; others that the formula names are covariates
+    /// [default: those the formula names, else every number column]
     #[arg(long, value_name = "A,B", value_parser = parse_list)]
     columns: Vec<List<String>>,
     /// real, positive, interval:LO:HI, polygon:FILE, sphere, torus, simplex, binary or counts
@@ -54,7 +56,7 @@ struct FittingArguments {
     /// A column of frequency weights, equal to repeating rows
     #[arg(long, value_name = "COL")]
     weights: Option<String>,
-    /// A column that marks groups of dependent rows, for standard errors
+    /// A column that marks groups of dependent rows, for standard errors and the test
     #[arg(long, value_name = "COL")]
     cluster: Option<String>,
     /// Starting values [default: the model's own, else 1]
@@ -70,16 +72,17 @@ struct EstimatorArguments {
     /// [default: the model's own, else sm or mpf]
     #[arg(long, value_name = "M")]
     method: Option<Method>,
-    /// m(x): a scalar, a vector (the diagonal) or a matrix; parameters in it are held at the estimate
+    /// sm, ksd: the weight m(x) on the score, as a scalar, a vector (the diagonal) or a matrix
+    /// [default: one that vanishes on any boundary]
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
     diffusion: Option<String>,
     /// ksd: minimise over the parameters inside the diffusion too
     #[arg(long)]
     joint: bool,
-    /// Bound the influence of outliers
+    /// sm, ksd: bound the influence of outliers
     #[arg(long)]
     robust: bool,
-    /// auto, or natural-sgd or sgd on minibatches [default: auto]
+    /// sm, ksd: auto, or natural-sgd or sgd on minibatches [default: auto]
     #[arg(long, value_name = "NAME")]
     optimizer: Option<Optimizer>,
     /// The rows in a minibatch [default: 100]
@@ -98,10 +101,11 @@ struct EstimatorArguments {
     #[arg(long)]
     persistent: bool,
     /// The level of the intervals [default: 0.95]
-    #[arg(long)]
+    #[arg(long, value_name = "P")]
     level: Option<f64>,
-    /// Whether to compute standard errors
-    #[arg(long, value_enum, default_value_t = StandardErrors::Auto)]
+    /// none skips the standard errors
+    #[arg(long, value_name = "auto|none", hide_possible_values = true)]
+    #[arg(value_enum, default_value_t = StandardErrors::Auto)]
     se: StandardErrors,
 }
 
@@ -112,21 +116,21 @@ struct KernelArguments {
     /// imq, gaussian or matern52; a list gives one kernel a column [default: imq]
     #[arg(long, value_name = "K", value_delimiter = ',', value_parser = parse_trimmed::<Kernel>)]
     kernel: Vec<Kernel>,
-    /// In the data's own units; a list gives one kernel a column [default: the median distance]
+    /// The kernel's width in the data's own units; a list gives one kernel a column [default: the median distance]
     #[arg(long, value_name = "L", value_delimiter = ',', value_parser = parse_trimmed::<f64>)]
     #[arg(allow_negative_numbers = true)]
     bandwidth: Vec<f64>,
     /// The positive definite B of the matrix kernel kB
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
     kernel_matrix: Option<String>,
-    /// All pairs, or R landmarks in linear time [default: auto]
+    /// exact sums over all pairs of rows; a number R uses that many landmarks, in linear time [default: auto]
     #[arg(long, value_name = "auto|exact|R")]
     rank: Option<Rank>,
     /// Use the columns in their own units, not relative to their scales
-    #[arg(long)]
+    #[arg(long, help_heading = "Estimator")]
     no_standardize: bool,
     /// The seed of everything random
-    #[arg(long, default_value_t = 0, help_heading = "Estimator")]
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Estimator")]
     seed: u64,
 }
 
@@ -141,8 +145,8 @@ impl JobArguments {
         self.kernel.seed
     }
 
-    pub fn inputs(&self) -> Vec<&Path> {
-        self.model.inputs().chain([self.data.as_path()]).collect()
+    pub fn inputs(&self) -> impl Iterator<Item = &Path> {
+        self.model.inputs().chain([self.data.as_path()])
     }
 
     pub fn options(&self) -> Options {
@@ -185,7 +189,7 @@ impl ModelArguments {
             Some(formula) => Options::formula(formula),
             None => Options::model(self.model.clone().unwrap_or_default()),
         };
-        options = given(options, (!self.columns.is_empty()).then(|| items(&self.columns)), Options::columns);
+        options = given(options, items_if_any(&self.columns), Options::columns);
         options =
             given(options, self.domain.as_ref(), Options::domain).degrees(self.degrees).lat_lon(self.lat_lon);
         items(&self.fix).fold(options, |options, (name, value)| options.fix(name, value))

@@ -1,50 +1,51 @@
 //! `steinfit fit`
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
+use steinfit::Error;
 use steinfit_report::Report;
 
-use super::report::ReportArguments;
-use crate::files::{check_distinct, open};
+use crate::console::Console;
+use crate::input::open;
 use crate::model_flags::JobArguments;
-use crate::progress_bar::Bar;
-use crate::row_writer::{RowWriter, Rows};
-use crate::{Failure, Output};
+use crate::outputs::Outputs;
+use crate::report_flags::ReportArguments;
+use crate::rows::Rows;
+
+const EXAMPLES: &str = "\
+Examples:
+  steinfit fit data.csv --columns height --model student-t --fix nu=5 --out fit.json
+  steinfit fit data.csv --columns rain --formula 'a*log(x) - b*x' --domain positive
+  steinfit fit data.csv --columns y --formula '-(y - a - b*t)^2/(2*s^2)'    (t is a covariate)";
 
 #[derive(Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Arguments {
     #[command(flatten)]
     job: JobArguments,
-    /// Save the fit as JSON
+    /// Save the fit as JSON, for sample, predict, influence, report and test --saved
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     out: Option<PathBuf>,
-    /// Write the optimiser's path as CSV
+    /// Write the objective and the parameters at each step, as CSV
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     trace: Option<PathBuf>,
     #[command(flatten)]
     report: ReportArguments,
 }
 
-pub fn run(output: &Output, arguments: &Arguments) -> Result<(), Failure> {
-    check_distinct(arguments.out.as_deref(), &arguments.job.inputs())?;
-    check_distinct(arguments.trace.as_deref(), &arguments.job.inputs())?;
-    let trace = arguments.trace.as_deref().map(|path| RowWriter::new(Some(path), None)).transpose()?;
-    let report =
-        arguments.report.prepare(&arguments.job.inputs(), arguments.out.iter().chain(&arguments.trace))?;
-    let (table, bar) = (open(&arguments.job.data)?, Bar::new(output.quiet));
-    let fit = steinfit::fit(&table, &arguments.job.options().progress(bar.callback()))?;
+pub fn run(console: &Console, Arguments { job, out, trace, report }: &Arguments) -> Result<(), Error> {
+    let mut outputs = Outputs::apart_from(job.inputs());
+    let report = report.prepare(&mut outputs)?;
+    let (mut out, mut trace) =
+        (outputs.file_as("json", out.as_ref())?, outputs.file_as("csv", trace.as_ref())?);
+    let (table, bar) = (open(&job.data)?, console.bar());
+    let fit = steinfit::fit(&table, &job.options().progress(bar.callback()))?;
     drop(bar);
-    if let Some(path) = &arguments.out {
-        fit.save(path)?;
-    }
-    if let Some(mut writer) = trace {
-        let _ = writer.write(&Rows::numbered("step", fit.trace()));
-        writer.finish()?;
-    }
-    let printed = writeln!(io::stdout(), "{}", if output.json { fit.to_json() } else { fit.to_string() });
-    output.warn(fit.warnings())?;
-    report.write(|| Report::of_fit(&fit, &table, None, arguments.job.seed()))?;
-    Ok(printed?)
+    out.write_line(|| fit.to_json())?;
+    trace.write_with(|out| Rows::numbered("step", fit.trace()).write_csv(out, true))?;
+    report.write(&mut outputs, || Report::of_fit(&fit, &table, None, job.seed()))?;
+    console.print(&fit, || fit.to_json())?;
+    console.warn(fit.warnings());
+    outputs.commit()
 }

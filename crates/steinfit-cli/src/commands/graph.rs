@@ -1,18 +1,17 @@
 //! `steinfit graph`
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
 use steinfit::{Error, GraphModel, GraphOptions, Selection};
 use steinfit_report::Report;
 
-use super::report::ReportArguments;
-use crate::files::{check_distinct, open};
-use crate::flag_values::{List, given, items, parse_list};
-use crate::graph_files::GraphFile;
-use crate::progress_bar::Bar;
-use crate::{Failure, Output};
+use crate::console::Console;
+use crate::flag_values::{List, given, items_if_any, parse_list};
+use crate::graph_format::GraphFormat;
+use crate::input::open;
+use crate::outputs::Outputs;
+use crate::report_flags::ReportArguments;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -32,7 +31,8 @@ pub struct Arguments {
 #[derive(Args)]
 #[command(next_help_heading = "Model")]
 struct ModelArguments {
-    /// gaussian, truncated-gaussian, square-root, gamma, torus or ising
+    /// gaussian; truncated-gaussian, square-root or gamma, for values of 0 or more; torus, for angles; or
+    /// ising, for two values a column
     #[arg(long, value_name = "NAME")]
     model: GraphModel,
     /// The nodes, in order [default: every number column]
@@ -41,7 +41,7 @@ struct ModelArguments {
     /// A column of frequency weights, equal to repeating rows
     #[arg(long, value_name = "COL")]
     weights: Option<String>,
-    /// A column that marks groups of dependent rows, for the choice of a step and for tests
+    /// A column that marks groups of dependent rows, for choosing the penalty and for tests
     #[arg(long, value_name = "COL")]
     cluster: Option<String>,
     /// torus: angles are in degrees
@@ -58,23 +58,24 @@ struct PenaltyArguments {
     /// One penalty, in place of a path; 0 gives each edge a Wald test
     #[arg(long, value_name = "L", allow_negative_numbers = true)]
     lambda: Option<f64>,
-    /// The steps from the largest penalty down to 1% of it [default: 50, or until the graph is very dense]
+    /// The number of penalties, from the largest down to 1% of it [default: 50, or until the graph is very dense]
     #[arg(long, value_name = "N")]
     path: Option<usize>,
-    /// How a step is chosen [default: ebic]
+    /// How a penalty is chosen: by the extended BIC, or by cross-validation [default: ebic]
     #[arg(long, value_name = "ebic|cv")]
     select: Option<Selection>,
-    /// The factor on the Gram blocks' diagonals [default: 1, unless rows are few]
+    /// The factor, from 1 up, on the diagonal of the loss, which bounds it when rows are few
+    /// [default: 1, unless rows are few]
     #[arg(long, value_name = "D", allow_negative_numbers = true)]
     multiplier: Option<f64>,
     /// Use the columns in their own units, not relative to their scales
     #[arg(long)]
     no_standardize: bool,
     /// The level of the intervals at --lambda 0 [default: 0.95]
-    #[arg(long)]
+    #[arg(long, value_name = "P")]
     level: Option<f64>,
-    /// The seed of the folds
-    #[arg(long, default_value_t = 0)]
+    /// The seed of the folds and of the report
+    #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
 }
 
@@ -82,8 +83,7 @@ impl Arguments {
     fn options(&self) -> GraphOptions {
         let (model, penalty) = (&self.model, &self.penalty);
         let mut options = GraphOptions::new(model.model).degrees(model.degrees);
-        options =
-            given(options, (!model.columns.is_empty()).then(|| items(&model.columns)), GraphOptions::columns);
+        options = given(options, items_if_any(&model.columns), GraphOptions::columns);
         options = given(options, model.weights.as_ref(), GraphOptions::weights);
         options = given(options, model.cluster.as_ref(), GraphOptions::cluster);
         options = given(options, model.diffusion.as_ref(), GraphOptions::diffusion);
@@ -96,21 +96,19 @@ impl Arguments {
     }
 }
 
-pub fn run(output: &Output, arguments: &Arguments) -> Result<(), Failure> {
-    // Opened first, so that a bad name costs no work.
-    let create = |path: &PathBuf| {
-        check_distinct(Some(path), &[&arguments.data])?;
-        GraphFile::create(path)
-    };
-    let mut files = arguments.out.iter().map(create).collect::<Result<Vec<_>, Error>>()?;
-    let report = arguments.report.prepare(&[&arguments.data], &arguments.out)?;
-    let (table, bar) = (open(&arguments.data)?, Bar::new(output.quiet));
+pub fn run(console: &Console, arguments: &Arguments) -> Result<(), Error> {
+    let mut outputs = Outputs::apart_from([&arguments.data]);
+    let report = arguments.report.prepare(&mut outputs)?;
+    let create = |path: &PathBuf| Ok((GraphFormat::of(path)?, outputs.file(path)?));
+    let files = arguments.out.iter().map(create).collect::<Result<Vec<_>, Error>>()?;
+    let (table, bar) = (open(&arguments.data)?, console.bar());
     let graph = steinfit::graph(&table, &arguments.options().progress(bar.callback()))?;
     drop(bar);
-    files.iter_mut().try_for_each(|file| file.write(&graph))?;
-    files.into_iter().try_for_each(GraphFile::commit)?;
-    let printed = writeln!(io::stdout(), "{}", if output.json { graph.to_json() } else { graph.to_string() });
-    output.warn(graph.warnings())?;
-    report.write(|| Report::of_graph(&graph, &table, arguments.penalty.seed))?;
-    Ok(printed?)
+    for (format, mut file) in files {
+        file.write_with(|out| format.write(out, &graph))?;
+    }
+    report.write(&mut outputs, || Report::of_graph(&graph, &table, arguments.penalty.seed))?;
+    console.print(&graph, || graph.to_json())?;
+    console.warn(graph.warnings());
+    outputs.commit()
 }

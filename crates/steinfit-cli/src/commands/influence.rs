@@ -3,38 +3,34 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::json;
-use steinfit::Fit;
+use steinfit::{Error, Saved};
 
-use crate::files::{check_distinct, open};
-use crate::row_writer::{RowWriter, Rows};
-use crate::{Failure, Output};
+use crate::console::Console;
+use crate::input::open;
+use crate::outputs::Outputs;
+use crate::row_writer::RowArguments;
+use crate::rows::Rows;
+use crate::saved::as_fit;
 
 #[derive(Args)]
 pub struct Arguments {
     /// A fit saved with `fit --out`
     saved: PathBuf,
-    /// A table with the fit's columns; - for standard input
+    /// The table that was fitted; - for standard input
     data: PathBuf,
-    /// Give the influence of these new points; DATA is still the data that was fitted
+    /// Give the influence of the rows of this table, in place of the fitted rows'
     #[arg(long, value_name = "POINTS")]
     at: Option<PathBuf>,
-    /// Write CSV to a file in place of standard output
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
-    out: Option<PathBuf>,
+    #[command(flatten)]
+    rows: RowArguments,
 }
 
-pub fn run(output: &Output, arguments: &Arguments) -> Result<(), Failure> {
-    let at = arguments.at.as_deref();
-    check_distinct(
-        arguments.out.as_deref(),
-        &[&arguments.saved, &arguments.data, at.unwrap_or(&arguments.data)],
-    )?;
-    let (fit, data, at) = (Fit::load(&arguments.saved)?, open(&arguments.data)?, at.map(open).transpose()?);
-    let mut writer = RowWriter::new(
-        arguments.out.as_deref(),
-        output.json.then(|| json!({"format": 1, "kind": "influence"})),
-    )?;
-    fit.influence_blocks(&data, at.as_ref(), |block| writer.write(&Rows::numbered("line", &block)))?;
-    Ok(writer.finish()?)
+pub fn run(console: &Console, Arguments { saved, data, at, rows }: &Arguments) -> Result<(), Error> {
+    let mut outputs = Outputs::apart_from([saved, data].into_iter().chain(at));
+    let mut writer = rows.prepare("influence", console, &mut outputs)?;
+    let (saved, data, at) = (Saved::load(saved)?, open(data)?, at.as_deref().map(open).transpose()?);
+    as_fit(&saved)?
+        .influence_blocks(&data, at.as_ref(), |block| writer.write(&Rows::numbered("line", &block)))?;
+    writer.finish()?;
+    outputs.commit()
 }

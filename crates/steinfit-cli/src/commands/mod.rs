@@ -11,14 +11,15 @@ mod test;
 mod train;
 
 use clap::Subcommand;
+use steinfit::Error;
 
-use crate::{Failure, Output};
+use crate::console::Console;
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Fit a model, and print its estimates with standard errors and intervals
     Fit(Box<fit::Arguments>),
-    /// Fit what is free, and test whether the data could have come from the model
+    /// Fit a model, or take a saved fit, and test whether the data could have come from it
     Test(Box<test::Arguments>),
     /// Find a sparse graphical model, and print its edges
     Graph(Box<graph::Arguments>),
@@ -37,17 +38,17 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(&self, output: &Output) -> Result<(), Failure> {
+    pub fn run(&self, console: &Console) -> Result<(), Error> {
         match self {
-            Self::Fit(arguments) => fit::run(output, arguments),
-            Self::Test(arguments) => test::run(output, arguments),
-            Self::Graph(arguments) => graph::run(output, arguments),
-            Self::Train(arguments) => train::run(output, arguments),
-            Self::Sample(arguments) => sample::run(output, arguments),
-            Self::Predict(arguments) => predict::run(output, arguments),
-            Self::Influence(arguments) => influence::run(output, arguments),
-            Self::Report(arguments) => report::run(arguments),
-            Self::Models(arguments) => models::run(output, arguments),
+            Self::Fit(arguments) => fit::run(console, arguments),
+            Self::Test(arguments) => test::run(console, arguments),
+            Self::Graph(arguments) => graph::run(console, arguments),
+            Self::Train(arguments) => train::run(console, arguments),
+            Self::Sample(arguments) => sample::run(console, arguments),
+            Self::Predict(arguments) => predict::run(console, arguments),
+            Self::Influence(arguments) => influence::run(console, arguments),
+            Self::Report(arguments) => report::run(console, arguments),
+            Self::Models(arguments) => models::run(console, arguments),
         }
     }
 }

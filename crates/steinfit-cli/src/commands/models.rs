@@ -1,41 +1,36 @@
 //! `steinfit models`
 
-use std::io::{self, Write};
-
 use clap::Args;
 use serde_json::json;
 use steinfit::Error;
 
-use crate::{Failure, Output};
+use crate::console::Console;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A built-in model
+    /// The built-in model whose source to print
     name: Option<String>,
 }
 
-pub fn run(output: &Output, arguments: &Arguments) -> Result<(), Failure> {
-    let name = arguments.name.as_deref();
+pub fn run(console: &Console, arguments: &Arguments) -> Result<(), Error> {
     let all = steinfit::models();
+    let name = arguments.name.as_deref();
     let chosen: Vec<_> = all.iter().filter(|model| name.is_none_or(|name| name == model.name)).collect();
-    let mut out = io::stdout().lock();
-    match (name, &chosen[..]) {
-        (Some(name), []) => {
-            let known: Vec<&str> = all.iter().map(|model| model.name).collect();
-            Err(Error::Input(format!("there is no built-in model `{name}`; they are {}", known.join(", "))))?;
+    let text = match (name, chosen.first()) {
+        (Some(name), None) => {
+            let known = all.iter().map(|model| model.name).collect::<Vec<_>>().join(", ");
+            return Err(Error::Input(format!("there is no built-in model `{name}`; they are {known}")));
         }
-        _ if output.json => {
-            let models: Vec<_> = chosen
-                .iter()
-                .map(|it| json!({"name": it.name, "summary": it.summary(), "source": it.source}))
-                .collect();
-            writeln!(out, "{:#}", json!({"format": 1, "kind": "models", "models": models}))?;
-        }
-        (Some(_), [model, ..]) => write!(out, "{}", model.source)?,
+        (Some(_), Some(model)) => model.source.trim_end().into(),
         (None, _) => {
             let width = all.iter().map(|model| model.name.len()).max().unwrap_or(0);
-            all.iter().try_for_each(|model| writeln!(out, "{:width$}  {}", model.name, model.summary()))?;
+            let lines = all.iter().map(|model| format!("{:width$}  {}", model.name, model.summary()));
+            lines.collect::<Vec<_>>().join("\n")
         }
-    }
-    Ok(())
+    };
+    let models =
+        chosen.iter().map(|it| json!({"name": it.name, "summary": it.summary(), "source": it.source}));
+    console.print(text, || {
+        format!("{:#}", json!({"format": 1, "kind": "models", "models": Vec::from_iter(models)}))
+    })
 }

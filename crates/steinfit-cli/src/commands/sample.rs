@@ -1,73 +1,73 @@
 //! `steinfit sample`
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
 use steinfit::{ChainDiagnostics, Error, Sampler, Saved};
 
-use crate::files::{check_distinct, open};
+use crate::console::Console;
+use crate::flag_values::parse_count;
+use crate::input::open;
 use crate::model_flags::ModelArguments;
-use crate::row_writer::{RowWriter, Rows};
-use crate::{Failure, Output};
+use crate::outputs::Outputs;
+use crate::row_writer::RowArguments;
+use crate::rows::Rows;
+use crate::saved::sample;
+
+const COLUMNS_HELP: &str =
+    "Names for the columns [default: as many as the model has, or as the largest index in --fix]";
+const FIX_HELP: &str = "Every parameter's value, such as mean=0,sd=1; an array's name sets all its elements";
 
 #[derive(Args)]
+#[command(mut_arg("columns", |it| it.help(COLUMNS_HELP)), mut_arg("fix", |it| it.help(FIX_HELP)))]
 pub struct Arguments {
     /// A fit, a graph or a network, saved with --out
     #[arg(group = "which", conflicts_with_all = ["columns", "domain", "degrees", "lat_lon", "fix"])]
     saved: Option<PathBuf>,
     /// The number of draws; with --at, for each of its rows [default with --at: 1]
-    #[arg(short = 'n', value_name = "N", required_unless_present = "at")]
+    #[arg(short = 'n', value_name = "N", required_unless_present = "at", value_parser = parse_count)]
     count: Option<usize>,
-    /// A table of the covariates to draw at
+    /// For a model with covariates: a table of their values
     #[arg(long, value_name = "POINTS")]
     at: Option<PathBuf>,
     /// For a network: annealed or plain Langevin steps [default: annealed]
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["model", "formula"])]
     sampler: Option<Sampler>,
     /// The seed of the draws
-    #[arg(long, default_value_t = 0)]
+    #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     #[command(flatten)]
     model: ModelArguments,
-    /// Write CSV to a file in place of standard output
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
-    out: Option<PathBuf>,
+    #[command(flatten)]
+    rows: RowArguments,
 }
 
-pub fn run(output: &Output, arguments: &Arguments) -> Result<(), Failure> {
-    let Arguments { saved, count, at, sampler, seed, model, out } = arguments;
-    check_distinct(
-        out.as_deref(),
-        &model.inputs().chain(saved.as_deref()).chain(at.as_deref()).collect::<Vec<_>>(),
-    )?;
+pub fn run(console: &Console, arguments: &Arguments) -> Result<(), Error> {
+    let Arguments { saved, count, at, sampler, seed, model, rows } = arguments;
+    let mut outputs = Outputs::apart_from(model.inputs().chain(saved.as_deref()).chain(at.as_deref()));
+    let mut writer = rows.prepare("sample", console, &mut outputs)?;
     let (count, at) = (count.unwrap_or(1), at.as_deref().map(open).transpose()?);
-    let draws = match saved.as_deref().map(Saved::load).transpose()? {
-        Some(Saved::Network(network)) if at.is_none() => {
-            network.sample(count, *seed, sampler.unwrap_or(Sampler::Annealed))?
-        }
-        _ if sampler.is_some() => Err(Error::Input("--sampler needs a saved network, and no --at".into()))?,
-        Some(Saved::Fit(fit)) => fit.sample(count, *seed, at.as_ref())?,
-        Some(Saved::Graph(graph)) if at.is_none() => graph.sample(count, *seed)?,
-        Some(_) => Err(Error::Input("--at gives covariates, but the model has none".into()))?,
+    let draws = match saved {
+        Some(path) => sample(&Saved::load(path)?, count, *seed, at.as_ref(), *sampler)?,
         None => steinfit::sample(&model.options().seed(*seed), count, at.as_ref())?,
     };
-    if let Some(ChainDiagnostics { r_hat, effective_size, .. }) = draws.diagnostics.filter(|_| !output.quiet)
-    {
-        writeln!(io::stderr(), "Markov chains: R-hat {r_hat:.3}, effective sample size {effective_size:.0}")?;
+    writer.fields["n"] = json!(draws.columns[0].len());
+    writer.fields["warnings"] = json!(draws.warnings);
+    writer.fields["chains"] = json!(null);
+    if let Some(ChainDiagnostics { r_hat, effective_size, divergent, .. }) = draws.diagnostics {
+        console
+            .note(format_args!("Markov chains: R-hat {r_hat:.3}, effective sample size {effective_size:.0}"));
+        writer.fields["chains"] =
+            json!({"r_hat": r_hat, "effective_size": effective_size, "divergent": divergent});
     }
-    output.warn(&draws.warnings)?;
-    let chains = draws
-        .diagnostics
-        .map(|it| json!({"r_hat": it.r_hat, "effective_size": it.effective_size, "divergent": it.divergent}));
-    let fields = json!({"format": 1, "kind": "sample", "n": draws.columns[0].len(), "chains": chains, "warnings": draws.warnings});
-    let mut writer = RowWriter::new(out.as_deref(), output.json.then_some(fields))?;
+    console.warn(&draws.warnings);
     let _ = writer.write(&Rows {
         index: None,
         names: &draws.names,
         columns: &draws.columns,
         labels: &draws.labels,
     });
-    Ok(writer.finish()?)
+    writer.finish()?;
+    outputs.commit()
 }

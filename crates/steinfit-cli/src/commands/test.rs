@@ -1,20 +1,26 @@
 //! `steinfit test`
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use steinfit::{Fit, TestOptions};
+use steinfit::{Error, Saved, TestOptions};
 use steinfit_report::Report;
 
-use super::report::ReportArguments;
-use crate::files::{check_distinct, open};
+use crate::console::Console;
 use crate::flag_values::given;
+use crate::input::open;
 use crate::model_flags::JobArguments;
-use crate::progress_bar::Bar;
-use crate::{Failure, Output};
+use crate::outputs::Outputs;
+use crate::report_flags::ReportArguments;
+use crate::saved::as_fit;
+
+const EXAMPLES: &str = "\
+Examples:
+  steinfit test data.csv --model normal
+  steinfit test new-rows.csv --saved fit.json";
 
 #[derive(Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Arguments {
     #[command(flatten)]
     job: JobArguments,
@@ -32,24 +38,22 @@ pub struct Arguments {
     report: ReportArguments,
 }
 
-pub fn run(output: &Output, Arguments { job, saved, draws, out, report }: &Arguments) -> Result<(), Failure> {
-    check_distinct(out.as_deref(), &job.inputs())?;
-    let report = report.prepare(&[job.inputs(), Vec::from_iter(saved.as_deref())].concat(), out)?;
-    let (table, bar) = (open(&job.data)?, Bar::new(output.quiet));
-    let fit = match saved {
-        Some(path) => Fit::load(path)?,
-        None => steinfit::fit(&table, &job.options_before_test().progress(bar.callback()))?,
+pub fn run(console: &Console, Arguments { job, saved, draws, out, report }: &Arguments) -> Result<(), Error> {
+    let mut outputs = Outputs::apart_from(job.inputs().chain(saved.as_deref()));
+    let (report, mut out) = (report.prepare(&mut outputs)?, outputs.file_as("json", out.as_ref())?);
+    let (table, bar) = (open(&job.data)?, console.bar());
+    let subject = match saved {
+        Some(path) => Saved::load(path)?,
+        None => Saved::Fit(steinfit::fit(&table, &job.options_before_test().progress(bar.callback()))?),
     };
-    let test =
-        fit.test(&table, &given(job.test_options(), *draws, TestOptions::draws).progress(bar.callback()))?;
+    let fit = as_fit(&subject)?;
+    let options = given(job.test_options(), *draws, TestOptions::draws);
+    let test = fit.test(&table, &options.progress(bar.callback()))?;
     drop(bar);
-    if let Some(path) = out {
-        test.save(path)?;
-    }
-    let printed =
-        writeln!(io::stdout(), "{}", if output.json { test.to_json() } else { format!("{fit}\n\n{test}") });
-    output.warn(if saved.is_none() { fit.warnings() } else { &[] })?;
-    output.warn(test.warnings())?;
-    report.write(|| Report::of_fit(&fit, &table, Some(&test), job.seed()))?;
-    Ok(printed?)
+    out.write_line(|| test.to_json())?;
+    report.write(&mut outputs, || Report::of_fit(fit, &table, Some(&test), job.seed()))?;
+    console.print(format_args!("{fit}\n\n{test}"), || test.to_json())?;
+    console.warn(if saved.is_none() { fit.warnings() } else { &[] });
+    console.warn(test.warnings());
+    outputs.commit()
 }

@@ -1,23 +1,19 @@
 //! `steinfit train`
 
-use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::Args;
-use steinfit::{Loss, Net, TrainOptions};
-use steinfit_io::OutputFile;
+use steinfit::{Error, Loss, Net, Progress, TrainOptions};
 use steinfit_report::Report;
 
-use super::report::ReportArguments;
-use crate::files::{check_distinct, open};
-use crate::flag_values::{List, given, items, parse_list};
-use crate::progress_bar::Bar;
-use crate::row_writer::{RowWriter, Rows};
-use crate::{Failure, Output};
-
-static IS_STOPPED: AtomicBool = AtomicBool::new(false);
+use crate::console::Console;
+use crate::flag_values::{List, given, items_if_any, parse_list};
+use crate::input::open;
+use crate::outputs::Outputs;
+use crate::report_flags::ReportArguments;
+use crate::rows::Rows;
+use crate::signals;
 
 #[derive(Args)]
 #[command(after_help = "Ctrl-C stops the training and saves the best weights so far.")]
@@ -46,9 +42,9 @@ pub struct Arguments {
     #[arg(long, value_name = "SIZE", allow_negative_numbers = true)]
     step: Option<f64>,
     /// The seed of everything random
-    #[arg(long, default_value_t = 0)]
+    #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// Save the network as safetensors
+    /// Save the network as safetensors, for sample, predict and report
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     out: PathBuf,
     /// Write the loss curve as CSV
@@ -61,8 +57,7 @@ pub struct Arguments {
 impl Arguments {
     fn options(&self) -> TrainOptions {
         let mut options = TrainOptions::new(self.net).seed(self.seed);
-        options =
-            given(options, (!self.columns.is_empty()).then(|| items(&self.columns)), TrainOptions::columns);
+        options = given(options, items_if_any(&self.columns), TrainOptions::columns);
         options = given(options, self.loss, TrainOptions::loss);
         options = given(options, self.width, TrainOptions::width);
         options = given(options, self.experts, TrainOptions::experts);
@@ -71,33 +66,25 @@ impl Arguments {
     }
 }
 
-pub fn run(output: &Output, arguments: &Arguments) -> Result<(), Failure> {
-    let Arguments { data, out, trace, .. } = arguments;
-    for path in trace.iter().chain([out]) {
-        check_distinct(Some(path), &[data])?;
-    }
-    let report = arguments.report.prepare(&[data], trace.iter().chain([out]))?;
+pub fn run(console: &Console, arguments: &Arguments) -> Result<(), Error> {
+    let Arguments { data, seed, out, trace, report, .. } = arguments;
+    // Until the table is here, there is no progress for Ctrl-C to keep.
     let table = open(data)?;
-    ctrlc::set_handler(|| IS_STOPPED.store(true, Ordering::Relaxed)).map_err(io::Error::other)?;
-    // A path that cannot be written should not cost a whole training.
-    let mut file = OutputFile::create(out)?;
-    let trace = trace.as_deref().map(|path| RowWriter::new(Some(path), None)).transpose()?;
-    let bar = Bar::new(output.quiet);
+    signals::keep_progress()?;
+    let mut outputs = Outputs::apart_from([data]);
+    let report = report.prepare(&mut outputs)?;
+    let (mut out, mut trace) =
+        (outputs.file_as("safetensors", Some(out))?, outputs.file_as("csv", trace.as_ref())?);
+    let bar = console.bar();
     let show = bar.callback();
-    let options = arguments.options().progress(move |progress| {
-        if IS_STOPPED.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { show(progress) }
-    });
-    let network = steinfit::train(&table, &options)?;
+    let watch =
+        move |progress: Progress| if signals::is_stopped() { ControlFlow::Break(()) } else { show(progress) };
+    let network = steinfit::train(&table, &arguments.options().progress(watch))?;
     drop(bar);
-    file.write_all(&network.to_bytes())?;
-    file.commit()?;
-    if let Some(mut writer) = trace {
-        let _ = writer.write(&Rows::numbered("step", &network.loss_curve()));
-        writer.finish()?;
-    }
-    let printed =
-        writeln!(io::stdout(), "{}", if output.json { network.to_json() } else { network.to_string() });
-    output.warn(network.warnings())?;
-    report.write(|| Report::of_network(&network, &table, arguments.seed))?;
-    Ok(printed?)
+    out.write_with(|out| out.write_all(&network.to_bytes()))?;
+    trace.write_with(|out| Rows::numbered("step", &network.loss_curve()).write_csv(out, true))?;
+    report.write(&mut outputs, || Report::of_network(&network, &table, *seed))?;
+    console.print(&network, || network.to_json())?;
+    console.warn(network.warnings());
+    outputs.commit()
 }

@@ -1,18 +1,23 @@
 //! Runs the command in a folder of its own.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
 
-use assert_cmd::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
 /// Rows with mean 3 and standard deviation 2, and one without a value.
 pub const SMALL: &str = "x,note\n1,a\n5,b\nNA,c\n1,d\n5,e\n";
 
+/// The repository's.
+pub fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
 /// The path of one of the tables in examples/data.
 pub fn data(name: &str) -> String {
-    format!("{}/../../examples/data/{name}.csv", env!("CARGO_MANIFEST_DIR"))
+    format!("{}/examples/data/{name}.csv", root().display())
 }
 
 /// A temporary working folder that holds `SMALL` as small.csv.
@@ -55,11 +60,20 @@ impl Folder {
         self.pipe("", arguments)
     }
 
+    /// For arguments that hold no spaces.
+    pub fn run_line(&self, line: &str) -> Outcome {
+        Outcome::of(&mut self.command(line))
+    }
+
     pub fn pipe(&self, input: &str, arguments: &[&str]) -> Outcome {
+        let mut command = assert_cmd::Command::from_std(self.command(""));
+        command.args(arguments).write_stdin(input).output().unwrap().into()
+    }
+
+    pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_steinfit"));
-        let output = command.current_dir(self.path()).args(arguments).write_stdin(input).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Outcome { status: output.status.code(), stdout, stderr }
+        command.current_dir(self.path()).args(line.split_whitespace());
+        command
     }
 }
 
@@ -70,7 +84,18 @@ pub struct Outcome {
     pub stderr: String,
 }
 
+impl From<Output> for Outcome {
+    fn from(output: Output) -> Self {
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { status: output.status.code(), stdout, stderr }
+    }
+}
+
 impl Outcome {
+    pub fn of(command: &mut Command) -> Self {
+        command.output().unwrap().into()
+    }
+
     #[track_caller]
     pub fn success(self) -> Self {
         assert_eq!(self.status, Some(0), "{self:?}");

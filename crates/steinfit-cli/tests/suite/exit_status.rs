@@ -11,6 +11,8 @@ fn bad_usage_is_2() {
         ("--formula", "-x^2", "cannot be used with"),
         ("--method", "mlee", "did you mean `mle`"),
         ("--fix", "sd", "NAME=NUMBER"),
+        ("--fix", "mean=[1,2]", "mean[1]=2"),
+        ("--columns=x", "note", "a list takes commas"),
         ("--init", "sd=big", "not a number"),
         ("--level", "95", "between 0 and 1"),
         ("--threads", "0", "--threads"),

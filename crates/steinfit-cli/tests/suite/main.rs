@@ -5,6 +5,10 @@ mod exit_status;
 mod fit;
 mod graph;
 mod influence;
+#[cfg(target_os = "linux")]
+mod interruptions;
+#[cfg(unix)]
+mod manual;
 mod models;
 mod output_files;
 mod predict;

@@ -64,3 +64,25 @@ fn an_output_never_replaces_the_model_file() {
     }
     assert_eq!(folder.read("m.stein"), source);
 }
+
+#[test]
+fn two_outputs_never_share_a_file() {
+    let folder = Folder::new();
+    let fit_with = |flags: &str| folder.run_line(&format!("fit small.csv --model normal {flags}"));
+    fit_with("--plots new --out a --trace new/../a").assert_failure(2, "name the same file");
+    assert_eq!(folder.names(), ["small.csv"]);
+}
+
+#[test]
+fn a_name_that_promises_another_format_is_refused() {
+    let folder = Folder::with_saved_fit();
+    for (line, format) in [
+        ("fit small.csv --model normal --out estimates.CSV", ".json"),
+        ("fit small.csv --model normal --report fit.pdf", ".html"),
+        ("sample fit.json -n 2 --out draws.parquet", ".csv"),
+        ("train small.csv --net score --out net.json", ".safetensors"),
+    ] {
+        folder.run_line(line).assert_failure(2, &format!("end its name with {format}"));
+    }
+    assert_eq!(folder.names(), ["fit.json", "small.csv"]);
+}

@@ -36,6 +36,17 @@ fn plots_are_saved_in_either_format() {
 }
 
 #[test]
+fn json_lists_the_files() {
+    let folder = Folder::with_saved_fit();
+    let files =
+        folder.run_line("report fit.json small.csv --out a.html --plots . --json").json()["files"].take();
+    let mut listed: Vec<_> = files.as_array().unwrap().iter().map(|it| it.as_str().unwrap()).collect();
+    listed.extend(["fit.json", "small.csv"]);
+    listed.sort_by_key(|it| it.trim_start_matches("./"));
+    assert_eq!(Vec::from_iter(listed.iter().map(|it| it.trim_start_matches("./"))), folder.names());
+}
+
+#[test]
 fn a_graph_is_reported_at_once_or_from_its_file() {
     let (folder, table) = (Folder::new(), data("eustock_logret_pct"));
     folder.run(&["graph", &table, "--model", "gaussian", "--out", "g.json", "--report", "a.html"]).success();

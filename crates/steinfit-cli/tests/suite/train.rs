@@ -58,31 +58,3 @@ fn a_fit_refuses_the_flags_of_a_network() {
     folder.run(&["sample", "fit.json", "-n", "1", "--sampler", "plain"]).assert_failure(2, "saved network");
     folder.run(&["predict", "fit.json", "small.csv", "--noise", "1"]).assert_failure(2, "saved network");
 }
-
-#[cfg(unix)]
-#[test]
-fn ctrl_c_saves_the_best_weights_so_far() {
-    use std::process::{Command, Stdio};
-    use std::time::Duration;
-
-    let folder = Folder::new();
-    // So wide a network needs minutes to stop by itself.
-    let arguments = ["train", &data("faithful"), "--net", "score", "--width", "1024", "--out", "net"];
-    let mut command = Command::new(env!("CARGO_BIN_EXE_steinfit"));
-    command.current_dir(folder.path()).args(arguments).stdout(Stdio::null()).stderr(Stdio::piped());
-    let mut child = command.spawn().unwrap();
-    // The output's temporary file appears once the signal is handled, and the rows are read just after.
-    while folder.names().len() == 1 && child.try_wait().unwrap().is_none() {
-        std::thread::sleep(Duration::from_millis(10));
-    }
-    std::thread::sleep(Duration::from_millis(500));
-    assert!(
-        Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success()
-    );
-    let output = child.wait_with_output().unwrap();
-    assert!(
-        output.status.success() && String::from_utf8_lossy(&output.stderr).contains("was stopped"),
-        "{output:?}"
-    );
-    folder.run(&["sample", "net", "-n", "1"]).success();
-}

@@ -5,53 +5,33 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use steinfit::{Edge, Error, Graph};
-use steinfit_io::OutputFile;
 
-use crate::row_writer::as_text;
-
-type Format = fn(&mut dyn Write, &Graph) -> io::Result<()>;
+use crate::extension::extension;
+use crate::rows::text_cells;
 
 const NUMBERS: [&str; 3] = ["weight", "p_value", "adjusted_p_value"];
 
-pub struct GraphFile {
-    file: OutputFile,
-    format: Format,
-}
+/// How a graph, or only its edges, is written.
+pub struct GraphFormat(fn(&mut dyn Write, &Graph) -> io::Result<()>);
 
-impl GraphFile {
-    pub fn create(path: &Path) -> Result<Self, Error> {
-        let format: Format = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-            Some("json") => |out, graph| writeln!(out, "{}", graph.to_json()),
-            Some("csv") => write_csv,
-            Some("graphml") => write_graphml,
-            _ => {
-                return Err(Error::Input(format!(
-                    "--out {}: the name must end in .json, for the saved graph, or in .csv or .graphml, for its edges",
-                    path.display()
-                )));
-            }
-        };
-        let file = OutputFile::create(path)
-            .map_err(|error| Error::Input(format!("cannot write {}: {error}", path.display())))?;
-        Ok(Self { file, format })
+impl GraphFormat {
+    /// The one that this file's extension names.
+    pub fn of(path: &Path) -> Result<Self, Error> {
+        match extension(path).as_str() {
+            "json" => Ok(Self(|out, graph| writeln!(out, "{}", graph.to_json()))),
+            "csv" => Ok(Self(write_csv)),
+            "graphml" => Ok(Self(write_graphml)),
+            _ => Err(Error::Input(format!(
+                "{}: the name must end in .json, for the saved graph, or in .csv or .graphml, for its edges",
+                path.display()
+            ))),
+        }
     }
 
-    pub fn write(&mut self, graph: &Graph) -> io::Result<()> {
-        (self.format)(&mut self.file, graph)?;
-        self.file.flush()
+    /// Writes a whole file.
+    pub fn write(&self, out: &mut dyn Write, graph: &Graph) -> io::Result<()> {
+        self.0(out, graph)
     }
-
-    pub fn commit(self) -> io::Result<()> {
-        self.file.commit()
-    }
-}
-
-/// Writes the graph, or its edges, as the file's extension says.
-pub fn save_graph(graph: &Graph, path: &Path) -> Result<(), Error> {
-    let mut file = GraphFile::create(path)?;
-    file.write(graph)
-        .and_then(|()| file.commit())
-        .map_err(|error| Error::Input(format!("cannot write {}: {error}", path.display())))
 }
 
 /// The names of the numbers that the edges have.
@@ -65,13 +45,14 @@ fn numbers(edge: &Edge) -> [Option<String>; 3] {
 }
 
 fn write_csv(out: &mut dyn Write, graph: &Graph) -> io::Result<()> {
-    let (mut writer, titles) = (csv::Writer::from_writer(out), titles(graph));
-    writer.write_record(["from", "to"].iter().chain(titles))?;
+    let titles = titles(graph);
+    writeln!(out, "from,to,{}", titles.join(","))?;
     for edge in graph.edges() {
-        let numbers = numbers(edge).into_iter().take(titles.len()).map(Option::unwrap_or_default);
-        writer.write_record([as_text(&edge.from), as_text(&edge.to)].into_iter().chain(numbers))?;
+        let numbers = numbers(edge).map(Option::unwrap_or_default)[..titles.len()].join(",");
+        out.write_all(&text_cells([edge.from.as_str(), edge.to.as_str()])?)?;
+        writeln!(out, ",{numbers}")?;
     }
-    writer.flush()
+    Ok(())
 }
 
 /// A column's name need not be a valid identifier, so it is an attribute of its node.

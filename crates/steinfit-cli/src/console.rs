@@ -1,0 +1,45 @@
+//! Results on standard output, and everything else on standard error.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use clap::Args;
+use steinfit::{Error, Warning};
+
+use crate::progress_bar::Bar;
+use crate::sink::Sink;
+
+#[derive(Args)]
+pub struct Console {
+    /// Print one JSON object, and nothing else, on standard output
+    #[arg(long, global = true, help_heading = "Output", display_order = 100)]
+    pub json: bool,
+    /// Show no progress and no warnings
+    #[arg(long, short, global = true, help_heading = "Output", display_order = 101)]
+    quiet: bool,
+}
+
+impl Console {
+    pub fn print(&self, text: impl Display, json: impl FnOnce() -> String) -> Result<(), Error> {
+        Sink::standard_output().write_line(|| if self.json { json() } else { text.to_string() })
+    }
+
+    pub fn note(&self, text: impl Display) {
+        if !self.quiet {
+            tell(text);
+        }
+    }
+
+    pub fn warn(&self, warnings: &[Warning]) {
+        warnings.iter().for_each(|warning| self.note(format_args!("warning: {}", warning.message)));
+    }
+
+    pub fn bar(&self) -> Bar {
+        Bar::new(self.quiet)
+    }
+}
+
+/// The work goes on if nobody reads standard error, as there is nowhere else to say so.
+pub fn tell(text: impl Display) {
+    writeln!(io::stderr(), "{text}").ok();
+}

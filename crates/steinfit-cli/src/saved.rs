@@ -1,0 +1,66 @@
+//! What can be asked of a saved result of any kind, for the command and for Python alike.
+
+use std::ops::ControlFlow;
+
+use steinfit::{Draws, Error, Fit, RowValues, Sampler, Saved, Table};
+use steinfit_report::Report;
+
+/// For what only a fit can do.
+pub fn as_fit(saved: &Saved) -> Result<&Fit, Error> {
+    let (kind, others) = match saved {
+        Saved::Fit(fit) => return Ok(fit),
+        Saved::Graph(_) => ("graph", "use `report` to check it, or fit its model with `steinfit fit`"),
+        _ => ("network", "use `report` to check it"),
+    };
+    Err(Error::Input(format!(
+        "this is a saved {kind}, not a fit, so it has no estimating equation for a test or for influence; {others}"
+    )))
+}
+
+/// `at` is for a fit, and `sampler` for a network.
+pub fn sample(
+    saved: &Saved,
+    count: usize,
+    seed: u64,
+    at: Option<&Table>,
+    sampler: Option<Sampler>,
+) -> Result<Draws, Error> {
+    match saved {
+        Saved::Graph(_) | Saved::Network(_) if at.is_some() => {
+            Err(Error::Input("--at gives covariates, but the model has none; leave it out".into()))
+        }
+        Saved::Network(network) => network.sample(count, seed, sampler.unwrap_or(Sampler::Annealed)),
+        _ if sampler.is_some() => Err(needs_network("--sampler")),
+        Saved::Graph(graph) => graph.sample(count, seed),
+        other => as_fit(other)?.sample(count, seed, at),
+    }
+}
+
+/// `noise` is for a network.
+pub fn predict(
+    saved: &Saved,
+    table: &Table,
+    normalize: bool,
+    noise: Option<f64>,
+    sink: impl FnMut(RowValues) -> ControlFlow<()>,
+) -> Result<(), Error> {
+    match saved {
+        Saved::Network(network) => network.predict_blocks(table, normalize, noise, sink),
+        _ if noise.is_some() => Err(needs_network("--noise")),
+        Saved::Graph(graph) => graph.predict_blocks(table, normalize, sink),
+        other => as_fit(other)?.predict_blocks(table, normalize, sink),
+    }
+}
+
+/// The report on how it suits this table.
+pub fn report(saved: &Saved, table: &Table, seed: u64) -> Result<Report, Error> {
+    match saved {
+        Saved::Network(network) => Report::of_network(network, table, seed),
+        Saved::Graph(graph) => Report::of_graph(graph, table, seed),
+        other => Report::of_fit(as_fit(other)?, table, None, seed),
+    }
+}
+
+fn needs_network(flag: &str) -> Error {
+    Error::Input(format!("{flag} needs a saved network; leave it out"))
+}

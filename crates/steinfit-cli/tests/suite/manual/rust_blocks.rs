@@ -1,0 +1,15 @@
+//! The manual's Rust, word for word, so that it is compiled and run.
+
+#[test]
+#[rustfmt::skip]
+fn the_readmes_first_fit() -> Result<(), Box<dyn std::error::Error>> {
+    // No other test depends on the working folder.
+    std::env::set_current_dir(crate::common::root())?;
+
+    use steinfit::{Options, Table};
+
+    let table = Table::open("examples/data/faithful.csv")?;
+    let options = Options::formula("a*x + b*x^2 + c*x^3 + e*x^4").columns(["eruptions"]);
+    println!("{}", steinfit::fit(&table, &options)?);
+    Ok(())
+}
