@@ -7,13 +7,14 @@
 """
 
 from ._errors import EstimationError, InputError, SteinfitError, SteinfitWarning
-from ._fit import Fit, Test
+from ._fit import Fit
 from ._functions import fit, graph, load, models, sample, train
 from ._graph import Graph
 from ._ksd import Discrepancy, ksd
 from ._native import VERSION as _VERSION
 from ._network import Network
 from ._plot import Plot
+from ._test import Test
 
 __version__ = _VERSION
 __all__ = [
@@ -35,3 +36,7 @@ __all__ = [
     "sample",
     "train",
 ]
+
+# Tracebacks and pickles then hold the public names, and the private modules are free to move.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -10,8 +10,9 @@ import numpy as np
 from dask.delayed import delayed
 
 from . import _native
+from ._columns import converted
 from ._errors import InputError
-from ._tables import converted, default_names, named_columns
+from ._tables import default_names, named_columns
 
 if TYPE_CHECKING:
     from ._native import Column

@@ -1,4 +1,4 @@
-"""A fitted model, and its test."""
+"""A fitted model."""
 
 from __future__ import annotations
 
@@ -9,42 +9,12 @@ from typing import TYPE_CHECKING, Unpack
 from . import _frames
 from ._errors import InputError, warn
 from ._keywords import TestKeywords
-from ._result import Estimated, Text
-from ._tables import TableLike, local, opened
+from ._result import Estimated
+from ._tables import TableLike, local_if_any, opened
+from ._test import Test
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-
-class Test:
-    """A test of fit, from `Fit.test`."""
-
-    # It is no test for pytest to collect.
-    __test__ = False
-
-    ksd2: float
-    """The squared kernel Stein discrepancy."""
-    p_value: float
-    loss: float
-    """As `Fit.loss`, or NaN for a model that is too rough to have one."""
-    disagreements: list[str]
-    """Where model and data disagree most, if the p-value is 0.1 or less."""
-
-    def __init__(self, saved: str, text: str) -> None:
-        self._json, self._text, record = saved, Text(text), json.loads(saved)
-        self.ksd2, self.p_value = record["ksd2"], record["p_value"]
-        self.loss = math.nan if record["loss"] is None else record["loss"]
-        self.disagreements = [it["message"] for it in record["disagreements"]]
-
-    def to_json(self) -> str:
-        """What `steinfit test --json` prints."""
-        return self._json
-
-    def __repr__(self) -> str:
-        return str(self._text)
-
-    def _repr_html_(self) -> str:
-        return self._text._repr_html_()
 
 
 class Fit(Estimated):
@@ -83,9 +53,7 @@ class Fit(Estimated):
 
     def sample(self, n: int = 1, *, seed: int = 0, at: TableLike = None) -> DataFrame:
         """Draws `n` rows, or `n` for each row of covariates in `at`. Chains' diagnostics are in `attrs`."""
-        sample = self._model.sample(n, seed, None if at is None else local(at), "annealed")
-        warn(sample[3])
-        return _frames.draws(sample)
+        return _frames.draws(self._model.sample(n, seed, local_if_any(at), None))
 
     def influence(self, table: TableLike = None, *, at: TableLike = None) -> DataFrame:
         """Each fitted row's influence on each estimate, or that of the points `at`.
@@ -94,7 +62,7 @@ class Fit(Estimated):
         """
         table = self._or_own(table)
         with opened(table) as data:
-            rows = self._model.influence(data, None if at is None else local(at))
+            rows = self._model.influence(data, local_if_any(at))
         return _frames.aligned(rows, table if at is None else at)
 
     def test(self, table: TableLike = None, **keywords: Unpack[TestKeywords]) -> Test:

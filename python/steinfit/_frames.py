@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._tables import TableLike, is_pandas, is_path
+from ._columns import is_pandas
+from ._errors import warn
+from ._tables import TableLike, is_path
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -36,8 +38,10 @@ def aligned(rows: Rows, source: TableLike) -> DataFrame:
     return table if is_path(source) else table.reset_index(drop=True)
 
 
-def draws(sample: Sample) -> DataFrame:
-    names, columns, labels, _, chains = sample
+def draws(sample: Sample, quiet: bool = False) -> DataFrame:
+    """It gives the sample's warnings too."""
+    names, columns, labels, found, chains = sample
+    warn(found, quiet)
     table = frame(dict(zip(names, columns, strict=True)), copy=False)
     for name, pair in zip(names, labels, strict=False):
         if pair is not None:

@@ -12,7 +12,7 @@ from ._fit import Fit
 from ._graph import Graph
 from ._keywords import FitKeywords, GraphKeywords, ModelKeywords, TrainKeywords
 from ._network import Network
-from ._tables import TableLike, local, opened
+from ._tables import TableLike, local, local_if_any, opened
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -63,9 +63,7 @@ def train(table: TableLike, *, net: str, **keywords: Unpack[TrainKeywords]) -> N
 
 def sample(n: int = 1, *, at: TableLike = None, **keywords: Unpack[ModelKeywords]) -> DataFrame:
     """Draws from a model whose parameters are all given in `fix`: `n` rows, or `n` for each row of `at`."""
-    drawn = _native.sample(n, None if at is None else local(at), keywords)
-    warn(drawn[3], keywords.get("quiet", False))
-    return _frames.draws(drawn)
+    return _frames.draws(_native.sample(n, local_if_any(at), keywords), keywords.get("quiet", False))
 
 
 def load(path: str | os.PathLike[str]) -> Fit | Graph | Network:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from . import _frames
-from ._errors import warn
 from ._result import Estimated
 
 if TYPE_CHECKING:
@@ -35,6 +34,4 @@ class Graph(Estimated):
 
     def sample(self, n: int = 1, *, seed: int = 0) -> DataFrame:
         """Draws `n` rows. Any chains' diagnostics are in `attrs`."""
-        sample = self._model.sample(n, seed, None, "annealed")
-        warn(sample[3])
-        return _frames.draws(sample)
+        return _frames.draws(self._model.sample(n, seed, None, None))

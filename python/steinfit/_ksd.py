@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
+from ._columns import is_pandas
 from ._errors import EstimationError, InputError, warn
 from ._keywords import KsdKeywords
-from ._tables import is_pandas
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Discrepancy:
     """The result of `steinfit.ksd`."""
 
@@ -53,6 +53,5 @@ def ksd(
     if not np.isfinite(ksd2):
         raise EstimationError("the discrepancy overflows: the scores are too large")
     warn(found, keywords.get("quiet", False))
-    return Discrepancy(
-        ksd2, p_value, None if slopes is None else slopes.reshape(-1, shape[0]).T.reshape(shape)
-    )
+    by_point = None if slopes is None else slopes.reshape(-1, shape[0]).T.reshape(shape)
+    return Discrepancy(ksd2=ksd2, p_value=p_value, gradient=by_point)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from . import _frames
-from ._errors import warn
 from ._result import Result
 from ._tables import TableLike
 
@@ -20,7 +19,7 @@ class Network(Result):
 
     @property
     def loss_curve(self) -> DataFrame:
-        """The `training` and `held_out` losses at each check."""
+        """The `training` and `held_out` losses at each check, as `--trace` writes them."""
         return _frames.numbered(self._model.trace(), "step")
 
     @property
@@ -30,9 +29,7 @@ class Network(Result):
 
     def sample(self, n: int = 1, *, seed: int = 0, sampler: str = "annealed") -> DataFrame:
         """Draws `n` rows by Langevin steps, `annealed` or `plain`."""
-        sample = self._model.sample(n, seed, None, sampler)
-        warn(sample[3])
-        return _frames.draws(sample)
+        return _frames.draws(self._model.sample(n, seed, None, sampler))
 
     def predict(self, table: TableLike, *, normalize: bool = False, noise: float | None = None) -> DataFrame:
         """Each row's score and any log density; given `noise` in standard deviations, the denoised row."""

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import html
 import json
+import math
 import os
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -11,20 +11,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from . import _frames, _native
 from ._errors import InputError, SteinfitWarning, as_warnings
 from ._plot import Plot
-from ._tables import TableLike, is_dask, local, opened, remembered
+from ._tables import TableLike, is_dask, local, names_if_empty, opened, remembered
+from ._text import Text
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
-
-
-class Text(str):
-    """Text that a prompt or a notebook shows as it is."""
-
-    def __repr__(self) -> str:
-        return str(self)
-
-    def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(self)}</pre>"
 
 
 class Result:
@@ -58,6 +49,12 @@ class Result:
         return list(self._record["columns"])
 
     @property
+    def n(self) -> float:
+        """The number of rows used, or the sum of their weights."""
+        n: float = self._record["n"]
+        return n
+
+    @property
     def warnings(self) -> list[SteinfitWarning]:
         """What to know before relying on it."""
         return as_warnings(self._model.warnings())
@@ -83,25 +80,37 @@ class Result:
     def _predict(self, table: TableLike, normalize: bool, noise: float | None) -> DataFrame:
         if is_dask(table):
             raise InputError(
-                "for a Dask table, use table.map_partitions(fit.predict, meta=fit.predict(table.head()))"
+                "for a Dask table, use table.map_partitions(fit.predict, meta=fit.predict(table.head(0)))"
             )
+        if names := names_if_empty(table):
+            # The core refuses a table without rows. One of missing values gets the same columns from it.
+            lines, titles, columns = self._model.predict(
+                local(dict.fromkeys(names, [math.nan])), normalize, noise
+            )
+            return _frames.aligned((lines[:0], titles, [it[:0] for it in columns]), table)
         return _frames.aligned(self._model.predict(local(table), normalize, noise), table)
+
+    def _plots(self, table: TableLike, seed: int, *, every: bool) -> dict[str, Plot]:
+        with opened(self._or_own(table)) as data:
+            drawn = self._model.plots(data, seed, every)
+        return {
+            name: Plot(title=title, caption=caption, svg=svg, png=png)
+            for name, title, caption, svg, png in drawn
+        }
 
     def plot(self, table: TableLike = None, *, seed: int = 0) -> Plot:
         """The report's main plot. `table` is the fitted one by default."""
-        with opened(self._or_own(table)) as data:
-            return Plot(*self._model.plots(data, seed, False)[0])
+        return next(iter(self._plots(table, seed, every=False).values()))
 
     def plots(self, table: TableLike = None, *, seed: int = 0) -> dict[str, Plot]:
         """Every plot of the report, by name."""
-        with opened(self._or_own(table)) as data:
-            return {it[0]: Plot(*it) for it in self._model.plots(data, seed, True)}
+        return self._plots(table, seed, every=True)
 
-    def report(self, path: str | os.PathLike[str], table: TableLike = None, *, seed: int = 0) -> None:
+    def report(self, path: str | os.PathLike[str], *, table: TableLike = None, seed: int = 0) -> None:
         """Writes the report, as one HTML page."""
         with opened(self._or_own(table)) as data:
             page = self._model.report(data, seed)
-        _native.write(path, page.encode())
+        _native.write(path, "html", page.encode())
 
 
 class Estimated(Result):
@@ -129,12 +138,6 @@ class Estimated(Result):
     def conf_int(self) -> DataFrame:
         """The `lower` and `upper` ends of the intervals, at the `level` that was asked for."""
         return self._estimates[["lower", "upper"]].copy()
-
-    @property
-    def n(self) -> float:
-        """The number of rows used, or the sum of their weights."""
-        n: float = self._record["n"]
-        return n
 
     def predict(self, table: TableLike, *, normalize: bool = False) -> DataFrame:
         """Each row's `log_density`, up to a constant unless `normalize` is set, and its score."""

@@ -1,34 +1,24 @@
-"""Turns what users hold into the core's tables. pandas is imported only when it is needed."""
+"""Turns what users hold into the core's tables."""
 
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from . import _native
+from ._columns import converted, is_pandas
 from ._errors import InputError
-
-if TYPE_CHECKING:
-    from ._native import Column
 
 TableLike: TypeAlias = Any
 """A NumPy array, a pandas, Polars, Arrow or Dask table, a mapping from names to columns, or a path."""
 
-LARGEST_EXACT_INTEGER = 2**53
-
 
 def is_path(table: TableLike) -> bool:
     return isinstance(table, str | os.PathLike)
-
-
-def is_pandas(table: TableLike) -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(table, pandas.DataFrame | pandas.Series)
 
 
 def is_dask(table: TableLike) -> bool:
@@ -68,51 +58,6 @@ def named_columns(table: TableLike) -> list[tuple[str, Any]]:
     return list(zip(default_names(len(columns)), columns, strict=True))
 
 
-def unwrapped(column: Any) -> Any:
-    """A NumPy array with NaN or None where a value is missing."""
-    if type(column) is np.ndarray:
-        return column
-    if isinstance(column, np.ma.MaskedArray):
-        return np.ma.filled(column.astype(np.float64 if column.dtype.kind in "biuf" else object), np.nan)
-    if is_pandas(column) and not isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        return column.to_numpy(np.float64, na_value=np.nan)
-    # Arrow gives the nulls of a dictionary column as its first value.
-    is_dictionary = hasattr(getattr(column, "type", None), "index_type")
-    return np.asarray(column.cast(column.type.value_type) if is_dictionary else column)
-
-
-def converted(name: str, column: Any) -> Column:
-    """Numbers with NaN where one is missing, or codes and their labels. Doubles are not copied."""
-    values = unwrapped(column)
-    if values.ndim != 1 or values.dtype.kind == "c":
-        raise InputError(f"column `{name}` must hold one real number or label in each row")
-    if values.dtype.kind in "biuf":
-        is_whole = "int" in str(getattr(column, "dtype", getattr(column, "type", values.dtype))).lower()
-        if not (is_whole and (np.abs(values) >= LARGEST_EXACT_INTEGER).any()):
-            return np.require(values, np.float64, "A")
-        # Long identifiers would run together as doubles.
-        exact = next(
-            (getattr(column, it)() for it in ("to_pylist", "to_list", "tolist") if hasattr(column, it)),
-            column,
-        )
-        values = np.array(exact, object)
-    return labelled(values)
-
-
-def labelled(values: Any) -> Column:
-    import pandas
-
-    try:
-        codes, labels = pandas.factorize(values)
-    except TypeError:
-        # Lists cannot be hashed, and a column of them may well go unused.
-        codes, labels = pandas.factorize(np.array([str(it) for it in values], object))
-    if pandas.api.types.infer_dtype(labels) == "boolean":
-        return np.where(codes < 0, np.nan, np.array(labels, np.float64)[codes])
-    texts = [it.decode(errors="replace") if isinstance(it, bytes) else str(it) for it in labels]
-    return codes.astype(np.int64), texts
-
-
 def remembered(table: TableLike) -> TableLike:
     """The same table after a change of folder, or an assignment to one of its columns."""
     if is_path(table):
@@ -129,6 +74,17 @@ def local(table: TableLike) -> _native.Table:
     if is_dask(table):
         raise InputError("this needs the rows in one place; call .compute() on the Dask table first")
     return _native.Table([(name, converted(name, column)) for name, column in named_columns(table)])
+
+
+def local_if_any(table: TableLike) -> _native.Table | None:
+    return None if table is None else local(table)
+
+
+def names_if_empty(table: TableLike) -> list[str]:
+    """The columns of a table in memory that has no rows; otherwise none."""
+    columns = [] if is_path(table) else named_columns(table)
+    is_empty = all(hasattr(column, "__len__") and len(column) == 0 for _, column in columns)
+    return [name for name, _ in columns if is_empty]
 
 
 @contextmanager

@@ -88,6 +88,14 @@ def test_an_array_is_fitted_and_tested(client, rng):
     assert there.test(draws=199).p_value == here.test(draws=199).p_value
 
 
+@pytest.mark.parametrize("model", ["multivariate-normal", "ising"])
+def test_predictions_are_spread_over_partitions_that_may_be_empty(client, table, model):
+    table = (table > 0).map({True: "up", False: "down"}.get) if model == "ising" else table
+    fit, there = steinfit.fit(table, model=model, quiet=True), spread(table)
+    predicted = there.map_partitions(fit.predict, meta=fit.predict(there.head(0)))
+    pd.testing.assert_frame_equal(predicted.compute(), fit.predict(table))
+
+
 def watch(monkeypatch, after_each):
     original = _dask.Partitions.sum
 

@@ -92,6 +92,12 @@ def test_an_unpenalised_gaussian_graph_has_the_partial_correlations(tmp_path):
     assert len(pd.read_csv(tmp_path / "edges.csv")) == 6
 
 
+def test_a_name_that_promises_another_format_is_refused(tmp_path):
+    with pytest.raises(steinfit.InputError, match=r"end its name with \.json"):
+        steinfit.fit(STUDENT, model="normal").save(tmp_path / "estimates.csv")
+    assert not list(tmp_path.iterdir())
+
+
 def test_errors_and_warnings_are_typed():
     with pytest.raises(steinfit.InputError, match="did you mean `normal`"):
         steinfit.fit(STUDENT, model="normel")

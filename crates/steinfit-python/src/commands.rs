@@ -5,33 +5,31 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use steinfit::{Saved, bindings};
 
+use crate::arrays::numbers;
 use crate::errors::{Warnings, listed};
 use crate::job::Job;
 use crate::keywords::Keywords;
 use crate::model::Model;
 use crate::results::{Array, Sample, drawn};
-use crate::tables::{Table, numbers, shared};
+use crate::table::{Table, shared};
 
 #[pyfunction]
 pub fn fit(py: Python, table: &Table, keywords: &Bound<PyDict>) -> PyResult<Model> {
-    let keywords = Keywords::new(keywords)?;
-    let (options, job) = (keywords.fit_options()?, keywords.finish(Job::on(table))?);
+    let (options, job) = Keywords::read(keywords, Keywords::fit_options, Job::on(table))?;
     let (options, table) = (options.progress(job.progress()), table.table.clone());
     job.run(py, move || steinfit::fit(&table, &options).map(Saved::Fit)).map(Model::from)
 }
 
 #[pyfunction]
 pub fn graph(py: Python, table: &Table, keywords: &Bound<PyDict>) -> PyResult<Model> {
-    let keywords = Keywords::new(keywords)?;
-    let (options, job) = (keywords.graph_options()?, keywords.finish(Job::on(table))?);
+    let (options, job) = Keywords::read(keywords, Keywords::graph_options, Job::on(table))?;
     let (options, table) = (options.progress(job.progress()), table.table.clone());
     job.run(py, move || steinfit::graph(&table, &options).map(Saved::Graph)).map(Model::from)
 }
 
 #[pyfunction]
 pub fn train(py: Python, table: &Table, keywords: &Bound<PyDict>) -> PyResult<Model> {
-    let keywords = Keywords::new(keywords)?;
-    let (options, mut job) = (keywords.train_options()?, keywords.finish(Job::on(table))?);
+    let (options, mut job) = Keywords::read(keywords, Keywords::train_options, Job::on(table))?;
     let (options, table) = (options.progress(job.progress()), table.table.clone());
     job.keeps_progress = true;
     job.run(py, move || steinfit::train(&table, &options).map(Saved::Network)).map(Model::from)
@@ -44,12 +42,9 @@ pub fn sample<'py>(
     at: Option<&Table>,
     keywords: &Bound<PyDict>,
 ) -> PyResult<Sample<'py>> {
-    let keywords = Keywords::new(keywords)?;
-    let (options, at) = (keywords.model_options()?, shared(at));
-    Ok(drawn(
-        py,
-        keywords.finish(Job::default())?.run(py, move || steinfit::sample(&options, count, at.as_deref()))?,
-    ))
+    let (options, job) = Keywords::read(keywords, Keywords::model_options, Job::default())?;
+    let at = shared(at);
+    Ok(drawn(py, job.run(py, move || steinfit::sample(&options, count, at.as_deref()))?))
 }
 
 /// The discrepancy, the p-value, the gradient and the warnings.
@@ -62,8 +57,7 @@ pub fn discrepancy<'py>(
     gradient: bool,
     keywords: &Bound<PyDict>,
 ) -> PyResult<(f64, Option<f64>, Option<Array<'py>>, Warnings)> {
-    let keywords = Keywords::new(keywords)?;
-    let (options, job) = (keywords.test_options()?, keywords.finish(Job::default())?);
+    let (options, job) = Keywords::read(keywords, Keywords::test_options, Job::default())?;
     let (options, [points, scores]) =
         (options.progress(job.progress()), [points, scores].map(|it| it.iter().map(numbers).collect()));
     let it = job.run(py, move || bindings::discrepancy(points, scores, &options, test, gradient))?;

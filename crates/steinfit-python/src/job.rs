@@ -10,14 +10,13 @@ use std::time::Duration;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use steinfit::{Error, Progress};
-use steinfit_cli::Bar;
+use steinfit::{Error, Progress, RowValues};
+use steinfit_cli::{Bar, MAX_THREADS};
 
 use crate::errors::raise;
-use crate::tables::Table;
+use crate::table::Table;
 
 const WATCH: Duration = Duration::from_millis(50);
-const MAX_THREADS: usize = 1024;
 /// As much as a main thread has.
 const STACK_BYTES: usize = 8 << 20;
 
@@ -53,7 +52,7 @@ pub struct Job {
 
 impl Job {
     pub fn on(table: &Table) -> Self {
-        Self { calls_back: table.is_spread(), ..Self::default() }
+        Self { calls_back: table.is_spread, ..Self::default() }
     }
 
     /// Shows a bar on a terminal for as long as it lives, and stops the work after Ctrl-C.
@@ -64,6 +63,30 @@ impl Job {
             let _alive = &bar;
             if is_stopped.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { show(progress) }
         }
+    }
+
+    /// Gathers the blocks that `work` hands to its argument, which stops it after Ctrl-C.
+    pub fn gather(
+        self,
+        py: Python,
+        work: impl FnOnce(&mut dyn FnMut(RowValues) -> ControlFlow<()>) -> Result<(), Error> + Send + 'static,
+    ) -> PyResult<RowValues> {
+        let is_stopped = self.is_stopped.clone();
+        self.run(py, move || {
+            let mut all = RowValues::default();
+            work(&mut |block| {
+                all.lines.extend(block.lines);
+                all.columns.resize(block.columns.len(), Vec::new());
+                all.columns.iter_mut().zip(block.columns).for_each(|(column, more)| column.extend(more));
+                all.names = block.names;
+                if is_stopped.load(Ordering::Relaxed) {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(())
+                }
+            })?;
+            Ok(all)
+        })
     }
 
     pub fn run<T: Send + 'static>(

@@ -24,8 +24,19 @@ macro_rules! set {
 }
 
 impl<'py> Keywords<'py> {
-    pub fn new(keywords: &Bound<'py, PyDict>) -> PyResult<Self> {
-        keywords.copy().map(Self)
+    /// Gives `options`' result, and the job with its own keywords set. Any other keyword is an error.
+    pub fn read<O>(
+        keywords: &Bound<'py, PyDict>,
+        options: fn(&Self) -> PyResult<O>,
+        mut job: Job,
+    ) -> PyResult<(O, Job)> {
+        let keywords = Self(keywords.copy()?);
+        let options = options(&keywords)?;
+        (job.threads, job.quiet) = (keywords.value("threads")?, keywords.value("quiet")? == Some(true));
+        match keywords.0.keys().iter().next() {
+            Some(name) => Err(PyTypeError::new_err(format!("unexpected keyword argument {name:?}"))),
+            None => Ok((options, job)),
+        }
     }
 
     fn take(&self, name: &str) -> PyResult<Option<Bound<'py, PyAny>>> {
@@ -42,7 +53,7 @@ impl<'py> Keywords<'py> {
         })
     }
 
-    pub fn value<T: FromPyObjectOwned<'py>>(&self, name: &str) -> PyResult<Option<T>> {
+    fn value<T: FromPyObjectOwned<'py>>(&self, name: &str) -> PyResult<Option<T>> {
         self.take(name)?.map(|value| Self::convert(name, &value)).transpose()
     }
 
@@ -51,7 +62,7 @@ impl<'py> Keywords<'py> {
         Ok(self.take(name)?.map(|value| value.to_string()))
     }
 
-    pub fn choice<T: FromStr<Err = Error>>(&self, name: &str) -> PyResult<Option<T>> {
+    fn choice<T: FromStr<Err = Error>>(&self, name: &str) -> PyResult<Option<T>> {
         self.text(name)?.map(|text| text.parse().map_err(raise)).transpose()
     }
 
@@ -87,15 +98,6 @@ impl<'py> Keywords<'py> {
 
     fn standardize(&self) -> PyResult<bool> {
         Ok(self.value("no_standardize")? != Some(true))
-    }
-
-    /// Reads the last keywords, and fails if any other is left.
-    pub fn finish(self, mut job: Job) -> PyResult<Job> {
-        (job.threads, job.quiet) = (self.value("threads")?, self.value("quiet")? == Some(true));
-        match self.0.keys().iter().next() {
-            Some(name) => Err(PyTypeError::new_err(format!("unexpected keyword argument {name:?}"))),
-            None => Ok(job),
-        }
     }
 
     pub fn model_options(&self) -> PyResult<Options> {

@@ -5,14 +5,17 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use steinfit::{Error, Fit, Graph, Network, Sampler, Saved};
-use steinfit_report::{Plot, Report};
+use steinfit::{Fit, Graph, Network, Saved};
+use steinfit_cli::GraphFormat;
+use steinfit_cli::saved::{as_fit, predict, report, sample};
+use steinfit_report::Plot;
 
 use crate::errors::{Warnings, listed, raise};
+use crate::files::{write, write_with};
 use crate::job::Job;
 use crate::keywords::Keywords;
 use crate::results::{Rows, Sample, drawn, rows};
-use crate::tables::{Table, shared};
+use crate::table::{Table, shared};
 
 #[pyclass(frozen)]
 pub struct Model(Arc<Saved>);
@@ -35,23 +38,11 @@ macro_rules! on_any {
     };
 }
 
-fn as_fit(saved: &Saved) -> Result<&Fit, Error> {
-    if let Saved::Fit(fit) = saved { Ok(fit) } else { Err(Error::Input("this needs a fit".into())) }
-}
-
 /// A plot's name, title, caption, SVG and PNG.
 type Drawing = (String, String, String, String, Vec<u8>);
 
 fn drawing(plot: &Plot) -> Drawing {
     (plot.name().into(), plot.title().into(), plot.caption().into(), plot.svg(), plot.png())
-}
-
-fn report(saved: &Saved, table: &steinfit::Table, seed: u64) -> Result<Report, Error> {
-    match saved {
-        Saved::Graph(graph) => Report::of_graph(graph, table, seed),
-        Saved::Network(network) => Report::of_network(network, table, seed),
-        other => Report::of_fit(as_fit(other)?, table, None, seed),
-    }
 }
 
 #[pymethods]
@@ -90,10 +81,13 @@ impl Model {
 
     fn save(&self, path: PathBuf) -> PyResult<()> {
         match &*self.0 {
-            Saved::Graph(graph) => steinfit_cli::save_graph(graph, &path),
-            _ => on_any!(self.0, it => it.save(path)),
+            Saved::Graph(graph) => {
+                let format = GraphFormat::of(&path).map_err(raise)?;
+                write_with(&path, |out| format.write(out, graph))
+            }
+            Saved::Network(network) => write(path, "safetensors", &network.to_bytes()),
+            _ => write(path, "json", (self.to_json() + "\n").as_bytes()),
         }
-        .map_err(raise)
     }
 
     /// The optimiser's path, or the loss curve.
@@ -113,15 +107,11 @@ impl Model {
         count: usize,
         seed: u64,
         at: Option<&Table>,
-        sampler: &str,
+        sampler: Option<&str>,
     ) -> PyResult<Sample<'py>> {
-        let (saved, at, sampler) = (self.0.clone(), shared(at), sampler.parse::<Sampler>().map_err(raise)?);
-        let draws = Job::default().run(py, move || match &*saved {
-            Saved::Graph(graph) => graph.sample(count, seed),
-            Saved::Network(network) => network.sample(count, seed, sampler),
-            other => as_fit(other)?.sample(count, seed, at.as_deref()),
-        });
-        Ok(drawn(py, draws?))
+        let (saved, at, sampler) =
+            (self.0.clone(), shared(at), sampler.map(str::parse).transpose().map_err(raise)?);
+        Ok(drawn(py, Job::default().run(py, move || sample(&saved, count, seed, at.as_deref(), sampler))?))
     }
 
     fn predict<'py>(
@@ -132,17 +122,14 @@ impl Model {
         noise: Option<f64>,
     ) -> PyResult<Rows<'py>> {
         let (saved, table) = (self.0.clone(), table.table.clone());
-        let values = Job::default().run(py, move || match &*saved {
-            Saved::Graph(graph) => graph.predict(&table, normalize),
-            Saved::Network(network) => network.predict(&table, normalize, noise),
-            other => as_fit(other)?.predict(&table, normalize),
-        });
-        Ok(rows(py, values?))
+        Ok(rows(py, Job::default().gather(py, move |sink| predict(&saved, &table, normalize, noise, sink))?))
     }
 
     fn influence<'py>(&self, py: Python<'py>, data: &Table, at: Option<&Table>) -> PyResult<Rows<'py>> {
         let (saved, table, at) = (self.0.clone(), data.table.clone(), shared(at));
-        Ok(rows(py, Job::on(data).run(py, move || as_fit(&saved)?.influence(&table, at.as_deref()))?))
+        let values = Job::on(data)
+            .gather(py, move |sink| as_fit(&saved)?.influence_blocks(&table, at.as_deref(), sink));
+        Ok(rows(py, values?))
     }
 
     fn loss(&self, py: Python, data: &Table) -> PyResult<f64> {
@@ -157,8 +144,7 @@ impl Model {
         data: &Table,
         keywords: &Bound<PyDict>,
     ) -> PyResult<(String, String, Warnings)> {
-        let keywords = Keywords::new(keywords)?;
-        let (options, job) = (keywords.test_options()?, keywords.finish(Job::on(data))?);
+        let (options, job) = Keywords::read(keywords, Keywords::test_options, Job::on(data))?;
         let (saved, table, options) = (self.0.clone(), data.table.clone(), options.progress(job.progress()));
         let test = job.run(py, move || as_fit(&saved)?.test(&table, &options))?;
         Ok((test.to_json(), test.to_string(), listed(test.warnings())))
