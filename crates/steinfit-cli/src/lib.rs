@@ -48,7 +48,7 @@ Exit status: 0 a result; 2 bad usage or input; 3 valid input but no valid estima
 /// Fit any density you can write down, without its normalising constant
 #[derive(Parser)]
 #[command(name = "steinfit", version, arg_required_else_help = true)]
-#[command(after_help = AFTER_HELP, max_term_width = 120)]
+#[command(after_help = AFTER_HELP)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -44,12 +44,12 @@ pub struct ReportFiles<'a> {
 
 impl ReportArguments {
     pub fn prepare(&self, outputs: &mut Outputs) -> Result<ReportFiles<'_>, Error> {
-        self.plots.prepare(&self.report, outputs)
+        self.plots.prepare(self.report.as_ref(), outputs)
     }
 }
 
 impl PlotArguments {
-    pub fn prepare(&self, page: &Option<PathBuf>, outputs: &mut Outputs) -> Result<ReportFiles<'_>, Error> {
+    pub fn prepare(&self, page: Option<&PathBuf>, outputs: &mut Outputs) -> Result<ReportFiles<'_>, Error> {
         if let Some(folder) = &self.plots {
             if folder.exists() && !folder.is_dir() {
                 return Err(Error::Input(format!(
@@ -59,7 +59,7 @@ impl PlotArguments {
             }
             outputs.folder(folder)?;
         }
-        Ok(ReportFiles { page: outputs.file_as("html", page.as_ref())?, plots: self })
+        Ok(ReportFiles { page: outputs.file_as("html", page)?, plots: self })
     }
 }
 

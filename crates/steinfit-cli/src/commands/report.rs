@@ -11,6 +11,7 @@ use crate::input::open;
 use crate::outputs::Outputs;
 use crate::report_flags::PlotArguments;
 use crate::saved::report;
+use crate::sink::Sink;
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("destination").required(true).multiple(true).args(["out", "plots"]))]
@@ -31,11 +32,12 @@ pub struct Arguments {
 
 pub fn run(console: &Console, Arguments { saved, data, seed, out, plots }: &Arguments) -> Result<(), Error> {
     let mut outputs = Outputs::apart_from([saved, data]);
-    let files = plots.prepare(out, &mut outputs)?;
+    let files = plots.prepare(out.as_ref(), &mut outputs)?;
     let plots = files.write(&mut outputs, || report(&Saved::load(saved)?, &open(data)?, *seed))?;
     if console.json {
         let files: Vec<_> = out.iter().chain(&plots).map(|path| path.to_string_lossy()).collect();
-        console.print("", || format!("{:#}", json!({"format": 1, "kind": "report", "files": files})))?;
+        Sink::standard_output()
+            .write_line(|| format!("{:#}", json!({"format": 1, "kind": "report", "files": files})))?;
     }
     outputs.commit()
 }

@@ -16,7 +16,7 @@ use crate::rows::Rows;
 use crate::signals;
 
 #[derive(Args)]
-#[command(after_help = "Ctrl-C stops the training and saves the best weights so far.")]
+#[command(after_help = "Ctrl-C stops the training and saves the network that it has so far.")]
 pub struct Arguments {
     /// Delimited text, .npy, Parquet or xlsx; - for standard input
     data: PathBuf,

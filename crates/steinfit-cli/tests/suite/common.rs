@@ -20,6 +20,11 @@ pub fn data(name: &str) -> String {
     format!("{}/examples/data/{name}.csv", root().display())
 }
 
+/// On a pool of its own, since the shared pool's panics would be shown under whichever test started it.
+pub fn in_parallel<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    rayon::ThreadPoolBuilder::new().build().unwrap().install(work)
+}
+
 /// A temporary working folder that holds `SMALL` as small.csv.
 pub struct Folder(TempDir);
 

@@ -14,5 +14,6 @@ mod output_files;
 mod predict;
 mod report;
 mod sample;
+mod support;
 mod test;
 mod train;

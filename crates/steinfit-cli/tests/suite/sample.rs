@@ -50,3 +50,10 @@ fn spins_are_drawn_as_their_own_labels_which_stay_text() {
     let distinct: std::collections::BTreeSet<&str> = draws.lines().skip(1).collect();
     assert_eq!(Vec::from_iter(distinct), ["\"no, never\"", "'=yes"]);
 }
+
+#[test]
+fn a_count_may_have_an_exponent_but_must_be_whole() {
+    let folder = Folder::with_saved_fit();
+    assert_eq!(folder.run_line("sample fit.json -n 1e2 --json").json()["n"], 100);
+    folder.run_line("sample fit.json -n 2.5").assert_failure(2, "whole number");
+}

@@ -10,7 +10,7 @@ use std::{env, fs};
 
 use rayon::prelude::*;
 
-use crate::common::{Folder, Outcome, data, root};
+use crate::common::{Folder, Outcome, data, in_parallel, root};
 use pages::{Block, Page, pages};
 
 const FROM_SOURCE: &str = "cargo run --release -- ";
@@ -85,7 +85,8 @@ fn run_page(page: &Page) -> (usize, usize) {
 
 #[test]
 fn commands_run_and_print_what_is_shown() {
-    let counts: (Vec<usize>, Vec<usize>) = pages().par_iter().with_max_len(1).map(run_page).unzip();
+    let counts: (Vec<usize>, Vec<usize>) =
+        in_parallel(|| pages().par_iter().with_max_len(1).map(run_page).unzip());
     assert!([counts.0, counts.1].iter().all(|it| it.iter().sum::<usize>() > 0));
 }
 
