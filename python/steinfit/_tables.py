@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from operator import length_hint
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -83,7 +84,7 @@ def local_if_any(table: TableLike) -> _native.Table | None:
 def names_if_empty(table: TableLike) -> list[str]:
     """The columns of a table in memory that has no rows; otherwise none."""
     columns = [] if is_path(table) else named_columns(table)
-    is_empty = all(hasattr(column, "__len__") and len(column) == 0 for _, column in columns)
+    is_empty = all(length_hint(column, 1) == 0 for _, column in columns)
     return [name for name, _ in columns if is_empty]
 
 

@@ -4,14 +4,9 @@ import re
 
 from ._keywords import FitKeywords, GraphKeywords, TestKeywords, TrainKeywords
 
-TYPES = {
-    **{
-        name: kind
-        for it in (FitKeywords, GraphKeywords, TestKeywords, TrainKeywords)
-        for name, kind in it.__annotations__.items()
-    },
-    **{"net": str, "at": object, "sampler": str, "noise": float, "normalize": bool},
-}
+TYPES: dict[str, object] = {"net": str, "at": object, "sampler": str, "noise": float, "normalize": bool}
+for group in (FitKeywords, GraphKeywords, TestKeywords, TrainKeywords):
+    TYPES.update(group.__annotations__)
 
 # Only these words are values, since a flag is just as often followed by the rest of its sentence.
 WORD = (

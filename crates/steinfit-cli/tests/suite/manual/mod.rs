@@ -117,13 +117,13 @@ fn model_files_can_be_fitted() {
         let folder = Folder::new();
         folder.write("m.stein", &block.text);
         // One table for each kind of domain, of which one must suit it.
-        let fit = |table| folder.run(&["fit", &data(table), "--model", "m.stein"]);
+        let fit = |table: &str| folder.run(&["fit", &data(table), "--model", "m.stein"]);
         let tables = ["student", "precip", "plane", "polar_xyz", "discoveries"];
         assert!(
             tables.iter().any(|it| fit(it).status == Some(0)),
             "{}\n{}",
             block.text,
-            fit(&"student").stderr
+            fit("student").stderr
         );
     }
 }
