@@ -1,8 +1,6 @@
 //! What can be asked of a saved result of any kind, for the command and for Python alike.
 
-use std::ops::ControlFlow;
-
-use steinfit::{Draws, Error, Fit, RowValues, Sampler, Saved, Table};
+use steinfit::{Draws, Error, Fit, Sampler, Saved, Table};
 use steinfit_report::Report;
 
 /// For what only a fit can do.
@@ -30,25 +28,9 @@ pub fn sample(
             Err(Error::Input("--at gives covariates, but the model has none; leave it out".into()))
         }
         Saved::Network(network) => network.sample(count, seed, sampler.unwrap_or(Sampler::Annealed)),
-        _ if sampler.is_some() => Err(needs_network("--sampler")),
+        _ if sampler.is_some() => Err(Error::Input("--sampler needs a saved network; leave it out".into())),
         Saved::Graph(graph) => graph.sample(count, seed),
         other => as_fit(other)?.sample(count, seed, at),
-    }
-}
-
-/// `noise` is for a network.
-pub fn predict(
-    saved: &Saved,
-    table: &Table,
-    normalize: bool,
-    noise: Option<f64>,
-    sink: impl FnMut(RowValues) -> ControlFlow<()>,
-) -> Result<(), Error> {
-    match saved {
-        Saved::Network(network) => network.predict_blocks(table, normalize, noise, sink),
-        _ if noise.is_some() => Err(needs_network("--noise")),
-        Saved::Graph(graph) => graph.predict_blocks(table, normalize, sink),
-        other => as_fit(other)?.predict_blocks(table, normalize, sink),
     }
 }
 
@@ -59,8 +41,4 @@ pub fn report(saved: &Saved, table: &Table, seed: u64) -> Result<Report, Error> 
         Saved::Graph(graph) => Report::of_graph(graph, table, seed),
         other => Report::of_fit(as_fit(other)?, table, None, seed),
     }
-}
-
-fn needs_network(flag: &str) -> Error {
-    Error::Input(format!("{flag} needs a saved network; leave it out"))
 }

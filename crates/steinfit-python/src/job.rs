@@ -10,6 +10,7 @@ use std::time::Duration;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use steinfit::internals::{Sink, collect};
 use steinfit::{Error, Progress, RowValues};
 use steinfit_cli::{Bar, MAX_THREADS};
 
@@ -69,23 +70,15 @@ impl Job {
     pub fn gather(
         self,
         py: Python,
-        work: impl FnOnce(&mut dyn FnMut(RowValues) -> ControlFlow<()>) -> Result<(), Error> + Send + 'static,
+        work: impl FnOnce(Sink) -> Result<(), Error> + Send + 'static,
     ) -> PyResult<RowValues> {
         let is_stopped = self.is_stopped.clone();
         self.run(py, move || {
-            let mut all = RowValues::default();
-            work(&mut |block| {
-                all.lines.extend(block.lines);
-                all.columns.resize(block.columns.len(), Vec::new());
-                all.columns.iter_mut().zip(block.columns).for_each(|(column, more)| column.extend(more));
-                all.names = block.names;
-                if is_stopped.load(Ordering::Relaxed) {
-                    ControlFlow::Break(())
-                } else {
-                    ControlFlow::Continue(())
-                }
-            })?;
-            Ok(all)
+            collect(|keep| {
+                work(&mut |block| {
+                    if is_stopped.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { keep(block) }
+                })
+            })
         })
     }
 

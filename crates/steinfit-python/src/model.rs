@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use steinfit::internals::{influence, predict};
 use steinfit::{Fit, Graph, Network, Saved};
 use steinfit_cli::GraphFormat;
-use steinfit_cli::saved::{as_fit, predict, report, sample};
+use steinfit_cli::saved::{as_fit, report, sample};
 use steinfit_report::Plot;
 
 use crate::errors::{Warnings, listed, raise};
@@ -127,8 +128,8 @@ impl Model {
 
     fn influence<'py>(&self, py: Python<'py>, data: &Table, at: Option<&Table>) -> PyResult<Rows<'py>> {
         let (saved, table, at) = (self.0.clone(), data.table.clone(), shared(at));
-        let values = Job::on(data)
-            .gather(py, move |sink| as_fit(&saved)?.influence_blocks(&table, at.as_deref(), sink));
+        let values =
+            Job::on(data).gather(py, move |sink| influence(as_fit(&saved)?, &table, at.as_deref(), sink));
         Ok(rows(py, values?))
     }
 

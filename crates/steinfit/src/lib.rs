@@ -4,11 +4,11 @@
 //! use steinfit::{Options, Table};
 //!
 //! # std::env::set_current_dir("../..")?;
-//! let table = Table::open("examples/data/faithful.csv")?;
-//! let options = Options::formula("a*x + b*x^2 + c*x^3 + e*x^4").columns(["eruptions"]);
+//! let table = Table::open("examples/data/eustock_logret_pct.csv")?;
+//! let options = Options::formula("a*x - b*sqrt(1 + x^2)").columns(["DAX"]);
 //! let fit = steinfit::fit(&table, &options)?;
 //! println!("{fit}");
-//! assert!((fit.get("a").unwrap().estimate - 152.988).abs() < 1e-3);
+//! assert!((fit.get("b").unwrap().estimate - 2.0568).abs() < 1e-4);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 

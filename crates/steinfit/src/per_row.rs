@@ -25,23 +25,23 @@ impl RowValues {
     pub fn column(&self, name: &str) -> Option<&[f64]> {
         self.names.iter().position(|it| it == name).map(|index| self.columns[index].as_slice())
     }
-
-    /// All the blocks that `run` hands over.
-    pub(crate) fn collected(run: impl FnOnce(Sink) -> Result<()>) -> Result<Self> {
-        let mut all = Self::default();
-        run(&mut |next| {
-            all.lines.extend(next.lines);
-            all.columns.resize(next.columns.len(), Vec::new());
-            all.columns.iter_mut().zip(next.columns).for_each(|(column, more)| column.extend(more));
-            all.names = next.names;
-            ControlFlow::Continue(())
-        })?;
-        Ok(all)
-    }
 }
 
 /// Takes a block of rows at a time, until it breaks.
 pub type Sink<'a> = &'a mut dyn FnMut(RowValues) -> ControlFlow<()>;
+
+/// All the blocks that `run` hands over.
+pub fn collect(run: impl FnOnce(Sink) -> Result<()>) -> Result<RowValues> {
+    let mut all = RowValues::default();
+    run(&mut |next| {
+        all.lines.extend(next.lines);
+        all.columns.resize(next.columns.len(), Vec::new());
+        all.columns.iter_mut().zip(next.columns).for_each(|(column, more)| column.extend(more));
+        all.names = next.names;
+        ControlFlow::Continue(())
+    })?;
+    Ok(all)
+}
 
 /// `prefix` alone for one column, and otherwise before each column's name.
 pub(crate) fn titles(prefix: &str, columns: &[String]) -> Vec<String> {

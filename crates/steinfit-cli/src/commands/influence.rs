@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use steinfit::internals::influence;
 use steinfit::{Error, Saved};
 
 use crate::console::Console;
@@ -29,8 +30,9 @@ pub fn run(console: &Console, Arguments { saved, data, at, rows }: &Arguments) -
     let mut outputs = Outputs::apart_from([saved, data].into_iter().chain(at));
     let mut writer = rows.prepare("influence", console, &mut outputs)?;
     let (saved, data, at) = (Saved::load(saved)?, open(data)?, at.as_deref().map(open).transpose()?);
-    as_fit(&saved)?
-        .influence_blocks(&data, at.as_ref(), |block| writer.write(&Rows::numbered("line", &block)))?;
+    influence(as_fit(&saved)?, &data, at.as_ref(), &mut |block| {
+        writer.write(&Rows::numbered("line", &block))
+    })?;
     writer.finish()?;
     outputs.commit()
 }

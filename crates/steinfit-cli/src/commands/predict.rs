@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use steinfit::internals::predict;
 use steinfit::{Error, Saved};
 
 use crate::console::Console;
@@ -10,7 +11,6 @@ use crate::input::open;
 use crate::outputs::Outputs;
 use crate::row_writer::RowArguments;
 use crate::rows::Rows;
-use crate::saved::predict;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -33,7 +33,7 @@ pub fn run(console: &Console, arguments: &Arguments) -> Result<(), Error> {
     let mut outputs = Outputs::apart_from([saved, data]);
     let mut writer = rows.prepare("predict", console, &mut outputs)?;
     let (saved, table) = (Saved::load(saved)?, open(data)?);
-    predict(&saved, &table, *normalize, *noise, |block| writer.write(&Rows::numbered("line", &block)))?;
+    predict(&saved, &table, *normalize, *noise, &mut |block| writer.write(&Rows::numbered("line", &block)))?;
     writer.finish()?;
     outputs.commit()
 }

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::estimator::Points;
 use crate::inference::sensitivity;
 use crate::linalg::add_product;
-use crate::per_row::{RowValues, Sink, map_rows};
+use crate::per_row::{RowValues, Sink, collect, map_rows};
 use crate::progress::Monitor;
 use crate::rows::Block;
 use crate::table::Table;
@@ -21,7 +21,7 @@ impl Fit {
     ///
     /// `data` must hold the rows that were fitted. With `at`, the result is for those points instead.
     pub fn influence(&self, data: &Table, at: Option<&Table>) -> Result<RowValues> {
-        RowValues::collected(|sink| self.influence_blocks(data, at, sink))
+        collect(|sink| self.influence_blocks(data, at, sink))
     }
 
     pub(crate) fn influence_blocks(&self, data: &Table, at: Option<&Table>, sink: Sink) -> Result<()> {

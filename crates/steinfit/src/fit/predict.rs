@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 
 use super::Fit;
 use crate::error::Result;
-use crate::per_row::{RowValues, Sink, map_rows, titles};
+use crate::per_row::{RowValues, Sink, collect, map_rows, titles};
 use crate::rows::Block;
 use crate::table::Table;
 
@@ -15,7 +15,7 @@ impl Fit {
     /// The log density is up to a constant, unless `normalize` is set, which needs one or two dimensions or few
     /// discrete states. On a discrete domain the score is the change in log density from −1 to +1, or to the next count.
     pub fn predict(&self, table: &Table, normalize: bool) -> Result<RowValues> {
-        RowValues::collected(|sink| self.predict_blocks(table, normalize, sink))
+        collect(|sink| self.predict_blocks(table, normalize, sink))
     }
 
     pub(crate) fn predict_blocks(&self, table: &Table, normalize: bool, sink: Sink) -> Result<()> {

@@ -6,7 +6,7 @@ use super::density::{Density, OTHER_FIT};
 use super::{Graph, GraphModel};
 use crate::error::{Error, Result};
 use crate::linalg::{Factor, dot};
-use crate::per_row::{RowValues, Sink, map_rows, titles};
+use crate::per_row::{RowValues, Sink, collect, map_rows, titles};
 use crate::rows::{Block, transposed};
 use crate::table::Table;
 
@@ -16,7 +16,7 @@ impl Graph {
     ///
     /// The log density is up to a constant, unless `normalize` is set, which needs the Gaussian model.
     pub fn predict(&self, table: &Table, normalize: bool) -> Result<RowValues> {
-        RowValues::collected(|sink| self.predict_blocks(table, normalize, sink))
+        collect(|sink| self.predict_blocks(table, normalize, sink))
     }
 
     pub(crate) fn predict_blocks(&self, table: &Table, normalize: bool, sink: Sink) -> Result<()> {

@@ -8,6 +8,7 @@ mod density;
 mod outline;
 mod streams;
 
+pub use crate::per_row::{Sink, collect};
 pub use crate::show::show_p_value;
 pub use data::{Data, Space, Variables};
 pub use density::Density;

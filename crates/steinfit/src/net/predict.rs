@@ -6,7 +6,7 @@ use super::real::converted;
 use super::{Network, column_names};
 use crate::domain::Domain;
 use crate::error::{Error, Result};
-use crate::per_row::{RowValues, Sink, map_rows, titles};
+use crate::per_row::{RowValues, Sink, collect, map_rows, titles};
 use crate::quadrature::Quadrature;
 use crate::rows::{Block, transposed};
 use crate::table::Table;
@@ -25,7 +25,7 @@ impl Network {
     /// If the training columns were linearly dependent, a row that breaks their constraint has the log density −∞ and
     /// no score (NaN). It can still be denoised.
     pub fn predict(&self, table: &Table, normalize: bool, noise: Option<f64>) -> Result<RowValues> {
-        RowValues::collected(|sink| self.predict_blocks(table, normalize, noise, sink))
+        collect(|sink| self.predict_blocks(table, normalize, noise, sink))
     }
 
     pub(crate) fn predict_blocks(

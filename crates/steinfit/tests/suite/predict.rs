@@ -60,10 +60,17 @@ fn an_absent_column_is_named() {
 #[test]
 fn a_sink_can_stop_after_one_block() {
     let mut sizes = Vec::new();
-    let sink = |block: steinfit::RowValues| {
+    let mut sink = |block: steinfit::RowValues| {
         sizes.push(block.lines.len());
         ControlFlow::Break(())
     };
-    normal().predict_blocks(&table([("x", &vec![0.0; 200_000])]), false, sink).unwrap();
+    steinfit::internals::predict(
+        &steinfit::Saved::Fit(normal()),
+        &table([("x", &vec![0.0; 200_000])]),
+        false,
+        None,
+        &mut sink,
+    )
+    .unwrap();
     assert!(matches!(sizes[..], [size] if size < 200_000), "{sizes:?}");
 }

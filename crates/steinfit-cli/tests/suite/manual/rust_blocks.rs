@@ -8,8 +8,8 @@ fn the_readmes_first_fit() -> Result<(), Box<dyn std::error::Error>> {
 
     use steinfit::{Options, Table};
 
-    let table = Table::open("examples/data/faithful.csv")?;
-    let options = Options::formula("a*x + b*x^2 + c*x^3 + e*x^4").columns(["eruptions"]);
+    let table = Table::open("examples/data/eustock_logret_pct.csv")?;
+    let options = Options::formula("a*x - b*sqrt(1 + x^2)").columns(["DAX"]);
     println!("{}", steinfit::fit(&table, &options)?);
     Ok(())
 }
