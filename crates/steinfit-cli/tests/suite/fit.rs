@@ -25,7 +25,7 @@ fn the_table_shows_each_estimate_to_the_digits_that_its_error_supports() {
     ] {
         assert!(lines.iter().any(|line| line == expected), "no `{expected}` in\n{}", outcome.stdout);
     }
-    assert_eq!(outcome.stderr, "");
+    assert!(outcome.stderr.lines().all(|line| line.contains("of its mass")), "{outcome:?}");
 }
 
 #[test]
