@@ -10,14 +10,14 @@ use std::time::Duration;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use steinfit::{Error, Progress};
-use steinfit_cli::Bar;
+use steinfit::internals::{Sink, collect};
+use steinfit::{Error, Progress, RowValues};
+use steinfit_cli::{Bar, MAX_THREADS};
 
 use crate::errors::raise;
-use crate::tables::Table;
+use crate::table::Table;
 
 const WATCH: Duration = Duration::from_millis(50);
-const MAX_THREADS: usize = 1024;
 /// As much as a main thread has.
 const STACK_BYTES: usize = 8 << 20;
 
@@ -53,7 +53,7 @@ pub struct Job {
 
 impl Job {
     pub fn on(table: &Table) -> Self {
-        Self { calls_back: table.is_spread(), ..Self::default() }
+        Self { calls_back: table.is_spread, ..Self::default() }
     }
 
     /// Shows a bar on a terminal for as long as it lives, and stops the work after Ctrl-C.
@@ -64,6 +64,22 @@ impl Job {
             let _alive = &bar;
             if is_stopped.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { show(progress) }
         }
+    }
+
+    /// Gathers the blocks that `work` hands to its argument, which stops it after Ctrl-C.
+    pub fn gather(
+        self,
+        py: Python,
+        work: impl FnOnce(Sink) -> Result<(), Error> + Send + 'static,
+    ) -> PyResult<RowValues> {
+        let is_stopped = self.is_stopped.clone();
+        self.run(py, move || {
+            collect(|keep| {
+                work(&mut |block| {
+                    if is_stopped.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { keep(block) }
+                })
+            })
+        })
     }
 
     pub fn run<T: Send + 'static>(

@@ -4,19 +4,14 @@
 //! use steinfit::{Options, Table};
 //!
 //! # std::env::set_current_dir("../..")?;
-//! let table = Table::open("examples/data/faithful.csv")?;
-//! let options = Options::formula("a*x + b*x^2 + c*x^3 + e*x^4").columns(["eruptions"]);
+//! let table = Table::open("examples/data/eustock_logret_pct.csv")?;
+//! let options = Options::formula("a*x - b*sqrt(1 + x^2)").columns(["DAX"]);
 //! let fit = steinfit::fit(&table, &options)?;
 //! println!("{fit}");
-//! assert!((fit.get("a").unwrap().estimate - 152.988).abs() < 1e-3);
+//! assert!((fit.get("b").unwrap().estimate - 2.0568).abs() < 1e-4);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-#[cfg(feature = "benchmark-internals")]
-#[doc(hidden)]
-pub mod benchmark;
-#[doc(hidden)]
-pub mod bindings;
 mod domain;
 mod error;
 mod estimator;
@@ -30,21 +25,24 @@ mod linalg;
 mod model;
 mod net;
 mod options;
+mod per_row;
 mod progress;
 mod quadrature;
 mod remote;
 mod rows;
 mod sample;
 mod saved;
+mod show;
 mod solve;
 mod table;
 
 pub use error::{Error, Warning};
-pub use fit::{Estimate, Fit, RowValues, Test, TestOptions, fit};
+pub use fit::{Estimate, Fit, Test, TestOptions, fit};
 pub use graph::{Edge, Graph, GraphModel, GraphOptions, PathStep, Selection, graph};
 pub use model::{BuiltinModel, models};
 pub use net::{Loss, Net, Network, Sampler, TrainOptions, train};
 pub use options::{Kernel, Method, Optimizer, Options, Rank};
+pub use per_row::RowValues;
 pub use progress::Progress;
 pub use sample::{ChainDiagnostics, Draws, sample};
 pub use saved::Saved;

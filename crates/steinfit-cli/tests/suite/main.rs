@@ -5,10 +5,15 @@ mod exit_status;
 mod fit;
 mod graph;
 mod influence;
+#[cfg(target_os = "linux")]
+mod interruptions;
+#[cfg(unix)]
+mod manual;
 mod models;
 mod output_files;
 mod predict;
 mod report;
 mod sample;
+mod support;
 mod test;
 mod train;

@@ -4,10 +4,11 @@ mod checks;
 mod display;
 mod estimates;
 mod goodness;
+mod guess;
 mod improve;
 mod influence;
+mod mass;
 mod minibatches;
-mod per_row;
 mod predict;
 mod problem;
 mod reopened;
@@ -16,6 +17,7 @@ mod run;
 mod saved;
 mod settings;
 mod setup;
+mod slips;
 mod solution;
 mod start;
 mod treatment;
@@ -28,19 +30,15 @@ use steinfit_expr::Constants;
 use crate::error::{Result, Warning};
 use crate::model::ModelText;
 use crate::options::Method;
+use crate::per_row::RowValues;
 use crate::rows::ColumnNames;
 use crate::sample::{Draws, Law};
 use crate::table::Table;
-pub(crate) use display::{aligned, describe_data, show_p_value, to_precision};
 pub(crate) use goodness::serve;
 pub use goodness::{Discrepancy, Test, TestOptions, discrepancy};
-pub use per_row::RowValues;
-pub(crate) use per_row::map_rows;
-#[cfg(feature = "benchmark-internals")]
 pub(crate) use problem::Problem;
 pub use run::fit;
 use settings::Settings;
-#[cfg(feature = "benchmark-internals")]
 pub(crate) use setup::Setup;
 
 /// One parameter or derived quantity.

@@ -6,6 +6,8 @@ mod cautions;
 mod checks;
 mod density;
 mod display;
+mod family;
+mod gibbs;
 mod loss;
 mod options;
 mod parameters;
@@ -19,8 +21,8 @@ mod scatter;
 mod select;
 mod solve;
 mod tables;
-mod tails;
 mod unpenalized;
+mod wald;
 mod weights;
 
 use serde::{Deserialize, Serialize};
@@ -29,7 +31,8 @@ use crate::error::Warning;
 use crate::fit::Estimate;
 use crate::remote::{Served, Task};
 use crate::rows::ColumnNames;
-pub use options::{GraphModel, GraphOptions, Selection};
+pub use family::GraphModel;
+pub use options::{GraphOptions, Selection};
 pub use run::graph;
 
 /// Two columns that depend on each other, given all the rest.
@@ -47,6 +50,16 @@ pub struct Edge {
     pub p_value: Option<f64>,
     /// That p-value, adjusted for the false discovery rate over all pairs.
     pub adjusted_p_value: Option<f64>,
+}
+
+impl Edge {
+    /// The false discovery rate at which tested edges are counted and drawn.
+    const DISCOVERY_RATE: f64 = 0.05;
+
+    /// Without a penalty every pair is listed, so only its test says whether it is an edge.
+    fn is_found(&self, is_tested: bool) -> bool {
+        !is_tested || self.adjusted_p_value.is_some_and(|it| it < Self::DISCOVERY_RATE)
+    }
 }
 
 /// One penalty on the path.

@@ -1,13 +1,12 @@
 //! The learned density and its score at given rows, and the rows with noise taken out.
 
-use std::ops::ControlFlow;
-
 use super::batch::Level;
+use super::model::Field;
 use super::real::converted;
-use super::{Field, Network, column_names};
+use super::{Network, column_names};
 use crate::domain::Domain;
 use crate::error::{Error, Result};
-use crate::fit::{RowValues, map_rows};
+use crate::per_row::{RowValues, Sink, collect, map_rows, titles};
 use crate::quadrature::Quadrature;
 use crate::rows::{Block, transposed};
 use crate::table::Table;
@@ -22,19 +21,19 @@ impl Network {
     /// The log density is up to a constant, unless `normalize` is set, which needs one or two dimensions. `noise` says
     /// that the rows carry normal noise of so many of each column's standard deviations, and adds `denoised` or
     /// `denoised_NAME`.
+    ///
+    /// If the training columns were linearly dependent, a row that breaks their constraint has the log density −∞ and
+    /// no score (NaN). It can still be denoised.
     pub fn predict(&self, table: &Table, normalize: bool, noise: Option<f64>) -> Result<RowValues> {
-        let mut all = RowValues::default();
-        self.predict_blocks(table, normalize, noise, |block| all.append(block))?;
-        Ok(all)
+        collect(|sink| self.predict_blocks(table, normalize, noise, sink))
     }
 
-    /// Like [`Network::predict`], but hands over a block of rows at a time, until `sink` breaks.
-    pub fn predict_blocks(
+    pub(crate) fn predict_blocks(
         &self,
         table: &Table,
         normalize: bool,
         noise: Option<f64>,
-        sink: impl FnMut(RowValues) -> ControlFlow<()>,
+        sink: Sink,
     ) -> Result<()> {
         noise.map_or(Ok(()), |sigma| self.check_noise(sigma))?;
         let params: Vec<f64> = converted(&self.params);
@@ -42,16 +41,19 @@ impl Network {
         let log_mass = if normalize { self.log_mass(&params, &level)? } else { 0.0 };
         let mut names: Vec<String> = self.has_density().then(|| "log_density".into()).into_iter().collect();
         for prefix in ["score"].into_iter().chain(noise.map(|_| "denoised")) {
-            match self.columns() {
-                [_] => names.push(prefix.into()),
-                columns => names.extend(columns.iter().map(|column| format!("{prefix}_{column}"))),
-            }
+            names.extend(titles(prefix, self.columns()));
         }
         let compute = |block: &Block| {
             let (mut field, rows) = (Field::new(&self.model, &params), self.frame.encode(&block.columns));
             let out = field.at(&level, &level.whitened(&rows));
             let mut values: Vec<f64> = out.log_densities.iter().map(|it| it - log_mass).collect();
             values.extend(self.frame.decode_gradients(&level.whitened(&out.scores)).concat());
+            for row in self.frame.off_subspace(&block.columns, &rows) {
+                values[row..].iter_mut().step_by(block.len()).for_each(|value| *value = f64::NAN);
+                if self.has_density() {
+                    values[row] = f64::NEG_INFINITY;
+                }
+            }
             if let Some(sigma) = noise {
                 values.extend(self.frame.decode(&self.denoised(&mut field, rows, sigma)).concat());
             }
@@ -67,7 +69,7 @@ impl Network {
         } else if sigma > highest {
             format!(
                 "--noise is in standard deviations of each column, and {sigma} is above the highest level that the \
-                 network learned, {highest:.3}"
+                 network learned, {highest:.3}; divide the noise by the standard deviation"
             )
         } else {
             return Ok(());
@@ -82,16 +84,23 @@ impl Network {
                 "a score network has no density to normalise; train with --net energy".into(),
             ));
         } else if d < self.columns().len() {
-            return Err(Error::Input("linearly dependent columns have no joint density to normalise".into()));
+            return Err(Error::Input(
+                "linearly dependent columns have no joint density to normalise; train without one of them"
+                    .into(),
+            ));
         }
         let log_density = |columns: &[Vec<f64>]| -> Vec<f64> {
             let (mut field, points) = (Field::new(&self.model, params), transposed(columns).concat());
             points.chunks(256 * d).flat_map(|points| field.at(level, points).log_densities.clone()).collect()
         };
-        let quadrature = Quadrature::new(&Domain::Real, &vec![[0.0, 1.0]; d], "--normalize")?;
+        let quadrature =
+            Quadrature::new(&Domain::Real, &vec![[0.0, 1.0]; d]).map_err(|it| it.refusing_normalize())?;
         let (placed, modes) = quadrature.surveyed(&log_density, 1 << 14, &[]);
-        let partition = (placed.integrate(&log_density, &modes))
-            .ok_or_else(|| Error::Estimation("the network's density is too irregular to integrate".into()))?;
+        let partition = (placed.integrate(&log_density, &modes)).ok_or_else(|| {
+            Error::Estimation(
+                "the network's density is too irregular to integrate; leave out --normalize".into(),
+            )
+        })?;
         let log_volume: f64 =
             self.frame.scales.iter().zip(&level.whitening).map(|(scale, it)| scale.ln() - it.ln()).sum();
         Ok(partition.log_mass + log_volume)

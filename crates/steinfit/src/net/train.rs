@@ -1,24 +1,15 @@
 //! Training, with early stopping on held-out rows.
-//!
-//! At each check, the averaged weights are scored on fixed batches, so that checks differ by their weights alone.
 
-use faer::{Mat, Side};
-use rayon::prelude::*;
-
-use super::batch::{Batch, rows_for};
-use super::model::Workspace;
-use super::options::{Loss, Net, TrainOptions};
-use super::real::{add_outer, converted, matrix};
+use super::curvature::Curvature;
+use super::options::{Net, TrainOptions};
+use super::probe::Probe;
 use super::setup::Setup;
-use super::{Curve, Network, Record, stream};
+use super::{Curve, Network, Record, cautions};
 use crate::error::{Error, Result, Warning};
 use crate::progress::Monitor;
 use crate::saved::FORMAT;
 use crate::table::Table;
 
-const PIECE_ROWS: usize = 128;
-/// Rows are repeated with fresh noise until a check has about this many.
-const CHECK_ROWS: usize = 8192;
 /// Training ends when the held-out loss has not fallen for this many steps, nor for half of all the steps.
 const PATIENCE: usize = 3000;
 /// Fewer held-out rows than this could not show even a large gain to be more than chance.
@@ -40,7 +31,7 @@ pub fn train(table: &Table, options: &TrainOptions) -> Result<Network> {
     let setup = Setup::new(table, options)?;
     // From outside the pool, each step would wait twice for a sleeping thread.
     let Outcome { params, curve, kept, was_stopped } = rayon::scope(|_| descend(&setup, &options.monitor))?;
-    let (n, information) = (setup.split().iter().map(Vec::len).sum(), information(&setup, &params)?);
+    let (n, curvature) = (setup.split().iter().map(Vec::len).sum(), Curvature::new(&setup, &params)?);
     let Setup { columns, frame, design, model, settings, mut warnings, .. } = setup;
     let (steps, best_step) = (curve.step[curve.step.len() - 1], curve.step[kept]);
     if was_stopped {
@@ -48,7 +39,8 @@ pub fn train(table: &Table, options: &TrainOptions) -> Result<Network> {
         warnings.push(Warning::new("interrupted", message));
     } else if kept == 0 && design.net == Net::Experts {
         return Err(Error::Estimation(
-            "training did not improve on random experts; try a smaller --step, or more rows".into(),
+            "training made the experts fit their own rows worse than at the start; try a smaller --step"
+                .into(),
         ));
     } else if kept == 0 {
         let message = "training did not improve on the fitted normal, so that is what the network holds";
@@ -63,32 +55,15 @@ pub fn train(table: &Table, options: &TrainOptions) -> Result<Network> {
         objective: curve.held_out[kept],
         iterations: steps,
         best_step,
-        information,
+        information: curvature.information,
         warnings,
         settings,
         loss_curve: curve,
     };
     let mut network = Network { record, frame, model, params };
-    let doubts = doubts(&network);
+    let doubts = cautions::of_network(&network, curvature.noise_share);
     network.record.warnings.extend(doubts);
     Ok(network)
-}
-
-/// Ways in which a network that trained well can still mislead.
-fn doubts(network: &Network) -> Vec<Warning> {
-    let (Record { settings, information, n, .. }, variances) = (&network.record, &network.frame.variances);
-    let noise = settings.lowest_noise().powi(2);
-    // The noise's share of the narrowest variance, at most.
-    let is_smoothed = information * noise / (variances[variances.len() - 1] + noise) > 0.2;
-    let experts = network.experts();
-    let normal_sources = experts.iter().filter(|it| it.sharpness < 0.02).count();
-    [
-  (is_smoothed, "smoothed", "the data has structure as narrow as the lowest noise level, so draws are too wide there and scores too small. \
-             Take out the large-scale part first, as by modelling differences or one group at a time"),
-  (experts.len() == variances.len() && normal_sources > 1, "sources", "two or more experts are as good as normal, so their filters are arbitrary mixtures. Only sources with \
-             heavier tails than the normal's are separated"),
-  (*n < TELLING_ROWS, "few-rows", "too few rows were held out to stop the network from overfitting; a formula would do better"),
- ].into_iter().filter(|(holds, ..)| *holds).map(|(_, code, message)| Warning::new(code, message)).collect()
 }
 
 struct Outcome {
@@ -119,7 +94,8 @@ fn descend(setup: &Setup, monitor: &Monitor) -> Result<Outcome> {
             true
         } else if setup.design.net == Net::Experts {
             // They have too few parameters for a chance low on the held-out rows to be worth stopping short for.
-            !is_worse(&held_out, &lowest, 3.0)
+            // Nor is their random start, while there is anything that fits the training rows better.
+            !is_worse(&held_out, &lowest, 3.0) || (outcome.kept == 0 && mean(&training) < curve.training[0])
         } else {
             // Nor is a chance low worth leaving the fitted normal for.
             lowest_step == adam.steps && (first.len() < TELLING_ROWS || is_worse(&first, &held_out, 2.0))
@@ -158,59 +134,4 @@ fn is_worse(losses: &[f64], others: &[f64], std_errors: f64) -> bool {
     let gap = mean(&differences);
     let squares: f64 = differences.iter().map(|it| (it - gap).powi(2)).sum();
     gap > std_errors * squares.sqrt() / differences.len() as f64
-}
-
-/// Batches whose noise is drawn once.
-struct Probe {
-    batches: Vec<Batch<f32>>,
-    rows: usize,
-}
-
-impl Probe {
-    fn new(setup: &Setup, rows: &[&[f32]]) -> Self {
-        let (loss, mut random) = (setup.model.loss, stream(setup.settings.seed, 1));
-        let most = rows_for(CHECK_ROWS, loss).max(setup.settings.held_out);
-        let repeats = if loss == Loss::Exact { 1 } else { most.div_ceil(rows.len()) };
-        let batch = |rows: &[&[f32]]| {
-            let mut batch = Batch::default();
-            batch.draw(rows.iter().copied(), &setup.levels, loss, &mut random);
-            batch
-        };
-        let rows = &rows[..rows.len().min(most)];
-        let batches = rows.repeat(repeats).chunks(rows_for(PIECE_ROWS, loss)).map(batch).collect();
-        Self { batches, rows: rows.len() }
-    }
-
-    /// Each row's mean loss, over its noises.
-    fn losses(&self, setup: &Setup, params: &[f32]) -> Vec<f64> {
-        let losses = |work: &mut Workspace<f32>, batch| -> Vec<f64> {
-            setup.model.losses(params, batch, work);
-            converted(&work.out.losses)
-        };
-        let all = self.batches.par_iter().map_init(Workspace::default, losses).collect::<Vec<_>>().concat();
-        let (copies, mut means) = (PIECE_ROWS / rows_for(PIECE_ROWS, setup.model.loss), vec![0.0; self.rows]);
-        for (index, loss) in all.iter().enumerate() {
-            means[index / copies % self.rows] += loss / (all.len() / self.rows) as f64;
-        }
-        means
-    }
-}
-
-/// The largest eigenvalue of the mean of ssᵀ at the lowest level, in whitened units: the curvature that limits a
-/// Langevin step. No law with unit variance has less than 1.
-fn information(setup: &Setup, params: &[f32]) -> Result<f64> {
-    let ([_, training], d) = (setup.split(), setup.design.dimension);
-    let (mut batch, mut work, mut sums) = (Batch::default(), Workspace::default(), vec![0.0; d * d]);
-    let (rows, lowest) = (training.iter().copied().take(2048), &setup.levels[setup.levels.len() - 1..]);
-    batch.draw(rows, lowest, setup.model.loss, &mut stream(setup.settings.seed, 1));
-    setup.model.evaluate(params, &batch, &mut work);
-    let scores: Vec<f64> = converted(&work.out.scores);
-    add_outer(&mut sums, matrix(&scores, d), matrix(&scores, d));
-    let moments = Mat::from_fn(d, d, |i, j| sums[i + j * d] / batch.gains.len() as f64);
-    match moments.self_adjoint_eigenvalues(Side::Lower) {
-        Ok(values) if values[d - 1].is_finite() => Ok(values[d - 1].max(1.0)),
-        _ => Err(Error::Estimation(
-            "training diverged: the scores are not finite; try a smaller --step".into(),
-        )),
-    }
 }

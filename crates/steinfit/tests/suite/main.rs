@@ -28,6 +28,7 @@ mod ksd;
 mod ksd_definition;
 mod ksd_pinned;
 mod likelihood;
+mod mass;
 mod minibatches;
 mod mutated_files;
 mod network_input;
