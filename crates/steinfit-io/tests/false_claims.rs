@@ -112,7 +112,7 @@ fn workbooks() {
     let sound = workbook(&rows("A", 2), "", CompressionMethod::Stored);
     assert_eq!(read(&sound).unwrap(), "x1: 1.5 2.5");
     assert_fails(read(&replaced(&sound, b"2.5<", b"7.5<")), &["checksum"]);
-    let repeats = r#"<row><c t="s"><v>0</v></c></row>"#.repeat(1000);
+    let repeats = r#"<row><c t="s"><v>0</v></c><c><v>1</v></c></row>"#.repeat(1000);
     for rows in [" ".repeat(100 << 20), rows("XFD", 10_000), repeats] {
         assert_fails(
             read(&workbook(&rows, &"a".repeat(1 << 20), CompressionMethod::Deflated)),
