@@ -131,6 +131,7 @@ fn npy_headers() {
         )
     };
     assert_eq!(npy("[('a ((((((', '|u1')]", "(1,)").unwrap(), "a ((((((: 7");
+    assert_eq!(npy(r"[('a\'((((((', '|u1')]", "(1,)").unwrap(), "a'((((((: 7");
     assert_fails(npy(&"[']',".repeat(50_000), "(1,)"), &["nested too deeply"]);
     assert_fails(npy("'|u1'", &format!("({},)", "9".repeat(1 << 20))), &["256 KiB"]);
     assert_fails(npy("'|u1'", "(1000000000000, 1000)"), &["its length"]);

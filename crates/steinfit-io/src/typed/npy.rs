@@ -125,11 +125,7 @@ fn nesting(literal: &[u8]) -> usize {
             (None, b')' | b']' | b'}') => depth = depth.saturating_sub(1),
             (None, b'\'' | b'"') => open_quote = Some(byte),
             // An escape is skipped. `\N{…}` runs on to its brace.
-            (Some(_), b'\\') => {
-                if bytes.next() == Some(&b'N') {
-                    bytes.find(|&&byte| byte == b'}');
-                }
-            }
+            (Some(_), b'\\') if bytes.next() == Some(&b'N') => _ = bytes.find(|&&byte| byte == b'}'),
             (Some(quote), _) if byte == quote => open_quote = None,
             _ => {}
         }
