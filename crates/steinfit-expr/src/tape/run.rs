@@ -149,12 +149,19 @@ macro_rules! each_vector {
 
 #[inline(always)]
 fn total<S: Simd>(simd: S, values: &[f64]) -> f64 {
-    let mut vectors = values.chunks_exact(S::f64s::LEN);
-    let mut sum = S::f64s::splat(simd, 0.0);
-    for vector in &mut vectors {
-        sum += S::f64s::from_slice(simd, vector);
+    // One running sum would wait on each addition.
+    let (width, mut sums) = (S::f64s::LEN, [S::f64s::splat(simd, 0.0); 4]);
+    let mut runs = values.chunks_exact(4 * width);
+    for run in &mut runs {
+        for (sum, vector) in sums.iter_mut().zip(run.chunks_exact(width)) {
+            *sum += S::f64s::from_slice(simd, vector);
+        }
     }
-    sum.reduce_sum() + vectors.remainder().iter().sum::<f64>()
+    let mut vectors = runs.remainder().chunks_exact(width);
+    for vector in &mut vectors {
+        sums[0] += S::f64s::from_slice(simd, vector);
+    }
+    ((sums[0] + sums[1]) + (sums[2] + sums[3])).reduce_sum() + vectors.remainder().iter().sum::<f64>()
 }
 
 #[inline(always)]

@@ -13,14 +13,13 @@ const SIMPLEX_FLOOR: f64 = 1e-30;
 const FLAT_FLOOR: f64 = 1e-60;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub(crate) struct Coding {
     pub domain: Domain,
     pub degrees: bool,
     /// Two columns, in degrees, stand for a point of the ordinary sphere.
     pub lat_lon: bool,
     /// On spins, each column's values for −1 and +1.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub levels: Vec<[Level; 2]>,
 }
 

@@ -81,6 +81,11 @@ impl Domain {
         Ok(match (name, arguments) {
             ("real", []) | ("interval", [f64::NEG_INFINITY, f64::INFINITY]) => Self::Real,
             ("positive", []) | ("interval", [0.0, f64::INFINITY]) => Self::Positive,
+            ("interval", ends) if ends.iter().any(|end| end.is_finite() && end.abs() > 1e100) => {
+                return Err(Error::Input(
+                    "an interval's finite ends must lie within ±1e100; write inf for no end".into(),
+                ));
+            }
             ("interval", &[lower, upper]) if lower < upper => {
                 Self::Interval { lower: finite(lower), upper: finite(upper) }
             }

@@ -65,7 +65,8 @@ impl Quantities {
             });
         let derived = model.definition.reports.iter().zip(model.free.len()..).map(|((name, _), place)| {
             if model.definition.graph.varies_with_params(self.nodes[place]) {
-                estimated(name, place, Unknown::unbounded())
+                let [lower, upper] = model.definition.graph.range(self.nodes[place]);
+                estimated(name, place, Unknown { lower, upper, ..Unknown::unbounded() })
             } else {
                 held(name, self.values[place])
             }

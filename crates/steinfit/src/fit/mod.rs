@@ -73,7 +73,6 @@ struct Record {
     #[serde(serialize_with = "crate::saved::whole_if_possible")]
     n: f64,
     rows: usize,
-    #[serde(default)]
     fingerprint: String,
     #[serde(deserialize_with = "crate::saved::nan_for_null")]
     objective: f64,
@@ -82,7 +81,7 @@ struct Record {
     se_method: Option<String>,
     parameters: Vec<Estimate>,
     derived: Vec<Estimate>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     covariance: Option<Vec<Vec<f64>>>,
     warnings: Vec<Warning>,
     model: ModelText,

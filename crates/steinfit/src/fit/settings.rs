@@ -9,7 +9,7 @@ use crate::error::{Error, Result, Warning, listed};
 use crate::estimator::{ChainSettings, spatial_extent};
 use crate::kernel::median_distance;
 use crate::linalg::Factor;
-use crate::options::{Kernel, MAX_SWEEPS, Method, Optimizer, Options, Rank};
+use crate::options::{Kernel, Method, Optimizer, Options, Rank};
 use crate::rows::{Block, ColumnNames, Rows, Spread};
 use crate::solve::Schedule;
 
@@ -19,7 +19,6 @@ pub(crate) struct Settings {
     /// The unit of each modelled column and then each covariate.
     pub scales: Vec<f64>,
     /// The centre and the robust scale of each coordinate, which tell a sampler where to look.
-    #[serde(default)]
     pub extent: Vec<[f64; 2]>,
     /// The rows' mean distance to each edge of the domain.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -27,18 +26,17 @@ pub(crate) struct Settings {
     /// Whether the data's angles run from zero to a full turn, so that the output's should too.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unsigned_angles: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub diffusion: Option<String>,
-    #[serde(default)]
     pub joint: bool,
     /// The centre and the robust scale of each coordinate for distances, and then of each covariate.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub robust: Option<Vec<[f64; 2]>>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub kernel: Option<KernelSettings>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub minibatches: Option<Schedule>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub chains: Option<ChainSettings>,
 }
 
@@ -52,7 +50,7 @@ pub(crate) struct KernelSettings {
     pub matrix: Option<Vec<Vec<f64>>>,
     pub rank: Rank,
     /// In a regression, the first estimate of every parameter, from which the kernel takes its trend.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub reference: Option<Vec<f64>>,
 }
 
@@ -127,31 +125,6 @@ impl Settings {
 
     pub fn diffusion_formula(&self) -> Result<Option<Formula>> {
         Ok(self.diffusion.as_deref().map(|text| Formula::parse(text, "--diffusion")).transpose()?)
-    }
-
-    /// Whether settings that were read from a file can belong to these columns and this method.
-    pub fn suit(&self, names: &ColumnNames, method: Method) -> bool {
-        let (layout, domain) = (names.layout(), &names.coding.domain);
-        let (dimension, inputs) = (layout.dimension, layout.inputs());
-        let kernel_suits = |kernel: &KernelSettings| {
-            let is_square =
-                |rows: &Vec<Vec<f64>>| rows.len() == dimension && rows.iter().all(|it| it.len() == dimension);
-            [1, dimension].contains(&kernel.families.len())
-                && kernel.bandwidths.len() == kernel.families.len()
-                && kernel.matrix.as_ref().is_none_or(is_square)
-                && kernel.rank.check().is_ok()
-        };
-        self.scales.len() == inputs
-            && self.robust.as_ref().is_none_or(|spreads| {
-                spreads.len() == domain.embedded_dimension(dimension) + layout.covariates
-            })
-            && [0, dimension].contains(&self.extent.len())
-            && domain.is_sound()
-            && method.works_on(domain)
-            && names.coding.levels.len() == if *domain == Domain::Binary { dimension } else { 0 }
-            && self.chains.map_or(method != Method::Cd, |it| (1..=MAX_SWEEPS).contains(&it.sweeps))
-            && names.coding.check(&names.columns).is_ok()
-            && self.kernel.as_ref().map_or(method != Method::Ksd, kernel_suits)
     }
 }
 

@@ -116,3 +116,10 @@ fn a_diffusion_that_biases_the_fit_to_where_it_looks_valid_is_still_reported() {
         ["boundary", "misplaced-mass"]
     );
 }
+
+#[test]
+fn an_end_too_large_to_chart_is_refused() {
+    let options = |domain| Options::model("normal").method(Method::Mle).domain(domain);
+    assert_contains(&input_error(&data("student"), &options("interval:-1e120:inf")), &["1e100", "write inf"]);
+    assert_contains(&input_error(&data("student"), &options("interval:-inf:1e101")), &["1e100"]);
+}

@@ -85,3 +85,14 @@ fn standard_errors_can_be_skipped() {
     assert_close(row.estimate, mean(&column("galaxies", "velocity")), 1e-12);
     assert_eq!((row.std_error, row.ci, row.p_value, fit.covariance()), (None, None, None, None));
 }
+
+#[test]
+fn a_derived_length_has_a_positive_interval_and_no_test_of_zero() {
+    // Nearly uniform directions, for which a z-test of the length would reject far too often.
+    let rows = simulate(&fixed(Options::model("von-mises-fisher"), "eta[1]=0.01 eta[2]=0 eta[3]=0"), 100);
+    let fit = fit(&rows, &Options::model("von-mises-fisher"));
+    let kappa = get(&fit, "kappa");
+    let factor = (Z_975 * kappa.std_error.unwrap() / kappa.estimate).exp();
+    assert_close(kappa.ci.unwrap()[0], kappa.estimate / factor, 1e-12);
+    assert_eq!(kappa.p_value, None);
+}
