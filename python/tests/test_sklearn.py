@@ -35,5 +35,9 @@ def test_models_of_different_domains_are_compared_on_one(rng):
     x = rng.gamma(3, size=(3000, 1))
     with pytest.warns(SteinfitWarning, match="same domain"):
         DensityEstimator("gamma").fit(x).score(x)
-    search = GridSearchCV(DensityEstimator(domain="positive"), {"model": ["normal", "gamma"]}).fit(x)
+    search = GridSearchCV(
+        DensityEstimator(domain="positive"), {"model": ["normal", "gamma"]}, error_score="raise"
+    )
+    with pytest.warns(SteinfitWarning, match="of its mass"):
+        search.fit(x)
     assert search.best_params_ == {"model": "gamma"}

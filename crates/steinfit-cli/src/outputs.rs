@@ -24,6 +24,11 @@ impl Outputs {
 
     pub fn file(&mut self, path: &Path) -> Result<Sink, Error> {
         let name = path.display();
+        if path == Path::new("-") {
+            return Err(Error::Input(
+                "`-` stands only for standard input; name a file, or /dev/stdout".into(),
+            ));
+        }
         // A pipe or a device replaces nothing, and may keep its writer waiting, which must not delay a signal.
         let sink = if path.exists() && !path.is_file() {
             OutputFile::create(path).map(|file| Sink::new(&name, file))

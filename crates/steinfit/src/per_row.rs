@@ -12,7 +12,8 @@ use crate::table::Table;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct RowValues {
-    /// Each row's line in its file, or its number counted from 1 where there are no lines.
+    /// Each row's line in its file, or its number counted from 1 where there are no lines. In a trace or
+    /// a loss curve, its step.
     pub lines: Vec<u64>,
     /// The names of the columns.
     pub names: Vec<String>,

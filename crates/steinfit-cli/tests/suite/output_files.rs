@@ -86,3 +86,9 @@ fn a_name_that_promises_another_format_is_refused() {
     }
     assert_eq!(folder.names(), ["fit.json", "small.csv"]);
 }
+
+#[test]
+fn a_dash_is_not_taken_for_an_output_file() {
+    let outcome = Folder::new().run(&["fit", &data("chem"), "--model", "normal", "--out", "-"]);
+    assert!(outcome.stdout.is_empty() && outcome.stderr.contains("/dev/stdout"), "{outcome:?}");
+}

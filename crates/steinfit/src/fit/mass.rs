@@ -15,7 +15,8 @@ use crate::solve::Objective;
 /// Rows at whose covariates the fit is checked for being a density.
 const COVARIATE_ROWS: usize = 8;
 const COMPARED_ROWS: usize = 2000;
-const GROUPED_ROWS: usize = 48;
+const GROUPED_ROWS: f64 = 150.0;
+const SMALLEST_GROUP: usize = 4;
 /// The smallest misplaced share that is worth a warning. A robust fit may disown a third of the rows on purpose.
 const MISPLACED: f64 = 0.1;
 const MISPLACED_IF_ROBUST: f64 = 0.4;
@@ -48,12 +49,42 @@ pub(super) fn check_mass(
     if earlier.iter().any(|it| ALREADY_DISOWNED.contains(&it.code.as_str())) {
         return Ok(None);
     }
-    Ok(match Measure::new(domain, &vec![UNKNOWN_EXTENT; model.dimension]) {
-        Ok(measure) => {
-            misplaced_mass(problem, model, density, measure)?.map(|it| Warning::new("misplaced-mass", it))
+    let measure = Measure::new(domain, &vec![UNKNOWN_EXTENT; model.dimension]).ok();
+    let can_integrate = measure.is_some();
+    if let Some(message) =
+        measure.map(|it| misplaced_mass(problem, model, density, it)).transpose()?.flatten()
+    {
+        return Ok(Some(Warning::new("misplaced-mass", message)));
+    }
+    // In a plane, each column's shares can be right while the modes' are wrong.
+    let groups = if model.dimension > 1 { count_groups(problem, density) } else { 1 };
+    if groups < 2
+        || (can_integrate && likelihood_gain(problem, model, density)? < tolerated_gap(problem).powi(2))
+    {
+        return Ok(None);
+    }
+    let message = format!(
+        "deep valleys in the fitted density part the rows into {groups} groups. This method sees only the \
+         density's slopes at the rows, so the mass that it gives each group may be far off; {}",
+        if can_integrate { "use --method mle" } else { "fit the groups apart" }
+    );
+    Ok(Some(Warning::new("modes", message)))
+}
+
+/// The misplaced share that draws no warning.
+fn tolerated_gap(problem: &Problem) -> f64 {
+    let (settings, rows) = (&problem.settings, problem.rows.pilot().head(COMPARED_ROWS));
+    // On the whole space, a stated diffusion is there to discount far rows.
+    let is_robust = settings.robust.is_some()
+        || (settings.diffusion.is_some() && problem.names.coding.domain == Domain::Real);
+    // A sample of weighted rows is worth fewer than their weights add up to (Kish).
+    let size = match rows.weights() {
+        Some(weights) if rows.len() < problem.rows.len() => {
+            rows.total_weight().powi(2) / dot(weights, weights)
         }
-        Err(_) => unweighed_modes(problem, density).map(|it| Warning::new("modes", it)),
-    })
+        _ => rows.total_weight(),
+    };
+    (BY_CHANCE / size.sqrt()).max(if is_robust { MISPLACED_IF_ROBUST } else { MISPLACED })
 }
 
 fn misplaced_mass(
@@ -72,8 +103,7 @@ fn misplaced_mass(
         (0..rows.len()).map(|row| rows.weight(row) / rows.total_weight()).collect(),
     );
     let gap_at = |nodes: Nodes| Gap::widest(&cloud(nodes.coordinates, nodes.weights), &data);
-    let least = if problem.settings.robust.is_some() { MISPLACED_IF_ROBUST } else { MISPLACED };
-    let least = least.max(BY_CHANCE / rows.total_weight().min(rows.len() as f64).sqrt());
+    let least = tolerated_gap(problem);
 
     // A coarse grid clears most fits, at a small part of an integral's cost.
     let (measure, log_density) = (measure.over(&rows), density.given(&[]));
@@ -84,7 +114,7 @@ fn misplaced_mass(
     let Some(gap) = found.filter(|gap| gap.width() > least) else { return Ok(None) };
     // Moving a share of the mass to its place gains at least twice its square (Pinsker). If the likelihood
     // cannot gain half of that, the model is at fault and not the method.
-    if likelihood_gain(problem, model, &density.params)?.is_some_and(|gain| gain < gap.width().powi(2)) {
+    if likelihood_gain(problem, model, density)? < gap.width().powi(2) {
         return Ok(None);
     }
     let (side, mass, share) = if gap.mass > gap.rows {
@@ -103,24 +133,30 @@ fn misplaced_mass(
     )))
 }
 
-/// What one step of Fisher scoring would add to the mean log-likelihood, if that can be found.
-fn likelihood_gain(problem: &Problem, model: &mut Model, declared: &[f64]) -> Result<Option<f64>> {
+/// What one step of Fisher scoring would add to the mean log-likelihood; infinite if there is no such step.
+fn likelihood_gain(problem: &Problem, model: &mut Model, density: &Density) -> Result<f64> {
     let form = model.declared_form();
     let likelihood = Likelihood::new(model, &form, &Derivatives::First, &problem.rows)?;
-    let here = likelihood.expand(&model.free_values(declared))?;
+    let here = likelihood.expand(&model.free_values(&density.params))?;
     let information = here.is_finite().then(|| Factor::new(here.metric())).flatten();
-    Ok(information.map(|it| dot(&here.gradient, &it.solve(&here.gradient)) / 2.0))
+    Ok(information.map_or(f64::INFINITY, |it| dot(&here.gradient, &it.solve(&here.gradient)) / 2.0))
 }
 
-/// With too many dimensions to integrate, the modes can be seen but not weighed.
-fn unweighed_modes(problem: &Problem, density: &Density) -> Option<String> {
-    problem.names.coding.domain.bounds()?;
-    let sizes = separated_groups(density, problem.inner_points(GROUPED_ROWS));
-    let groups = sizes.iter().filter(|size| **size >= GROUPED_ROWS / 10).count();
-    (groups > 1).then(|| {
-        format!(
-            "deep valleys in the fitted density part the rows into {groups} groups. This method sees only the \
-             density's slopes at the rows, so the mass that it gives each group may be far off; fit the groups apart"
-        )
-    })
+/// How many groups of rows the density's valleys part, if the domain is convex.
+fn count_groups(problem: &Problem, density: &Density) -> usize {
+    let (pilot, domain, scales) = (problem.rows.pilot(), &problem.names.coding.domain, problem.scales());
+    if domain.bounds().is_none() {
+        return 1;
+    }
+    // Evenly spaced along the running total of the weights, so that those count as repeated rows.
+    let spacing = (pilot.total_weight() / GROUPED_ROWS).max(1.0);
+    let (mut points, mut reached) = (Vec::new(), 0.0);
+    for row in 0..pilot.len() {
+        reached += pilot.weight(row);
+        while (points.len() as f64 + 0.5) * spacing < reached {
+            points.push(pilot.point(row));
+        }
+    }
+    points.retain(|point| domain.is_inner(point, &scales));
+    separated_groups(density, points).into_iter().filter(|size| *size >= SMALLEST_GROUP).count()
 }

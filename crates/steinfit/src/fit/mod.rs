@@ -114,6 +114,11 @@ impl Fit {
         self.0.covariance.as_deref()
     }
 
+    /// The modelled columns, in the order of the parameters' indices.
+    pub fn columns(&self) -> &[String] {
+        &self.0.names.columns
+    }
+
     /// The estimator that was used.
     pub fn method(&self) -> Method {
         self.0.method

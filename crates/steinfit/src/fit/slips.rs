@@ -9,6 +9,11 @@ use crate::model::{Density, ModelText};
 use crate::options::{ModelChoice, Options};
 use crate::table::Table;
 
+/// A doubt about a formula that may be the density itself.
+fn unlogged(formula: &str) -> Option<&'static str> {
+    formula.trim_start().starts_with("exp(").then_some("--formula takes the log of the density")
+}
+
 /// A failure has no warnings, so a doubt about the formula's text joins its message.
 pub(super) fn with_formula_slips(mut error: Error, table: &Table, options: &Options) -> Error {
     let (ModelChoice::Formula(formula), Error::Input(message) | Error::Estimation(message)) =
@@ -20,15 +25,18 @@ pub(super) fn with_formula_slips(mut error: Error, table: &Table, options: &Opti
         (ModelText::Formula { formula: formula.clone() }).choose_columns(table, options)
     {
         let misspelt = warnings.iter().filter(|it| it.code == "name").map(|it| it.message.as_str());
-        let unlogged =
-            formula.trim_start().starts_with("exp(").then_some("the formula is the log of the density");
-        misspelt.chain(unlogged).for_each(|doubt| *message += &format!("\nnote: {doubt}"));
+        misspelt.chain(unlogged(formula)).for_each(|doubt| *message += &format!("\nnote: {doubt}"));
     }
     error
 }
 
 /// Sentences to follow a message, each after its full stop.
 pub(super) fn likely_slips(problem: &Problem, density: &Density) -> String {
+    if let ModelText::Formula { formula } = &problem.text
+        && let Some(doubt) = unlogged(formula)
+    {
+        return format!(". Note that {doubt}");
+    }
     if problem.names.coding.domain != Domain::Real {
         return String::new();
     }

@@ -4,8 +4,8 @@
 use crate::model::Density;
 
 /// Points that are tried on the line between two rows.
-const STOPS: usize = 7;
-/// A fall in log q, below both ends of a line, that parts them: a factor of 55.
+const STOPS: usize = 15;
+/// A fall and a rise in log q that part the ends of a line: a factor of 55.
 const VALLEY: f64 = 4.0;
 
 /// Weighted points, by columns.
@@ -80,12 +80,21 @@ pub(crate) fn separated_groups(density: &Density, mut points: Vec<Vec<f64>>) -> 
                 points.iter().flat_map(line).collect()
             };
             let values = log_density(&from.iter().enumerate().map(along).collect::<Vec<_>>());
-            let mut are_parted = values
-                .chunks(STOPS + 2)
-                .map(|line| line.iter().any(|it| *it < line[0].min(line[STOPS + 1]) - VALLEY));
+            let mut are_parted = values.chunks(STOPS + 2).map(has_valley);
             frontier.extend(points.extract_if(.., |_| are_parted.next() == Some(false)));
         }
         sizes.push(size);
     }
     sizes
+}
+
+fn has_valley(line: &[f64]) -> bool {
+    let (mut peak, mut floor) = (f64::NEG_INFINITY, f64::INFINITY);
+    line.iter().any(|height| {
+        peak = peak.max(*height);
+        if *height < peak - VALLEY {
+            floor = floor.min(*height);
+        }
+        *height > floor + VALLEY
+    })
 }

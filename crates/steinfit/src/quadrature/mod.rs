@@ -253,8 +253,16 @@ impl Quadrature {
         count: usize,
         random: &mut impl Rng,
     ) -> Columns {
-        let t = partition.draw(&|t| self.in_cells(log_density, t), count, random);
-        self.onto_domain(&self.substitution.apply(&t).0).0
+        // In pieces, as each point passes through several forms.
+        const PIECE: usize = 1 << 16;
+        let mut all = Columns::new();
+        for first in (0..count).step_by(PIECE) {
+            let t = partition.draw(&|t| self.in_cells(log_density, t), PIECE.min(count - first), random);
+            let piece = self.onto_domain(&self.substitution.apply(&t).0).0;
+            all.resize(piece.len(), Vec::new());
+            all.iter_mut().zip(piece).for_each(|(column, more)| column.extend(more));
+        }
+        all
     }
 }
 

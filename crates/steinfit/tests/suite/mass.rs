@@ -119,6 +119,7 @@ fn a_forgotten_flag_is_named() {
         ("precip", Options::formula("-a*x"), "--domain positive"),
         ("polar_xyz", Options::formula("a*x + b*y + c*z"), "--domain sphere"),
         ("polar_latlong", Options::formula("k*cos(x)").columns(["long"]), "--domain torus and --degrees"),
+        ("bimodal", Options::formula("exp(-a*x^2)").fix("a", 1.0), "the log of the density"),
         ("faithful", regression, "the response alone to --columns"),
     ] {
         assert_contains(message(&fit(&data(name), &options), "not-normalizable"), &[advice]);
@@ -135,4 +136,37 @@ fn counts_on_the_whole_line_cannot_be_drawn_or_normalised() {
         &matched.predict(&data("discoveries"), true).unwrap_err().to_string(),
         &["not a density"],
     );
+}
+
+#[test]
+fn modes_that_no_column_shows_are_found_in_a_plane() {
+    let corner = |axis: u64| -> Vec<f64> {
+        let noise = draws(StandardNormal, 4000, axis).into_iter().enumerate();
+        noise.map(|(row, z): (usize, f64)| z + if row >> axis & 1 == 0 { 5.0 } else { -5.0 }).collect()
+    };
+    let (u, v) = (corner(0), corner(1));
+    // `w` moves mass from two opposite corners to the other two, and is truly 0.
+    let formula = "logsumexp([w - ((u-m)^2 + (v-m)^2)/2, w - ((u+m)^2 + (v+m)^2)/2, \
+                   -((u-m)^2 + (v+m)^2)/2, -((u+m)^2 + (v-m)^2)/2]) + c*u*v";
+    let options = Options::formula(formula).fix("m", 5.0);
+    let codes =
+        |w: f64| warning_codes(&fit(&table([("u", &u), ("v", &v)]), &options.clone().fix("w", w))).join(" ");
+    assert_eq!([codes(0.0), codes(3.0)], ["", "modes"]);
+}
+
+#[test]
+fn a_frequency_table_warns_as_its_rows_do() {
+    let rounded = map(&column("faithful", "eruptions"), |x| (4.0 * x).round() / 4.0);
+    let values: Vec<f64> = (6..=21).map(|it| f64::from(it) / 4.0).collect();
+    let counts = map(&values, |value| rounded.iter().filter(|it| **it == value).count() as f64);
+    let options = Options::formula("a*x + b*x^2 + c*x^3 + e*x^4");
+    let (rows, tabulated) = (table([("x", &rounded)]), table([("x", &values), ("w", &counts)]));
+    let [plain, weighted] = [fit(&rows, &options), fit(&tabulated, &options.weights("w"))];
+    assert_eq!(shares(message(&plain, "misplaced-mass")), shares(message(&weighted, "misplaced-mass")));
+}
+
+#[test]
+fn a_diffusion_may_discount_outliers() {
+    let options = Options::model("normal").diffusion("1/(1 + (x - mean)^2)");
+    assert_eq!(warning_codes(&fit(&data("contaminated"), &options)), [""; 0]);
 }
