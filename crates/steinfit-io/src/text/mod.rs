@@ -1,5 +1,6 @@
 //! Delimited text. Opening settles the layout from the start of the file; a scan holds every row to it.
 
+mod decimal;
 mod header;
 mod pieces;
 mod plain;

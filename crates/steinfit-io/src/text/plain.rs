@@ -2,8 +2,8 @@
 //!
 //! It accepts a row only where the general path would give the same values, and leaves it all others.
 
-use super::Text;
 use super::records::Separator;
+use super::{Text, decimal};
 use crate::Field;
 use crate::cell::Mark;
 
@@ -51,7 +51,7 @@ impl PlainRows {
                 let is_negative = first == b'-';
                 at += usize::from(is_negative);
                 text.get(at).filter(|byte| byte.is_ascii_digit())?;
-                let (size, length) = fast_float2::parse_partial::<f64, _>(&text[at..]).ok()?;
+                let (size, length) = decimal::parse(&text[at..])?;
                 if size == f64::INFINITY {
                     return None;
                 }
