@@ -95,13 +95,14 @@ def truncated_path(setting: Setting, rows: int, columns: int) -> None:
         "steinfit, with no multiplier": graph_command(path, *flags),
         "steinfit": graph_command(path, *flags, "--multiplier", str(multiplier)),
     }
-    results = setting.race(contenders)
+    if r_peer.is_installed("genscore"):
+        contenders["genscore"] = r_peer.script("genscore.R", x, setting.folder, multiplier)
+    # On the larger size genscore takes minutes.
+    results = setting.race(contenders, once=columns > 100)
     check_optimality(x, saved(path))
     setting.report("steps", len(saved(path)["path"]), least=50)
     setting.report("peak memory, MB", results["steinfit"].peak_mb)
-    if r_peer.is_installed("genscore"):
-        genscore = r_peer.script("genscore.R", x, setting.folder, multiplier)
-        (peer,) = setting.race({"genscore": genscore}, once=True).values()
+    if peer := results.get("genscore"):
         setting.report("its peak memory, MB", peer.peak_mb)
         setting.report("times as fast as genscore", peer.seconds / results["steinfit"].seconds, least=10)
 
