@@ -2,6 +2,7 @@
 
 use std::path::{self, Path, PathBuf};
 
+use same_file::Handle;
 use steinfit::Error;
 use steinfit_io::OutputFile;
 
@@ -13,13 +14,16 @@ use crate::sink::{Sink, cannot_write};
 /// Outputs are created before the work, so that a bad path costs none. Dropping this discards them.
 pub struct Outputs {
     inputs: Vec<PathBuf>,
+    reads_stdin: bool,
     taken: Vec<PathBuf>,
 }
 
 impl Outputs {
     pub fn apart_from(inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
-        let inputs = inputs.into_iter().filter_map(|it| it.as_ref().canonicalize().ok()).collect();
-        Self { inputs, taken: Vec::new() }
+        let (stdin, files): (Vec<_>, Vec<_>) =
+            inputs.into_iter().partition(|it| it.as_ref() == Path::new("-"));
+        let inputs = files.iter().filter_map(|it| it.as_ref().canonicalize().ok()).collect();
+        Self { inputs, reads_stdin: !stdin.is_empty(), taken: Vec::new() }
     }
 
     pub fn file(&mut self, path: &Path) -> Result<Sink, Error> {
@@ -59,7 +63,7 @@ impl Outputs {
 
     fn take(&mut self, path: &Path) -> Result<(), Error> {
         let (name, place) = (path.display(), place(path).unwrap_or_else(|| path.into()));
-        if self.inputs.contains(&place) {
+        if self.inputs.contains(&place) || self.reads_stdin && feeds_stdin(path) {
             return Err(Error::Input(format!(
                 "the output would replace the input {name}; give another name"
             )));
@@ -76,6 +80,10 @@ impl Drop for Outputs {
     fn drop(&mut self) {
         pending().discard();
     }
+}
+
+fn feeds_stdin(path: &Path) -> bool {
+    matches!((Handle::stdin(), Handle::from_path(path)), (Ok(stdin), Ok(file)) if stdin == file)
 }
 
 /// One name for a file that may not be there yet, whatever links lead to it.

@@ -50,6 +50,19 @@ fn an_input_is_never_replaced() {
 }
 
 #[test]
+fn a_file_redirected_to_standard_input_is_an_input() {
+    let folder = Folder::with_saved_fit();
+    folder.write("rows.csv", "earlier");
+    let predict_into = |out: &str| {
+        let rows = std::fs::File::open(folder.path().join("small.csv")).unwrap();
+        Outcome::of(folder.command(&format!("predict fit.json - --out {out}")).stdin(rows))
+    };
+    predict_into("small.csv").assert_failure(2, "would replace the input");
+    assert_eq!(folder.read("small.csv"), SMALL);
+    predict_into("rows.csv").success();
+}
+
+#[test]
 fn a_place_that_cannot_be_written_is_named() {
     let outcome = Folder::new().run(&["fit", "small.csv", "--model", "normal", "--out", "absent/fit.json"]);
     outcome.assert_failure(2, "absent/fit.json");
