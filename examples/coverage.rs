@@ -1,4 +1,5 @@
-//! How often 95% intervals hold the truth, at n = 1,000. An argument keeps the rows whose label contains it.
+//! How often 95% intervals hold the truth, at n = 1,000 and in small samples.
+//! An argument keeps the rows whose label contains it.
 //!
 //!     cargo run --release --example coverage
 //!     cargo run --release --example coverage robust
@@ -50,6 +51,12 @@ fn main() {
         [("line, ksd", line.clone().method(Method::Ksd)), ("line, sm --robust", line.robust(true))]
     {
         report(label, REPLICATIONS, options, &regression, &[("a", 1.0), ("b", 2.0), ("v", 1.0)]);
+    }
+    for (method, n) in [(Method::Sm, 20), (Method::Ksd, 20), (Method::Ksd, 50), (Method::Ksd, 100)] {
+        let (label, options) =
+            (format!("normal, {method}, {n} rows"), Options::model("normal").method(method));
+        let simulate = |rng: &mut Rng| column((0..n).map(|_| normal(rng)));
+        report(&label, REPLICATIONS, options, &simulate, &[("mean", 0.0), ("sd", 1.0)]);
     }
 
     let (truth, shape) = (&[("loc", 0.0), ("scale", 1.0)], |s| Options::model("bessel").fix("s", s));

@@ -21,6 +21,9 @@ use crate::saved::FORMAT;
 use crate::solve::Simplex;
 use crate::table::Table;
 
+/// With this many rows, the intervals of `ksd` cover about as often as those of `sm` do with 20.
+const FEW_FOR_PAIRS: f64 = 50.0;
+
 /// Fits a model to a table.
 ///
 /// The work runs on rayon's current thread pool, and gives the same bits on any number of threads.
@@ -139,7 +142,8 @@ fn measure_uncertainty(
         // Minibatch steps that ended far away have their own warning.
         (None, None, None) => return Ok(Uncertainty::default()),
     };
-    warnings.extend(scatter.warning());
+    let is_over_pairs = setup.method == Method::Ksd;
+    warnings.extend(if is_over_pairs { scatter.warning_below(FEW_FOR_PAIRS) } else { scatter.warning() });
     if scatter.is_degenerate() {
         return Ok(Uncertainty::default());
     }

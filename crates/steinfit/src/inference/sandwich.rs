@@ -66,6 +66,10 @@ impl Scatter {
     }
 
     pub fn warning(&self) -> Option<Warning> {
+        self.warning_below(FEW_UNITS)
+    }
+
+    pub fn warning_below(&self, fewest_units: f64) -> Option<Warning> {
         let (units, count) = (self.units, self.matrix.nrows());
         let (code, noun) = if self.clustered { ("few-clusters", "clusters") } else { ("few-rows", "rows") };
         if !self.matrix.is_all_finite() {
@@ -79,7 +83,7 @@ impl Scatter {
             let message = format!(
                 "{units} {noun} are few for a fit of this size: expect the standard errors to be too small"
             );
-            (units < FEW_UNITS || units <= count as f64).then(|| Warning::new(code, message))
+            (units < fewest_units || units <= count as f64).then(|| Warning::new(code, message))
         }
     }
 

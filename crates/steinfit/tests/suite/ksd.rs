@@ -148,3 +148,14 @@ fn a_bandwidth_in_the_wrong_units_gets_a_warning() {
         ["bandwidth"]
     );
 }
+
+#[test]
+fn more_rows_count_as_few_than_under_score_matching() {
+    let x = draws(StandardNormal, 50, 0);
+    let warns = |rows: usize, options: Options| {
+        warning_codes(&fit(&table([("x", &x[..rows])]), &options)).contains(&"few-rows")
+    };
+    assert!(warns(49, ksd("normal")));
+    assert!(!warns(50, ksd("normal")));
+    assert!(!warns(49, Options::model("normal")));
+}
