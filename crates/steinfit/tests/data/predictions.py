@@ -94,12 +94,15 @@ MODELS = {
     "degrees": lambda p, _: smooth(
         lambda x: p["kappa"] * np.cos(x[0] - np.radians(p["mu"])), np.radians(at("angle"))
     ),
+    "efficient": flat(lambda p, x: (p["shape"] - 1) * np.log(x) - p["rate"] * x, "size"),
     "joint": flat(lambda p, u, v: -p["r"] * u**2 / 2 - p["q"] * v**2 / 2, "u", "v"),
     "ksd": flat(lambda p, y: (p["p"] + p["q"] * float(ROW["t"])) * y - p["r"] * y**2 / 2, "y"),
     "labels": ising,
     "lat-lon": poles,
     "minibatches": flat(lambda p, x: (p["shape"] - 1) * np.log(x) - p["rate"] * x, "size"),
+    "mpf": counts,
     "polygon": flat(lambda p, u, v: p["p"] * u + p["q"] * v - p["r"] * (u**2 + v**2) / 2, "u", "v"),
+    "ratio": ising,
     "robust": flat(lambda p, u: -(((u - p["mean"]) / p["sd"]) ** 2) / 2, "u"),
     "simplex": parts,
     "graph-gamma": flat(gamma_graph, "size", "rest"),
