@@ -8,6 +8,8 @@ use crate::graph::op::{Binary, Unary};
 
 /// Doubles in the widest vector, and in a cache line.
 const LANES: usize = 8;
+/// Doubles in one turn of a step's loop. With one vector a turn, counting costs as much as the arithmetic.
+const STRIDE: usize = 4 * LANES;
 /// Doubles that the registers may take: about a first-level cache.
 const REGISTER_BUDGET: usize = 5120;
 
@@ -15,8 +17,9 @@ pub(super) fn run(bound: &BoundTape, inputs: &[&[f64]], rows: usize, sums: &mut 
     let registers = bound.tape.registers.max(1);
     // A large tape spills from the cache anyway, and short blocks would only add dispatch.
     let shortest = if registers > 1 << 14 { LANES } else { 8 * LANES };
-    let block =
-        (REGISTER_BUDGET / registers / LANES * LANES).clamp(shortest, 512).min(rows.next_multiple_of(LANES));
+    let block = (REGISTER_BUDGET / registers / STRIDE * STRIDE)
+        .clamp(shortest, 512)
+        .min(rows.next_multiple_of(LANES));
     if block == 0 {
         return;
     }
@@ -136,13 +139,22 @@ macro_rules! each_vector {
         }
     };
     (@split $simd:ident, $out:ident, $body:expr, [$($rows:ident)*] [$($scalars:ident)*]) => {{
-        let width = S::f64s::LEN;
         $(let $scalars = S::f64s::splat($simd, $scalars);)*
-        $(let $rows = &$rows[..$out.len()];)*
-        for index in 0..$out.len() / width {
-            let lanes = index * width..(index + 1) * width;
-            $(let $rows = S::f64s::from_slice($simd, &$rows[lanes.clone()]);)*
-            $body.store_slice(&mut $out[lanes]);
+        let in_strides = $out.len() / STRIDE * STRIDE;
+        each_vector!(@run $simd, $out, $body, [$($rows)*], STRIDE, 0..in_strides);
+        each_vector!(@run $simd, $out, $body, [$($rows)*], LANES, in_strides..$out.len());
+    }};
+    // Arrays of a known size need no bounds checks, and their loop unrolls.
+    (@run $simd:ident, $out:ident, $body:expr, [$($rows:ident)*], $size:ident, $range:expr) => {{
+        let (range, width) = ($range, S::f64s::LEN);
+        let runs = $out[range.clone()].as_chunks_mut::<$size>().0;
+        $(let $rows = &$rows[range.clone()].as_chunks::<$size>().0[..runs.len()];)*
+        for run in 0..runs.len() {
+            for index in 0..$size / width {
+                let lanes = index * width..(index + 1) * width;
+                $(let $rows = S::f64s::from_slice($simd, &$rows[run][lanes.clone()]);)*
+                $body.store_slice(&mut runs[run][lanes]);
+            }
         }
     }};
 }
