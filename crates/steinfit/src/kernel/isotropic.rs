@@ -58,18 +58,20 @@ impl Isotropic {
     /// The weighted sum over the pairs of a row of this panel and a row of any later one.
     pub fn sum_with_later(&self, index: usize) -> f64 {
         let (left, later) = (&self.panels[index], &self.panels[index + 1..]);
-        dispatch!(Level::new(), simd => match self.family {
+        dispatch!(Level::new(), simd => match (self.family, width(simd)) {
             // Naming the family takes its branch out of the loop.
-            Kernel::Imq if has_many_registers(simd) => sum_pairs::<_, 8>(simd, Kernel::Imq, left, later),
-            Kernel::Imq => sum_pairs::<_, 4>(simd, Kernel::Imq, left, later),
-            family => sum_pairs::<_, 4>(simd, family, left, later),
+            (Kernel::Imq, 8) => sum_pairs::<_, 8>(simd, Kernel::Imq, left, later),
+            // More would spill from AVX2's 16 registers.
+            (Kernel::Imq, 4) => sum_pairs::<_, 2>(simd, Kernel::Imq, left, later),
+            (Kernel::Imq, _) => sum_pairs::<_, 4>(simd, Kernel::Imq, left, later),
+            (family, _) => sum_pairs::<_, 4>(simd, family, left, later),
         })
     }
 }
 
 #[inline(always)]
-fn has_many_registers<S: Simd>(_: S) -> bool {
-    S::f64s::LEN == 8
+fn width<S: Simd>(_: S) -> usize {
+    S::f64s::LEN
 }
 
 /// `UNROLL` vectors are in flight, which hides the latency of the root.
