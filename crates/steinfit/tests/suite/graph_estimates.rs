@@ -1,5 +1,7 @@
 //! A graph's estimates and tests, against `fit`, genscore and the definitions.
 
+use std::collections::HashMap;
+
 use steinfit::{Graph, GraphModel, GraphOptions, Options};
 
 use crate::common::{assert_close, centred, covariance, data, fit, get, map, mean};
@@ -68,6 +70,37 @@ fn no_small_change_lowers_the_penalised_objective() {
             for step in [-1e-5, 1e-5] {
                 let moved = held.clone().fix(&parameter.name, parameter.estimate + step);
                 assert!(objective(&moved) > least, "{model}: {}", parameter.name);
+            }
+        }
+    }
+}
+
+#[test]
+fn every_pair_meets_its_kkt_condition_whether_blocks_are_formed_at_once_or_grown() {
+    // Past 127 columns the blocks are no longer formed at once.
+    for columns in [20, 130] {
+        let (x, lambda) = (chain(GraphModel::TruncatedGaussian, columns, 600, 9), 0.5);
+        let options = GraphOptions::new(GraphModel::TruncatedGaussian).diffusion("x").standardize(false);
+        let graph = graph(&named(&x, &[]), &options.lambda(lambda));
+        assert!((columns - 1..columns * columns / 3).contains(&graph.edges().len()), "{graph}");
+        let values: HashMap<_, _> = graph.parameters().iter().map(|it| (&it.name, it.estimate)).collect();
+        let coupling = |j: usize, k: usize| {
+            values.get(&format!("K[{},{}]", j.min(k) + 1, j.max(k) + 1)).copied().unwrap_or(0.0)
+        };
+        // With h = x², the loss's slope in a node's score s is x²s + 2x.
+        let pull = |j: usize| -> Vec<f64> {
+            let eta = estimate(&graph, &format!("eta[{}]", j + 1));
+            let couplings: Vec<f64> = (0..columns).map(|k| coupling(j, k)).collect();
+            let score = |row: usize| eta - couplings.iter().zip(&x).map(|(k, x)| k * x[row]).sum::<f64>();
+            x[j].iter().enumerate().map(|(row, x)| x * x * score(row) + 2.0 * x).collect()
+        };
+        let pulls: Vec<Vec<f64>> = (0..columns).map(pull).collect();
+        let along = |j: usize, k: usize| pulls[j].iter().zip(&x[k]).map(|(a, b)| a * b).sum::<f64>() / 600.0;
+        for (j, k) in (0..columns).flat_map(|k| (0..k).map(move |j| (j, k))) {
+            let descent = (along(j, k) + along(k, j)) / (2.0 * lambda);
+            match coupling(j, k) {
+                0.0 => assert!(descent.abs() < 1.0 + 1e-6, "{j}, {k}: {descent}"),
+                value => assert_close(descent, value.signum(), 1e-6),
             }
         }
     }

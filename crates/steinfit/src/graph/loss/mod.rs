@@ -25,6 +25,9 @@ pub(super) use products::Products;
 
 /// The most numbers in all Gram blocks: 1.2 GB. A pass over many rows holds them up to three times.
 const MAX_BLOCK_ENTRIES: usize = 150_000_000;
+/// Blocks of so few numbers stay in cache, and so few products over all rows take well under a second.
+const CHEAP_ENTRIES: usize = 1 << 21;
+const CHEAP_PRODUCTS: usize = 1 << 31;
 
 pub(super) struct Loss<'a> {
     pub basis: &'a Basis,
@@ -120,6 +123,13 @@ impl<'a> Loss<'a> {
     pub fn has_room_for(&self, pairs: &[Pair]) -> bool {
         let entries = || Arrangement::new(self.basis.nodes(), pairs, self.basis.model.group()).entries();
         self.shared.is_some() || entries() <= MAX_BLOCK_ENTRIES
+    }
+
+    /// Whether to form the blocks of all pairs at once, which saves a pass over the rows at each penalty.
+    pub fn has_cheap_blocks(&self) -> bool {
+        let entries = self.basis.nodes() * self.basis.block_size().pow(2);
+        let is_small = entries <= CHEAP_ENTRIES && self.rows.len() <= CHEAP_PRODUCTS / entries;
+        is_small && self.is_quadratic() && self.shared.is_none()
     }
 
     /// The Hessian at `parameters`, on the pairs that they list.

@@ -46,7 +46,7 @@ impl<'a> Point<'a> {
     pub fn row_slopes(&self, block: &Block) -> Vec<f64> {
         let Self { basis, weights, parameters, neighbours, .. } = self;
         let (sheet, width) = (Sheet::new(basis, weights, block), basis.model.width());
-        let at_node = |(node, own): (usize, &[f64; 2])| sheet.terms(node, *own, &neighbours[node]);
+        let at_node = |(node, own): (usize, &[f64; 2])| sheet.terms(node, *own, &neighbours[node], |it| it);
         let terms: Vec<_> = parameters.own.iter().enumerate().map(at_node).collect();
         let mut columns = Vec::with_capacity(parameters.len() * block.len());
         for terms in &terms {
@@ -90,14 +90,16 @@ impl Reduction for SlopeSums<'_> {
             let add_strip = |(strip, (cross, own_slopes)): (usize, (&mut [f64], &mut [[f64; 2]]))| {
                 let (mut value, mut panel) = (0.0, Vec::with_capacity(rows * width * own_slopes.len()));
                 for (node, own_slope) in (strip * STRIP_NODES..).zip(own_slopes) {
-                    let terms = sheet.terms(node, own[node], &neighbours[node]);
-                    for (terms, share) in terms.iter().zip(&shares) {
-                        value += share * terms.loss;
-                        *own_slope = [0, 1].map(|k| own_slope[k] + share * terms.own_slope[k]);
+                    let terms = sheet.terms(node, own[node], &neighbours[node], |it| {
+                        (it.loss, it.own_slope, it.field_slope)
+                    });
+                    for ((loss, slope, _), share) in terms.iter().zip(&shares) {
+                        value += share * loss;
+                        *own_slope = [0, 1].map(|k| own_slope[k] + share * slope[k]);
                     }
                     for statistic in 0..width {
                         panel.extend(
-                            terms.iter().zip(&shares).map(|(it, share)| share * it.field_slope[statistic]),
+                            terms.iter().zip(&shares).map(|((.., slope), share)| share * slope[statistic]),
                         );
                     }
                 }
@@ -152,12 +154,13 @@ impl Reduction for GramSums<'_> {
                     node,
                     own[node],
                     if basis.model != GraphModel::Ising { &[] } else { &neighbours[node] },
+                    |it| (it.own_root, it.field_root),
                 );
                 let weighted = || terms.iter().zip(&roots);
                 panel.clear();
-                (0..2).for_each(|k| panel.extend(weighted().map(|(it, root)| root * it.own_root[k])));
+                (0..2).for_each(|k| panel.extend(weighted().map(|((own, _), root)| root * own[k])));
                 let fields: [Vec<f64>; 2] =
-                    [0, 1].map(|k| weighted().map(|(it, root)| root * it.field_root[k]).collect());
+                    [0, 1].map(|k| weighted().map(|((_, field), root)| root * field[k]).collect());
                 for &other in &arrangement.partners[node] {
                     for entry in 0..width * width {
                         let (row, column) = (entry / width, entry % width);

@@ -16,7 +16,6 @@ use crate::rows::Block;
 const LEAST_VARIANCE: f64 = 1e-12;
 
 /// One node's loss on one row. The Hessian in (a, F) is the outer product of the roots.
-#[derive(Clone, Copy)]
 pub(super) struct Terms {
     pub loss: f64,
     pub own_slope: [f64; 2],
@@ -58,7 +57,14 @@ impl<'a> Sheet<'a> {
         fields
     }
 
-    pub fn terms(&self, node: usize, own: [f64; 2], neighbours: &[Neighbour]) -> Vec<Terms> {
+    /// The `part` of each row's terms. The rest is never computed.
+    pub fn terms<T>(
+        &self,
+        node: usize,
+        own: [f64; 2],
+        neighbours: &[Neighbour],
+        part: impl Fn(Terms) -> T,
+    ) -> Vec<T> {
         let (rows, model) = (self.block.len(), self.basis.model);
         let fields = dispatch!(Level::new(), _simd => self.fields(neighbours));
         let (column, x) = (&self.basis.columns[node], self.block.columns[node]);
@@ -69,7 +75,7 @@ impl<'a> Sheet<'a> {
             let (x, t) = (x[row], first[row]);
             // The first and second derivatives of T.
             let [u, v] = match model {
-                GraphModel::Ising => return spin(x, own[0] + fields[0][row]),
+                GraphModel::Ising => return part(spin(x, own[0] + fields[0][row])),
                 GraphModel::Gaussian | GraphModel::TruncatedGaussian => [[unit, 0.0], [0.0; 2]],
                 GraphModel::SquareRoot | GraphModel::Gamma => {
                     let slope = 0.5 * unit / x.sqrt();
@@ -91,18 +97,19 @@ impl<'a> Sheet<'a> {
             };
             let (score, h) = (along(f, u), h[row]);
             let (pull, root) = (h * score + h_slope[row], h.sqrt());
-            Terms {
+            part(Terms {
                 loss: (0.5 * h * score + h_slope[row]) * score + h * along(g, v),
                 own_slope: [pull * f[0] + h * g[0], pull * f[1] + h * g[1]],
                 field_slope: [pull * u[0] + h * v[0], pull * u[1] + h * v[1]],
                 own_root: [root * f[0], root * f[1]],
                 field_root: [root * u[0], root * u[1]],
-            }
+            })
         };
         (0..rows).map(at).collect()
     }
 }
 
+#[inline(always)]
 fn spin(x: f64, field: f64) -> Terms {
     let margin = 2.0 * x * field;
     let odds = (-margin.abs()).exp();

@@ -172,7 +172,8 @@ impl<'a, const G: usize> Solver<'a, G> {
         // New blocks take a pass over the rows, so the set grows by a factor, and soon takes in all pairs.
         let (nodes, known) = (self.current.own.len(), self.current.pairs.len());
         let generous = (2 * known).max(4 * nodes);
-        let eager = if 3 * (known + generous) >= pair_count(nodes) { outsiders.len() } else { generous };
+        let takes_all = 3 * (known + generous) >= pair_count(nodes) || self.problem.loss.has_cheap_blocks();
+        let eager = if takes_all { outsiders.len() } else { generous };
         let grown = |count: usize| -> Vec<Pair> {
             self.current
                 .pairs
