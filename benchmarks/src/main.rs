@@ -8,7 +8,7 @@ use std::time::Instant;
 use std::{env, fs, io};
 
 use serde_json::json;
-use steinfit::internals::benchmark;
+use steinfit::api::benchmark;
 use steinfit::{Method, Net, Options, Rank, Table, TrainOptions};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;

@@ -4,7 +4,7 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use steinfit::Saved;
-use steinfit::internals::bindings;
+use steinfit::api::bindings;
 
 use crate::arrays::numbers;
 use crate::errors::{Warnings, listed};

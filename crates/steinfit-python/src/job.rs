@@ -10,7 +10,7 @@ use std::time::Duration;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use steinfit::internals::{Sink, collect};
+use steinfit::api::{Sink, collect};
 use steinfit::{Error, Progress, RowValues};
 use steinfit_cli::{Bar, MAX_THREADS};
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use steinfit::internals::{influence, predict};
+use steinfit::api::{influence, predict};
 use steinfit::{Fit, Graph, Network, Saved};
 use steinfit_cli::GraphFormat;
 use steinfit_cli::saved::{as_fit, report, sample};

@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use steinfit::Error;
-use steinfit::internals::bindings::{self, Partitions};
+use steinfit::api::bindings::{self, Partitions};
 
 use crate::job::Job;
 use crate::table::Table;

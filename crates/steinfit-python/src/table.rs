@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
-use steinfit::internals::bindings::{self, Values};
+use steinfit::api::bindings::{self, Values};
 
 use crate::arrays::numbers;
 use crate::errors::raise;

@@ -1,6 +1,6 @@
 //! Chooses the plots of a fitted density over the data, by its domain, dimension and covariates.
 
-use steinfit::internals::{Data, Density, Space};
+use steinfit::api::{Data, Density, Space};
 use steinfit::{Fit, Table};
 
 use crate::Plot;

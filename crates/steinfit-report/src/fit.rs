@@ -1,6 +1,6 @@
 //! The report of a fit.
 
-use steinfit::internals::Outline;
+use steinfit::api::Outline;
 use steinfit::{Error, Fit, Table, Test, TestOptions};
 
 use crate::page::{Block, Section, printed_facts, sentence, subject};

@@ -1,6 +1,6 @@
 //! The report of a graphical model.
 
-use steinfit::internals::{GraphOutline, show_p_value};
+use steinfit::api::{GraphOutline, show_p_value};
 use steinfit::{Edge, Error, Graph, Table};
 
 use crate::overlay::{draw_count, with_draws};

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use steinfit::internals::{self, Variables};
+use steinfit::api::{self, Variables};
 use steinfit::{Error, Fit, Table};
 
 use crate::page::{Block, sentence};
@@ -50,7 +50,7 @@ fn most_influential(fit: &Fit, table: &Table, variables: &Variables) -> Result<(
         return refusal("there are so many parameters; `steinfit influence` gives each row’s influence");
     }
     let (unused, mut rows, mut last_line) = (variables.unused_lines(table)?, Vec::<Row>::new(), 0);
-    internals::influence(fit, table, None, &mut |block| {
+    api::influence(fit, table, None, &mut |block| {
         let least = rows.get(PLOTTED - 1).map_or(0.0, |row| row.shift.abs());
         for (index, line) in
             block.lines.iter().enumerate().filter(|(_, it)| unused.binary_search(it).is_err())

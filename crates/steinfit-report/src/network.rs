@@ -1,6 +1,6 @@
 //! The report of a trained network.
 
-use steinfit::internals::{Data, Variables};
+use steinfit::api::{Data, Variables};
 use steinfit::{Error, Network, Sampler, Table};
 
 use crate::overlay::with_draws;

@@ -1,6 +1,6 @@
 //! Lays a model or its draws over the data. If that cannot be done, the data is shown alone, with the reason.
 
-use steinfit::internals::Data;
+use steinfit::api::Data;
 use steinfit::{Draws, Error, Warning};
 
 use crate::Plot;

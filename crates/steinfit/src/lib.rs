@@ -12,38 +12,46 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod domain;
-mod error;
-mod estimator;
-mod fit;
-mod graph;
-mod inference;
-#[doc(hidden)]
-pub mod internals;
-mod kernel;
-mod linalg;
-mod model;
-mod net;
-mod options;
-mod per_row;
-mod progress;
-mod quadrature;
-mod remote;
-mod rows;
-mod sample;
-mod saved;
-mod show;
-mod solve;
-mod table;
+// The layers, in order: each imports only those before it.
+#[macro_use]
+mod base;
 
-pub use error::{Error, Warning};
-pub use fit::{Estimate, Fit, Test, TestOptions, fit};
-pub use graph::{Edge, Graph, GraphModel, GraphOptions, PathStep, Selection, graph};
+mod domain;
+
+mod data;
+
+mod kernel;
+mod solve;
+
+mod model;
+
+mod mcmc;
+
+mod normalize;
+
+mod inference;
+
+mod estimator;
+
+mod options;
+
+mod fit;
+mod graphical;
+mod net;
+
+#[doc(hidden)]
+pub mod api;
+
+pub use api::Saved;
+pub use base::error::{Cause, Error, Failure, Warning};
+pub use base::message::Message;
+pub use base::progress::Progress;
+pub use base::setting::{Advice, Setting, Takes};
+pub use data::{RowValues, Table};
+pub use fit::{Fit, Test, TestOptions, fit, sample};
+pub use graphical::{Edge, Graph, GraphModel, GraphOptions, PathStep, Selection, graph};
+pub use inference::Estimate;
+pub use mcmc::{ChainDiagnostics, Draws};
 pub use model::{BuiltinModel, models};
 pub use net::{Loss, Net, Network, Sampler, TrainOptions, train};
 pub use options::{Kernel, Method, Optimizer, Options, Rank};
-pub use per_row::RowValues;
-pub use progress::Progress;
-pub use sample::{ChainDiagnostics, Draws, sample};
-pub use saved::Saved;
-pub use table::Table;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use steinfit::internals::influence;
+use steinfit::api::influence;
 use steinfit::{Error, Saved};
 
 use crate::console::Console;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use steinfit::internals::predict;
+use steinfit::api::predict;
 use steinfit::{Error, Saved};
 
 use crate::console::Console;

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
-use steinfit::internals::{Data, Space};
+use steinfit::api::{Data, Space};
 
 use super::{LogDensity, density_plot, sampling_note};
 use crate::Plot;

@@ -1,6 +1,6 @@
 //! A model with covariates: its first column against them.
 
-use steinfit::internals::Data;
+use steinfit::api::Data;
 
 use super::curves::draw_series;
 use super::{Cloud, MOST_DOTS, axis, density_plot, outside_note, sampling_note};

@@ -1,6 +1,6 @@
 //! The data against a model's draws, in any number of dimensions.
 
-use steinfit::internals::{Data, Space};
+use steinfit::api::{Data, Space};
 
 use super::histogram::Bins;
 use super::{Cloud, MOST_DOTS, axis, columns_note, density_plot, mass_note, outside_note, sampling_note};

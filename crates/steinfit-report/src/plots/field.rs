@@ -1,7 +1,7 @@
 //! A learned score: a curve over one column, or arrows over the first two.
 
 use steinfit::Error;
-use steinfit::internals::Data;
+use steinfit::api::Data;
 
 use super::{Cloud, MOST_DOTS, axis, sampling_note};
 use crate::Plot;

@@ -1,6 +1,6 @@
 //! The filters of a product of experts: as square patches if the columns could be pixels, or else as a table of shades.
 
-use steinfit::internals::Data;
+use steinfit::api::Data;
 
 use super::{Cloud, columns_note};
 use crate::Plot;

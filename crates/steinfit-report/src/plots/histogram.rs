@@ -1,6 +1,6 @@
 //! One column: its histogram, under the fitted density or probabilities.
 
-use steinfit::internals::{Data, Space};
+use steinfit::api::{Data, Space};
 
 use super::{Cloud, LogDensity, axis, bounds, density_plot, mass_note, outside_note, sampling_note};
 use crate::Plot;

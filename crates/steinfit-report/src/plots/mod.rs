@@ -13,7 +13,7 @@ mod notes;
 pub mod regions;
 pub mod sphere;
 
-use steinfit::internals::{Data, Space};
+use steinfit::api::{Data, Space};
 
 use crate::draw::{Axis, Colour, Drawing, Point};
 use crate::summary::Column;

@@ -1,6 +1,6 @@
 //! Sentences that tell a caption's reader what a plot leaves out. Each is empty if there is nothing to tell.
 
-use steinfit::internals::Data;
+use steinfit::api::Data;
 
 /// If the plot has no more than `most` of the columns.
 pub fn columns_note(data: &Data, most: usize) -> String {

@@ -1,7 +1,7 @@
 //! Two dimensions: the smallest regions that hold given shares of the model's mass, under the rows.
 
 use contour::ContourBuilder;
-use steinfit::internals::{Data, Space};
+use steinfit::api::{Data, Space};
 
 use super::{Cloud, LogDensity, MOST_DOTS, axis, density_plot, mass_note, outside_note, sampling_note};
 use crate::Plot;

@@ -2,7 +2,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use steinfit::internals::Data;
+use steinfit::api::Data;
 
 use super::regions::{Regions, finish};
 use super::{Cloud, outside_note};

@@ -5,7 +5,9 @@ use std::f64::consts::{PI, TAU};
 use serde::{Deserialize, Serialize};
 
 use super::{Domain, Level, Surface};
-use crate::error::{Error, Result, listed};
+use crate::base::error::{Error, Result, listed};
+use crate::base::message::Message;
+use crate::base::setting::Setting;
 
 /// How far inside a row on the boundary is placed, so that the objective takes its limit there.
 const SIMPLEX_FLOOR: f64 = 1e-30;
@@ -38,22 +40,34 @@ impl Coding {
         let (Self { domain, degrees, lat_lon, .. }, given) = (self, listed(columns));
         Err(Error::Input(match domain {
             Domain::Sphere if *lat_lon && columns.len() != 2 => {
-                format!(
-                    "--lat-lon needs a latitude and a longitude, but the columns are {given}; choose with --columns"
+                message!(
+                    "{} needs a latitude and a longitude, but the columns are {given}; choose with {}",
+                    Setting::LatLon,
+                    Setting::Columns
                 )
             }
             Domain::Sphere if *lat_lon => return Ok(()),
-            _ if *lat_lon => format!("--lat-lon gives points on the sphere, but the model is on {domain}"),
+            _ if *lat_lon => {
+                message!("{} gives points on the sphere, but the model is on {domain}", Setting::LatLon)
+            }
             Domain::Torus => return Ok(()),
             _ if *degrees => {
-                format!("--degrees is for angles, on --domain torus, but the model is on {domain}")
+                message!(
+                    "{} is for angles, on {}, but the model is on {domain}",
+                    Setting::Degrees,
+                    Setting::Domain.to("torus")
+                )
             }
             Domain::Polygon(_) if columns.len() != 2 => {
-                format!("a polygon needs two columns, but was given {given}; choose with --columns")
+                message!(
+                    "a polygon needs two columns, but was given {given}; choose with {}",
+                    Setting::Columns
+                )
             }
             Domain::Sphere | Domain::Simplex if columns.len() < 2 => {
-                format!(
-                    "{domain} needs two columns or more, but was given {given}; list them all with --columns"
+                message!(
+                    "{domain} needs two columns or more, but was given {given}; list them all with {}",
+                    Setting::Columns
                 )
             }
             _ => return Ok(()),
@@ -79,7 +93,7 @@ impl Coding {
                     || format!("columns {}", listed(names)),
                     |it| format!("column `{}`", names[it]),
                 );
-                Error::Input(format!("line {line}, {place}: {fault}"))
+                invalid!("line {line}, {place}: {}", fault)
             })?;
             point.iter().zip(&mut *values).for_each(|(value, column)| column[row] = *value);
         }
@@ -87,12 +101,10 @@ impl Coding {
     }
 
     /// An error names the column at fault, if it is a single one.
-    fn decode_point(&self, point: &mut [f64]) -> Result<(), (Option<usize>, String)> {
-        let require = |point: &[f64], holds: &dyn Fn(usize, f64) -> bool, fault: &str| match (0..point.len())
-            .find(|column| !holds(*column, point[*column]))
-        {
-            Some(column) => Err((Some(column), format!("{} {fault}", point[column]))),
-            None => Ok(()),
+    fn decode_point(&self, point: &mut [f64]) -> Result<(), (Option<usize>, Message)> {
+        let require = |point: &[f64], holds: &dyn Fn(usize, f64) -> bool, fault: &dyn Fn() -> Message| {
+            let broken = (0..point.len()).find(|column| !holds(*column, point[*column]));
+            broken.map_or(Ok(()), |column| Err((Some(column), message!("{} {}", point[column], fault()))))
         };
         match (&self.domain, self.domain.bounds()) {
             (domain, Some([lower, upper])) if point.iter().any(|value| !(lower..=upper).contains(value)) => {
@@ -101,15 +113,17 @@ impl Coding {
                 } else {
                     ""
                 };
-                let fault = format!(
-                    "is outside {domain}; correct it, write NA to leave the row out,{rescale} or choose another model or domain"
-                );
+                let fault = || {
+                    message!(
+                        "is outside {domain}; correct it, write NA to leave the row out,{rescale} or choose another model or domain"
+                    )
+                };
                 require(point, &|_, value| (lower..=upper).contains(&value), &fault)?;
             }
             (Domain::Polygon(polygon), _) => {
                 let (at, [low, high]) = ([point[0], point[1]], polygon.range());
                 if !polygon.contains(at) && polygon.distance(at) > 1e-12 * low.abs().max(high.abs()) {
-                    let fault = format!(
+                    let fault = message!(
                         "{at:?} is outside the polygon; correct it, or check the polygon's units and the order of its columns"
                     );
                     return Err((None, fault));
@@ -117,25 +131,28 @@ impl Coding {
             }
             (Domain::Counts, _) => {
                 let fault = "is not a count, which is a whole number from 0 to 1e12; correct it, or write NA to leave the row out";
-                require(point, &|_, count| (0.0..=1e12).contains(&count) && count.fract() == 0.0, fault)?;
+                require(point, &|_, count| (0.0..=1e12).contains(&count) && count.fract() == 0.0, &|| {
+                    fault.into()
+                })?;
             }
             (Domain::Torus, _) => {
                 // 2π may have been rounded up.
-                require(
-                    point,
-                    &|_, angle| self.degrees || angle.abs() <= 6.3,
-                    "is beyond ±2π, so it is not in radians; give --degrees",
-                )?;
+                require(point, &|_, angle| self.degrees || angle.abs() <= 6.3, &|| {
+                    message!("is beyond ±2π, so it is not in radians; give {}", Setting::Degrees)
+                })?;
                 point.iter_mut().for_each(|angle| *angle *= self.angle_unit());
             }
             (Domain::Sphere, _) if self.lat_lon => {
-                let fault = "is not a latitude, which lies within ±90; --columns takes the latitude first";
-                require(&point[..1], &|_, latitude| latitude.abs() <= 90.0, fault)?;
-                require(
-                    &point[..2],
-                    &|_, longitude| longitude.abs() <= 360.0,
-                    "is not a longitude, which lies within ±360",
-                )?;
+                let fault = || {
+                    message!(
+                        "is not a latitude, which lies within ±90; {} takes the latitude first",
+                        Setting::Columns
+                    )
+                };
+                require(&point[..1], &|_, latitude| latitude.abs() <= 90.0, &fault)?;
+                require(&point[..2], &|_, longitude| longitude.abs() <= 360.0, &|| {
+                    "is not a longitude, which lies within ±360".into()
+                })?;
                 let [(sin_lat, cos_lat), (sin_lon, cos_lon)] =
                     [point[0], point[1]].map(|it| it.to_radians().sin_cos());
                 point.copy_from_slice(&[cos_lat * cos_lon, cos_lat * sin_lon, sin_lat]);
@@ -144,20 +161,20 @@ impl Coding {
                 // Twice what rounding to three decimals can do.
                 let length = Surface::Sphere.length(point);
                 if (length - 1.0).abs() > 1e-3 * (point.len() as f64).sqrt() {
-                    let fault = format!(
+                    let fault = message!(
                         "the vector has length {length:.4}, but the sphere needs unit length. Divide each row by its \
-                         length, check --columns, or give --lat-lon for latitude and longitude"
+                         length, check {}, or give {} for latitude and longitude",
+                        Setting::Columns,
+                        Setting::LatLon
                     );
                     return Err((None, fault));
                 }
                 Surface::Sphere.retract(point);
             }
             (Domain::Simplex, _) => {
-                require(
-                    point,
-                    &|_, part| part >= 0.0,
-                    "is negative, which a part of a composition cannot be; correct it, or write NA to leave the row out",
-                )?;
+                require(point, &|_, part| part >= 0.0, &|| {
+                    "is negative, which a part of a composition cannot be; correct it, or write NA to leave the row out".into()
+                })?;
                 if !Surface::Simplex.length(point).is_normal() {
                     return Err((
                         None,

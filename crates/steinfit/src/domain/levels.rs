@@ -5,7 +5,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result, Warning, listed};
+use crate::base::error::{Result, Warning, listed};
+use crate::base::setting::Setting;
 
 /// A value as the data has it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,11 +65,12 @@ pub(crate) fn choose_levels(
     let complete = |(name, levels): (&String, &Vec<Level>)| match &levels[..] {
         [low, high] => Ok([low.clone(), high.clone()]),
         [only] => whole().chain(usual.clone()).find(|pair| only.spin(pair).is_some()).ok_or_else(|| {
-            Error::Input(format!(
-                "column `{name}` is constant: it is always `{only}`. Leave it out with --columns"
-            ))
+            invalid!(
+                "column `{name}` is constant: it is always `{only}`. Leave it out with {}",
+                Setting::Columns
+            )
         }),
-        _ => Err(Error::Input(format!("column `{name}` has no values; leave it out with --columns"))),
+        _ => Err(invalid!("column `{name}` has no values; leave it out with {}", Setting::Columns)),
     };
     let pairs: Vec<[Level; 2]> = names.iter().zip(&distinct).map(complete).collect::<Result<_>>()?;
     let clash = pairs.iter().zip(names).find_map(|([low, _], name)| {
@@ -90,15 +92,17 @@ fn at_most_two(name: &str, seen: &[Sighting]) -> Result<Vec<Level>> {
     }
     match seen.iter().min_by_key(|it| it.count).filter(|_| levels.len() > 2) {
         None => Ok(levels),
-        Some(_) if levels.len() > MOST_LISTED => Err(Error::Input(format!(
+        Some(_) if levels.len() > MOST_LISTED => Err(invalid!(
             "column `{name}`: a spin has two values, but this column has {} or more; choose other columns with \
-             --columns, or another model",
-            levels.len()
-        ))),
-        Some(Sighting { level, first_line, .. }) => Err(Error::Input(format!(
+             {}, or another model",
+            levels.len(),
+            Setting::Columns
+        )),
+        Some(Sighting { level, first_line, .. }) => Err(invalid!(
             "line {first_line}, column `{name}`: a spin has two values, but this column has {}. Correct `{level}`, \
-             write NA to leave its rows out, or choose other columns with --columns",
-            listed(levels.iter().map(Level::to_string))
-        ))),
+             write NA to leave its rows out, or choose other columns with {}",
+            listed(levels.iter().map(Level::to_string)),
+            Setting::Columns
+        )),
     }
 }

@@ -7,7 +7,6 @@ mod coding;
 mod levels;
 mod neighbours;
 mod polygon;
-mod polygon_file;
 mod suspicion;
 
 use std::fmt;
@@ -16,8 +15,9 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use steinfit_expr::{Graph, Node, Unary};
 
-use crate::error::{Error, Result, alternatives};
-use crate::linalg::dot;
+use crate::base::error::{Error, Result, alternatives};
+use crate::base::linalg::dot;
+use crate::base::setting::Setting;
 pub(crate) use boundary::Approach;
 pub(crate) use chart::{Chart, Purpose};
 pub(crate) use coding::Coding;
@@ -59,15 +59,13 @@ impl Domain {
     pub const DECLARABLE: &[&str] =
         &["real", "positive", "interval", "sphere", "torus", "simplex", "binary", "counts"];
 
-    /// Reads the value of `--domain`. `columns` are looked for in a polygon's file.
-    pub fn parse(text: &str, columns: &[String]) -> Result<Self> {
+    /// Reads a domain as users type it.
+    pub fn parse(text: &str, read_polygon: impl FnOnce(&Path) -> Result<Polygon>) -> Result<Self> {
         let (name, rest) = text.split_once(':').unwrap_or((text, ""));
         let name = name.trim().to_lowercase();
         match (name.as_str(), rest) {
-            ("polygon", "") => {
-                Err(Error::Input("a polygon needs its file of vertices, as in polygon:FILE".into()))
-            }
-            ("polygon", path) => Ok(Self::Polygon(polygon_file::read(Path::new(path), columns)?)),
+            ("polygon", "") => Err(invalid!("a polygon needs its file of vertices, as in polygon:FILE")),
+            ("polygon", path) => Ok(Self::Polygon(read_polygon(Path::new(path))?)),
             (_, "") => Self::named(&name, &[]),
             _ => {
                 let ends = rest.split(':').map(|end| end.trim().parse().unwrap_or(f64::NAN));
@@ -82,8 +80,8 @@ impl Domain {
             ("real", []) | ("interval", [f64::NEG_INFINITY, f64::INFINITY]) => Self::Real,
             ("positive", []) | ("interval", [0.0, f64::INFINITY]) => Self::Positive,
             ("interval", ends) if ends.iter().any(|end| end.is_finite() && end.abs() > 1e100) => {
-                return Err(Error::Input(
-                    "an interval's finite ends must lie within ±1e100; write inf for no end".into(),
+                return Err(invalid!(
+                    "an interval's finite ends must lie within ±1e100; write inf for no end"
                 ));
             }
             ("interval", &[lower, upper]) if lower < upper => {
@@ -96,12 +94,13 @@ impl Domain {
             ("counts", []) => Self::Counts,
             _ => {
                 return Err(Error::Input(match name {
-                    "interval" => "an interval needs a lower end and a larger upper one, as in --domain \
-                                   interval:0:100, or `x: interval(0, 100)` in a model file"
-                        .into(),
-                    "circle" => "angles are on --domain torus, even a single one".into(),
-                    _ if Self::DECLARABLE.contains(&name) => format!("the domain `{name}` takes no numbers"),
-                    _ => format!(
+                    "interval" => message!(
+                        "an interval needs a lower end and a larger upper one, as in {}, or `x: interval(0, 100)` in a model file",
+                        Setting::Domain.to("interval:0:100")
+                    ),
+                    "circle" => message!("angles are on {}, even a single one", Setting::Domain.to("torus")),
+                    _ if Self::DECLARABLE.contains(&name) => message!("the domain `{name}` takes no numbers"),
+                    _ => message!(
                         "unknown domain `{name}`{}",
                         alternatives(name, &[Self::DECLARABLE, &["polygon"]].concat(), "domains")
                     ),
@@ -180,8 +179,8 @@ impl Domain {
     }
 }
 
-pub(crate) fn not_periodic(what: &str) -> String {
-    format!(
+pub(crate) fn not_periodic(what: &str) -> Error {
+    invalid!(
         "on the torus the {what} must be the same after a full turn of any angle, but is not. Write it with sin \
          and cos of whole multiples of the angles, which it sees in radians"
     )

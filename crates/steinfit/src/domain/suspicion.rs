@@ -3,7 +3,8 @@
 use std::f64::consts::TAU;
 
 use super::{Coding, Domain};
-use crate::error::{Warning, listed};
+use crate::base::error::{Warning, listed};
+use crate::base::setting::Setting;
 
 /// Fewer rows could look so by chance.
 const FEWEST_ROWS: usize = 8;
@@ -24,19 +25,21 @@ impl Coding {
             "every latitude and longitude lies within ±2π; if they are radians, convert them to degrees"
                 .into()
         } else if !self.lat_lon && !small.is_empty() {
-            format!(
-                "every angle in {} lies within ±2π, but --degrees says that they are not radians",
-                listed(small)
+            message!(
+                "every angle in {} lies within ±2π, but {} says that they are not radians",
+                listed(small),
+                Setting::Degrees
             )
         } else if !large.is_empty() {
-            format!(
+            message!(
                 "{} has angles beyond ±360. If one stands for a missing value, write NA for it",
                 listed(large)
             )
         } else if self.domain == Domain::Simplex {
             let name = &names[intruder(columns)?];
-            format!(
-                "`{name}` is taken as a part, though it looks like a total or a label; choose the parts with --columns"
+            message!(
+                "`{name}` is taken as a part, though it looks like a total or a label; choose the parts with {}",
+                Setting::Columns
             )
         } else {
             return None;

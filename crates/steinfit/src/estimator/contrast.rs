@@ -9,9 +9,9 @@ use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 use steinfit_expr::{Node, Sparse, Unary, Wrt};
 
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::data::{Block, Chunk, GramSlot, Layout, Plan, Reduction, Sums, VectorSlot};
 use crate::model::{Form, Model};
-use crate::rows::{Block, Chunk, GramSlot, Layout, Plan, Reduction, Sums, VectorSlot};
 use crate::solve::{Expansion, Objective};
 
 const ROWS: usize = 1000;

@@ -7,11 +7,11 @@
 use faer::{Mat, MatRef};
 use steinfit_expr::{Array, Graph, Node, Shape, Sparse, Tape, Wrt};
 
+use crate::base::error::{Result, Warning};
+use crate::base::linalg::Factor;
+use crate::data::Block;
 use crate::domain::{Domain, Surface};
-use crate::error::{Error, Result, Warning};
-use crate::linalg::Factor;
 use crate::model::{Form, Model};
-use crate::rows::Block;
 
 #[derive(Clone)]
 pub(crate) struct Diffusion {
@@ -68,7 +68,7 @@ impl Diffusion {
         match array.shape {
             Shape::Scalar => Ok(Self::diagonal(std::iter::repeat_n(array.nodes[0], dimension))),
             shape if *domain == Domain::Simplex => {
-                Err(Error::Input(format!("on the simplex the diffusion must be a scalar, but is {shape}")))
+                Err(invalid!("on the simplex the diffusion must be a scalar, but is {shape}"))
             }
             Shape::Vector(length) if length == dimension => Ok(Self::diagonal(array.nodes.iter().copied())),
             Shape::Matrix(rows, columns) if (rows, columns) == (dimension, dimension) => {
@@ -78,11 +78,11 @@ impl Diffusion {
                 };
                 Ok(Self { columns: (0..dimension).map(column).collect(), surface: None })
             }
-            shape => Err(Error::Input(format!(
+            shape => Err(invalid!(
                 "the diffusion must be a scalar, {} or {}, but is {shape}",
                 Shape::Vector(dimension),
                 Shape::Matrix(dimension, dimension)
-            ))),
+            )),
         }
     }
 
@@ -181,7 +181,7 @@ impl Diffusion {
         let values = tape.bind(params).columns(&sample.columns, sample.len());
         if let Some(place) = values.iter().position(|value| !value.is_finite()) {
             let point = sample.point(place % sample.len());
-            return Err(Error::Input(format!("the diffusion is not a finite number at the row {point:?}")));
+            return Err(invalid!("the diffusion is not a finite number at the row {point:?}"));
         }
         let is_singular = |row: &usize| {
             let (mut matrix, mut entries) = (Mat::zeros(dimension, dimension), values.chunks(sample.len()));

@@ -9,12 +9,13 @@ use serde::{Deserialize, Serialize};
 use steinfit_expr::{Sparse, Tape, Wrt};
 
 use super::{Derivatives, Equations, Estimator, Points, Portable};
+use crate::base::error::Result;
+use crate::base::linalg::add_to;
+use crate::base::setting::Setting;
+use crate::data::{Block, Chunk, GramSlot, Layout, Plan, Reduction, Rows, Sums, SymmetricSlot, VectorSlot};
 use crate::domain::Domain;
-use crate::error::{Error, Result};
-use crate::linalg::add_to;
 use crate::model::{Form, Model, dense};
-use crate::quadrature::{Measure, UNKNOWN_EXTENT};
-use crate::rows::{Block, Chunk, GramSlot, Layout, Plan, Reduction, Rows, Sums, SymmetricSlot, VectorSlot};
+use crate::normalize::{Measure, UNKNOWN_EXTENT};
 use crate::solve::{Expansion, Objective};
 
 /// Rows that show the quadrature where the modes are.
@@ -45,9 +46,9 @@ struct Normalizer {
     value: f64,
     error: f64,
     gradient: Vec<f64>,
-    #[serde(with = "crate::remote::matrix")]
+    #[serde(with = "crate::data::remote::matrix")]
     hessian: Mat<f64>,
-    #[serde(with = "crate::remote::matrix")]
+    #[serde(with = "crate::data::remote::matrix")]
     information: Mat<f64>,
 }
 
@@ -87,9 +88,11 @@ impl<'a> Likelihood<'a> {
             && pilot.layout.covariates > 0
             && model.dimension > MAX_SPINS_PER_ROW
         {
-            return Err(Error::Input(format!(
-                "with covariates, --method mle sums over all states for each row, which it can do for {MAX_SPINS_PER_ROW} spins; use --method pseudo"
-            )));
+            return Err(invalid!(
+                "with covariates, {} sums over all states for each row, which it can do for {MAX_SPINS_PER_ROW} spins; use {}",
+                Setting::Method.to("mle"),
+                Setting::Method.to("pseudo")
+            ));
         }
         let count = form.unknowns.len();
         let gradient = model.graph().gradient(form.log_density, &Wrt::Params(0..count));
@@ -260,9 +263,8 @@ impl Equations for ScoreEquations<'_> {
         if let Some(shared) = self.portable() {
             return shared.psi(block);
         }
-        let own = (self.likelihood.row_normalizers(&self.theta, block)).ok_or_else(|| {
-            Error::Estimation("the fitted density cannot be normalised for every row".into())
-        })?;
+        let own = (self.likelihood.row_normalizers(&self.theta, block))
+            .ok_or_else(|| failure!(Unavailable, "the fitted density cannot be normalised for every row"))?;
         let mut psi = self.likelihood.gradient.bind(&self.theta).psi(block)?;
         for (k, column) in psi.chunks_exact_mut(block.len()).enumerate() {
             for (row, value) in column.iter_mut().enumerate() {

@@ -14,10 +14,9 @@ mod score_matching;
 use serde::{Deserialize, Serialize};
 use steinfit_expr::{BoundTape, Graph, Node, Sparse, Wrt};
 
-use crate::error::{Error, Result};
+use crate::base::error::Result;
+use crate::data::{Block, Lent, Served, Task};
 use crate::options::Rank;
-use crate::remote::{Lent, Served, Task};
-use crate::rows::Block;
 use crate::solve::{Expansion, Objective};
 pub(crate) use contrast::Contrast;
 pub(crate) use diffusion::Diffusion;
@@ -40,7 +39,7 @@ pub(crate) trait Estimator: Objective + Sync {
 
     /// The objective on a sample of the rows, with the information metric.
     fn expand_sample(&self, _sample: &Block, _theta: &[f64]) -> Result<Expansion> {
-        Err(Error::Input("this method cannot work on minibatches".into()))
+        Err(invalid!("this method cannot work on minibatches"))
     }
 
     /// What a search without derivatives minimises, on all rows or on a sample. With `guarded`, an objective

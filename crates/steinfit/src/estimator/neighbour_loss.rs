@@ -12,11 +12,11 @@
 use steinfit_expr::{Binary, Graph, Node, Sparse, Tape, Unary, Wrt};
 
 use super::{Equations, Estimator, Points};
+use crate::base::error::Result;
+use crate::data::{GramSlot, Plan, Rows, Sums, SymmetricSlot, VectorSlot};
 use crate::domain::Domain;
-use crate::error::Result;
 use crate::model::{Form, Model, dense};
 use crate::options::Method;
-use crate::rows::{GramSlot, Plan, Rows, Sums, SymmetricSlot, VectorSlot};
 use crate::solve::{Expansion, Objective};
 
 pub(crate) struct NeighbourLoss<'a> {

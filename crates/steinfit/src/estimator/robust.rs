@@ -6,9 +6,9 @@
 
 use steinfit_expr::{Graph, Node, Tape};
 
-use crate::linalg::dot;
+use crate::base::linalg::dot;
+use crate::data::{Block, MAD_TO_SD, Spread, median};
 use crate::model::Model;
-use crate::rows::{Block, MAD_TO_SD, Spread, median};
 
 /// A typical row lies √d scales out, so these are multiplied by that.
 const CUTOFF: f64 = 2.0;

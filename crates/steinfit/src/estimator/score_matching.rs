@@ -9,9 +9,9 @@
 use steinfit_expr::{BoundTape, Node, Sparse, Tape, Wrt};
 
 use super::{Derivatives, Diffusion, Equations, Estimator, Points};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::data::{Block, GramSlot, Plan, Reduction, Rows, Sums, SymmetricSlot, VectorSlot};
 use crate::model::{Form, Model, dense};
-use crate::rows::{Block, GramSlot, Plan, Reduction, Rows, Sums, SymmetricSlot, VectorSlot};
 use crate::solve::{Expansion, Objective};
 
 pub(crate) struct ScoreMatching<'a> {

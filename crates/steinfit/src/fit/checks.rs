@@ -4,10 +4,10 @@ use steinfit_expr::Tape;
 
 use super::problem::Problem;
 use super::setup::Setup;
-use crate::error::{Error, Result, Warning, listed};
+use crate::base::error::{Error, Result, Warning, listed};
 use crate::model::{Density, Form, Model};
+use crate::normalize::MAX_DIMENSION;
 use crate::options::Method;
-use crate::quadrature::MAX_DIMENSION;
 
 /// A closed form knows nothing of bounds.
 pub(super) fn check_bounds(model: &Model, declared: &[f64]) -> Result<()> {
@@ -18,15 +18,19 @@ pub(super) fn check_bounds(model: &Model, declared: &[f64]) -> Result<()> {
         .find(|(it, value)| !(it.lower < **value && **value < it.upper))
     {
         None => Ok(()),
-        Some((it, value)) if value.is_nan() => Err(Error::Estimation(format!(
+        Some((it, value)) if value.is_nan() => Err(failure!(
+            Unavailable,
             "there is no valid estimate: no value of `{}` gives the shape that fits best. The model may not suit these data",
             it.name
-        ))),
-        Some((it, value)) => Err(Error::Estimation(format!(
+        )),
+        Some((it, value)) => Err(failure!(
+            Unavailable,
             "there is no valid estimate: the best `{}` is {value:.4e}, which is not between {} and {}. The model \
              may not suit these data",
-            it.name, it.lower, it.upper
-        ))),
+            it.name,
+            it.lower,
+            it.upper
+        )),
     }
 }
 
@@ -50,8 +54,8 @@ pub(super) fn check_natural(
         let size = stated.iter().fold(0.0, |size: f64, value| size.max(value.abs()));
         let tolerance = size * (1e-4 + 1e-13 * spread.centre.abs() / spread.scale);
         if natural.iter().zip(stated).any(|(a, b)| (a - b).abs() > tolerance) {
-            return Err(Error::Input(
-                "the model's `natural` block does not give the same density as its `log_density`".into(),
+            return Err(invalid!(
+                "the model's `natural` block does not give the same density as its `log_density`"
             ));
         }
     }
@@ -74,14 +78,16 @@ pub(super) fn check_defined(problem: &Problem, density: &Density) -> Result<()> 
             .zip(point)
             .map(|(name, value)| format!("{name} = {value}")),
     );
-    Err(Error::Estimation(format!(
+    Err(failure!(
+        Unavailable,
         "there is no valid estimate: the fitted log density is not defined at the row with {row}"
-    )))
+    ))
 }
 
 /// Adds the likeliest cause to a failure, if some column is constant or repeats another.
 pub(super) fn blame_columns(error: Error, problem: &Problem) -> Error {
-    let Error::Estimation(message) = &error else { return error };
+    let Error::Estimation(failure) = &error else { return error };
+    let message = &error.to_string();
     let pilot = problem.rows.pilot();
     let names = problem.names.coordinates_and_covariates();
     let columns: Vec<(&String, &[f64])> = names.iter().zip(pilot.columns.iter().copied()).collect();
@@ -96,12 +102,17 @@ pub(super) fn blame_columns(error: Error, problem: &Problem) -> Error {
         .or_else(|| separation(problem, message.contains("converge")));
     let finding = message.split(". ").next().unwrap_or(message);
     let can_integrate = problem.names.coding.domain.freedom(pilot.layout.dimension) <= MAX_DIMENSION;
-    Error::Estimation(match cause {
-        Some(cause) => format!("{finding}. The likely cause is that {cause}"),
-        None if can_integrate && problem.method != Method::Mle => {
-            message.replace("another --method", "--method mle")
+    Error::Estimation(crate::Failure {
+        advice: Vec::new(),
+        cause: failure.cause,
+        finding: match cause {
+            Some(cause) => format!("{finding}. The likely cause is that {cause}"),
+            None if can_integrate && problem.method != Method::Mle => {
+                message.replace("another --method", "--method mle")
+            }
+            None => message.clone(),
         }
-        None => message.clone(),
+        .into(),
     })
 }
 

@@ -4,10 +4,10 @@ use std::fmt;
 
 use super::settings::{KernelSettings, Settings};
 use super::{Estimate, Fit, Record};
-use crate::internals::{Outline, Variables};
+use crate::api::{Outline, Variables};
+use crate::base::show::{aligned, show_p_value, to_precision};
 use crate::model::{ModelText, summary};
 use crate::options::{Method, Rank};
-use crate::show::{aligned, show_p_value, to_precision};
 
 impl fmt::Display for Fit {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {

@@ -3,7 +3,7 @@
 use steinfit_expr::{Node, Sparse};
 
 use super::Estimate;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::inference::{Uncertainty, p_value, wald_interval};
 use crate::model::{Form, Model};
 use crate::solve::Unknown;

@@ -40,7 +40,7 @@ pub(super) fn start_at_the_data(problem: &Problem, model: &mut Model, options: &
         guesses.extend(scale.map(|(it, power)| (it, spread.scale.powi(power))));
     }
     let parameters = &mut model.definition.parameters;
-    guesses.retain(|(index, _)| options.init.iter().all(|(name, _)| *name != parameters[*index].name));
+    guesses.retain(|(index, _)| options.spec.init.iter().all(|(name, _)| *name != parameters[*index].name));
     guesses.iter().for_each(|(index, start)| parameters[*index].start = *start);
     !guesses.is_empty()
 }

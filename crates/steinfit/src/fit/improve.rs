@@ -2,9 +2,9 @@
 
 use super::checks::check_bounds;
 use super::solution::{Found, Solution};
-use crate::error::{Error, Result, Warning};
+use crate::base::error::{Error, Result, Warning};
+use crate::base::linalg::Factor;
 use crate::estimator::Estimator;
-use crate::linalg::Factor;
 use crate::model::Model;
 use crate::options::Method;
 use crate::solve::Minimum;
@@ -23,8 +23,9 @@ pub(super) fn improve<'a>(mut matched: Solution<'a>, model: &mut Model) -> Resul
             Ok(Solution { estimator, minimum: matched.minimum.followed_by(minimum), declared, ..matched })
         }
         Err(Error::Estimation(reason)) => {
-            let message = format!(
-                "this is the score-matching fit, which the efficient method could not beat: {reason}"
+            let message = message!(
+                "this is the score-matching fit, which the efficient method could not beat: {}",
+                reason.finding
             );
             matched.warnings.push(Warning::new("fallback", message));
             Ok(matched)
@@ -35,7 +36,7 @@ pub(super) fn improve<'a>(mut matched: Solution<'a>, model: &mut Model) -> Resul
 
 fn step<'a>(matched: &Solution<'a>, model: &mut Model) -> Result<Found<'a>> {
     let Solution { setup, treatment, minimum, declared, .. } = matched;
-    let refuse = |reason: &str| Err(Error::Estimation(reason.into()));
+    let refuse = |reason: &str| Err(failure!(Unavailable, "{reason}"));
     if treatment.no_interval.is_some() {
         return refuse("the model is too rough");
     }

@@ -6,14 +6,13 @@ use super::Fit;
 use super::estimates::Quantities;
 use super::problem::Problem;
 use super::reopened::Reopened;
-use crate::error::{Error, Result};
+use crate::base::error::Result;
+use crate::base::linalg::add_product;
+use crate::base::progress::Monitor;
+use crate::base::setting::Setting;
+use crate::data::{Block, RowValues, Sink, Table, collect, map_rows};
 use crate::estimator::Points;
 use crate::inference::sensitivity;
-use crate::linalg::add_product;
-use crate::per_row::{RowValues, Sink, collect, map_rows};
-use crate::progress::Monitor;
-use crate::rows::Block;
-use crate::table::Table;
 
 impl Fit {
     /// Each row's influence on each free parameter and derived quantity. Leaving a row out changes an
@@ -28,13 +27,14 @@ impl Fit {
         let mut model = self.model()?;
         let (problem, _) = Problem::reopen(&self.0, &mut model, data, &Monitor::default())?;
         if model.free.is_empty() {
-            return Err(Error::Input("this fit has no free parameter for a row to influence".into()));
+            return Err(invalid!("this fit has no free parameter for a row to influence"));
         }
         if !self.0.was_fitted_to(&problem) {
-            return Err(Error::Input(format!(
-                "these are not the {} rows that were fitted. Give the fit's own data, and new points with --at",
-                self.0.rows
-            )));
+            return Err(invalid!(
+                "these are not the {} rows that were fitted. Give the fit's own data, and new points with {}",
+                self.0.rows,
+                Setting::At
+            ));
         }
         let reopened = Reopened::new(&problem, &mut model)?;
         let (hessian, Reopened { setup, theta, estimator, .. }) = (reopened.hessian()?, reopened);

@@ -2,14 +2,14 @@
 
 use super::problem::Problem;
 use super::slips::likely_slips;
+use crate::base::error::{Result, Warning};
+use crate::base::linalg::{Factor, dot};
+use crate::base::show::to_precision;
 use crate::domain::Domain;
-use crate::error::{Result, Warning};
 use crate::estimator::{Derivatives, Likelihood};
-use crate::inference::{Cloud, Gap, find_infinite_mass, separated_groups};
-use crate::linalg::{Factor, dot};
+use crate::inference::{Cloud, Gap, separated_groups};
 use crate::model::{Density, Model};
-use crate::quadrature::{Measure, Nodes, UNKNOWN_EXTENT};
-use crate::show::to_precision;
+use crate::normalize::{Measure, Nodes, UNKNOWN_EXTENT, find_infinite_mass};
 use crate::solve::Objective;
 
 /// Rows at whose covariates the fit is checked for being a density.
@@ -38,8 +38,11 @@ pub(super) fn check_mass(
         (false, _) => problem.inner_points(COVARIATE_ROWS),
     };
     if let Some(fault) = find_infinite_mass(density, names, &origins, &problem.scales()) {
-        let message =
-            format!("the fit is {fault}. Its estimates may mean nothing{}", likely_slips(problem, density));
+        let message = message!(
+            "the fit is {}. Its estimates may mean nothing{}",
+            fault,
+            likely_slips(problem, density)
+        );
         return Ok(Some(Warning::new("not-normalizable", message)));
     }
     if model.free.is_empty() || !names.covariates.is_empty() || (domain.is_discrete() && model.dimension > 1)

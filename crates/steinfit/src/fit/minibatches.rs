@@ -7,9 +7,10 @@ use rand_chacha::ChaCha8Rng;
 use super::problem::Problem;
 use super::setup::Setup;
 use super::solution::{Found, Solver};
-use crate::error::{Error, Result, Warning};
+use crate::base::error::{Result, Warning};
+use crate::base::linalg::Factor;
+use crate::base::setting::Setting;
 use crate::estimator::Estimator;
-use crate::linalg::Factor;
 use crate::solve::{Minimum, Schedule};
 
 impl<'a> Solver<'_, 'a> {
@@ -20,8 +21,9 @@ impl<'a> Solver<'_, 'a> {
         start: &[f64],
     ) -> Result<Found<'a>> {
         if self.treatment.descent.is_search() {
-            return Err(Error::Input(
-                "this model is too rough for a gradient to lead anywhere; use --optimizer auto".into(),
+            return Err(invalid!(
+                "this model is too rough for a gradient to lead anywhere; use {}",
+                Setting::Optimizer.to("auto")
             ));
         }
         let Setup { problem: Problem { rows, settings, .. }, form, .. } = self.setup;
@@ -38,7 +40,7 @@ impl<'a> Solver<'_, 'a> {
 
         let end = estimator.expand(&theta)?;
         if !end.is_finite() {
-            return Err(Error::Estimation("the fit diverged; try a smaller --step".into()));
+            return Err(failure!(NotConverged, "the fit diverged; try a smaller {}", Setting::Step));
         }
         let hessian = Factor::new(&end.hessian);
         let remaining = hessian.as_ref().map(|hessian| hessian.solve(&end.gradient));

@@ -23,42 +23,24 @@ mod start;
 mod treatment;
 mod trend;
 mod validity;
+mod without_data;
 
 use serde::{Deserialize, Serialize};
 use steinfit_expr::Constants;
 
-use crate::error::{Result, Warning};
+use crate::base::error::{Result, Warning};
+use crate::data::{ColumnNames, RowValues, Table};
+use crate::inference::Estimate;
+use crate::mcmc::{Draws, Law};
 use crate::model::ModelText;
 use crate::options::Method;
-use crate::per_row::RowValues;
-use crate::rows::ColumnNames;
-use crate::sample::{Draws, Law};
-use crate::table::Table;
 pub(crate) use goodness::serve;
 pub use goodness::{Discrepancy, Test, TestOptions, discrepancy};
 pub(crate) use problem::Problem;
 pub use run::fit;
 use settings::Settings;
 pub(crate) use setup::Setup;
-
-/// One parameter or derived quantity.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Estimate {
-    /// Its name, with indices if it is part of an array: `K[1,2]`.
-    pub name: String,
-    /// Its value. A derived quantity that is not defined at the estimate is NaN.
-    #[serde(deserialize_with = "crate::saved::nan_for_null")]
-    pub estimate: f64,
-    /// Its standard error, where there is one.
-    pub std_error: Option<f64>,
-    /// Its confidence interval, where there is one. An end beyond the range of numbers is left out with it.
-    pub ci: Option<[f64; 2]>,
-    /// The two-sided p-value for its being 0, unless its bounds rule 0 out.
-    pub p_value: Option<f64>,
-    /// Whether it was held, not estimated.
-    pub fixed: bool,
-}
+pub use without_data::sample;
 
 /// A fitted model. It prints as a table, and holds all that is needed to use it again.
 #[derive(Clone, Debug)]
@@ -70,11 +52,11 @@ struct Record {
     format: u32,
     kind: String,
     method: Method,
-    #[serde(serialize_with = "crate::saved::whole_if_possible")]
+    #[serde(serialize_with = "crate::base::saved::whole_if_possible")]
     n: f64,
     rows: usize,
     fingerprint: String,
-    #[serde(deserialize_with = "crate::saved::nan_for_null")]
+    #[serde(deserialize_with = "crate::base::saved::nan_for_null")]
     objective: f64,
     iterations: usize,
     level: f64,

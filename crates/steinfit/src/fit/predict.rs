@@ -4,10 +4,8 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use super::Fit;
-use crate::error::Result;
-use crate::per_row::{RowValues, Sink, collect, map_rows, titles};
-use crate::rows::Block;
-use crate::table::Table;
+use crate::base::error::Result;
+use crate::data::{Block, RowValues, Sink, Table, collect, map_rows, titles};
 
 impl Fit {
     /// Each row's `log_density`, and its `score`: for several columns, `score_NAME` for each.

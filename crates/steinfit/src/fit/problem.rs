@@ -7,12 +7,11 @@ use steinfit_expr::{Constants, Node};
 use super::Record;
 use super::settings::{Settings, ties_warning};
 use super::trend::Residuals;
-use crate::error::{Result, Warning};
+use crate::base::error::{Result, Warning};
+use crate::base::progress::Monitor;
+use crate::data::{ColumnNames, Rows, Spread, Summarizer, Table, load};
 use crate::model::{Model, ModelText};
 use crate::options::{Method, Options};
-use crate::progress::Monitor;
-use crate::rows::{ColumnNames, Rows, Spread, Summarizer, load};
-use crate::table::Table;
 
 pub(crate) struct Problem {
     pub text: ModelText,
@@ -28,14 +27,14 @@ pub(crate) struct Problem {
 
 impl Problem {
     pub fn new(table: &Table, options: &Options) -> Result<(Self, Model, Vec<Warning>)> {
-        let text = ModelText::find(&options.model)?;
-        let (names, mut warnings) = text.choose_columns(table, options)?;
+        let text = ModelText::find(&options.spec.model)?;
+        let (names, mut warnings) = text.choose_columns(table, &options.spec)?;
         let program = text.program(&names)?;
         let own_method = program.method(Method::NAMES)?.map(str::parse).transpose()?;
         let method = options.method.or(own_method).unwrap_or(Method::default_on(&names.coding.domain));
         options.check(method, &names.coding.domain)?;
 
-        let (rows, load_warnings) = load(table, &names, options.seed, &options.monitor)?;
+        let (rows, load_warnings) = load(table, &names, options.seed, &options.observer.watch())?;
         warnings.extend(load_warnings);
         let spreads = Spread::of_inputs(&rows.pilot());
         if names.coding.degrees && !names.coding.lat_lon && matches!(&text, ModelText::Formula { .. }) {
@@ -47,7 +46,7 @@ impl Problem {
 
         let (summarizer, diffusion) = (Summarizer::new(&rows), settings.diffusion_formula()?);
         let model = Model::new(&program, &names, diffusion.as_ref(), &Constants::new(), Some(&summarizer))?;
-        let mut model = model.with_values(&options.init, &options.fix)?;
+        let mut model = model.with_values(&options.spec.init, &options.spec.fix)?;
         if summarizer.met_ties() && warnings.iter().all(|warning| warning.code != "ties") {
             warnings.push(ties_warning("the argument of `mad`"));
         }

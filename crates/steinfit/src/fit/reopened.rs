@@ -5,9 +5,9 @@ use super::problem::Problem;
 use super::rough::Gauge;
 use super::setup::Setup;
 use super::treatment::Descent;
-use crate::error::{Error, Result};
+use crate::base::error::Result;
+use crate::base::linalg::Factor;
 use crate::estimator::{Derivatives, Estimator};
-use crate::linalg::Factor;
 use crate::model::Model;
 use crate::options::{Method, Rank};
 
@@ -41,8 +41,7 @@ impl<'a> Reopened<'a> {
 
     /// H, in the influence −H⁻¹ψ.
     pub fn hessian(&self) -> Result<Factor> {
-        let refusal =
-            |reason: &str| Error::Estimation(format!("this fit has no influence function: {reason}"));
+        let refusal = |reason: &str| failure!(Unavailable, "this fit has no influence function: {reason}");
         if !self.is_differentiable {
             return Err(refusal("its model is too rough for this estimator; use --method ksd"));
         }

@@ -4,10 +4,11 @@ use faer::Mat;
 use steinfit_expr::{Tape, Wrt};
 
 use super::treatment::{Descent, Treatment};
-use crate::error::{Error, Result};
-use crate::linalg::{Factor, dot};
+use crate::base::error::Result;
+use crate::base::linalg::{Factor, dot};
+use crate::base::setting::Setting;
+use crate::data::{Block, Spread};
 use crate::model::{Form, Model, dense};
-use crate::rows::{Block, Spread};
 use crate::solve::{Unknown, not_identifiable};
 
 /// Measures steps in θ by the Fisher information, which exists where the objective's metric does not.
@@ -56,7 +57,7 @@ impl<'a> Gauge<'a> {
             Mat::from_fn(theta.len(), theta.len(), |i, j| dot(&columns[i], &columns[j]) / kept.len() as f64);
         Factor::new(&information).map(|factor| factor.inverse_root()).ok_or_else(|| {
             not_identifiable(&information, self.unknowns).unwrap_or_else(|| {
-                Error::Estimation("the search cannot start; give other values with --init".into())
+                failure!(Unavailable, "the search cannot start; give other values with {}", Setting::Init)
             })
         })
     }

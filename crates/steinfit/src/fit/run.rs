@@ -10,16 +10,15 @@ use super::slips::with_formula_slips;
 use super::solution::Solution;
 use super::start::{centre_kernel, solve};
 use super::{Fit, Record};
-use crate::error::{Error, Result, Warning};
+use crate::base::error::{Error, Result, Warning};
+use crate::base::linalg::Factor;
+use crate::base::saved::FORMAT;
+use crate::data::{RowValues, Table};
 use crate::estimator::{MAX_UNKNOWNS_WITH_ERRORS, Points};
 use crate::inference::{Scatter, Uncertainty, bootstrap};
-use crate::linalg::Factor;
 use crate::model::{Density, LONGITUDE, Model};
 use crate::options::{Method, Options};
-use crate::per_row::RowValues;
-use crate::saved::FORMAT;
 use crate::solve::Simplex;
-use crate::table::Table;
 
 /// With this many rows, the intervals of `ksd` cover about as often as those of `sm` do with 20.
 const FEW_FOR_PAIRS: f64 = 50.0;

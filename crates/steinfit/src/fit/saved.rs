@@ -6,10 +6,10 @@ use steinfit_expr::{Graph, Parameter};
 
 use super::settings::KernelSettings;
 use super::{Fit, Record};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::saved::{self, is_positive};
 use crate::model::Model;
 use crate::options::{MAX_SWEEPS, Method};
-use crate::saved::{self, is_positive};
 
 const KIND: &str = "fit";
 
@@ -54,7 +54,7 @@ impl Fit {
 impl Record {
     fn check_fields(&self) -> Result<()> {
         let Self { names, settings, method, .. } = self;
-        saved::check_columns(KIND, names)?;
+        crate::data::check_columns(KIND, names)?;
         let (layout, domain) = (names.layout(), &names.coding.domain);
         let are_spreads = |spreads: &Vec<[f64; 2]>, count| {
             spreads.len() == count && spreads.iter().all(|[_, scale]| is_positive(scale))

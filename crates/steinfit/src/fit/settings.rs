@@ -4,13 +4,14 @@ use faer::Mat;
 use serde::{Deserialize, Serialize};
 use steinfit_expr::{Formula, Graph, Node, Shape, Tape};
 
+use crate::base::error::{Result, Warning, listed};
+use crate::base::linalg::Factor;
+use crate::base::setting::Setting;
+use crate::data::{Block, ColumnNames, Rows, Spread};
 use crate::domain::Domain;
-use crate::error::{Error, Result, Warning, listed};
 use crate::estimator::{ChainSettings, spatial_extent};
 use crate::kernel::median_distance;
-use crate::linalg::Factor;
 use crate::options::{Kernel, Method, Optimizer, Options, Rank};
-use crate::rows::{Block, ColumnNames, Rows, Spread};
 use crate::solve::Schedule;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -124,7 +125,7 @@ impl Settings {
     }
 
     pub fn diffusion_formula(&self) -> Result<Option<Formula>> {
-        Ok(self.diffusion.as_deref().map(|text| Formula::parse(text, "--diffusion")).transpose()?)
+        Ok(self.diffusion.as_deref().map(|text| Formula::parse(text, "diffusion")).transpose()?)
     }
 }
 
@@ -141,9 +142,9 @@ impl KernelSettings {
         let (mut families, mut bandwidths) = (options.kernel.clone(), options.bandwidth.clone());
         for (flag, length) in [("--kernel", families.len()), ("--bandwidth", bandwidths.len())] {
             if length > 1 && length != dimension {
-                return Err(Error::Input(format!(
+                return Err(invalid!(
                     "{flag} lists {length} values; give one, or one for each of the {dimension} modelled columns"
-                )));
+                ));
             }
         }
         let count = families.len().max(bandwidths.len()).max(1);
@@ -203,17 +204,17 @@ impl KernelSettings {
         let is_symmetric = (&matrix - matrix.transpose()).norm_max() <= 1e-9 * matrix.norm_max();
         match Factor::new(&matrix).filter(|_| is_symmetric) {
             Some(factor) => Ok(Some(factor.root())),
-            None => Err(Error::Input(
-                "--kernel-matrix must be symmetric and positive definite, or the discrepancy cannot tell \
-                 distributions apart"
-                    .into(),
+            None => Err(invalid!(
+                "{} must be symmetric and positive definite, or the discrepancy cannot tell \
+                 distributions apart",
+                Setting::KernelMatrix
             )),
         }
     }
 }
 
 fn kernel_matrix(text: &str, dimension: usize) -> Result<Vec<Vec<f64>>> {
-    let (shape, values) = Formula::parse(text, "--kernel-matrix")?.constant()?;
+    let (shape, values) = Formula::parse(text, "kernel-matrix")?.constant()?;
     let diagonal = |entry: &dyn Fn(usize) -> f64| {
         (0..dimension)
             .map(|i| (0..dimension).map(|j| if i == j { entry(i) } else { 0.0 }).collect())
@@ -224,7 +225,7 @@ fn kernel_matrix(text: &str, dimension: usize) -> Result<Vec<Vec<f64>>> {
         Shape::Scalar => Ok(diagonal(&|_| values[0])),
         Shape::Vector(length) if length == dimension => Ok(diagonal(&|i| values[i])),
         _ if shape == square => Ok(values.chunks(dimension).map(<[f64]>::to_vec).collect()),
-        _ => Err(Error::Input(format!("--kernel-matrix must be {square} or its diagonal, but is {shape}"))),
+        _ => Err(invalid!("{} must be {square} or its diagonal, but is {shape}", Setting::KernelMatrix)),
     }
 }
 

@@ -11,8 +11,8 @@ use super::settings::KernelSettings;
 use super::start::Start;
 use super::treatment::Treatment;
 use super::trend::Residuals;
+use crate::base::error::Result;
 use crate::domain::Domain;
-use crate::error::{Error, Result};
 use crate::estimator::{
     ContrastiveDivergence, Derivatives, Diffusion, Efficient, Estimator, KernelDiscrepancy, KernelSpace,
     Likelihood, NeighbourLoss, ResidualScales, ScoreMatching, robust_weight,
@@ -123,10 +123,9 @@ impl<'a> Setup<'a> {
         let mixture = graph.dot(&factors, entries);
         let own_flaws = probe.flaws(graph, mixture)?;
         if own_flaws.iter().any(|flaw| flaw.order == 0) {
-            return Err(Error::Input(
+            return Err(invalid!(
                 "the diffusion jumps or has a pole, which would bias the estimate. It may have kinks, but must be \
                  continuous"
-                    .into(),
             ));
         }
         // The objective holds the diffusion's slope, as it does the score.

@@ -3,11 +3,11 @@
 use std::f64::consts::TAU;
 
 use super::problem::Problem;
+use crate::base::error::Error;
+use crate::data::Table;
 use crate::domain::{Domain, Surface};
-use crate::error::Error;
 use crate::model::{Density, ModelText};
 use crate::options::{ModelChoice, Options};
-use crate::table::Table;
 
 /// A doubt about a formula that may be the density itself.
 fn unlogged(formula: &str) -> Option<&'static str> {
@@ -16,16 +16,14 @@ fn unlogged(formula: &str) -> Option<&'static str> {
 
 /// A failure has no warnings, so a doubt about the formula's text joins its message.
 pub(super) fn with_formula_slips(mut error: Error, table: &Table, options: &Options) -> Error {
-    let (ModelChoice::Formula(formula), Error::Input(message) | Error::Estimation(message)) =
-        (&options.model, &mut error)
-    else {
+    let ModelChoice::Formula(formula) = &options.spec.model else {
         return error;
     };
     if let Ok((_, warnings)) =
-        (ModelText::Formula { formula: formula.clone() }).choose_columns(table, options)
+        (ModelText::Formula { formula: formula.clone() }).choose_columns(table, &options.spec)
     {
         let misspelt = warnings.iter().filter(|it| it.code == "name").map(|it| it.message.as_str());
-        misspelt.chain(unlogged(formula)).for_each(|doubt| *message += &format!("\nnote: {doubt}"));
+        error = misspelt.chain(unlogged(formula)).fold(error, |it, doubt| it.noting(&doubt.into()));
     }
     error
 }

@@ -7,10 +7,11 @@ use super::setup::Setup;
 use super::start::Start;
 use super::treatment::{Descent, Treatment};
 use super::validity::check_validity;
-use crate::error::{Error, Result, Warning};
+use crate::base::error::{Error, Result, Warning};
+use crate::base::linalg::Factor;
+use crate::base::setting::Setting;
 use crate::estimator::{Estimator, MAX_UNKNOWNS_WITH_ERRORS, Points};
 use crate::inference::rough_errors;
-use crate::linalg::Factor;
 use crate::model::Model;
 use crate::options::{Method, Rank};
 use crate::solve::{Minimum, Schedule, Simplex, approach, minimize};
@@ -48,10 +49,14 @@ pub(super) fn solve_from<'a>(
     if let Some((it, value)) =
         form.unknowns.iter().zip(&theta).find(|(it, value)| !form.is_natural && !it.admits(**value))
     {
-        return Err(Error::Estimation(format!(
-            "`{}` would start at {value}, which is not between {} and {}; give another value with --init",
-            it.name, it.lower, it.upper
-        )));
+        return Err(failure!(
+            Unavailable,
+            "`{}` would start at {value}, which is not between {} and {}; give another value with {}",
+            it.name,
+            it.lower,
+            it.upper,
+            Setting::Init
+        ));
     }
     let setup = Setup::new(problem, method, model, form)?;
     let held = setup.held_for(from);
@@ -87,7 +92,12 @@ impl<'a> Solver<'_, 'a> {
     fn until_treatment_holds(&mut self, start: &[f64]) -> Result<Found<'a>> {
         let mut found = self.at_some_rank(start).map_err(|error| match error {
             Error::Estimation(message) if self.setup.method == Method::Sm && self.model.may_be_rough() => {
-                Error::Estimation(format!("{message}. If the density has a kink, use --method ksd"))
+                failure!(
+                    Unavailable,
+                    "{}. If the density has a kink, use {}",
+                    Error::from(message).message(),
+                    Setting::Method.to("ksd")
+                )
             }
             other => other,
         })?;
@@ -115,10 +125,11 @@ impl<'a> Solver<'_, 'a> {
         if let Some(Rank::Landmarks(rank)) = asked
             && rank * self.model.domain.freedom(self.model.dimension) < start.len()
         {
-            return Err(Error::Input(format!(
-                "--rank {rank} is too small to identify {} parameters",
+            return Err(invalid!(
+                "{} {rank} is too small to identify {} parameters",
+                Setting::Rank,
                 start.len()
-            )));
+            ));
         }
         if self.setup.method == Method::Cd {
             return self.by_simulation(start);
@@ -185,9 +196,7 @@ impl<'a> Solver<'_, 'a> {
         let is_smooth = self.treatment.descent == Descent::Newton;
         let mut estimator = self.setup.estimator(self.model, &self.treatment.derivatives(), rank)?;
         if self.setup.form.is_natural && !estimator.is_quadratic() {
-            return Err(Error::Input(
-                "the model's `natural` block must be linear in its own parameters".into(),
-            ));
+            return Err(invalid!("the model's `natural` block must be linear in its own parameters"));
         }
         estimator.hold(self.held.clone());
         if let Some(schedule) = self.schedule.filter(|_| !start.is_empty()) {
@@ -232,10 +241,11 @@ impl<'a> Solver<'_, 'a> {
             held_theta.iter_mut().zip(&minimum.theta).for_each(|(held, new)| *held += share * (new - *held));
             last_moved = minimum.moved;
         }
-        Err(Error::Estimation(
+        Err(failure!(
+            NotConverged,
             "the fit did not converge: the estimate and the diffusion that is held at it keep moving each other. \
-             Start nearer with --init, or use a diffusion without parameters"
-                .into(),
+             Start nearer with {}, or use a diffusion without parameters",
+            Setting::Init
         ))
     }
 

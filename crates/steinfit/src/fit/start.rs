@@ -6,13 +6,14 @@ use super::setup::Setup;
 use super::slips::likely_slips;
 use super::solution::{Solution, solve_from};
 use super::trend::Residuals;
+use crate::base::error::{Error, Result};
+use crate::base::setting::Setting;
+use crate::data::Spread;
 use crate::domain::Domain;
-use crate::error::{Error, Result};
 use crate::estimator::{Contrast, Derivatives};
 use crate::kernel::median_distance;
 use crate::model::{Density, Model};
 use crate::options::{Method, Options, Rank};
-use crate::rows::Spread;
 use crate::solve::{Unknown, minimize};
 
 /// Values of every declared parameter.
@@ -82,11 +83,14 @@ fn solve_discrepancy<'a>(problem: &'a Problem, model: &mut Model) -> Result<Solu
     let attempt = |model: &mut Model, start: Start| {
         let solution = solve_from(problem, Method::Ksd, model, start)?;
         if solution.treatment.has_pole && !solution.began_with_pole {
-            return Err(Error::Estimation(
+            return Err(failure!(
+                NotConverged,
                 "the fit did not converge: the search left the smooth part of the model for one where the score has \
-                 a pole, beside which the objective is too irregular to trust. Hold the shape with --fix, start it \
-                 there with --init, or use --method mle"
-                    .into(),
+                 a pole, beside which the objective is too irregular to trust. Hold the shape with {}, start it \
+                 there with {}, or use {}",
+                Setting::Fix,
+                Setting::Init,
+                Setting::Method.to("mle")
             ));
         }
         Ok(solution)
@@ -179,9 +183,11 @@ fn likelihood_start(problem: &Problem, model: &mut Model) -> Result<Vec<f64>> {
     if let Some((_, start)) = best {
         return Ok(start);
     }
-    Err(Error::Estimation(format!(
+    Err(failure!(
+        NotFinite,
         "the likelihood does not exist at the starting values or at the default method's fit: the density's \
-         integral is infinite there, or it is zero on some row. Give other values with --init{}",
+         integral is infinite there, or it is zero on some row. Give other values with {}{}",
+        Setting::Init,
         likely_slips(problem, &Density::new(model, &stated)?)
-    )))
+    ))
 }

@@ -4,7 +4,7 @@
 //! that moves with θ, its gradient needs one order more and its Hessian two. A flaw that stays put does no harm
 //! as long as integration by parts holds across it.
 
-use crate::error::{Error, Result};
+use crate::base::error::Result;
 use crate::estimator::Derivatives;
 use crate::model::Flaw;
 use crate::options::Method;
@@ -52,7 +52,7 @@ impl Treatment {
                 Method::Ksd => for_kernel_discrepancy(flaw),
                 _ => for_likelihood(flaw),
             }
-            .map_err(|message| Error::Estimation(message.into()))?;
+            .map_err(|message| failure!(NotSmooth, "{message}"))?;
             treatment.descent = treatment.descent.max(descent);
             treatment.has_pole |= flaw.order <= 1 && flaw.unbounded && flaw.moves;
             treatment.no_interval = treatment.no_interval.or(no_interval);

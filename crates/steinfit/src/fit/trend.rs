@@ -7,9 +7,9 @@
 use faer::Mat;
 use steinfit_expr::{Node, Tape};
 
-use crate::linalg::{Factor, add_gram, dot, from_lower};
+use crate::base::linalg::{Factor, add_gram, dot, from_lower};
+use crate::data::{Block, Spread};
 use crate::model::Model;
-use crate::rows::{Block, Spread};
 
 const ROUNDS: usize = 30;
 const ROWS_PER_TERM: usize = 5;

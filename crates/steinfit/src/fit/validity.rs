@@ -6,12 +6,12 @@ use steinfit_expr::{Graph, Node, Tape};
 
 use super::problem::Problem;
 use super::setup::Setup;
+use crate::base::error::{Result, Warning};
+use crate::base::linalg::dot;
+use crate::data::at_points;
 use crate::domain::{Approach, Domain, not_periodic};
-use crate::error::{Error, Result, Warning};
-use crate::linalg::dot;
 use crate::model::Model;
 use crate::options::Method;
-use crate::rows::at_points;
 
 struct Checker<'a> {
     setup: &'a Setup<'a>,
@@ -88,7 +88,7 @@ impl Checker<'_> {
             [("log density", &[self.setup.form.log_density][..]), ("diffusion", &self.setup.chosen)]
         {
             if self.differs(nodes, [&before, &after], 1e-8) {
-                return Err(Error::Input(not_periodic(what)));
+                return Err(not_periodic(what));
             }
         }
         Ok(())
@@ -114,10 +114,11 @@ impl Checker<'_> {
             ),
         };
         if self.differs(nodes, [near, &further], 1e-3) {
-            return Err(Error::Estimation(format!(
+            return Err(failure!(
+                NotADensity,
                 "some rows lie exactly on the boundary of {}, where {fault}, or leave those rows out",
                 names.coding.domain
-            )));
+            ));
         }
         Ok(())
     }

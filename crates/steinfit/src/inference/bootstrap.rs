@@ -11,8 +11,8 @@ use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
 use super::Scatter;
-use crate::error::Result;
-use crate::rows::{Block, Chunk, Rows};
+use crate::base::error::Result;
+use crate::data::{Block, Chunk, Rows};
 
 /// These fix a standard error to within 4%.
 const RESAMPLES: usize = 320;

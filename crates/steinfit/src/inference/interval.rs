@@ -1,6 +1,27 @@
 //! Wald intervals and tests.
 
+use serde::{Deserialize, Serialize};
+
 use crate::solve::Unknown;
+
+/// One parameter or derived quantity.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Estimate {
+    /// Its name, with indices if it is part of an array: `K[1,2]`.
+    pub name: String,
+    /// Its value. A derived quantity that is not defined at the estimate is NaN.
+    #[serde(deserialize_with = "crate::base::saved::nan_for_null")]
+    pub estimate: f64,
+    /// Its standard error, where there is one.
+    pub std_error: Option<f64>,
+    /// Its confidence interval, where there is one. An end beyond the range of numbers is left out with it.
+    pub ci: Option<[f64; 2]>,
+    /// The two-sided p-value for its being 0, unless its bounds rule 0 out.
+    pub p_value: Option<f64>,
+    /// Whether it was held, not estimated.
+    pub fixed: bool,
+}
 
 /// Built on the unconstrained scale, so that it stays within the bounds.
 pub(crate) fn wald_interval(bounds: &Unknown, estimate: f64, std_error: f64, level: f64) -> [f64; 2] {

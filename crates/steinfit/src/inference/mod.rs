@@ -3,13 +3,12 @@
 mod bootstrap;
 mod interval;
 mod multipliers;
-mod normalizable;
 mod placement;
 mod sandwich;
 
 pub(crate) use bootstrap::bootstrap;
+pub use interval::Estimate;
 pub(crate) use interval::{p_value, wald_interval};
 pub(crate) use multipliers::{Estimation, Multipliers, independent_sample, squared_lengths};
-pub(crate) use normalizable::find_infinite_mass;
 pub(crate) use placement::{Cloud, Gap, separated_groups};
 pub(crate) use sandwich::{Scatter, Uncertainty, rough_errors, sensitivity, serve};

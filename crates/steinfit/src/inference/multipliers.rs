@@ -10,10 +10,11 @@ use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 use steinfit_expr::Tape;
 
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::linalg::{add_product, add_scaled, dot};
+use crate::base::random::mix;
+use crate::data::{Block, Chunk, Reduction, Rows};
 use crate::estimator::{Moments, own_weight, with_outermost};
-use crate::linalg::{add_product, add_scaled, dot};
-use crate::rows::{Block, Chunk, Reduction, Rows, mix};
 
 const PIECE_ROWS: usize = 512;
 /// Past so many, rows share their multipliers. That leaves the covariance as it is, and saves most of the time.

@@ -11,11 +11,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use steinfit_expr::Sparse;
 
-use crate::error::{Error, Result, Warning};
+use crate::base::error::{Result, Warning};
+use crate::base::linalg::{Factor, add_gram, add_to, dot, from_lower};
+use crate::base::setting::Setting;
+use crate::data::{Block, Encoded, Reduction, Rows, Served, Task};
 use crate::estimator::{Equations, Portable};
-use crate::linalg::{Factor, add_gram, add_to, dot, from_lower};
-use crate::remote::{Encoded, Served, Task};
-use crate::rows::{Block, Reduction, Rows};
 
 /// The covariance matrix is left out above this many free parameters.
 const MAX_COVARIANCE: usize = 500;
@@ -44,9 +44,10 @@ impl Scatter {
         let clustered = rows.layout().clustered;
         let (gram, units) = if clustered {
             let sums = rows.fold(&ClusterSums { equations, count })?.ok_or_else(|| {
-                Error::Input(format!(
-                    "clusters times parameters pass the limit of {MAX_CLUSTER_SUMS}; use --se none"
-                ))
+                invalid!(
+                    "clusters times parameters pass the limit of {MAX_CLUSTER_SUMS}; use {}",
+                    Setting::Se.to("none")
+                )
             })?;
             let mut gram = vec![0.0; count * count];
             for group in sums.values().collect::<Vec<_>>().chunks(256) {

@@ -1,6 +1,6 @@
 //! The default bandwidth.
 
-use crate::rows::median;
+use crate::data::median;
 
 /// Their two million distances fix the median to about one per cent.
 const SAMPLE_ROWS: usize = 2000;

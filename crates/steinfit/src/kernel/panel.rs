@@ -6,7 +6,7 @@ use faer::{Mat, MatRef};
 use serde::{Deserialize, Serialize};
 use steinfit_expr::BoundTape;
 
-use crate::rows::Block;
+use crate::data::Block;
 
 /// The rows in a panel. A matrix of pairs then takes 32 kB, which stays in cache.
 pub(crate) const TILE: usize = 64;
@@ -16,7 +16,7 @@ pub(crate) type Lanes = [f64; TILE];
 /// Up to [`TILE`] rows, padded with zeros of no weight.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Panel {
-    #[serde(with = "crate::remote::matrix")]
+    #[serde(with = "crate::data::remote::matrix")]
     values: Mat<f64>,
     #[serde(with = "serde_arrays")]
     pub weights: Lanes,

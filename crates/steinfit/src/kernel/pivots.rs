@@ -8,7 +8,7 @@ use rand::distr::{Distribution, weighted::WeightedIndex};
 use serde::{Deserialize, Serialize};
 
 use super::{Panel, RadialKernel, TILE, Tile};
-use crate::linalg::add_product;
+use crate::base::linalg::add_product;
 
 /// Whitening multiplies rounding error by the reciprocal root of a pivot, so smaller ones are left out.
 const SMALLEST_PIVOT: f64 = 1e-9;
@@ -20,7 +20,7 @@ const ISOLATED: f64 = 0.01;
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Basis {
     pub landmarks: Vec<Panel>,
-    #[serde(with = "crate::remote::matrix")]
+    #[serde(with = "crate::data::remote::matrix")]
     pub whitening: Mat<f64>,
     /// Each landmark's place among the candidates.
     pub pivots: Vec<usize>,

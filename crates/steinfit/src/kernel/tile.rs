@@ -13,7 +13,7 @@ use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use serde::{Deserialize, Serialize};
 
 use super::{Lanes, Panel, RadialKernel, TILE, profile};
-use crate::linalg::add_product;
+use crate::base::linalg::add_product;
 
 /// The columns of a panel that hold u, and each entry of t with its axis.
 #[derive(Clone, Debug, Serialize, Deserialize)]

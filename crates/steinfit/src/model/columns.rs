@@ -4,17 +4,16 @@ use std::collections::HashSet;
 
 use steinfit_expr::{Formula, Mention, Program, one_edit_apart};
 
-use super::ModelText;
 use super::source::parse_formula;
+use super::{ModelText, Specification};
+use crate::base::error::{Result, Warning, alternatives, listed};
+use crate::base::setting::Setting;
+use crate::data::{ColumnNames, Table};
 use crate::domain::Domain;
-use crate::error::{Error, Result, Warning, alternatives, listed};
-use crate::options::Options;
-use crate::rows::ColumnNames;
-use crate::table::Table;
 
 impl ModelText {
     /// The columns of a model that has no data. Those of `at` that it mentions are its covariates.
-    pub fn invent_columns(&self, options: &Options, at: Option<&Table>) -> Result<ColumnNames> {
+    pub fn invent_columns(&self, asked: &Specification, at: Option<&Table>) -> Result<ColumnNames> {
         let (count, covariates) = match self {
             Self::File { name, source } => {
                 let program = Program::parse(source, name)?;
@@ -23,7 +22,7 @@ impl ModelText {
             Self::Formula { formula } => {
                 let (known, modelled) = (
                     at.map(Table::names).unwrap_or_default(),
-                    options.columns.clone().unwrap_or(vec!["x".into()]),
+                    asked.columns.clone().unwrap_or(vec!["x".into()]),
                 );
                 let mentions = parse_formula(formula)?.mentions().into_iter().map(|it| it.name);
                 (
@@ -35,19 +34,19 @@ impl ModelText {
             }
         };
         // Failing that, the largest index among the values tells the dimension.
-        let indices = options
+        let indices = asked
             .fix
             .iter()
             .flat_map(|(name, _)| name.split(['[', ',', ']']).skip(1).flat_map(|it| it.trim().parse()));
         let count = count.or(indices.max()).unwrap_or(1).min(steinfit_expr::MAX_PARAMETERS);
-        let columns = match &options.columns {
+        let columns = match &asked.columns {
             Some(columns) if !columns.is_empty() => columns.clone(),
-            _ if options.lat_lon => vec!["lat".into(), "lon".into()],
+            _ if asked.lat_lon => vec!["lat".into(), "lon".into()],
             _ if count <= 1 => vec!["x".into()],
             _ => (1..=count).map(|index| format!("x{index}")).collect(),
         };
         Ok(ColumnNames {
-            coding: self.coding(options, &columns)?,
+            coding: self.coding(asked, &columns)?,
             columns,
             covariates,
             weights: None,
@@ -56,9 +55,13 @@ impl ModelText {
     }
 
     /// Decides which of the table's columns are modelled, and which are covariates.
-    pub fn choose_columns(&self, table: &Table, options: &Options) -> Result<(ColumnNames, Vec<Warning>)> {
+    pub fn choose_columns(
+        &self,
+        table: &Table,
+        asked: &Specification,
+    ) -> Result<(ColumnNames, Vec<Warning>)> {
         let find = |name: &Option<String>| name.as_deref().map(|name| table.find(name)).transpose();
-        let (weights, cluster) = (find(&options.weights)?, find(&options.cluster)?);
+        let (weights, cluster) = (find(&asked.weights)?, find(&asked.cluster)?);
         let mut warnings = Vec::new();
         let (named, mut covariates) = match self {
             Self::File { name, source } => {
@@ -67,19 +70,19 @@ impl ModelText {
                 (Vec::new(), covariates?)
             }
             Self::Formula { formula } => {
-                (named_columns(&parse_formula(formula)?, table, options, &mut warnings)?, Vec::new())
+                (named_columns(&parse_formula(formula)?, table, asked, &mut warnings)?, Vec::new())
             }
         };
         let has_other_role = |index: &usize| [weights, cluster].contains(&Some(*index));
-        let modelled: Vec<usize> = match &options.columns {
+        let modelled: Vec<usize> = match &asked.columns {
             Some(names) => names.iter().map(|name| table.find(name)).collect::<Result<_>>()?,
             None if named.iter().all(has_other_role) => {
                 let is_free = |index: &usize| !has_other_role(index) && !covariates.contains(index);
-                let asked = options
+                let domain = asked
                     .domain
                     .as_deref()
                     .and_then(|text| Domain::named(&text.trim().to_lowercase(), &[]).ok());
-                let is_binary = asked.map_or_else(|| self.own_domain(), Ok)? == Domain::Binary;
+                let is_binary = domain.map_or_else(|| self.own_domain(), Ok)? == Domain::Binary;
                 let (columns, warning) = table.default_columns(
                     &(0..table.names().len()).filter(is_free).collect::<Vec<_>>(),
                     is_binary,
@@ -92,34 +95,33 @@ impl ModelText {
         covariates.extend(named.iter().filter(|index| !modelled.contains(index)));
         let all = table.names();
         if modelled.is_empty() {
-            return Err(Error::Input(format!("there is no number column to model among {}", listed(all))));
+            return Err(invalid!("there is no number column to model among {}", listed(all)));
         }
         let mut taken: HashSet<usize> = covariates.iter().copied().chain(weights).chain(cluster).collect();
         if let Some(twice) = modelled.iter().find(|index| !taken.insert(**index)) {
             let name = all[*twice];
-            return Err(Error::Input(format!(
-                "column `{name}` is used twice; a modelled column has no other role"
-            )));
+            return Err(invalid!("column `{name}` is used twice; a modelled column has no other role"));
         }
         let name = |index: usize| all[index].to_string();
         let [mut columns, covariates]: [Vec<String>; 2] =
             [&modelled, &covariates].map(|it| it.iter().copied().map(name).collect());
         let begins =
             |name: &str, starts: &[&str]| starts.iter().any(|start| name.to_lowercase().starts_with(start));
-        if options.lat_lon
+        if asked.lat_lon
             && matches!(&columns[..], [first, second] if begins(first, &["lon", "lng"]) && begins(second, &["lat"]))
         {
             columns.reverse();
         }
-        let coding = self.coding(options, &columns)?;
+        let coding = self.coding(asked, &columns)?;
         let unused: Vec<&str> = (0..all.len())
             .filter(|index| table.0.columns()[*index].is_number && !taken.contains(index))
             .map(|it| all[it])
             .collect();
-        if coding.domain == Domain::Simplex && options.columns.is_none() && !unused.is_empty() {
-            let message = format!(
-                "the formula does not name {}, so the composition leaves that out; choose its parts with --columns",
-                listed(unused)
+        if coding.domain == Domain::Simplex && asked.columns.is_none() && !unused.is_empty() {
+            let message = message!(
+                "the formula does not name {}, so the composition leaves that out; choose its parts with {}",
+                listed(unused),
+                Setting::Columns
             );
             warnings.push(Warning::new("name", message));
         }
@@ -139,7 +141,7 @@ impl ModelText {
 fn named_columns(
     formula: &Formula,
     table: &Table,
-    options: &Options,
+    asked: &Specification,
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<usize>> {
     let all = table.names();
@@ -160,10 +162,12 @@ fn named_columns(
             ));
         }
     }
-    if options.columns.is_none() && !columns.is_empty() && others.iter().any(|mention| mention.name == "x") {
+    if asked.columns.is_none() && !columns.is_empty() && others.iter().any(|mention| mention.name == "x") {
         let named = listed(columns.iter().map(|mention| &mention.name));
-        let message =
-            format!("`x` stands for {named}, which the formula names; for a covariate, give --columns");
+        let message = message!(
+            "`x` stands for {named}, which the formula names; for a covariate, give {}",
+            Setting::Columns
+        );
         warnings.push(Warning::new("name", message));
     }
     let mut indices = columns.iter().map(|mention| table.find(&mention.name)).collect::<Result<Vec<_>>>()?;

@@ -3,8 +3,8 @@
 use steinfit_expr::Tape;
 
 use super::Model;
-use crate::error::Result;
-use crate::rows::at_points;
+use crate::base::error::Result;
+use crate::data::at_points;
 
 pub(crate) struct Density {
     log_only: Tape,

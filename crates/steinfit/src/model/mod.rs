@@ -5,20 +5,23 @@ mod columns;
 mod density;
 mod roughness;
 mod source;
+mod specification;
 
 use steinfit_expr::{
     Binary, Constants, Context, Definition, Formula, Graph, Node, Parameter, Program, Sparse, Summarize, Wrt,
 };
 
+use crate::base::error::{Result, alternatives, listed};
+use crate::base::setting::Setting;
+use crate::data::ColumnNames;
 use crate::domain::{Domain, Neighbour};
-use crate::error::{Error, Result, alternatives, listed};
-use crate::rows::ColumnNames;
 use crate::solve::Unknown;
 pub(crate) use builtin::summary;
 pub use builtin::{BuiltinModel, models};
 pub(crate) use density::Density;
 pub(crate) use roughness::{Flaw, Probe};
 pub(crate) use source::ModelText;
+pub(crate) use specification::{ModelChoice, Specification};
 
 pub(crate) struct Model {
     pub definition: Definition,
@@ -187,10 +190,7 @@ impl Model {
             .mentioned(&[self.definition.log_density], &Wrt::Inputs(0..dimension))
             .is_empty()
         {
-            return Err(Error::Input(format!(
-                "the log density does not depend on the modelled {}",
-                listed(columns)
-            )));
+            return Err(invalid!("the log density does not depend on the modelled {}", listed(columns)));
         }
         let score = self.score(form.log_density);
         let mut used = self.graph().mentioned(&score, &Wrt::Params(0..form.unknowns.len()));
@@ -202,11 +202,13 @@ impl Model {
         let unused = form.unknowns.iter().enumerate().filter(|(index, _)| used.binary_search(index).is_err());
         match unused.map(|(_, unknown)| &unknown.name).collect::<Vec<_>>() {
             names if names.is_empty() => Ok(()),
-            names => Err(Error::Estimation(format!(
+            names => Err(failure!(
+                NotIdentifiable,
                 "not identifiable: the shape of the density does not change with {}. The normalising constant \
-                 absorbs any term without the modelled columns; remove it, or hold it with --fix",
-                listed(names)
-            ))),
+                 absorbs any term without the modelled columns; remove it, or hold it with {}",
+                listed(names),
+                Setting::Fix
+            )),
         }
     }
 }
@@ -254,16 +256,16 @@ fn assign(definition: &mut Definition, values: &[(String, f64)], flag: &str) -> 
                     true => format!("; it is derived from {}, as the model's source shows", listed(&known)),
                     false => alternatives(&name, &known, "parameters"),
                 };
-            return Err(Error::Input(format!("{flag}: the model has no parameter `{name}`{hint}")));
+            return Err(invalid!("{flag}: the model has no parameter `{name}`{hint}"));
         }
         for (parameter, assigned) in
             definition.parameters.iter_mut().zip(&mut assigned).filter(|(it, _)| is_named(it))
         {
             let Parameter { lower, upper, .. } = *parameter;
             if !(lower < *value && *value < upper) {
-                return Err(Error::Input(format!(
+                return Err(invalid!(
                     "{flag}: `{name}` must lie strictly between {lower} and {upper}, but is {value}"
-                )));
+                ));
             }
             (parameter.start, *assigned) = (*value, true);
         }

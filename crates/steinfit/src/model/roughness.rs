@@ -7,10 +7,10 @@
 use steinfit_expr::{BoundTape, Graph, Node, Tape, Wrt};
 
 use super::dense;
+use crate::base::error::Result;
+use crate::base::linalg::dot;
+use crate::data::Block;
 use crate::domain::{Domain, Surface};
-use crate::error::Result;
-use crate::linalg::dot;
-use crate::rows::Block;
 
 /// Derivatives are followed up to the third.
 const ORDERS: usize = 4;

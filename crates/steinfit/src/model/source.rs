@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 use steinfit_expr::{Formula, Mention, Program};
 
 use super::builtin::{models, suggestion};
+use super::{ModelChoice, Specification};
+use crate::base::error::{Result, listed};
+use crate::base::setting::Setting;
+use crate::data::{ColumnNames, read_polygon};
 use crate::domain::{Coding, Domain};
-use crate::error::{Error, Result, listed};
-use crate::options::{ModelChoice, Options};
-use crate::rows::ColumnNames;
 
 /// A model as text, as it is saved.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,11 +34,13 @@ impl ModelText {
                 None => {
                     let hint =
                         suggestion(name).map_or_else(String::new, |it| format!("; did you mean {it}?"));
-                    return Err(Error::Input(format!(
-                        "`{name}` is neither a built-in model nor a file{hint}{} `steinfit models` lists them, and \
-                         --formula takes any log density",
-                        if hint.is_empty() { "." } else { "" }
-                    )));
+                    return Err(invalid!(
+                        "`{name}` is neither a built-in model nor a file{hint}{} {} lists them, and \
+                         {} takes any log density",
+                        if hint.is_empty() { "." } else { "" },
+                        Setting::Job.to("models"),
+                        Setting::Formula
+                    ));
                 }
             },
         })
@@ -58,7 +61,8 @@ impl ModelText {
                 if names.coding.lat_lon
                     && let Some(column) = parameters.iter().find(|it| names.columns.contains(&it.name))
                 {
-                    let message = "with --lat-lon the point is a unit vector: write x[1], x[2] and x[3]";
+                    let message =
+                        "a latitude and a longitude are modelled as a unit vector: write x[1], x[2] and x[3]";
                     return Err(formula.error_at(column, message).into());
                 }
                 parameters
@@ -75,14 +79,20 @@ impl ModelText {
     }
 
     /// The model's own domain, or the one that `options` restrict it to.
-    pub fn coding(&self, options: &Options, columns: &[String]) -> Result<Coding> {
+    pub fn coding(&self, options: &Specification, columns: &[String]) -> Result<Coding> {
         let mut domain = self.own_domain()?;
-        match options.domain.as_deref().map(|text| Domain::parse(text, columns)).transpose()? {
+        match options
+            .domain
+            .as_deref()
+            .map(|text| Domain::parse(text, |path| read_polygon(path, columns)))
+            .transpose()?
+        {
             Some(asked) if domain.includes(&asked) => domain = asked,
             Some(asked) => {
-                return Err(Error::Input(format!(
-                    "--domain: the model is on {domain}, which does not include {asked}"
-                )));
+                return Err(invalid!(
+                    "{}: the model is on {domain}, which does not include {asked}",
+                    Setting::Domain
+                ));
             }
             None if options.lat_lon && domain == Domain::Real => domain = Domain::Sphere,
             None => {}
@@ -95,7 +105,7 @@ impl ModelText {
 }
 
 pub(super) fn parse_formula(text: &str) -> Result<Formula> {
-    Ok(Formula::parse(text, "--formula")?)
+    Ok(Formula::parse(text, "formula")?)
 }
 
 fn is_reserved(mention: &Mention) -> bool {
@@ -107,12 +117,13 @@ fn check_column_count(name: &str, program: &Program, names: &ColumnNames) -> Res
         Some(count) if count != names.layout().dimension => {
             let wanted = if count == 1 { "one column".into() } else { format!("{count} columns") };
             let given = listed(&names.columns);
-            Err(Error::Input(format!(
-                "the model `{name}` describes {wanted}, but was given {given}; choose with --columns"
-            )))
+            Err(invalid!(
+                "the model `{name}` describes {wanted}, but was given {given}; choose with {}",
+                Setting::Columns
+            ))
         }
         _ if program.covariates().count() > names.covariates.len() => {
-            Err(Error::Input(format!("the model `{name}` has covariates that were not saved with it")))
+            Err(invalid!("the model `{name}` has covariates that were not saved with it"))
         }
         _ => Ok(()),
     }

@@ -2,8 +2,9 @@
 
 use super::frame::Frame;
 use super::{Curve, Net, Network, Record};
-use crate::error::{Warning, listed};
-use crate::rows::{Block, Spread};
+use crate::base::error::{Warning, listed};
+use crate::base::setting::Setting;
+use crate::data::{Block, Spread};
 
 /// With fewer rows, under twenty are held out.
 const FEW_ROWS: usize = 200;
@@ -85,12 +86,13 @@ fn unfinished(Record { design, loss_curve, best_step, iterations, .. }: &Record)
     let loss_by = |step: u64| training[steps.partition_point(|it| *it <= step) - 1];
     let [first, halfway, kept] = [0, best_step / 2, *best_step].map(loss_by);
     let remedy = if best_step == iterations {
-        "give more --steps"
+        message!("give more {}", Setting::Steps)
     } else {
-        "later steps fitted the held-out rows worse, so use more rows or fewer --experts"
+        message!("later steps fitted the held-out rows worse, so use more rows or fewer {}", Setting::Experts)
     };
-    let message = format!(
-        "the experts had not settled by step {best_step}, so their filters may still be arbitrary mixtures; {remedy}"
+    let message = message!(
+        "the experts had not settled by step {best_step}, so their filters may still be arbitrary mixtures; {}",
+        remedy
     );
     (design.net == Net::Experts && halfway - kept >= LATE_SHARE * (first - kept))
         .then(|| Warning::new("unfinished", message))

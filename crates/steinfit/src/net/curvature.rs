@@ -7,7 +7,8 @@ use super::model::Workspace;
 use super::real::{add_outer, converted, matrix};
 use super::setup::Setup;
 use super::stream;
-use crate::error::{Error, Result};
+use crate::base::error::Result;
+use crate::base::setting::Setting;
 
 const ROWS: usize = 2048;
 
@@ -42,6 +43,10 @@ impl Curvature {
 fn largest_eigenvalue(moments: Mat<f64>) -> Result<f64> {
     let largest = moments.self_adjoint_eigenvalues(Side::Lower).ok().and_then(|mut values| values.pop());
     largest.filter(|it| it.is_finite()).ok_or_else(|| {
-        Error::Estimation("training diverged: the scores are not finite; try a smaller --step".into())
+        failure!(
+            NotConverged,
+            "training diverged: the scores are not finite; try a smaller {}",
+            Setting::Step
+        )
     })
 }

@@ -6,7 +6,7 @@ use super::Network;
 use super::experts::Unpacked;
 use super::model::Body;
 use super::real::converted;
-use crate::rows::transposed;
+use crate::data::transposed;
 
 /// One expert of a product.
 #[derive(Serialize)]

@@ -7,9 +7,10 @@ use faer::Side;
 
 use super::cautions::columns_where;
 use super::real::{matrix, set_product};
-use crate::error::{Error, Result};
-use crate::linalg::{add_gram, dot, from_lower};
-use crate::rows::Block;
+use crate::base::error::Result;
+use crate::base::linalg::{add_gram, dot, from_lower};
+use crate::base::setting::Setting;
+use crate::data::Block;
 
 /// A variance below this, in standardised units, is rounding: that of values written with five digits or more.
 const NULL_VARIANCE: f64 = 1e-8;
@@ -29,16 +30,15 @@ impl Frame {
     pub fn new(rows: &Block, names: &[String]) -> Result<Self> {
         let (means, scales): (Vec<f64>, Vec<f64>) = rows.columns.iter().map(|it| moments(it)).unzip();
         if let Some(names) = columns_where(names, |index| scales[index] == 0.0) {
-            return Err(Error::Input(format!(
-                "a constant column has no density; leave out {names} by choosing with --columns"
-            )));
+            return Err(invalid!(
+                "a constant column has no density; leave out {names} by choosing with {}",
+                Setting::Columns
+            ));
         }
         if let Some(names) =
             columns_where(names, |index| !scales[index].is_normal() || !means[index].is_finite())
         {
-            return Err(Error::Input(format!(
-                "the values of {names} are too large or too small; change their units"
-            )));
+            return Err(invalid!("the values of {names} are too large or too small; change their units"));
         }
         let mut frame = Self { means, scales, axes: Vec::new(), variances: Vec::new() };
         frame.find_axes(rows)?;
@@ -53,8 +53,10 @@ impl Frame {
         }
         let eigen = (from_lower(&gram, size, 1.0 / rows.len() as f64).self_adjoint_eigen(Side::Lower))
             .map_err(|_| {
-                Error::Estimation(
-                    "the columns' principal axes could not be found; try fewer --columns".into(),
+                failure!(
+                    Unavailable,
+                    "the columns' principal axes could not be found; try fewer {}",
+                    Setting::Columns
                 )
             })?;
         for index in (0..size).rev().filter(|index| eigen.S()[*index] > NULL_VARIANCE) {

@@ -29,9 +29,8 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
-use crate::error::Warning;
-use crate::per_row::RowValues;
-use crate::rows::ColumnNames;
+use crate::base::error::Warning;
+use crate::data::{ColumnNames, RowValues};
 use batch::Level;
 use filters::Expert;
 use frame::Frame;
@@ -143,7 +142,7 @@ pub fn training_steps(
     table: &crate::Table,
     options: &TrainOptions,
     count: usize,
-) -> crate::error::Result<impl FnMut() -> f64 + use<>> {
+) -> crate::base::error::Result<impl FnMut() -> f64 + use<>> {
     // Adam borrows the rows, and a benchmark needs them until it exits.
     let mut adam = Box::leak(Box::new(setup::Setup::new(table, options)?)).adam();
     Ok(move || rayon::scope(|_| (0..count).map(|_| adam.step()).sum::<f64>() / count as f64))

@@ -1,7 +1,7 @@
 //! Geometric noise levels taken from the data, in standardised units, after Song and Ermon (2020).
 
 use super::real::dot;
-use crate::rows::median;
+use crate::data::median;
 
 /// The rows among which neighbours are sought.
 const SAMPLE: usize = 1000;

@@ -1,14 +1,11 @@
 //! What to train, and how. The names are those of the command's flags.
 
-use std::fmt;
 use std::ops::ControlFlow;
-use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
-
-use crate::error::{Error, Result, alternatives};
-use crate::options::named_choice;
-use crate::progress::{Monitor, Progress};
+use crate::base::choice::named_choice;
+use crate::base::error::{Error, Result};
+use crate::base::progress::{Observer, Progress};
+use crate::base::setting::Setting;
 
 pub(super) const MAX_WIDTH: usize = 2048;
 pub(super) const MAX_EXPERTS: usize = 4096;
@@ -59,7 +56,7 @@ pub struct TrainOptions {
     pub(super) steps: Option<usize>,
     pub(super) step: Option<f64>,
     pub(super) seed: u64,
-    pub(super) monitor: Monitor,
+    pub(super) observer: Observer,
 }
 
 impl TrainOptions {
@@ -74,7 +71,7 @@ impl TrainOptions {
             steps: None,
             step: None,
             seed: 0,
-            monitor: Monitor::default(),
+            observer: Observer::default(),
         }
     }
 
@@ -116,7 +113,7 @@ impl TrainOptions {
     /// A function that is told how the work is going. If it stops the training, the best weights so far are returned
     /// with the warning `interrupted`. It can be called from any thread.
     pub fn progress(self, callback: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
-        Self { monitor: Monitor::new(callback), ..self }
+        Self { observer: Observer::new(callback), ..self }
     }
 
     /// The loss to train by, unless the options contradict each other or pass a limit.
@@ -125,22 +122,30 @@ impl TrainOptions {
         let loss = self.loss.unwrap_or(net.default_loss());
         let outside = |count: Option<usize>, most: usize| count.is_some_and(|it| !(1..=most).contains(&it));
         Err(Error::Input(if !net.takes(loss) {
-            format!(
-                "--net {net} is trained by the {} loss; --loss {loss} needs --net energy",
-                net.default_loss()
+            message!(
+                "{} is trained by the {} loss; {} needs {}",
+                Setting::Net.to(net),
+                net.default_loss(),
+                Setting::Loss.to(loss),
+                Setting::Net.to("energy")
             )
         } else if net == Net::Experts && width.is_some() {
-            "--width is for --net score and energy; give the number of experts with --experts".into()
+            message!(
+                "{} is for {} and energy; give the number of experts with {}",
+                Setting::Width,
+                Setting::Net.to("score"),
+                Setting::Experts
+            )
         } else if net != Net::Experts && experts.is_some() {
-            "--experts needs --net experts".into()
+            message!("{} needs {}", Setting::Experts, Setting::Net.to("experts"))
         } else if outside(width, MAX_WIDTH) {
-            format!("--width must lie between 1 and the limit of {MAX_WIDTH}")
+            message!("{} must lie between 1 and the limit of {MAX_WIDTH}", Setting::Width)
         } else if outside(experts, MAX_EXPERTS) {
-            format!("--experts must lie between 1 and the limit of {MAX_EXPERTS}")
+            message!("{} must lie between 1 and the limit of {MAX_EXPERTS}", Setting::Experts)
         } else if steps == Some(0) {
-            "--steps must be 1 or more".into()
+            message!("{} must be 1 or more", Setting::Steps)
         } else if step.is_some_and(|size| !(size > 0.0 && size.is_finite())) {
-            "--step must be a positive number".into()
+            message!("{} must be a positive number", Setting::Step)
         } else {
             return Ok(loss);
         }))

@@ -4,12 +4,11 @@ use super::batch::Level;
 use super::model::Field;
 use super::real::converted;
 use super::{Network, column_names};
+use crate::base::error::{Error, Result};
+use crate::base::setting::Setting;
+use crate::data::{Block, RowValues, Sink, Table, collect, map_rows, titles, transposed};
 use crate::domain::Domain;
-use crate::error::{Error, Result};
-use crate::per_row::{RowValues, Sink, collect, map_rows, titles};
-use crate::quadrature::Quadrature;
-use crate::rows::{Block, transposed};
-use crate::table::Table;
+use crate::normalize::Quadrature;
 
 /// The most steps of the climb to a denoised row.
 const CLIMB_STEPS: usize = 200;
@@ -65,11 +64,12 @@ impl Network {
     fn check_noise(&self, sigma: f64) -> Result<()> {
         let highest = self.record.settings.noise_levels.first().copied().unwrap_or(f64::MAX);
         Err(Error::Input(if sigma.is_nan() || sigma <= 0.0 || sigma.is_infinite() {
-            "--noise must be a positive number".into()
+            message!("{} must be a positive number", Setting::Noise)
         } else if sigma > highest {
-            format!(
-                "--noise is in standard deviations of each column, and {sigma} is above the highest level that the \
-                 network learned, {highest:.3}; divide the noise by the standard deviation"
+            message!(
+                "{} is in standard deviations of each column, and {sigma} is above the highest level that the \
+                 network learned, {highest:.3}; divide the noise by the standard deviation",
+                Setting::Noise
             )
         } else {
             return Ok(());
@@ -80,13 +80,13 @@ impl Network {
     fn log_mass(&self, params: &[f64], level: &Level<f64>) -> Result<f64> {
         let d = self.frame.dimension();
         if !self.has_density() {
-            return Err(Error::Input(
-                "a score network has no density to normalise; train with --net energy".into(),
+            return Err(invalid!(
+                "a score network has no density to normalise; train with {}",
+                Setting::Net.to("energy")
             ));
         } else if d < self.columns().len() {
-            return Err(Error::Input(
+            return Err(invalid!(
                 "linearly dependent columns have no joint density to normalise; train without one of them"
-                    .into(),
             ));
         }
         let log_density = |columns: &[Vec<f64>]| -> Vec<f64> {
@@ -97,8 +97,10 @@ impl Network {
             Quadrature::new(&Domain::Real, &vec![[0.0, 1.0]; d]).map_err(|it| it.refusing_normalize())?;
         let (placed, modes) = quadrature.surveyed(&log_density, 1 << 14, &[]);
         let partition = (placed.integrate(&log_density, &modes)).ok_or_else(|| {
-            Error::Estimation(
-                "the network's density is too irregular to integrate; leave out --normalize".into(),
+            failure!(
+                Unavailable,
+                "the network's density is too irregular to integrate; leave out {}",
+                Setting::Normalize
             )
         })?;
         let log_volume: f64 =

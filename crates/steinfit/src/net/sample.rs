@@ -6,8 +6,9 @@ use super::langevin::Chains;
 use super::model::Field;
 use super::real::{converted, dot};
 use super::{Loss, Net, Network, Sampler, stream};
-use crate::error::{Error, Result, Warning};
-use crate::sample::{Draws, check_draw_count};
+use crate::base::error::{Result, Warning};
+use crate::base::setting::Setting;
+use crate::mcmc::{Draws, check_draw_count};
 
 const PIECE_ROWS: usize = 128;
 /// A draw has strayed at so many times the highest level, which reaches nearly every row.
@@ -41,8 +42,10 @@ impl Network {
             stuck += more_stuck;
         }
         if !columns.iter().flatten().all(|value| value.is_finite()) {
-            return Err(Error::Estimation(
-                "the Langevin steps diverged; train the network again with a smaller --step".into(),
+            return Err(failure!(
+                NotConverged,
+                "the Langevin steps diverged; train the network again with a smaller {}",
+                Setting::Step
             ));
         }
         let lasting = ["smoothed", "interrupted", "unfinished", "ties", "outliers", "collinear"];

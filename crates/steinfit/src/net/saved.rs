@@ -12,8 +12,8 @@ use super::model::{Design, Model};
 use super::options::{Loss, MAX_EXPERTS, Net};
 use super::setup::MAX_COLUMNS;
 use super::{Expert, Network, Record};
-use crate::error::Result;
-use crate::saved::{self, is_positive};
+use crate::base::error::Result;
+use crate::base::saved::{self, is_positive};
 
 const KIND: &str = "network";
 const METADATA_KEY: &str = "steinfit";
@@ -124,7 +124,7 @@ impl Record {
         let levels = &self.settings.noise_levels;
         net.takes(*loss)
             && self.columns.len() <= MAX_COLUMNS
-            && saved::are_column_names(&self.columns)
+            && crate::data::are_column_names(&self.columns)
             && (1..=self.columns.len()).contains(dimension)
             && if *net == Net::Experts {
                 hidden.len() == 1 && hidden[0] >= *dimension

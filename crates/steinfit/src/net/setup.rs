@@ -9,9 +9,9 @@ use super::model::{Design, Model};
 use super::options::{Loss, Net, TrainOptions};
 use super::real::converted;
 use super::{Settings, cautions, column_names, noise, stream};
-use crate::error::{Error, Result, Warning, listed};
-use crate::rows::{Chunk, load};
-use crate::table::Table;
+use crate::base::error::{Error, Result, Warning, listed};
+use crate::base::setting::Setting;
+use crate::data::{Chunk, Table, load};
 
 pub(super) const MAX_COLUMNS: usize = 1000;
 /// The exact loss of an energy costs one pass for each dimension.
@@ -83,24 +83,29 @@ fn choose_columns(table: &Table, options: &TrainOptions) -> Result<Vec<String>> 
     };
     let mut taken = HashSet::new();
     Err(Error::Input(if chosen.is_empty() {
-        format!("there is no number column to model among {}", listed(table.names()))
+        message!("there is no number column to model among {}", listed(table.names()))
     } else if let Some(twice) = chosen.iter().find(|index| !taken.insert(**index)) {
-        format!("column `{}` is used twice; name it once in --columns", all[*twice].name)
+        message!("column `{}` is used twice; name it once in {}", all[*twice].name, Setting::Columns)
     } else if chosen.len() > MAX_COLUMNS {
-        format!("{} columns pass a network's limit of {MAX_COLUMNS}; choose with --columns", chosen.len())
+        message!(
+            "{} columns pass a network's limit of {MAX_COLUMNS}; choose with {}",
+            chosen.len(),
+            Setting::Columns
+        )
     } else {
         return Ok(chosen.into_iter().map(|index| all[index].name.clone()).collect());
     }))
 }
 
 fn shuffled_rows(table: &Table, columns: &[String], options: &TrainOptions) -> Result<(Chunk, Vec<Warning>)> {
-    let (rows, mut warnings) = load(table, &column_names(columns), options.seed, &options.monitor)?;
+    let (rows, mut warnings) = load(table, &column_names(columns), options.seed, &options.observer.watch())?;
     let (least, count) = (MIN_ROWS.max(2 * columns.len()), rows.len().min(MAX_VALUES / columns.len()));
     if count < least {
-        return Err(Error::Input(format!(
+        return Err(invalid!(
             "a network needs {MIN_ROWS} complete rows, and twice as many as columns, but there are {count}; choose fewer \
-             --columns, or fit a formula"
-        )));
+             {}, or fit a formula",
+            Setting::Columns
+        ));
     }
     if count < rows.len() {
         let message = format!("a random {count} of the {} rows were used", rows.len());
@@ -113,15 +118,17 @@ fn shuffled_rows(table: &Table, columns: &[String], options: &TrainOptions) -> R
 fn design(options: &TrainOptions, loss: Loss, dimension: usize) -> Result<Design> {
     let hidden = match (options.net, options.experts) {
         (Net::Experts, Some(count)) if count < dimension => {
-            return Err(Error::Input(format!(
-                "{count} experts cannot make a density in {dimension} dimensions; --experts must be {dimension} or more"
-            )));
+            return Err(invalid!(
+                "{count} experts cannot make a density in {dimension} dimensions; {} must be {dimension} or more",
+                Setting::Experts
+            ));
         }
         (Net::Experts, count) => vec![count.unwrap_or(dimension)],
         _ if loss == Loss::Exact && dimension > MAX_EXACT_DIMENSION => {
-            return Err(Error::Input(format!(
-                "the exact loss of an energy has a limit of {MAX_EXACT_DIMENSION} dimensions, not {dimension}; use --loss sliced"
-            )));
+            return Err(invalid!(
+                "the exact loss of an energy has a limit of {MAX_EXACT_DIMENSION} dimensions, not {dimension}; use {}",
+                Setting::Loss.to("sliced")
+            ));
         }
         _ => vec![options.width.unwrap_or((2 * dimension).next_multiple_of(64).clamp(128, 512)); 3],
     };

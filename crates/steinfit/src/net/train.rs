@@ -5,10 +5,11 @@ use super::options::{Net, TrainOptions};
 use super::probe::Probe;
 use super::setup::Setup;
 use super::{Curve, Network, Record, cautions};
-use crate::error::{Error, Result, Warning};
-use crate::progress::Monitor;
-use crate::saved::FORMAT;
-use crate::table::Table;
+use crate::base::error::{Result, Warning};
+use crate::base::progress::Monitor;
+use crate::base::saved::FORMAT;
+use crate::base::setting::Setting;
+use crate::data::Table;
 
 /// Training ends when the held-out loss has not fallen for this many steps, nor for half of all the steps.
 const PATIENCE: usize = 3000;
@@ -30,7 +31,8 @@ const TELLING_ROWS: usize = 200;
 pub fn train(table: &Table, options: &TrainOptions) -> Result<Network> {
     let setup = Setup::new(table, options)?;
     // From outside the pool, each step would wait twice for a sleeping thread.
-    let Outcome { params, curve, kept, was_stopped } = rayon::scope(|_| descend(&setup, &options.monitor))?;
+    let Outcome { params, curve, kept, was_stopped } =
+        rayon::scope(|_| descend(&setup, &options.observer.watch()))?;
     let (n, curvature) = (setup.split().iter().map(Vec::len).sum(), Curvature::new(&setup, &params)?);
     let Setup { columns, frame, design, model, settings, mut warnings, .. } = setup;
     let (steps, best_step) = (curve.step[curve.step.len() - 1], curve.step[kept]);
@@ -38,9 +40,10 @@ pub fn train(table: &Table, options: &TrainOptions) -> Result<Network> {
         let message = format!("training was stopped after {steps} steps; the best weights so far were kept");
         warnings.push(Warning::new("interrupted", message));
     } else if kept == 0 && design.net == Net::Experts {
-        return Err(Error::Estimation(
-            "training made the experts fit their own rows worse than at the start; try a smaller --step"
-                .into(),
+        return Err(failure!(
+            Unavailable,
+            "training made the experts fit their own rows worse than at the start; try a smaller {}",
+            Setting::Step
         ));
     } else if kept == 0 {
         let message = "training did not improve on the fitted normal, so that is what the network holds";
@@ -118,9 +121,11 @@ fn descend(setup: &Setup, monitor: &Monitor) -> Result<Outcome> {
 
 fn finite(loss: f64, step: usize) -> Result<f64> {
     loss.is_finite().then_some(loss).ok_or_else(|| {
-        Error::Estimation(format!(
-            "training diverged: the loss is not finite at step {step}; try a smaller --step"
-        ))
+        failure!(
+            NotConverged,
+            "training diverged: the loss is not finite at step {step}; try a smaller {}",
+            Setting::Step
+        )
     })
 }
 

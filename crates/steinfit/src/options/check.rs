@@ -1,8 +1,9 @@
 //! Refuses options that are out of range, or that the method would ignore.
 
 use super::{Method, Optimizer, Options, Rank};
+use crate::base::error::{Error, Result, listed};
+use crate::base::setting::Setting;
 use crate::domain::Domain;
-use crate::error::{Error, Result, listed};
 
 /// The whole path is kept.
 const MAX_STEPS: usize = 1_000_000;
@@ -15,10 +16,11 @@ impl Options {
             let others = Method::NAMES.iter().filter(|name| {
                 name.parse().is_ok_and(|it: Method| it.works_on(domain) && it.to_string() == **name)
             });
-            return Err(Error::Input(format!(
-                "--method {method} does not work on {domain}; the methods there are {}",
+            return Err(invalid!(
+                "{} {method} does not work on {domain}; the methods there are {}",
+                Setting::Method,
                 listed(others)
-            )));
+            ));
         }
         let (is_stochastic, kernels) =
             (self.optimizer != Optimizer::Auto, self.kernel.len().max(self.bandwidth.len()));
@@ -47,12 +49,12 @@ impl Options {
             ),
             (
                 "--weights",
-                self.weights.is_some(),
+                self.spec.weights.is_some(),
                 (!is_stochastic, "cannot be combined with minibatches; use --optimizer auto"),
             ),
         ];
         match rules.into_iter().find(|(_, is_given, (is_allowed, _))| *is_given && !is_allowed) {
-            Some((flag, _, (_, rule))) => Err(Error::Input(format!("{flag} {rule}"))),
+            Some((flag, _, (_, rule))) => Err(invalid!("{flag} {rule}")),
             None => Ok(()),
         }
     }
@@ -74,6 +76,6 @@ impl Options {
         } else {
             return Ok(());
         };
-        Err(Error::Input(fault))
+        Err(Error::Input(String::into(fault)))
     }
 }

@@ -1,52 +1,16 @@
 //! The options that are chosen by name.
 
-use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::choice::named_choice;
+use crate::base::error::{Error, Result};
+use crate::base::setting::Setting;
 use crate::domain::Domain;
-use crate::error::{Error, Result, alternatives};
 
 /// Whitening takes the square of this in memory, and the cube in time.
 const MAX_RANK: usize = 4096;
-
-/// Defines a choice that users make by name.
-macro_rules! named_choice {
-    ($(#[$doc:meta])* $choice:ident, $kind:literal { $($(#[$item_doc:meta])* $item:ident = $name:literal $(| $alias:literal)?,)+ }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-        #[non_exhaustive]
-        pub enum $choice {
-            $($(#[$item_doc])* #[serde(rename = $name)] $item,)+
-        }
-
-        impl $choice {
-            pub(crate) const NAMES: &[&str] = &[$($name, $($alias,)?)+];
-        }
-
-        impl FromStr for $choice {
-            type Err = Error;
-
-            fn from_str(name: &str) -> Result<Self> {
-                match name.to_lowercase().as_str() {
-                    $($name $(| $alias)? => Ok(Self::$item),)+
-                    _ => {
-                        let hint = alternatives(name, Self::NAMES, "choices");
-                        Err(Error::Input(format!("unknown {} `{name}`{hint}", $kind)))
-                    }
-                }
-            }
-        }
-
-        impl fmt::Display for $choice {
-            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.pad(match self { $(Self::$item => $name,)+ })
-            }
-        }
-    };
-}
-pub(crate) use named_choice;
 
 named_choice! {
     /// An estimator.
@@ -131,9 +95,10 @@ pub enum Rank {
 impl Rank {
     pub(crate) fn check(self) -> Result<()> {
         match self {
-            Self::Landmarks(count) if !(1..=MAX_RANK).contains(&count) => Err(Error::Input(format!(
-                "--rank must lie between 1 and the limit of {MAX_RANK}, but is {count}"
-            ))),
+            Self::Landmarks(count) if !(1..=MAX_RANK).contains(&count) => Err(invalid!(
+                "{} must lie between 1 and the limit of {MAX_RANK}, but is {count}",
+                Setting::Rank
+            )),
             _ => Ok(()),
         }
     }
@@ -146,9 +111,8 @@ impl FromStr for Rank {
         match text.to_lowercase().as_str() {
             "auto" => Ok(Self::Auto),
             "exact" => Ok(Self::Exact),
-            number => (number.parse().map(Self::Landmarks)).map_err(|_| {
-                Error::Input(format!("a rank is `auto`, `exact` or a whole number, not `{text}`"))
-            }),
+            number => (number.parse().map(Self::Landmarks))
+                .map_err(|_| invalid!("a rank is `auto`, `exact` or a whole number, not `{text}`")),
         }
     }
 }

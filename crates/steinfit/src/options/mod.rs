@@ -5,31 +5,16 @@ mod choices;
 
 use std::ops::ControlFlow;
 
-use crate::progress::{Monitor, Progress};
+use crate::base::progress::{Observer, Progress};
+pub(crate) use crate::model::{ModelChoice, Specification};
 pub(crate) use check::MAX_SWEEPS;
-pub(crate) use choices::named_choice;
 pub use choices::{Kernel, Method, Optimizer, Rank};
-
-#[derive(Clone, Debug)]
-pub(crate) enum ModelChoice {
-    NameOrFile(String),
-    Text(String),
-    Formula(String),
-}
 
 /// A model and the settings for fitting it.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Options {
-    pub(crate) model: ModelChoice,
-    pub(crate) columns: Option<Vec<String>>,
-    pub(crate) weights: Option<String>,
-    pub(crate) cluster: Option<String>,
-    pub(crate) domain: Option<String>,
-    pub(crate) degrees: bool,
-    pub(crate) lat_lon: bool,
-    pub(crate) init: Vec<(String, f64)>,
-    pub(crate) fix: Vec<(String, f64)>,
+    pub(crate) spec: Specification,
     pub(crate) method: Option<Method>,
     pub(crate) diffusion: Option<String>,
     pub(crate) joint: bool,
@@ -48,7 +33,7 @@ pub struct Options {
     pub(crate) level: f64,
     pub(crate) standard_errors: bool,
     pub(crate) seed: u64,
-    pub(crate) monitor: Monitor,
+    pub(crate) observer: Observer,
 }
 
 impl Options {
@@ -69,15 +54,7 @@ impl Options {
 
     fn new(model: ModelChoice) -> Self {
         Self {
-            model,
-            columns: None,
-            weights: None,
-            cluster: None,
-            domain: None,
-            degrees: false,
-            lat_lon: false,
-            init: Vec::new(),
-            fix: Vec::new(),
+            spec: Specification::new(model),
             method: None,
             diffusion: None,
             joint: false,
@@ -96,50 +73,53 @@ impl Options {
             level: 0.95,
             standard_errors: true,
             seed: 0,
-            monitor: Monitor::default(),
+            observer: Observer::default(),
         }
     }
 
     /// The modelled columns, in order. By default: those that the formula names, else every number column.
     pub fn columns(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { columns: Some(names.into_iter().map(Into::into).collect()), ..self }
+        Self {
+            spec: Specification { columns: Some(names.into_iter().map(Into::into).collect()), ..self.spec },
+            ..self
+        }
     }
 
     /// A column of frequency weights: a weight of 3 is the same as three equal rows.
     pub fn weights(self, column: impl Into<String>) -> Self {
-        Self { weights: Some(column.into()), ..self }
+        Self { spec: Specification { weights: Some(column.into()), ..self.spec }, ..self }
     }
 
     /// A column whose values mark groups of dependent rows, for standard errors.
     pub fn cluster(self, column: impl Into<String>) -> Self {
-        Self { cluster: Some(column.into()), ..self }
+        Self { spec: Specification { cluster: Some(column.into()), ..self.spec }, ..self }
     }
 
     /// Where the data lives: `real`, `positive`, `interval:LO:HI`, `polygon:FILE`, `sphere`, `torus`, `simplex`,
     /// `binary` or `counts`. By default: the model's own. A model on a larger set is truncated.
     pub fn domain(self, domain: impl Into<String>) -> Self {
-        Self { domain: Some(domain.into()), ..self }
+        Self { spec: Specification { domain: Some(domain.into()), ..self.spec }, ..self }
     }
 
     /// Whether angles are in degrees: the data's, angle parameters and draws.
     pub fn degrees(self, degrees: bool) -> Self {
-        Self { degrees, ..self }
+        Self { spec: Specification { degrees, ..self.spec }, ..self }
     }
 
     /// Whether two columns, in degrees, are the latitude and longitude of a point on the sphere.
     pub fn lat_lon(self, lat_lon: bool) -> Self {
-        Self { lat_lon, ..self }
+        Self { spec: Specification { lat_lon, ..self.spec }, ..self }
     }
 
     /// A starting value for a parameter, or for every element of an array.
     pub fn init(mut self, name: impl Into<String>, value: f64) -> Self {
-        self.init.push((name.into(), value));
+        self.spec.init.push((name.into(), value));
         self
     }
 
     /// Holds a parameter, an element such as `K[1,2]`, or a whole array at a value.
     pub fn fix(mut self, name: impl Into<String>, value: f64) -> Self {
-        self.fix.push((name.into(), value));
+        self.spec.fix.push((name.into(), value));
         self
     }
 
@@ -237,6 +217,6 @@ impl Options {
 
     /// A function that is told how the work is going, and may stop it. It can be called from any thread.
     pub fn progress(self, callback: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
-        Self { monitor: Monitor::new(callback), ..self }
+        Self { observer: Observer::new(callback), ..self }
     }
 }

@@ -5,9 +5,10 @@ use faer::Mat;
 
 use super::failure::escaping;
 use super::{Minimum, Path, Unknown, not_identifiable};
-use crate::error::{Error, Result};
-use crate::linalg::{Factor, add_scaled, dot, quadratic_form};
-use crate::progress::Monitor;
+use crate::base::error::{Error, Result};
+use crate::base::linalg::{Factor, add_scaled, dot, quadratic_form};
+use crate::base::progress::Monitor;
+use crate::base::setting::Setting;
 
 const FIRST_STEPS: usize = 64;
 const MAX_STEPS: usize = 8192;
@@ -75,10 +76,14 @@ pub(crate) fn solve_averaged(
         let cause = escaping(unknowns, start, &declared(offsets), 30.0)
             .map(|it| format!(", and {it}"))
             .unwrap_or_default();
-        Error::Estimation(format!(
+        failure!(
+            NotConverged,
             "the fit diverged{cause}: the chains and the parameters do not settle. The model may not suit these \
-             data; try --init, more --sweeps, or another --method"
-        ))
+             data; try {}, more {}, or another {}",
+            Setting::Init,
+            Setting::Sweeps,
+            Setting::Method
+        )
     };
     let measure = |equations: &dyn NoisyEquations, offsets: &[f64]| {
         let (mut yardstick, slopes) = (equations.yardstick(&declared(offsets))?, slopes(&declared(offsets)));

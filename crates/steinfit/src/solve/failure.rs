@@ -3,8 +3,9 @@
 use faer::Mat;
 
 use super::Unknown;
-use crate::error::{Error, listed};
-use crate::linalg::null_coordinates;
+use crate::base::error::{Error, listed};
+use crate::base::linalg::null_coordinates;
+use crate::base::setting::Setting;
 
 /// The error for a singular matrix; `None` if it is not singular.
 pub(crate) fn not_identifiable(matrix: &Mat<f64>, unknowns: &[Unknown]) -> Option<Error> {
@@ -12,11 +13,13 @@ pub(crate) fn not_identifiable(matrix: &Mat<f64>, unknowns: &[Unknown]) -> Optio
         null_coordinates(matrix)?.into_iter().map(|k| unknowns[k].name.as_str()).collect();
     names.retain(|name| !name.is_empty());
     let culprits = if names.is_empty() { "the parameters".into() } else { listed(names) };
-    Some(Error::Estimation(format!(
+    Some(failure!(
+        NotIdentifiable,
         "not identifiable: {culprits} can change without changing the fit to these rows. Remove a term or hold a \
-         parameter with --fix. If the terms are only nearly alike, as powers of values far from zero are, write \
-         them about a centre, as in (x - 2000)^2"
-    )))
+         parameter with {}. If the terms are only nearly alike, as powers of values far from zero are, write \
+         them about a centre, as in (x - 2000)^2",
+        Setting::Fix
+    ))
 }
 
 /// Names the unknowns that have moved by `factor` towards a bound, zero or infinity; `None` if none has.
@@ -37,10 +40,8 @@ pub(super) fn escaping(unknowns: &[Unknown], from: &[f64], to: &[f64], factor: f
 /// The error for those.
 pub(super) fn escapes(unknowns: &[Unknown], from: &[f64], to: &[f64], factor: f64) -> Option<Error> {
     escaping(unknowns, from, to, factor).map(|escaping| {
-        Error::Estimation(format!(
-            "the fit did not converge: {escaping}. The objective has no minimum near the start: hold such a parameter \
-             with --fix, start nearer with --init, or try another --method"
-        ))
+        failure!(NotConverged, "the fit did not converge: {escaping}. The objective has no minimum near the start: hold such a parameter \
+             with {}, start nearer with {}, or try another {}", Setting::Fix, Setting::Init, Setting::Method)
     })
 }
 
@@ -49,10 +50,13 @@ pub(super) fn runaway(unknowns: &[Unknown], step: &[f64]) -> Error {
     let longest = step.iter().fold(0.0, |longest: f64, it| longest.max(it.abs()));
     let names =
         unknowns.iter().zip(step).filter(|(_, step)| step.abs() > 0.1 * longest).map(|(it, _)| &it.name);
-    Error::Estimation(format!(
-        "the fit did not converge: the objective keeps falling as {} run{} away. Hold such a parameter with --fix, \
-         or try another --method",
+    failure!(
+        NotConverged,
+        "the fit did not converge: the objective keeps falling as {} run{} away. Hold such a parameter with {}, \
+         or try another {}",
         listed(names.clone()),
-        if names.count() == 1 { "s" } else { "" }
-    ))
+        if names.count() == 1 { "s" } else { "" },
+        Setting::Fix,
+        Setting::Method
+    )
 }

@@ -4,7 +4,7 @@
 use faer::Mat;
 
 use super::{Expansion, Unknown};
-use crate::linalg::{Factor, dot, quadratic_form};
+use crate::base::linalg::{Factor, dot, quadratic_form};
 
 /// The longest step, as a share of the model's size.
 const REACH: f64 = 0.7;

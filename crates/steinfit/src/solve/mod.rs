@@ -12,8 +12,8 @@ mod unknown;
 
 use faer::Mat;
 
-use crate::error::{Error, Result};
-use crate::linalg::{Factor, dot};
+use crate::base::error::Result;
+use crate::base::linalg::{Factor, dot};
 pub(crate) use approach::approach;
 pub(crate) use averaged::{NoisyEquations, Yardstick, solve_averaged};
 pub(crate) use failure::not_identifiable;
@@ -136,12 +136,13 @@ fn closed_form(objective: &dyn Objective, unknowns: &[Unknown], start: &[f64]) -
     let mut theta = start.to_vec();
     let origin = objective.expand(&theta)?;
     if !origin.is_finite() {
-        return Err(Error::Estimation("the objective is not finite on these rows".into()));
+        return Err(failure!(NotFinite, "the objective is not finite on these rows"));
     }
     let hessian = Factor::new(&origin.hessian).ok_or_else(|| {
         not_identifiable(origin.metric(), unknowns).unwrap_or_else(|| {
-            Error::Estimation(
-                "the objective has no minimum: there are too few rows for this many parameters".into(),
+            failure!(
+                TooLittleData,
+                "the objective has no minimum: there are too few rows for this many parameters"
             )
         })
     })?;

@@ -6,8 +6,9 @@
 use super::local::Local;
 use super::simplex::{MAX_UNKNOWNS, Simplex};
 use super::{Expansion, Minimum, Objective, Path, Unknown, escapes, not_identifiable, runaway};
-use crate::error::{Error, Result, listed};
-use crate::linalg::{Factor, dot};
+use crate::base::error::{Error, Result, listed};
+use crate::base::linalg::{Factor, dot};
+use crate::base::setting::Setting;
 
 const MAX_ITERATIONS: usize = 500;
 /// A squared step, relative to the model's size, that is the last. It leaves an error of its own square, and
@@ -99,9 +100,11 @@ impl<'a> Search<'a> {
             }
         }
         let values = listed(unknowns.iter().zip(start).map(|(it, value)| format!("{}={value:.6}", it.name)));
-        Err(Error::Estimation(format!(
-            "the objective is not finite at the start, {values}; give other values with --init"
-        )))
+        Err(failure!(
+            NotFinite,
+            "the objective is not finite at the start, {values}; give other values with {}",
+            Setting::Init
+        ))
     }
 
     fn theta(&self) -> &[f64] {
@@ -204,17 +207,21 @@ impl<'a> Search<'a> {
     fn diagnose(&self) -> Error {
         let singular = || {
             let error = not_identifiable(self.here.metric(), self.unknowns)?;
-            Some(Error::Estimation(format!(
-                "{error}. A start far from the data's units does this too: try --init"
-            )))
+            Some(failure!(
+                Unavailable,
+                "{error}. A start far from the data's units does this too: try {}",
+                Setting::Init
+            ))
         };
         self.escape().or_else(singular).unwrap_or_else(|| {
             let values = listed(
                 self.unknowns.iter().zip(self.theta()).map(|(it, value)| format!("{}={value:.4e}", it.name)),
             );
-            Error::Estimation(format!(
-                "the fit did not converge: it stopped at {values}. Start nearer with --init"
-            ))
+            failure!(
+                NotConverged,
+                "the fit did not converge: it stopped at {values}. Start nearer with {}",
+                Setting::Init
+            )
         })
     }
 }

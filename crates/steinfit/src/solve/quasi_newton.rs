@@ -4,8 +4,8 @@
 use std::collections::VecDeque;
 
 use super::{Minimum, Objective, Path, Unknown, not_identifiable, runaway};
-use crate::error::{Error, Result};
-use crate::linalg::{Factor, add_scaled, dot};
+use crate::base::error::Result;
+use crate::base::linalg::{Factor, add_scaled, dot};
 
 const MEMORY: usize = 30;
 /// About as many as a Hessian costs, times two.
@@ -21,7 +21,7 @@ pub(super) fn minimize(objective: &dyn Objective, unknowns: &[Unknown], start: &
         theta = descend(objective, hessian.take(), theta, &mut path)?;
         let here = objective.expand(&theta)?;
         if !here.is_finite() {
-            return Err(Error::Estimation("the objective is not finite on these rows".into()));
+            return Err(failure!(NotFinite, "the objective is not finite on these rows"));
         }
         let Some(factor) = Factor::new(&here.hessian) else {
             match (not_identifiable(here.metric(), unknowns), Factor::new(here.metric())) {

@@ -3,7 +3,8 @@
 use faer::{Col, Mat};
 
 use super::{Minimum, Unknown, escapes};
-use crate::error::{Error, Result};
+use crate::base::error::Result;
+use crate::base::setting::Setting;
 
 /// How far one search may go, in the lengths of its axes.
 const RADIUS: f64 = 2.0;
@@ -46,10 +47,11 @@ impl Simplex<'_> {
         n: f64,
     ) -> Result<Minimum> {
         if self.unknowns.len() > MAX_UNKNOWNS {
-            return Err(Error::Input(format!(
+            return Err(invalid!(
                 "this model is rough, and a search without derivatives takes at most {MAX_UNKNOWNS} free \
-                 parameters; hold some with --fix"
-            )));
+                 parameters; hold some with {}",
+                Setting::Fix
+            ));
         }
         let (mut theta, error) = (start.to_vec(), n.sqrt().recip());
         (self.snap)(&mut theta);
@@ -70,7 +72,7 @@ impl Simplex<'_> {
             }
         }
         Err(escapes(self.unknowns, start, &theta, 300.0).unwrap_or_else(|| {
-            Error::Estimation("the search did not converge; start nearer with --init".into())
+            failure!(NotConverged, "the search did not converge; start nearer with {}", Setting::Init)
         }))
     }
 

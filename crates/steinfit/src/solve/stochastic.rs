@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::local::Local;
 use super::{Expansion, Path, Unknown, escapes};
-use crate::error::{Error, Result};
+use crate::base::error::Result;
+use crate::base::setting::Setting;
 use crate::options::Optimizer;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -31,9 +32,12 @@ impl Schedule {
         for index in 0..=self.steps {
             let here = on_batch(index, &theta)?;
             if !here.is_finite() || unknowns.iter().zip(&theta).any(|(it, value)| !it.admits(*value)) {
-                return Err(Error::Estimation(format!(
-                    "the fit diverged at step {index}; try a smaller --step, or start nearer with --init"
-                )));
+                return Err(failure!(
+                    NotConverged,
+                    "the fit diverged at step {index}; try a smaller {}, or start nearer with {}",
+                    Setting::Step,
+                    Setting::Init
+                ));
             }
             let local = Local::new(&here, unknowns, &theta);
             let step = self.step_from(&local.gradient, earlier.as_ref().unwrap_or(&local), unknowns);
@@ -44,7 +48,7 @@ impl Schedule {
             path.push((std::mem::replace(&mut theta, next), here.value));
         }
         if let Some(error) = escapes(unknowns, start, &theta, 1e8) {
-            return Err(Error::Estimation(format!("{error}, or a smaller --step")));
+            return Err(failure!(Unavailable, "{error}, or a smaller {}", Setting::Step));
         }
         let late = &path[self.steps / 2 + 1..];
         let mean = |k: usize| late.iter().map(|(theta, _)| theta[k] / late.len() as f64).sum();

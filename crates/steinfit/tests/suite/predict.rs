@@ -64,7 +64,7 @@ fn a_sink_can_stop_after_one_block() {
         sizes.push(block.lines.len());
         ControlFlow::Break(())
     };
-    steinfit::internals::predict(
+    steinfit::api::predict(
         &steinfit::Saved::Fit(normal()),
         &table([("x", &vec![0.0; 200_000])]),
         false,

@@ -4,9 +4,9 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
-use crate::error::Result;
-use crate::linalg::add_to;
-use crate::rows::{Block, Chunk};
+use crate::base::error::Result;
+use crate::base::linalg::add_to;
+use crate::data::{Block, Chunk};
 
 const PIECE_CHAINS: usize = 256;
 /// Doubles that unmerged sums may take together.

@@ -9,10 +9,11 @@ use rayon::prelude::*;
 
 use super::chains::generator;
 use super::{ContrastiveDivergence, Simulator, weigh};
-use crate::error::{Error, Result};
+use crate::base::error::Result;
+use crate::base::linalg::{Factor, add_product, add_scaled};
+use crate::base::setting::Setting;
+use crate::data::{Block, Reduction};
 use crate::estimator::{Equations, Estimator, Points};
-use crate::linalg::{Factor, add_product, add_scaled};
-use crate::rows::{Block, Reduction};
 use crate::solve::{Expansion, Objective};
 
 /// These fix the Jacobian to about one per cent.
@@ -46,10 +47,12 @@ impl Objective for ContrastiveDivergence {
 impl Estimator for ContrastiveDivergence {
     fn equations(&self, theta: &[f64], _: Points) -> Result<Box<dyn Equations + '_>> {
         if self.count > super::MAX_UNKNOWNS_WITH_ERRORS {
-            return Err(Error::Input(format!(
-                "--method cd gives influence for at most {} parameters; use another --method",
-                super::MAX_UNKNOWNS_WITH_ERRORS
-            )));
+            return Err(invalid!(
+                "{} gives influence for at most {} parameters; use another {}",
+                Setting::Method.to("cd"),
+                super::MAX_UNKNOWNS_WITH_ERRORS,
+                Setting::Method
+            ));
         }
         let simulator = self.simulator(theta, &self.widths(theta)).lengthened()?;
         let inverse = self.jacobian(&simulator, theta)?.partial_piv_lu().inverse().transpose().to_owned();

@@ -11,12 +11,13 @@ use serde::{Deserialize, Serialize};
 use steinfit_expr::{BoundTape, Tape, Wrt};
 
 use super::Derivatives;
-use crate::error::{Error, Result, Warning};
-use crate::linalg::{add_gram, add_scaled, dot, from_lower};
+use crate::base::error::{Result, Warning};
+use crate::base::linalg::{add_gram, add_scaled, dot, from_lower};
+use crate::base::progress::Monitor;
+use crate::base::setting::Setting;
+use crate::data::{Chunk, Plan, Reduction, Rows, Sums, SymmetricSlot, VectorSlot};
+use crate::mcmc::{BoundSweep, Sweep};
 use crate::model::{Form, Model, dense};
-use crate::progress::Monitor;
-use crate::rows::{Chunk, Plan, Reduction, Rows, Sums, SymmetricSlot, VectorSlot};
-use crate::sample::{BoundSweep, Sweep};
 use crate::solve::{Minimum, NoisyEquations, Unknown, Yardstick, solve_averaged};
 use chains::{Piece, Population, generator};
 
@@ -73,9 +74,10 @@ impl ContrastiveDivergence {
     ) -> Result<Self> {
         let (layout, count) = (rows.layout(), form.unknowns.len());
         if rows.len().saturating_mul(layout.columns()) > MAX_VALUES {
-            return Err(Error::Input(format!(
-                "rows times columns pass the limit of {MAX_VALUES} for --method cd"
-            )));
+            return Err(invalid!(
+                "rows times columns pass the limit of {MAX_VALUES} for {}",
+                Setting::Method.to("cd")
+            ));
         }
         let differentiated = if count <= MAX_UNKNOWNS_WITH_ERRORS { count } else { 0 };
         let sweep = Sweep::new(model, form.log_density, layout.inputs(), differentiated)?;

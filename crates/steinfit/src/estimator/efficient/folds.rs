@@ -4,11 +4,11 @@ use faer::{Mat, MatRef};
 use serde::{Deserialize, Serialize};
 use steinfit_expr::BoundTape;
 
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::linalg::{add_gram, add_product, add_to, dot};
+use crate::base::random::mix;
+use crate::data::{Block, Encoded, Lent, Matrix, Reduction};
 use crate::estimator::{Equations, Moments, Portable};
-use crate::linalg::{add_gram, add_product, add_to, dot};
-use crate::remote::{Encoded, Lent, Matrix};
-use crate::rows::{Block, Reduction, mix};
 
 pub(super) const FOLDS: usize = 5;
 const PIECE_ROWS: usize = 512;
@@ -63,7 +63,7 @@ pub(super) struct Fold {
     /// The lower triangle of Σ ξξᵀ.
     pub gram: Vec<f64>,
     /// Σ ∂ξ/∂θ for the features, with a row for each unknown.
-    #[serde(with = "crate::remote::matrix")]
+    #[serde(with = "crate::data::remote::matrix")]
     pub slopes: Mat<f64>,
 }
 

@@ -17,13 +17,12 @@ use faer::Mat;
 use steinfit_expr::{Node, Tape, Unary};
 
 use super::{Derivatives, Diffusion, Equations, Estimator, Moments, Operator, Points, ScoreMatching};
+use crate::base::error::Result;
+use crate::data::{Block, Matrix, Rows, Served, Spread, Task};
 use crate::domain::Domain;
-use crate::error::{Error, Result};
 use crate::kernel::{RadialKernel, median_distance};
 use crate::model::{Form, Model};
 use crate::options::Kernel;
-use crate::remote::{Matrix, Served, Task};
-use crate::rows::{Block, Rows, Spread};
 use crate::solve::{Expansion, Objective};
 pub(super) use folds::Weighted;
 use folds::{FoldSums, Stacked};
@@ -59,7 +58,7 @@ impl<'a> Efficient<'a> {
         let (axes, inputs) =
             (model.domain.embedded_dimension(dimension), model.domain.freedom(dimension) + covariates);
         if inputs > 2 && (1 + REACHES.len()) * count + LANDMARKS_PER_COLUMN * dimension > MAX_MOMENTS {
-            return Err(Error::Estimation(format!("it would need more than {MAX_MOMENTS} moments")));
+            return Err(failure!(Unavailable, "it would need more than {MAX_MOMENTS} moments"));
         }
         let (coordinates, bandwidth_of) = geometry(model, residuals, &rows.pilot());
         let own_diffusion = match model.domain {
@@ -107,7 +106,7 @@ impl<'a> Efficient<'a> {
             self.matchings.iter().map(|it| Ok(it.expand(theta)?.hessian)).collect::<Result<_>>()?;
         let folds = self.rows.fold(&FoldSums(self.moments(theta)))?;
         Weights::new(&folds, &jacobians)
-            .ok_or_else(|| Error::Estimation("there are too few rows to weigh the moments".into()))
+            .ok_or_else(|| failure!(TooLittleData, "there are too few rows to weigh the moments"))
     }
 
     /// The estimate, and its variances as a share of score matching's, on average.

@@ -7,7 +7,7 @@ use faer::linalg::solvers::DenseSolveCore;
 use faer::{Mat, MatRef};
 
 use super::folds::Fold;
-use crate::linalg::{Factor, dot, from_lower, quadratic_form};
+use crate::base::linalg::{Factor, dot, from_lower, quadratic_form};
 
 /// Times Ω's largest eigenvalue over n, this is added to its diagonal.
 const RIDGE: f64 = 4.0;

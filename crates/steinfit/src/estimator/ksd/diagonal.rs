@@ -7,10 +7,9 @@ use serde::{Deserialize, Serialize};
 use steinfit_expr::{BoundTape, Tape};
 
 use super::{own_pairs, own_weight};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::data::{Block, Chunk, Encoded, Lent, Reduction, Rows};
 use crate::kernel::Panel;
-use crate::remote::{Encoded, Lent};
-use crate::rows::{Block, Chunk, Reduction, Rows};
 
 /// Up to this many rows, the sum is exact.
 const EXACT_ROWS: usize = 4096;

@@ -7,11 +7,11 @@ use rayon::prelude::*;
 use super::features::{Features, Pair, Part};
 use super::totals::{PairMatrices, Totals, in_expansion, in_gradient, in_metric};
 use super::{PairSums, Psi};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::progress::Monitor;
+use crate::data::Block;
 use crate::estimator::{Equations, Points};
 use crate::kernel::{Isotropic, Panel, RadialKernel, TILE, Tile};
-use crate::progress::Monitor;
-use crate::rows::Block;
 
 /// Panels whose sums are computed side by side, and then added in order.
 const WAVE: usize = 64;

@@ -13,12 +13,12 @@ use super::diagonal::DiagonalSample;
 use super::features::{Features, Group, Pair};
 use super::totals::{PairMatrices, Totals, in_expansion, in_gradient};
 use super::{PairSums, Psi};
-use crate::error::{Error, Result};
+use crate::base::error::Result;
+use crate::base::linalg::add_product;
+use crate::base::setting::Setting;
+use crate::data::{Block, Encoded, Lent, Matrix, Reduction, Rows};
 use crate::estimator::{Equations, Points, Portable};
 use crate::kernel::{Basis, Panel, RadialKernel, TILE, Tile};
-use crate::linalg::add_product;
-use crate::remote::{Encoded, Lent, Matrix};
-use crate::rows::{Block, Reduction, Rows};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Landmarks {
@@ -40,9 +40,10 @@ impl Landmarks {
         let choose = |kernel| Basis::choose(kernel, &candidates, rank, &mut ChaCha8Rng::seed_from_u64(seed));
         let bases: Vec<Basis> = kernels.iter().map(choose).collect();
         if bases.iter().any(|basis| basis.rank() == 0) {
-            return Err(Error::Estimation(
-                "the bandwidth is so small that no two rows are near each other; give a larger --bandwidth"
-                    .into(),
+            return Err(failure!(
+                TooLittleData,
+                "the bandwidth is so small that no two rows are near each other; give a larger {}",
+                Setting::Bandwidth
             ));
         }
         let diagonal = DiagonalSample::new(rows, &coordinates, kernels[0].axes + kernels[0].covariates)?;

@@ -20,13 +20,13 @@ use serde::{Deserialize, Serialize};
 use steinfit_expr::{BoundTape, Node, Tape};
 
 use super::{Derivatives, Diffusion, Equations, Estimator, Points};
-use crate::error::{Error, Result};
+use crate::base::error::Result;
+use crate::base::progress::Monitor;
+use crate::base::setting::Setting;
+use crate::data::{Block, Chunk, Encoded, Reduction, Rows, Served, Task};
 use crate::kernel::{Panel, RadialKernel, TILE, Tile};
 use crate::model::{Form, Model};
 use crate::options::Rank;
-use crate::progress::Monitor;
-use crate::remote::{Encoded, Served, Task};
-use crate::rows::{Block, Chunk, Reduction, Rows};
 use crate::solve::{Expansion, Objective};
 use diagonal::Outermost;
 pub(crate) use diagonal::with_outermost;
@@ -112,7 +112,7 @@ impl<'a> KernelDiscrepancy<'a> {
     ) -> Result<Self> {
         let pairs = rows.n().powi(2) - own_pairs(rows)?;
         if pairs <= 0.0 {
-            return Err(Error::Estimation("a kernel Stein discrepancy needs two rows or more".into()));
+            return Err(failure!(TooLittleData, "a kernel Stein discrepancy needs two rows or more"));
         }
         let values = Features::new(model, form, diffusion, &space, None)?;
         let is_quadratic = matches!(derivatives, Derivatives::Second) && diffusion.is_linear(model, form);
@@ -124,9 +124,10 @@ impl<'a> KernelDiscrepancy<'a> {
                 Engine::Landmarks(Landmarks::new(rows, &space.kernels, &coordinates, rank, space.seed)?)
             }
             _ if rows.len().saturating_mul(with_derivatives.tape.stores()) > MAX_EXACT_VALUES => {
-                return Err(Error::Input(format!(
-                    "rows times features pass the limit of {MAX_EXACT_VALUES} for all pairs; give --rank a number"
-                )));
+                return Err(invalid!(
+                    "rows times features pass the limit of {MAX_EXACT_VALUES} for all pairs; give {} a number",
+                    Setting::Rank
+                ));
             }
             _ => Engine::Exact(rows.all()?),
         };

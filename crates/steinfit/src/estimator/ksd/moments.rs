@@ -10,12 +10,12 @@ use steinfit_expr::Graph;
 
 use super::operator::{Operator, Site};
 use super::own_weight;
-use crate::error::{Error, Result};
+use crate::base::error::Result;
+use crate::base::linalg::{add_product, add_to};
+use crate::base::progress::Monitor;
+use crate::data::{Block, Rows};
 use crate::estimator::Derivatives;
 use crate::kernel::{Basis, Isotropic, Panel, RadialKernel, TILE, Tile};
-use crate::linalg::{add_product, add_to};
-use crate::progress::Monitor;
-use crate::rows::{Block, Rows};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Moments {
@@ -41,7 +41,7 @@ impl Moments {
             Panel::split(&coordinates.bind(&[]), &rows.pilot().head((8 * rank).max(1024))).collect();
         let basis = Basis::choose(&kernel, &candidates, rank, &mut ChaCha8Rng::seed_from_u64(seed));
         if basis.rank() == 0 {
-            return Err(Error::Estimation("no two rows are near each other at this bandwidth".into()));
+            return Err(failure!(TooLittleData, "no two rows are near each other at this bandwidth"));
         }
         Ok(Self { sites, components: operator.components(), kernel, basis })
     }

@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 use steinfit_expr::{Graph, Node, Tape, Unary};
 
 use super::features::Symbolic;
+use crate::base::error::Result;
 use crate::domain::{Domain, Neighbour};
-use crate::error::Result;
 use crate::estimator::{Derivatives, Diffusion};
 use crate::kernel::Element;
 use crate::model::{Form, Model};

@@ -6,8 +6,8 @@
 use faer::Mat;
 
 use super::features::{Pair, Part};
+use crate::base::linalg::add_product;
 use crate::kernel::{Lanes, Panel};
-use crate::linalg::add_product;
 
 /// The kinds of feature that meet in the objective and its first two derivatives.
 pub(super) fn in_expansion(left: Part, right: Part) -> bool {

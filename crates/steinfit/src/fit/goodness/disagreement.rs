@@ -3,10 +3,10 @@
 use serde::Serialize;
 
 use super::features::{Evidence, Part};
+use crate::base::show::to_precision;
+use crate::data::transposed;
 use crate::domain::{Domain, Level};
 use crate::fit::problem::Problem;
-use crate::rows::transposed;
-use crate::show::to_precision;
 
 const MAX_DISAGREEMENTS: usize = 3;
 

@@ -3,14 +3,14 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result};
+use crate::base::error::Result;
+use crate::base::setting::Setting;
+use crate::data::{Block, Encoded, Lent, Matrix, Reduction, Rows, Served, Task};
 use crate::estimator::{Derivatives, KernelSpace, Moments, Operator};
 use crate::inference::{Multipliers, squared_lengths};
 use crate::kernel::RadialKernel;
 use crate::model::Model;
 use crate::options::Rank;
-use crate::remote::{Encoded, Lent, Matrix, Served, Task};
-use crate::rows::{Block, Reduction, Rows};
 
 /// The most features at one bandwidth, unless `--rank` asks for more.
 const USUAL_WIDTH: usize = 2048;
@@ -101,9 +101,11 @@ pub(super) fn weigh(
 ) -> Result<Vec<Evidence>> {
     let request = PartSums(parts.into(), params.into());
     if request.partial_size().saturating_mul(multipliers.draws) > MAX_REPLICATED {
-        return Err(Error::Input(format!(
-            "draws times features pass the limit of {MAX_REPLICATED}; lower --draws or --rank"
-        )));
+        return Err(invalid!(
+            "draws times features pass the limit of {MAX_REPLICATED}; lower {} or {}",
+            Setting::Draws,
+            Setting::Rank
+        ));
     }
     let sums = rows.fold(&request)?;
     rows.monitor().report("bootstrap", 0.0)?;

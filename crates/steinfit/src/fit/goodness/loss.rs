@@ -1,6 +1,7 @@
 //! A loss by which models of the same rows can be compared, however each was fitted.
 
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::data::Table;
 use crate::estimator::{Derivatives, Diffusion, NeighbourLoss, ScoreMatching};
 use crate::fit::Fit;
 use crate::fit::problem::Problem;
@@ -9,13 +10,13 @@ use crate::fit::setup::Setup;
 use crate::model::{Form, Model};
 use crate::options::{Method, Options};
 use crate::solve::Objective;
-use crate::table::Table;
 
 impl Fit {
     /// The [loss](crate::Test::loss) on these rows, without the test.
     pub fn loss(&self, data: &Table) -> Result<f64> {
         let (mut model, flags) = (self.model()?, Options::formula(""));
-        let (problem, _) = Problem::reopen(&self.with_roles(data, &flags), &mut model, data, &flags.monitor)?;
+        let (problem, _) =
+            Problem::reopen(&self.with_roles(data, &flags), &mut model, data, &flags.observer.watch())?;
         let theta = model.free_values(&model.starts());
         comparable_loss(&problem, &mut model, &theta)
     }

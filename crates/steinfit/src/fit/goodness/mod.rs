@@ -14,10 +14,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Fit;
-use crate::error::{Result, Warning};
+use crate::base::error::{Result, Warning};
+use crate::base::saved;
+use crate::base::show::to_precision;
 use crate::options::{Kernel, Rank};
-use crate::saved;
-use crate::show::to_precision;
 use disagreement::Disagreement;
 pub(crate) use features::serve;
 pub use of_scores::{Discrepancy, discrepancy};

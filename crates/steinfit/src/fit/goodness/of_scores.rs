@@ -11,15 +11,15 @@ use steinfit_io::{Numbers, Values};
 use super::TestOptions;
 use super::features::{Part, p_value, parts, weigh};
 use super::run::{EXACT_SIZE, MULTIPLES, check_units};
+use crate::base::error::{Result, Warning};
+use crate::data::Table;
 use crate::domain::Domain;
-use crate::error::{Error, Result, Warning};
 use crate::estimator::{Derivatives, Operator};
 use crate::fit::problem::Problem;
 use crate::fit::setup::Setup;
 use crate::inference::{Estimation, Multipliers, independent_sample};
+use crate::mcmc::correlation_time;
 use crate::options::{Method, ModelChoice, Options, Rank};
-use crate::sample::correlation_time;
-use crate::table::Table;
 
 /// Draws that are more correlated than this are tested in blocks, each so many correlation times long.
 const CORRELATED: f64 = 1.2;
@@ -47,9 +47,7 @@ pub fn discrepancy(
 ) -> Result<Discrepancy> {
     options.check(&Domain::Real)?;
     if points.is_empty() || points.len() != scores.len() || options.kernel.kernel_matrix.is_some() {
-        return Err(Error::Input(
-            "points and scores need the same columns, and take no kernel matrix".into(),
-        ));
+        return Err(invalid!("points and scores need the same columns, and take no kernel matrix"));
     }
     let (dimension, n, mut warnings) = (points.len(), (*points[0]).as_ref().len(), Vec::new());
     let time =
@@ -57,9 +55,12 @@ pub fn discrepancy(
     let names = |prefix: &'static str| (1..=dimension).map(move |j| format!("{prefix}{j}"));
     let mut columns: Vec<(String, Numbers)> = names("x").zip(points).chain(names("s").zip(scores)).collect();
     let formula = names("x").zip(names("s")).map(|(x, s)| format!("{s}*{x}")).collect::<Vec<_>>().join(" + ");
-    let mut flags = Options { model: ModelChoice::Formula(formula), ..options.kernel.clone() }
-        .columns(names("x"))
-        .method(Method::Ksd);
+    let mut flags = Options {
+        spec: crate::model::Specification::new(ModelChoice::Formula(formula)),
+        ..options.kernel.clone()
+    }
+    .columns(names("x"))
+    .method(Method::Ksd);
     // The second term is about three standard errors of the time of independent points.
     if time > CORRELATED + 15.0 / (n as f64).sqrt() {
         let length = (BLOCK_TIMES * time) as usize;
@@ -110,7 +111,7 @@ pub fn discrepancy(
     for Part { moments, first_column, .. } in parts.iter().filter(|part| part.multiple == 1.0) {
         let (sum, potentials): (f64, Mat<f64>) = match is_exact {
             true => (
-                moments.sum_over_pairs(&[], &all.block(), &flags.monitor)?,
+                moments.sum_over_pairs(&[], &all.block(), &flags.observer.watch())?,
                 if with_gradient { moments.potentials(&all.block()) } else { Mat::new() },
             ),
             false => moments.landmark_potentials(&all.block()),

@@ -2,10 +2,11 @@
 
 use std::ops::ControlFlow;
 
+use crate::base::error::Result;
+use crate::base::progress::Progress;
+use crate::base::setting::Setting;
 use crate::domain::Domain;
-use crate::error::{Error, Result};
 use crate::options::{Kernel, Method, Options, Rank};
-use crate::progress::Progress;
 
 /// Fewer could not give a p-value of 0.05.
 const FEWEST_DRAWS: usize = 19;
@@ -29,10 +30,10 @@ impl TestOptions {
     pub(super) fn check(&self, domain: &Domain) -> Result<()> {
         self.kernel.check(Method::Ksd, &Domain::Real)?;
         if self.draws < FEWEST_DRAWS {
-            return Err(Error::Input(format!("--draws must be {FEWEST_DRAWS} or more")));
+            return Err(invalid!("{} must be {FEWEST_DRAWS} or more", Setting::Draws));
         }
         if domain.is_discrete() && self.kernel.kernel_matrix.is_some() {
-            return Err(Error::Input(format!("--kernel-matrix does not apply on {domain}")));
+            return Err(invalid!("{} does not apply on {domain}", Setting::KernelMatrix));
         }
         Ok(())
     }

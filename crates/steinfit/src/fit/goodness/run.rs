@@ -7,7 +7,10 @@ use super::disagreement::disagreements;
 use super::features::{Part, p_value, parts, weigh};
 use super::loss::comparable_loss;
 use super::{Details, Test, TestOptions};
-use crate::error::{Error, Result, Warning};
+use crate::base::error::{Result, Warning};
+use crate::base::linalg::Factor;
+use crate::base::setting::Setting;
+use crate::data::{Block, Table};
 use crate::estimator::{Derivatives, Operator, Points, own_pairs};
 use crate::fit::problem::Problem;
 use crate::fit::reopened::Reopened;
@@ -17,10 +20,7 @@ use crate::fit::treatment::Descent;
 use crate::fit::validity::check_validity;
 use crate::fit::{Fit, Record};
 use crate::inference::{Estimation, Multipliers, independent_sample};
-use crate::linalg::Factor;
 use crate::options::{Method, Options, Rank};
-use crate::rows::Block;
-use crate::table::Table;
 
 pub(super) const MULTIPLES: [f64; 3] = [0.5, 1.0, 2.0];
 /// Up to so many rows, or on a discrete domain rows times columns, all pairs cost less than the bootstrap.
@@ -44,7 +44,7 @@ impl Fit {
         };
         options.check(&self.0.names.coding.domain)?;
         let (fitted, mut warnings) =
-            Problem::reopen(&self.with_roles(data, flags), &mut model, data, &flags.monitor)?;
+            Problem::reopen(&self.with_roles(data, flags), &mut model, data, &flags.observer.watch())?;
         let is_new = !self.0.was_fitted_to(&fitted);
         warnings.retain(|_| is_new);
         let mut problem = fitted.with_kernel(flags, &mut warnings)?;
@@ -58,8 +58,9 @@ impl Fit {
         warnings.extend(check_validity(&setup, &mut model, &theta, &held)?);
         let treatment = setup.treatment(&mut model, &theta, &held)?;
         if treatment.no_interval.is_some() {
-            return Err(Error::Estimation(
-                "there is no valid test: the score has a pole that is not square-integrable".into(),
+            return Err(failure!(
+                Unavailable,
+                "there is no valid test: the score has a pole that is not square-integrable"
             ));
         }
         let is_smooth = treatment.descent <= Descent::GaussNewton || theta.is_empty();
@@ -100,8 +101,9 @@ impl Fit {
         let params = [&theta[..], &held].concat();
         let evidence = weigh(&parts, &params, theta.len(), rows, &multipliers)?;
         if evidence.iter().any(|it| !(it.observed + it.replicated.iter().sum::<f64>()).is_finite()) {
-            return Err(Error::Estimation(
-                "there is no valid test: the model's score is not finite on every row".into(),
+            return Err(failure!(
+                NotFinite,
+                "there is no valid test: the model's score is not finite on every row"
             ));
         }
         let p_value = p_value(&evidence).unwrap_or_else(|| {
@@ -149,9 +151,10 @@ impl Fit {
     /// The fit with the weights and clusters that are asked for, or else its own if `data` has those columns.
     pub(super) fn with_roles(&self, data: &Table, flags: &Options) -> Record {
         let mut record = self.0.clone();
-        for (own, asked) in
-            [(&mut record.names.weights, &flags.weights), (&mut record.names.cluster, &flags.cluster)]
-        {
+        for (own, asked) in [
+            (&mut record.names.weights, &flags.spec.weights),
+            (&mut record.names.cluster, &flags.spec.cluster),
+        ] {
             *own = asked.clone().or(own.take().filter(|name| data.find(name).is_ok()));
         }
         record
@@ -183,7 +186,7 @@ pub(super) fn check_units(multipliers: &Multipliers) -> Result<Option<Warning>> 
     let (code, noun) =
         if multipliers.sample.layout.clustered { ("few-clusters", "clusters") } else { ("few-rows", "rows") };
     match multipliers.units() {
-        ..2.0 => Err(Error::Estimation(format!("a test needs two {noun} or more"))),
+        ..2.0 => Err(failure!(TooLittleData, "a test needs two {noun} or more")),
         units => Ok((units < FEW_UNITS)
             .then(|| Warning::new(code, format!("{units} {noun} are few for a test: its p-value is rough")))),
     }
@@ -196,9 +199,10 @@ fn sum_over_pairs<'a>(
 ) -> Result<f64> {
     let (rows, dimension) = (&problem.rows, problem.rows.layout().dimension);
     if rows.len().saturating_mul(dimension * (dimension + 3)) > MAX_EXACT_VALUES {
-        return Err(Error::Input(format!(
-            "rows times features pass the limit of {MAX_EXACT_VALUES} for all pairs; give --rank a number"
-        )));
+        return Err(invalid!(
+            "rows times features pass the limit of {MAX_EXACT_VALUES} for all pairs; give {} a number",
+            Setting::Rank
+        ));
     }
     let all = rows.all()?;
     parts.map(|part| part.moments.sum_over_pairs(params, &all.block(), rows.monitor())).sum()

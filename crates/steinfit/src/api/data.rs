@@ -1,0 +1,157 @@
+//! A table's rows, as a report shows them.
+
+use std::f64::consts::{PI, TAU};
+
+use steinfit_io::Field;
+
+use crate::base::error::{Error, Result, Warning};
+use crate::base::progress::Monitor;
+use crate::base::show::to_precision;
+use crate::data::{ColumnNames, Table, load};
+use crate::domain::{Domain, Level};
+
+/// The columns that a result uses, and their domain.
+pub struct Variables {
+    pub(crate) names: ColumnNames,
+    pub(crate) unsigned_angles: bool,
+}
+
+/// A domain, as a plot sees it.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub enum Space {
+    /// Every column lies between these ends.
+    Flat([f64; 2]),
+    Polygon(Vec<Vec<[f64; 2]>>),
+    Sphere,
+    Torus,
+    Simplex,
+    Binary,
+    Counts,
+}
+
+/// A table's complete rows in random order, or a bounded random sample of them.
+pub struct Data {
+    /// The domain.
+    pub space: Space,
+    /// The names of the modelled columns.
+    pub columns: Vec<String>,
+    /// The names of the covariates.
+    pub covariates: Vec<String>,
+    /// Those columns and then the covariates, in the units that draws have.
+    pub values: Vec<Vec<f64>>,
+    /// Each row's weight, which is positive.
+    pub weights: Vec<f64>,
+    /// How many rows there were to sample from.
+    pub rows: usize,
+    /// The range of an angle, in the data's unit.
+    pub turn: [f64; 2],
+    /// Whether the columns are latitude and longitude.
+    pub lat_lon: bool,
+    /// For each binary column, the value that stands for +1 and its label.
+    pub spins_up: Vec<(f64, String)>,
+    /// Tells these rows from others.
+    pub fingerprint: String,
+    /// From reading them.
+    pub warnings: Vec<Warning>,
+}
+
+impl Data {
+    /// The radians in the unit of the angles.
+    pub fn angle_unit(&self) -> f64 {
+        TAU / (self.turn[1] - self.turn[0])
+    }
+}
+
+impl Variables {
+    /// Those of a network.
+    pub fn on_the_whole_space(columns: &[String]) -> Self {
+        Self { names: crate::net::column_names(columns), unsigned_angles: false }
+    }
+
+    /// Fails as a fit would on a table that does not suit the domain.
+    pub fn read(&self, table: &Table, seed: u64) -> Result<Data> {
+        let (names, coding) = (&self.names, &self.names.coding);
+        let (rows, warnings) = load(table, names, seed, &Monitor::default())?;
+        let (pilot, layout) = (rows.pilot(), rows.layout());
+        let mut inputs = pilot.columns[..layout.inputs()].iter().map(|it| it.to_vec());
+        let mut values =
+            coding.encode(inputs.by_ref().take(layout.dimension).collect(), self.unsigned_angles);
+        values.extend(inputs);
+        let half = if coding.angle_unit() == 1.0 { PI } else { 180.0 };
+        let up = |[_, level]: &[Level; 2]| {
+            (if let Level::Number(it) = level { *it } else { 1.0 }, level.to_string())
+        };
+        Ok(Data {
+            space: match &coding.domain {
+                Domain::Polygon(polygon) => Space::Polygon(polygon.rings.clone()),
+                Domain::Sphere => Space::Sphere,
+                Domain::Torus => Space::Torus,
+                Domain::Simplex => Space::Simplex,
+                Domain::Binary => Space::Binary,
+                Domain::Counts => Space::Counts,
+                flat => Space::Flat(flat.bounds().expect("the other domains are products of intervals")),
+            },
+            columns: names.columns.clone(),
+            covariates: names.covariates.clone(),
+            values,
+            weights: (0..pilot.len()).map(|row| pilot.weight(row)).collect(),
+            rows: rows.len(),
+            turn: if self.unsigned_angles { [0.0, 2.0 * half] } else { [-half, half] },
+            lat_lon: coding.lat_lon,
+            spins_up: coding.levels.iter().map(up).collect(),
+            fingerprint: rows.fingerprint.clone(),
+            warnings,
+        })
+    }
+
+    /// Whether a row may stand for several observations.
+    pub fn is_weighted(&self) -> bool {
+        self.names.weights.is_some()
+    }
+
+    /// The lines that a fit leaves out because their weight is zero, in order.
+    pub fn unused_lines(&self, table: &Table) -> Result<Vec<u64>> {
+        let mut lines = Vec::new();
+        if let Some(name) = &self.names.weights {
+            table.0.scan(&[Field::Number(table.find(name)?)], |batch| {
+                lines.extend(
+                    batch.lines.iter().zip(&batch.values[0]).filter(|it| *it.1 == 0.0).map(|it| *it.0),
+                );
+                Ok::<(), Error>(())
+            })?;
+        }
+        Ok(lines)
+    }
+
+    /// The names of the `most` first columns, and what they hold on each of these lines.
+    pub fn cells(
+        &self,
+        table: &Table,
+        lines: &[u64],
+        most: usize,
+    ) -> Result<(Vec<String>, Vec<Vec<String>>)> {
+        let names: Vec<String> = self.names.inputs().take(most).cloned().collect();
+        let field = |(place, name): (usize, &String)| {
+            let is_text = matches!(self.names.coding.levels.get(place), Some([Level::Text(_), _]));
+            table.find(name).map(if is_text { Field::Label } else { Field::Number })
+        };
+        let fields: Vec<Field> = names.iter().enumerate().map(field).collect::<Result<_>>()?;
+        let mut rows = vec![vec![f64::NAN; fields.len()]; lines.len()];
+        let labels = table.0.scan(&fields, |batch| {
+            for (row, line) in rows.iter_mut().zip(lines) {
+                if let Ok(index) = batch.lines.binary_search(line) {
+                    *row = batch.values.iter().map(|column| column[index]).collect();
+                }
+            }
+            Ok::<(), Error>(())
+        })?;
+        let cell =
+            |(value, labels): (&f64, &Vec<String>)| match (labels.get(*value as usize), value.to_string()) {
+                (Some(label), _) => label.clone(),
+                (None, text) if text.len() <= 10 => text,
+                _ => to_precision(*value, value / 1e3),
+            };
+        Ok((names, rows.iter().map(|row| row.iter().zip(&labels).map(cell).collect()).collect()))
+    }
+}

@@ -1,0 +1,131 @@
+//! Reads a table's used columns as a domain's coordinates, and finds the values of binary ones.
+
+use steinfit_io::{Batch, Field};
+
+use super::ColumnNames;
+use crate::base::error::{Error, Result, Warning};
+use crate::data::{Request, Table, needs_all_rows};
+use crate::domain::{Domain, Level, Sighting, choose_levels};
+
+/// A column with more values than this is far from binary, and the rest are not counted.
+const MAX_SIGHTINGS: usize = 16;
+
+pub(crate) struct Decoder<'a> {
+    names: &'a ColumnNames,
+    /// In the order of the layout.
+    pub fields: Vec<Field>,
+    /// For each binary column of text, the label of each code.
+    labels: Vec<Vec<String>>,
+}
+
+impl<'a> Decoder<'a> {
+    pub fn new(names: &'a ColumnNames, table: &Table) -> Result<Self> {
+        if table.1.is_some() {
+            return Err(needs_all_rows());
+        }
+        let numbers = names.inputs().chain(&names.weights).map(|name| table.find(name).map(Field::Number));
+        let clusters = names.cluster.iter().map(|name| table.find(name).map(Field::Label));
+        let mut fields: Vec<Field> = numbers.chain(clusters).collect::<Result<_>>()?;
+        let mut labels = Vec::new();
+        for ((field, name), pair) in fields.iter_mut().zip(&names.columns).zip(&names.coding.levels) {
+            if matches!(pair[0], Level::Text(_)) {
+                *field = Field::Label(table.find(name)?);
+            }
+        }
+        let spins = &fields[..names.coding.levels.len()];
+        if spins.iter().any(|field| matches!(field, Field::Label(_))) {
+            labels = table.0.scan(spins, |_| Ok::<(), Error>(()))?;
+        }
+        Ok(Self { names, fields, labels })
+    }
+
+    /// NaN stays missing.
+    pub fn decode(&self, batch: &mut Batch) -> Result<()> {
+        let ColumnNames { columns, coding, .. } = self.names;
+        for (index, (values, pair)) in batch.values.iter_mut().zip(&coding.levels).enumerate() {
+            let labels = self.labels.get(index).map_or(&[][..], Vec::as_slice);
+            let level = |value: f64| level_of(value, labels);
+            let known: Vec<Option<f64>> =
+                (0..labels.len().min(MAX_SIGHTINGS)).map(|code| level(code as f64).spin(pair)).collect();
+            for (value, line) in values.iter_mut().zip(&batch.lines).filter(|(value, _)| !value.is_nan()) {
+                *value = known.get(*value as usize).copied().unwrap_or_else(|| level(*value).spin(pair)).ok_or_else(|| {
+                    invalid!("line {line}, column `{}`: `{}` is neither `{}` nor `{}`, the values that were fitted", columns[index], level(*value), pair[0], pair[1])
+                })?;
+            }
+        }
+        coding.decode(columns, &batch.lines, &mut batch.values)
+    }
+}
+
+/// A column of numbers has no labels.
+fn level_of(value: f64, labels: &[String]) -> Level {
+    labels.get(value as usize).map_or(Level::Number(value + 0.0), |label| Level::Text(label.clone()))
+}
+
+impl ColumnNames {
+    /// Finds which value of each column is which spin, if the domain is binary.
+    pub fn find_levels(&mut self, table: &Table) -> Result<Option<Warning>> {
+        if self.coding.domain != Domain::Binary {
+            return Ok(None);
+        }
+        let (levels, warning) = choose_levels(&self.columns, &sightings(table, &self.columns)?)?;
+        self.coding.levels = levels;
+        Ok(warning)
+    }
+}
+
+/// The columns of text that have so few values that they are meant as spins, unlike a column of names.
+pub(crate) fn labelled_spins(table: &Table, candidates: &[usize]) -> Result<Vec<usize>> {
+    let is_spin =
+        |seen: &[Sighting]| (1..MAX_SIGHTINGS).contains(&seen.len()) && seen.iter().any(|it| it.count > 1);
+    let names: Vec<String> = candidates.iter().map(|it| table.0.columns()[*it].name.clone()).collect();
+    Ok(candidates
+        .iter()
+        .zip(sightings(table, &names)?)
+        .filter(|(_, seen)| is_spin(seen))
+        .map(|(it, _)| *it)
+        .collect())
+}
+
+/// Takes in what was seen in later rows.
+pub(crate) fn add_sightings(total: &mut [Vec<Sighting>], next: Vec<Vec<Sighting>>) {
+    for (seen, more) in total.iter_mut().zip(next) {
+        for sighting in more {
+            match seen.iter().position(|it| it.level == sighting.level) {
+                Some(place) => seen[place].count += sighting.count,
+                None if seen.len() < MAX_SIGHTINGS => seen.push(sighting),
+                None => {}
+            }
+        }
+    }
+}
+
+/// The first few values of each column.
+pub(crate) fn sightings(table: &Table, names: &[String]) -> Result<Vec<Vec<Sighting>>> {
+    if let Some(partitions) = &table.1 {
+        return Request::Sightings(names.to_vec()).send(partitions);
+    }
+    let columns: Vec<usize> = names.iter().map(|name| table.find(name)).collect::<Result<_>>()?;
+    let field = |index: &usize| {
+        if table.0.columns()[*index].is_number { Field::Number(*index) } else { Field::Label(*index) }
+    };
+    let mut seen: Vec<Vec<(f64, u64, usize)>> = vec![Vec::new(); columns.len()];
+    let labels = table.0.scan(&columns.iter().map(field).collect::<Vec<_>>(), |batch| {
+        for (seen, values) in seen.iter_mut().zip(&batch.values) {
+            for (value, line) in values.iter().zip(&batch.lines).filter(|(value, _)| !value.is_nan()) {
+                match seen.iter().position(|(known, ..)| known == value) {
+                    Some(place) => seen[place].2 += 1,
+                    None if seen.len() < MAX_SIGHTINGS => seen.push((*value, *line, 1)),
+                    None => {}
+                }
+            }
+        }
+        Ok::<(), Error>(())
+    })?;
+    let named = |(seen, labels): (Vec<(f64, u64, usize)>, Vec<String>)| {
+        seen.into_iter()
+            .map(|(value, first_line, count)| Sighting { level: level_of(value, &labels), first_line, count })
+            .collect()
+    };
+    Ok(seen.into_iter().zip(labels).map(named).collect())
+}

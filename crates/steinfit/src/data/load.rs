@@ -1,0 +1,59 @@
+//! Reads the used columns of a table, leaving out incomplete rows.
+
+use steinfit_io::Numbers;
+
+use super::store::{MEMORY_BUDGET, Store};
+use super::{ColumnNames, Decoder, Home, Rows, Survey, Tally};
+use crate::base::error::{Result, Warning};
+use crate::base::progress::Monitor;
+use crate::data::{Request, Table, needs_all_rows};
+use crate::domain::Domain;
+
+pub(crate) fn load(
+    table: &Table,
+    names: &ColumnNames,
+    seed: u64,
+    monitor: &Monitor,
+) -> Result<(Rows, Vec<Warning>)> {
+    let notes = table.0.notes().iter().map(|note| Warning::new("input", note.as_str()));
+    let Some(partitions) = &table.1 else {
+        let (store, tally) = read(table, names, monitor)?;
+        let warnings = notes.chain(tally.check(names)?).collect();
+        return Ok((Rows::held(store, tally, seed, monitor.clone())?, warnings));
+    };
+    // Each partition would code the clusters in its own way, and their sums would grow with the rows.
+    if names.cluster.is_some() {
+        return Err(needs_all_rows());
+    }
+    let (mut survey, layout): (Survey, _) =
+        (Request::Survey(names.clone(), seed).send(partitions)?, names.layout());
+    let warnings = notes.chain(survey.tally.check(names)?).collect();
+    if let Some(all) = survey.whole(layout) {
+        let mut store = Store::new(layout, MEMORY_BUDGET);
+        store.append(&all.columns)?;
+        return Ok((Rows::held(store, survey.tally, seed, monitor.clone())?, warnings));
+    }
+    let (home, pilot) = (Home::Spread(partitions.clone(), names.clone()), survey.pilot(layout));
+    Ok((Rows::new(home, survey.tally, pilot, monitor.clone()), warnings))
+}
+
+/// The rows of a table that is here. There may be none.
+pub(crate) fn read(table: &Table, names: &ColumnNames, monitor: &Monitor) -> Result<(Store, Tally)> {
+    let (decoder, layout) = (Decoder::new(names, table)?, names.layout());
+    let is_plain = names.coding.domain == Domain::Real && !layout.weighted;
+    let columns: Option<Vec<Numbers>> = decoder.fields.iter().map(|field| table.0.numbers(*field)).collect();
+    // Columns in memory are used where they lie.
+    if let Some(columns) = columns.filter(|_| is_plain)
+        && let Some(tally) = Tally::of_plain(&columns.iter().map(|it| (**it).as_ref()).collect::<Vec<_>>())
+    {
+        return Ok((Store::sharing(layout, columns), tally));
+    }
+    let mut store = Store::new(layout, MEMORY_BUDGET);
+    let mut tally = Tally::default();
+    table.0.scan(&decoder.fields, |mut batch| {
+        monitor.report("reading", batch.progress)?;
+        tally.take_in(&mut batch, &decoder, names)?;
+        store.append(&batch.values)
+    })?;
+    Ok((store, tally))
+}

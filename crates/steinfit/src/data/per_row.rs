@@ -1,0 +1,106 @@
+//! Results with one row for each row of a table.
+
+use std::ops::ControlFlow;
+
+use rayon::prelude::*;
+
+use crate::base::error::{Error, Result};
+use crate::data::{Block, Chunk, ColumnNames, Decoder, Table};
+
+/// Named columns, with one row for each row of the input.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct RowValues {
+    /// Each row's line in its file, or its number counted from 1 where there are no lines. In a trace or
+    /// a loss curve, its step.
+    pub lines: Vec<u64>,
+    /// The names of the columns.
+    pub names: Vec<String>,
+    /// The columns. They hold NaN on rows where an input was missing.
+    pub columns: Vec<Vec<f64>>,
+}
+
+impl RowValues {
+    /// The column with this name.
+    pub fn column(&self, name: &str) -> Option<&[f64]> {
+        self.names.iter().position(|it| it == name).map(|index| self.columns[index].as_slice())
+    }
+}
+
+/// Takes a block of rows at a time, until it breaks.
+pub type Sink<'a> = &'a mut dyn FnMut(RowValues) -> ControlFlow<()>;
+
+/// All the blocks that `run` hands over.
+pub fn collect(run: impl FnOnce(Sink) -> Result<()>) -> Result<RowValues> {
+    let mut all = RowValues::default();
+    run(&mut |next| {
+        all.lines.extend(next.lines);
+        all.columns.resize(next.columns.len(), Vec::new());
+        all.columns.iter_mut().zip(next.columns).for_each(|(column, more)| column.extend(more));
+        all.names = next.names;
+        ControlFlow::Continue(())
+    })?;
+    Ok(all)
+}
+
+/// `prefix` alone for one column, and otherwise before each column's name.
+pub(crate) fn titles(prefix: &str, columns: &[String]) -> Vec<String> {
+    match columns {
+        [_] => vec![prefix.into()],
+        _ => columns.iter().map(|column| format!("{prefix}_{column}")).collect(),
+    }
+}
+
+/// Ends a scan early.
+enum Stop {
+    Asked,
+    Failed(Error),
+}
+
+impl From<steinfit_io::Error> for Stop {
+    fn from(error: steinfit_io::Error) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+/// Runs `compute`, which gives one column for each of `names`, on the table's complete rows. With `steps_inside`,
+/// rows on the boundary are moved as a fit moves them.
+pub(crate) fn map_rows(
+    table: &Table,
+    used: &ColumnNames,
+    steps_inside: bool,
+    names: &[String],
+    compute: &(dyn Fn(&Block) -> Result<Vec<f64>> + Sync),
+    sink: Sink,
+) -> Result<()> {
+    const PIECE_ROWS: usize = 512;
+    let (layout, decoder) = (used.layout(), Decoder::new(used, table)?);
+    let scanned = table.0.scan(&decoder.fields, |mut batch| {
+        decoder.decode(&mut batch).map_err(Stop::Failed)?;
+        if steps_inside {
+            used.coding.step_inside(&mut batch.values[..layout.dimension]);
+        }
+        let chunk = Chunk { layout, columns: batch.values };
+        let size = ((1 << 22) / names.len().max(1)).max(PIECE_ROWS);
+        for (block, lines) in chunk.block().pieces(size).zip(batch.lines.chunks(size)) {
+            let is_complete = |row: &usize| block.columns.iter().all(|column| !column[*row].is_nan());
+            let complete: Vec<usize> = (0..block.len()).filter(is_complete).collect();
+            let pieces: Result<Vec<Vec<f64>>> =
+                complete.par_chunks(PIECE_ROWS).map(|rows| compute(&block.gather(rows).block())).collect();
+            let mut columns = vec![vec![f64::NAN; block.len()]; names.len()];
+            for (rows, piece) in complete.chunks(PIECE_ROWS).zip(pieces.map_err(Stop::Failed)?) {
+                for (column, values) in columns.iter_mut().zip(piece.chunks(rows.len())) {
+                    rows.iter().zip(values).for_each(|(row, value)| column[*row] = *value);
+                }
+            }
+            if sink(RowValues { lines: lines.to_vec(), names: names.to_vec(), columns }).is_break() {
+                return Err(Stop::Asked);
+            }
+        }
+        Ok(())
+    });
+    match scanned {
+        Err(Stop::Failed(error)) => Err(error),
+        Ok(_) | Err(Stop::Asked) => Ok(()),
+    }
+}

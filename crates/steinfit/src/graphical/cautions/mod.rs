@@ -1,0 +1,90 @@
+//! Warnings about how to read an estimate.
+
+mod gamma;
+mod tails;
+
+use std::f64::consts::TAU;
+
+use super::GraphModel;
+use super::basis::Basis;
+use super::parameters::Parameters;
+use crate::base::error::{Warning, listed};
+use crate::base::setting::Setting;
+pub(super) use gamma::{edges_of_shape, narrow_columns};
+pub(super) use tails::Tails;
+
+/// A smaller multiplier inflates the variances by less than a twentieth.
+const NOTICEABLE: f64 = 1.05;
+
+/// With fewer units than this for each regressor of a node, a 5% test of independent columns rejects over 6%.
+fn ample(model: GraphModel) -> usize {
+    match model {
+        GraphModel::Torus | GraphModel::Ising => 10,
+        GraphModel::Gaussian | GraphModel::SquareRoot | GraphModel::Gamma => 20,
+        GraphModel::TruncatedGaussian => 40,
+    }
+}
+
+/// The units of a test are clusters, if there are any, and otherwise the `n` rows.
+pub(super) fn few_units(basis: &Basis, n: f64, clusters: Option<usize>) -> Option<Warning> {
+    let (count, noun) = clusters.map_or((n, "rows"), |count| (count as f64, "clusters"));
+    let needed = ample(basis.model) * basis.block_size();
+    let message = message!(
+        "{count} {noun} are few for {} columns, whose tests need {needed}: expect the p-values to be too small, and \
+         false edges. Choose fewer {}, or leave out {}",
+        basis.nodes(),
+        Setting::Columns,
+        Setting::Lambda.to("0")
+    );
+    (count < needed as f64).then(|| Warning::new("few-rows", message))
+}
+
+pub(super) fn many_zeros(basis: &Basis, names: &[String]) -> Option<Warning> {
+    const MANY: f64 = 0.2;
+    let columns = names.iter().zip(&basis.columns);
+    let crowded: Vec<&String> =
+        columns.filter(|(_, it)| it.share_on_edge > MANY).map(|(name, _)| name).collect();
+    let message = format!(
+        "over a fifth of the values of {} are 0, where they carry little or no weight. A density describes such data \
+         poorly if those values are exact",
+        listed(&crowded)
+    );
+    (!crowded.is_empty()).then(|| Warning::new("boundary", message))
+}
+
+/// For a torus graph that was given --degrees.
+pub(super) fn small_angles(mut radians: impl Iterator<Item = f64>) -> Option<Warning> {
+    let message =
+        message!("every angle lies within ±2π; if they are radians, leave out {}", Setting::Degrees);
+    radians.all(|angle| angle.abs() <= TAU.to_radians()).then(|| Warning::new("input", message))
+}
+
+pub(super) fn shrunk(multiplier: f64) -> Option<Warning> {
+    let message = format!(
+        "the multiplier of {multiplier:.2} shrinks every parameter, so the weights understate the dependence and \
+         draws are more spread out than the data. Rely on which edges there are, not on their sizes"
+    );
+    (multiplier > NOTICEABLE).then(|| Warning::new("shrunk", message))
+}
+
+/// Explains the weights that are NaN.
+pub(super) fn undefined_weights(
+    model: GraphModel,
+    reported: &Parameters,
+    names: &[String],
+) -> Option<Warning> {
+    if !model.has_precision() {
+        return None;
+    }
+    let mut nodes: Vec<usize> =
+        reported.pairs.iter().flatten().copied().filter(|node| reported.own[*node][1] < 0.0).collect();
+    nodes.sort_unstable();
+    nodes.dedup();
+    let message = message!(
+        "the edges of {} have no weight (NaN), since the diagonal of K is negative there: the model does not suit \
+         these data. If the columns have long tails, fit their logarithms; or try another {}",
+        listed(nodes.iter().map(|node| &names[*node])),
+        Setting::Model
+    );
+    (!nodes.is_empty()).then(|| Warning::new("no-weight", message))
+}

@@ -1,0 +1,164 @@
+//! A fitted graph as a function of x, in the data's units, and whether it has a finite integral.
+
+use faer::Mat;
+
+use super::GraphModel;
+use super::parameters::{Neighbour, Parameters};
+use crate::base::error::listed;
+use crate::base::linalg::{Factor, dot};
+use crate::base::message::Message;
+use crate::base::setting::Setting;
+
+/// The search for a direction in which a positive model grows starts from so many of its strongest edges.
+const STARTS: usize = 32;
+const SEARCH_STEPS: usize = 500;
+
+/// What to do about a graph that is not a density.
+pub(super) fn other_fit() -> Message {
+    message!("Fit it again with a larger {}, or with another {}", Setting::Lambda, Setting::Model)
+}
+
+pub(super) struct Density {
+    pub model: GraphModel,
+    /// As they are reported.
+    pub own: Vec<[f64; 2]>,
+    /// With the coefficients of the products of statistics in log q.
+    neighbours: Vec<Vec<Neighbour>>,
+}
+
+impl Density {
+    pub fn new(model: GraphModel, reported: &Parameters) -> Self {
+        let mut parameters = reported.clone();
+        for coupling in parameters.couplings.chunks_exact_mut(model.group()) {
+            match *coupling {
+                [cos_diff, sin_diff, cos_sum, sin_sum] => {
+                    coupling.copy_from_slice(&[
+                        cos_diff + cos_sum,
+                        sin_sum - sin_diff,
+                        sin_sum + sin_diff,
+                        cos_diff - cos_sum,
+                    ]);
+                }
+                _ if model == GraphModel::Ising => {}
+                _ => coupling[0] *= -model.quadratic_factor(),
+            }
+        }
+        Self { model, neighbours: parameters.neighbours(), own: parameters.own }
+    }
+
+    /// The same Gaussian or truncated Gaussian, as a function of x − `origin`, up to a constant.
+    pub fn about(mut self, origin: &[f64]) -> Self {
+        let statistics: Vec<[f64; 2]> = origin.iter().map(|x| [*x, 0.0]).collect();
+        for (node, x) in origin.iter().enumerate() {
+            self.own[node][0] += self.field(node, &statistics)[0] - self.own[node][1] * x;
+        }
+        self
+    }
+
+    /// What multiplies a node's statistics in log q, through its edges.
+    pub fn field(&self, node: usize, statistics: &[[f64; 2]]) -> [f64; 2] {
+        self.neighbours[node].iter().fold([0.0; 2], |field, Neighbour { node, coupling }| {
+            [0, 1].map(|k| {
+                field[k] + coupling[k][0] * statistics[*node][0] + coupling[k][1] * statistics[*node][1]
+            })
+        })
+    }
+
+    /// log q, and then each column's score.
+    pub fn at(&self, point: &[f64]) -> Vec<f64> {
+        let (statistics, mut values): (Vec<[f64; 2]>, _) =
+            (point.iter().map(|x| self.model.statistics(*x)).collect(), vec![0.0]);
+        for (node, x) in point.iter().enumerate() {
+            let ([t, u], [a, b], [f, g]) = (statistics[node], self.own[node], self.field(node, &statistics));
+            // A coefficient of 0 has no pole.
+            let over = |coefficient: f64, x: f64| if coefficient == 0.0 { 0.0 } else { coefficient / x };
+            let (own, score) = match self.model {
+                GraphModel::Gaussian | GraphModel::TruncatedGaussian => {
+                    ((a - 0.5 * b * t) * t, a - b * t + f)
+                }
+                GraphModel::SquareRoot => (2.0 * a * t - b * x, over(a + 0.5 * f, t) - b),
+                GraphModel::Gamma => (a * x.ln() - b * x, over(a + 0.5 * f * t, *x) - b),
+                GraphModel::Torus => (a * t + b * u, (b + g) * t - (a + f) * u),
+                GraphModel::Ising => (a * t, 2.0 * (a + f)),
+            };
+            values[0] += own + 0.5 * (f * t + g * u);
+            values.push(score);
+        }
+        values
+    }
+
+    /// K, for the models that have one.
+    pub fn precision(&self) -> Mat<f64> {
+        let mut matrix = Mat::zeros(self.own.len(), self.own.len());
+        for (node, (own, neighbours)) in self.own.iter().zip(&self.neighbours).enumerate() {
+            matrix[(node, node)] = own[1];
+            neighbours
+                .iter()
+                .for_each(|it| matrix[(it.node, node)] = -it.coupling[0][0] / self.model.quadratic_factor());
+        }
+        matrix
+    }
+
+    /// Why the integral is infinite, if it is; to follow "the fit is".
+    pub fn fault(&self, names: &[String]) -> Option<String> {
+        let along = |nodes: Vec<usize>| listed(nodes.into_iter().map(|node| &names[node]));
+        let those = |holds: &dyn Fn([f64; 2]) -> bool| {
+            Some((0..names.len()).filter(|node| holds(self.own[*node])).collect::<Vec<_>>())
+                .filter(|it| !it.is_empty())
+        };
+        if !self.model.has_precision() {
+            return None;
+        }
+        let cause = if let Some(nodes) = those(&|[_, diagonal]| diagonal <= 0.0) {
+            format!("it does not fall along {}", along(nodes))
+        } else if let Some(nodes) = those(&|[eta, _]| self.model == GraphModel::Gamma && eta <= -1.0) {
+            format!("its integral is infinite near 0 in {}", along(nodes))
+        } else if Factor::new(&self.precision()).is_some() {
+            return None;
+        } else if self.model == GraphModel::Gaussian {
+            "K is not positive definite".into()
+        } else {
+            format!("it does not fall when {} grow together", along(self.rising_direction()?))
+        };
+        Some(format!("not a density: {cause}"))
+    }
+
+    /// The columns of some v ≥ 0 with vᵀKv ≤ 0. To rule one out is NP-hard, so this is a search: projected
+    /// descent on the unit sphere, with K scaled to a unit diagonal.
+    fn rising_direction(&self) -> Option<Vec<usize>> {
+        let (nodes, factor) = (self.own.len(), self.model.quadratic_factor());
+        let scaled = |(node, neighbours): (usize, &Vec<Neighbour>)| -> Vec<(usize, f64)> {
+            let size = |other: usize| factor * self.own[node][1].sqrt() * self.own[other][1].sqrt();
+            neighbours.iter().map(|it| (it.node, -it.coupling[0][0] / size(it.node))).collect()
+        };
+        let rows: Vec<Vec<(usize, f64)>> = self.neighbours.iter().enumerate().map(scaled).collect();
+        let bound = 2.0 + rows.iter().map(|row| row.iter().map(|(_, it)| it.abs()).sum()).fold(0.0, f64::max);
+        let mut strongest: Vec<(f64, usize, usize)> = rows
+            .iter()
+            .enumerate()
+            .flat_map(|(j, row)| row.iter().map(move |&(k, it)| (it, j, k)))
+            .filter(|(_, j, k)| j < k)
+            .collect();
+        strongest.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let on_edge = |&(_, j, k): &(f64, usize, usize)| {
+            (0..nodes).map(|node| f64::from(node == j || node == k)).collect()
+        };
+        strongest.iter().take(STARTS).map(on_edge).chain([vec![1.0; nodes]]).find_map(|mut v: Vec<f64>| {
+            for _ in 0..SEARCH_STEPS {
+                let times = |(row, own): (&Vec<(usize, f64)>, &f64)| {
+                    own + row.iter().map(|(k, it)| it * v[*k]).sum::<f64>()
+                };
+                let (product, length): (Vec<f64>, _) =
+                    (rows.iter().zip(&v).map(times).collect(), dot(&v, &v).sqrt());
+                if dot(&v, &product) <= 0.0 {
+                    let largest = v.iter().copied().fold(0.0, f64::max);
+                    return Some((0..nodes).filter(|node| v[*node] > 0.1 * largest).collect());
+                }
+                v.iter_mut()
+                    .zip(product)
+                    .for_each(|(v, product)| *v = (*v - product / bound).max(0.0) / length);
+            }
+            None
+        })
+    }
+}

@@ -1,0 +1,121 @@
+//! Gibbs sweeps over a graph's nodes. A continuous node moves by slice sampling (Neal 2003) of its law given the others.
+
+use std::f64::consts::{PI, TAU};
+
+use rand::RngExt;
+use rand_chacha::ChaCha8Rng;
+use rand_distr::Exp1;
+
+use super::GraphModel;
+use super::density::Density;
+use crate::normalize::Columns;
+
+const MAX_WIDENINGS: usize = 64;
+
+pub(super) struct Chain<'a> {
+    density: &'a Density,
+    point: Vec<f64>,
+    statistics: Vec<[f64; 2]>,
+    random: ChaCha8Rng,
+}
+
+impl<'a> Chain<'a> {
+    pub fn new(density: &'a Density, mut random: ChaCha8Rng) -> Self {
+        let nodes = density.own.len();
+        let mut start = |node: usize| match density.model {
+            GraphModel::Torus => random.random_range(-PI..PI),
+            GraphModel::Ising => [-1.0, 1.0][random.random_range(0..2)],
+            model => {
+                let t = Tilted::new(model, density.own[node], 0.0).mode * random.random_range(0.5..2.0);
+                if model == GraphModel::TruncatedGaussian { t } else { t * t }
+            }
+        };
+        let point: Vec<f64> = (0..nodes).map(&mut start).collect();
+        Self {
+            density,
+            statistics: point.iter().map(|x| density.model.statistics(*x)).collect(),
+            point,
+            random,
+        }
+    }
+
+    /// So many states, each after `spacing` sweeps.
+    pub fn run(&mut self, length: usize, spacing: usize) -> Columns {
+        let mut columns = vec![Vec::new(); self.point.len()];
+        for _ in 0..length {
+            (0..spacing * self.point.len()).for_each(|turn| self.update(turn % self.point.len()));
+            columns.iter_mut().zip(&self.point).for_each(|(column, x)| column.push(*x));
+        }
+        columns
+    }
+
+    fn update(&mut self, node: usize) {
+        let (model, own, field) =
+            (self.density.model, self.density.own[node], self.density.field(node, &self.statistics));
+        self.point[node] = match model {
+            GraphModel::Ising => {
+                if self.random.random_range(-1.0..1.0) < (own[0] + field[0]).tanh() {
+                    1.0
+                } else {
+                    -1.0
+                }
+            }
+            GraphModel::Torus => {
+                let (cos, sin) = (own[0] + field[0], own[1] + field[1]);
+                let (mean, strength) = (sin.atan2(cos), cos.hypot(sin));
+                (mean + self.slice(self.point[node] - mean, TAU, 0, |it| strength * it.cos())).rem_euclid(TAU)
+            }
+            _ => {
+                let Tilted { power, mode, steepness } = Tilted::new(model, own, field[0]);
+                let log_density = |w: f64| power * (w - w.exp_m1()) - steepness * w.exp_m1().powi(2);
+                let width = (2.5 / (power + 2.0 * steepness).sqrt()).max(1.0 / (power + steepness.powi(2)));
+                let w = self.slice((self.statistics[node][0] / mode).ln(), width, MAX_WIDENINGS, log_density);
+                let t = mode * w.exp();
+                if model == GraphModel::TruncatedGaussian { t } else { t * t }
+                    .clamp(f64::MIN_POSITIVE, f64::INFINITY)
+            }
+        };
+        self.statistics[node] = model.statistics(self.point[node]);
+    }
+
+    /// One move that preserves the density, from an interval of `width` that may be widened so many times.
+    fn slice(&mut self, start: f64, width: f64, widenings: usize, log_density: impl Fn(f64) -> f64) -> f64 {
+        let level = log_density(start) - self.random.sample::<f64, _>(Exp1);
+        let mut lower = start - width * self.random.random::<f64>();
+        let (mut upper, down) = (lower + width, self.random.random_range(0..=widenings));
+        for (end, step, most) in [(&mut lower, -width, down), (&mut upper, width, widenings - down)] {
+            *end +=
+                step * (0..most).take_while(|k| log_density(*end + step * *k as f64) > level).count() as f64;
+        }
+        // The interval halves at a steady rate, so only a density that is not a number outlasts this.
+        for _ in 0..500 {
+            let trial = lower + (upper - lower) * self.random.random::<f64>();
+            if log_density(trial) >= level {
+                return trial;
+            }
+            *if trial < start { &mut lower } else { &mut upper } = trial;
+        }
+        f64::NAN
+    }
+}
+
+/// The law of a positive node's statistic, t^(power − 1)·exp(bt − kt²). Its logarithm has one mode.
+struct Tilted {
+    power: f64,
+    /// The t at that mode, and kt² there.
+    mode: f64,
+    steepness: f64,
+}
+
+impl Tilted {
+    fn new(model: GraphModel, [eta, diagonal]: [f64; 2], field: f64) -> Self {
+        let (power, b, k) = match model {
+            GraphModel::SquareRoot => (2.0, 2.0 * eta + field, diagonal),
+            GraphModel::Gamma => (2.0 * eta + 2.0, field, diagonal),
+            _ => (1.0, eta + field, diagonal / 2.0),
+        };
+        let root = b.hypot((8.0 * k * power).sqrt());
+        let mode = if b > 0.0 { (root + b) / (4.0 * k) } else { 2.0 * power / (root - b) };
+        Self { power, mode, steepness: k * mode * mode }
+    }
+}

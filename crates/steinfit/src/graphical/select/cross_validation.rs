@@ -1,0 +1,89 @@
+//! The mean loss of each step's refit on rows that were held out. A cluster stays in one fold.
+
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_chacha::ChaCha8Rng;
+
+use super::Path;
+use super::refit::Refits;
+use crate::base::error::{Error, Failure, Result};
+use crate::base::setting::Setting;
+use crate::data::{Block, Reduction, Rows};
+use crate::graphical::solve::{Problem, Solver};
+
+const FOLDS: usize = 5;
+
+struct ClusterCodes;
+
+impl Reduction for ClusterCodes {
+    type Partial = Vec<usize>;
+
+    fn reduce(&self, block: &Block) -> Result<Vec<usize>> {
+        Ok(block.clusters().into_iter().flatten().map(|code| *code as usize).collect())
+    }
+
+    fn merge(&self, total: &mut Vec<usize>, next: Vec<usize>) {
+        total.extend(next);
+    }
+
+    fn partial_size(&self) -> usize {
+        1 << 13
+    }
+}
+
+/// Each row's fold.
+fn folds(rows: &Rows, seed: u64) -> Result<Vec<usize>> {
+    rows.check_here()?;
+    let is_clustered = rows.layout().clustered;
+    let codes = if is_clustered { rows.fold(&ClusterCodes)? } else { (0..rows.len()).collect() };
+    let mut units = codes.clone();
+    units.sort_unstable();
+    units.dedup();
+    if units.len() < FOLDS {
+        let noun = if is_clustered { "clusters" } else { "rows" };
+        return Err(invalid!(
+            "{} needs {FOLDS} {noun} or more, but there are {}; use {}, or give a {}",
+            Setting::Select.to("cv"),
+            units.len(),
+            Setting::Select.to("ebic"),
+            Setting::Lambda
+        ));
+    }
+    let mut fold_of = vec![0; units[units.len() - 1] + 1];
+    units.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
+    units.iter().enumerate().for_each(|(place, unit)| fold_of[*unit] = place % FOLDS);
+    Ok(codes.into_iter().map(|code| fold_of[code]).collect())
+}
+
+/// The criterion of each step that all the folds judge.
+pub(super) fn criteria<const G: usize>(
+    problem: Problem,
+    refits: &Refits<G>,
+    lambdas: &[f64],
+    seed: u64,
+) -> Result<Vec<f64>> {
+    let (rows, mut criteria) = (problem.loss.rows, vec![0.0; lambdas.len()]);
+    let folds = folds(rows, seed)?;
+    for fold in 0..FOLDS {
+        let (held_out, others): (Vec<usize>, Vec<usize>) =
+            (0..rows.len()).partition(|row| folds[*row] == fold);
+        let (held_out, others) = (rows.subset(&held_out)?, rows.subset(&others)?);
+        let (test, training) = (refits.0.loss.over(&held_out)?, problem.loss.over(&others)?);
+        let solver =
+            Solver::<G>::new(Problem { loss: &training, ..problem }).map_err(|error| match error {
+                Error::Estimation(it) => Error::Estimation(Failure {
+                    finding: message!("in a fold of {}: {}", Setting::Select.to("cv"), it.finding),
+                    ..it
+                }),
+                error => error,
+            })?;
+        let mut path = Path::new(solver, lambdas[..criteria.len()].to_vec());
+        path.solver.stage.0 = "cross-validation";
+        let training = training.with_weights(refits.0.loss.weights);
+        let losses = Refits::new(problem, &training)
+            .criteria(&mut path, &mut |refit, _| Ok(test.slopes(refit)?.value))?;
+        criteria.truncate(losses.len());
+        criteria.iter_mut().zip(losses).for_each(|(total, loss)| *total += loss * held_out.n() / rows.n());
+    }
+    Ok(criteria)
+}

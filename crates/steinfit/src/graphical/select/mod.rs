@@ -1,0 +1,194 @@
+//! The penalty path, and the choice of a step on it.
+
+mod cross_validation;
+mod ebic;
+mod noise;
+mod refit;
+
+use super::parameters::{Parameters, pair_count};
+use super::solve::{Obstacle, Problem, Solver};
+use super::weights::Weights;
+use super::{GraphOptions, PathStep, Selection};
+use crate::base::error::{Result, Warning};
+use crate::base::message::Message;
+use crate::base::setting::Setting;
+use refit::Refits;
+
+const DEFAULT_STEPS: usize = 50;
+/// The last penalty, as a share of the first.
+const LAST_SHARE: f64 = 0.01;
+/// A default path need not go on to graphs with more couplings than this.
+const DENSE: usize = 50_000;
+const FEW_ROWS: f64 = 20.0;
+/// KKT residuals, relative to scale: along the path, and for the estimate that is reported.
+const PATH_TOLERANCE: f64 = 1e-6;
+const FINAL_TOLERANCE: f64 = 1e-10;
+
+/// The estimate at one step of a path.
+pub(super) struct Choice {
+    pub parameters: Parameters,
+    pub steps: Vec<PathStep>,
+    pub warnings: Vec<Warning>,
+}
+
+/// A path that is followed only as far as it is asked for.
+struct Path<'a, const G: usize> {
+    solver: Solver<'a, G>,
+    lambdas: Vec<f64>,
+    steps: Vec<PathStep>,
+    /// The solutions of the first steps.
+    kept: Vec<Parameters>,
+    obstacle: Option<Obstacle>,
+}
+
+impl<'a, const G: usize> Path<'a, G> {
+    fn new(solver: Solver<'a, G>, lambdas: Vec<f64>) -> Self {
+        Self { solver, lambdas, steps: Vec::new(), kept: Vec::new(), obstacle: None }
+    }
+
+    /// Tells whether there was another step.
+    fn advance(&mut self) -> Result<bool> {
+        let Some(&lambda) = self.lambdas.get(self.steps.len()).filter(|_| self.obstacle.is_none()) else {
+            return Ok(false);
+        };
+        self.solver.stage.1 = self.steps.len() as f64 / self.lambdas.len() as f64;
+        self.obstacle = self.solver.solve(lambda, PATH_TOLERANCE)?;
+        if self.obstacle.is_none() {
+            self.steps.push(PathStep {
+                lambda,
+                edges: self.solver.current.edges().count(),
+                criterion: None,
+                chosen: false,
+            });
+        }
+        Ok(self.obstacle.is_none())
+    }
+
+    /// The solution at a step, unless the path ends before it.
+    fn reach(&mut self, step: usize) -> Result<Option<&Parameters>> {
+        while self.kept.len() <= step && self.advance()? {
+            self.kept.push(self.solver.current.pruned());
+        }
+        Ok(self.kept.get(step))
+    }
+
+    fn is_dense(&self) -> bool {
+        self.steps.last().is_some_and(|step| G * step.edges > DENSE)
+    }
+
+    /// Solves a step that was kept again, to full precision.
+    fn choose(mut self, step: usize, mut warnings: Vec<Warning>) -> Result<Choice> {
+        let (lambda, mut parameters) = (self.lambdas[step], self.kept.swap_remove(step));
+        self.solver.return_to(lambda, &parameters)?;
+        match self.solver.solve(lambda, FINAL_TOLERANCE)? {
+            None => parameters = self.solver.current.pruned(),
+            Some(_) => warnings.push(Warning::new(
+                "precision",
+                message!("the loss is nearly flat in some direction, so the estimates have few correct digits. Columns that nearly \
+                 repeat others do this; leave them out, or give {}", Setting::Multiplier.to("1.01")),
+            )),
+        }
+        (self.steps[step].chosen, self.steps[step].edges) = (true, parameters.pairs.len());
+        Ok(Choice { parameters, steps: self.steps, warnings })
+    }
+}
+
+impl Obstacle {
+    fn explained(self, lambda: f64) -> Message {
+        match self {
+            Self::NoRoom => message!(
+                "at λ = {lambda:.3e} the graph is so dense that its Gram blocks pass the limit on memory"
+            ),
+            Self::NoMinimum => message!(
+                "at λ = {lambda:.3e} the loss has no minimum that could be found. Too few rows, or columns that nearly \
+                 determine one another, do this; for continuous columns a {} above 1 bounds the loss",
+                Setting::Multiplier
+            ),
+        }
+    }
+}
+
+/// The estimate at one penalty.
+pub(super) fn at_penalty<const G: usize>(problem: Problem, lambda: f64) -> Result<Choice> {
+    let mut path = Path::new(Solver::<G>::new(problem)?, vec![lambda]);
+    path.reach(0)?;
+    match path.obstacle {
+        None => path.choose(0, Vec::new()),
+        Some(obstacle) => {
+            Err(failure!(Unavailable, "{}. Try a larger {}", obstacle.explained(lambda), Setting::Lambda))
+        }
+    }
+}
+
+/// The estimate at the best step of the path.
+pub(super) fn along_path<const G: usize>(problem: Problem, options: &GraphOptions) -> Result<Choice> {
+    let (solver, count) = (Solver::<G>::new(problem)?, options.path.unwrap_or(DEFAULT_STEPS));
+    let lambdas =
+        (0..count).map(|step| solver.lambda() * LAST_SHARE.powf(step as f64 / (count - 1) as f64)).collect();
+    let (mut path, mut warnings) = (Path::new(solver, lambdas), Vec::new());
+    let weights = balanced_weights(problem, &mut path)?;
+    let balanced = problem.loss.with_weights(&weights);
+    let refits = Refits::new(problem, &balanced);
+    let mut criteria = match options.select {
+        Some(Selection::Cv) => {
+            cross_validation::criteria(problem, &refits, &path.lambdas, options.shared.seed)?
+        }
+        _ => ebic::criteria(&refits, &mut path, &mut warnings)?,
+    };
+    if path.reach(best(&criteria))?.is_none() {
+        criteria.truncate(path.kept.len());
+    }
+    if criteria.is_empty() {
+        return Err(failure!(
+            TooLittleData,
+            "the rows are too few to judge any step of the path; give a {}",
+            Setting::Lambda
+        ));
+    }
+    while (options.path.is_some() || !path.is_dense() || path.steps.len() < criteria.len())
+        && path.advance()?
+    {}
+    path.steps.iter_mut().zip(&criteria).for_each(|(step, criterion)| step.criterion = Some(*criterion));
+
+    let chosen = best(&criteria);
+    if let Some(obstacle) = path.obstacle {
+        let reason = obstacle.explained(path.lambdas[path.steps.len()]);
+        warnings.push(Warning::new(
+            "path",
+            message!("the path ends after {} steps: {}", path.steps.len(), reason),
+        ));
+    }
+    let is_still_falling = chosen == 0 || criteria[chosen] < criteria[chosen.saturating_sub(3)];
+    if chosen + 1 == criteria.len()
+        && is_still_falling
+        && path.steps[chosen].edges < pair_count(problem.names.len())
+    {
+        let message = message!(
+            "the best step is the last that could be judged, so a denser graph may fit better; try a \
+                       smaller {}",
+            Setting::Lambda
+        );
+        warnings.push(Warning::new("path", message));
+    }
+    if problem.loss.rows.n() < FEW_ROWS {
+        let message =
+            format!("{} rows are too few for the choice of a step to be trusted", problem.loss.rows.n());
+        warnings.push(Warning::new("few-rows", message));
+    }
+    path.choose(chosen, warnings)
+}
+
+/// Weights under which every node's loss is equally noisy. Without them, two columns that are very alike would
+/// decide the step for all the others.
+fn balanced_weights<const G: usize>(problem: Problem, path: &mut Path<G>) -> Result<Weights> {
+    let (refits, weights) = (Refits::new(problem, problem.loss), problem.loss.weights.clone());
+    Ok(match problem.loss.is_quadratic().then(|| refits.densest(path)).transpose()?.flatten() {
+        Some(densest) => weights.over(noise::of_nodes::<G>(refits.0, &densest)?),
+        None => weights,
+    })
+}
+
+/// Of steps that tie, the last shrinks least.
+fn best(criteria: &[f64]) -> usize {
+    (0..criteria.len()).rev().min_by(|a, b| criteria[*a].total_cmp(&criteria[*b])).unwrap_or(0)
+}

@@ -1,0 +1,29 @@
+//! A model as the user asked for it, before it has met a table.
+
+#[derive(Clone, Debug)]
+pub(crate) enum ModelChoice {
+    NameOrFile(String),
+    Text(String),
+    Formula(String),
+}
+
+/// The model, the roles of the table's columns, and any stated values.
+#[derive(Clone, Debug)]
+pub(crate) struct Specification {
+    pub model: ModelChoice,
+    pub columns: Option<Vec<String>>,
+    pub weights: Option<String>,
+    pub cluster: Option<String>,
+    pub domain: Option<String>,
+    pub degrees: bool,
+    pub lat_lon: bool,
+    pub init: Vec<(String, f64)>,
+    pub fix: Vec<(String, f64)>,
+}
+
+impl Specification {
+    pub fn new(model: ModelChoice) -> Self {
+        let (columns, weights, cluster, domain, degrees, lat_lon, init, fix) = Default::default();
+        Self { model, columns, weights, cluster, domain, degrees, lat_lon, init, fix }
+    }
+}

@@ -1,0 +1,313 @@
+//! Integrates a density over a domain of one or two dimensions, and draws from it.
+//!
+//! Cells in t map to a chart's coordinates y, and those to points x of the domain.
+
+mod cells;
+mod lattice;
+mod modes;
+mod substitution;
+
+use rand::Rng;
+use steinfit_expr::{Graph, Tape};
+
+use crate::base::error::{Error, Result};
+use crate::data::{Block, Spread, transposed};
+use crate::domain::{Chart, Domain, Purpose};
+pub(crate) use cells::Partition;
+pub(crate) use lattice::{Lattice, States};
+pub(crate) use modes::{Mode, climb};
+use substitution::Substitution;
+
+pub(crate) const MAX_DIMENSION: usize = 2;
+
+/// The centre and scale of a coordinate of which nothing is known. A chart takes NaN for its origin.
+pub(crate) const UNKNOWN_EXTENT: [f64; 2] = [f64::NAN, 1.0];
+
+pub(crate) type Columns = Vec<Vec<f64>>;
+
+/// The log of an integrand, from columns of coordinates. NaN counts as a density of zero.
+pub(crate) type LogIntegrand<'a> = &'a dyn Fn(&[Vec<f64>]) -> Vec<f64>;
+
+/// A density as weighted points.
+pub(crate) struct Nodes {
+    pub coordinates: Columns,
+    /// They add up to 1.
+    pub weights: Vec<f64>,
+    /// The log of the integral, and a bound on its error.
+    pub log_mass: f64,
+    pub error: f64,
+}
+
+/// Why there is no way to find the mass, as the rest of a sentence.
+#[derive(Debug)]
+pub(crate) struct TooManyDimensions(String);
+
+impl TooManyDimensions {
+    pub fn refusing(self, purpose: &str, alternative: &str) -> Error {
+        invalid!("{purpose} {}; {alternative}", self.0)
+    }
+
+    pub fn refusing_normalize(self) -> Error {
+        self.refusing("--normalize", "leave it out for the log density up to a constant")
+    }
+}
+
+/// A way to find a density's total mass.
+pub(crate) enum Measure {
+    Integral(Box<Quadrature>),
+    Sum(Lattice),
+}
+
+impl Measure {
+    /// Placed by each coordinate's centre and scale.
+    pub fn new(domain: &Domain, extent: &[[f64; 2]]) -> Result<Self, TooManyDimensions> {
+        if domain.is_discrete() {
+            Lattice::new(domain, extent.len()).map(Self::Sum)
+        } else {
+            Quadrature::new(domain, extent).map(|it| Self::Integral(it.into()))
+        }
+    }
+
+    /// Placed over the data instead.
+    pub fn over(self, data: &Block) -> Self {
+        match self {
+            Self::Integral(quadrature) => Self::Integral(quadrature.over(data).into()),
+            sum => sum,
+        }
+    }
+
+    /// `None` if the mass is infinite, zero or out of reach. No mode that holds one of `seeds` is missed.
+    pub fn nodes(&self, log_density: LogIntegrand, seeds: &Block) -> Option<Nodes> {
+        match self {
+            Self::Integral(it) => it.nodes(&it.integrate(log_density, &it.locate(seeds))?),
+            Self::Sum(lattice) => Some(lattice.sum(log_density, &seeds.points())?.nodes),
+        }
+    }
+
+    /// A quick picture of a broad density, where there is one. Its error is unknown.
+    pub fn coarse_nodes(&self, log_density: LogIntegrand) -> Option<Nodes> {
+        match self {
+            Self::Integral(quadrature) => quadrature.coarse_nodes(log_density),
+            Self::Sum(_) => None,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Quadrature {
+    chart: Chart,
+    /// From y to x and log |dx/dy|.
+    map: Tape,
+    substitution: Substitution,
+}
+
+impl Quadrature {
+    /// Placed by each coordinate's centre and scale.
+    pub fn new(domain: &Domain, extent: &[[f64; 2]]) -> Result<Self, TooManyDimensions> {
+        let (dimension, freedom) = (extent.len(), domain.freedom(extent.len()));
+        if freedom > MAX_DIMENSION {
+            return Err(TooManyDimensions(format!(
+                "integrates the density, which it can do in one or two dimensions, not {freedom}"
+            )));
+        }
+        let (chart, mut graph) = (Chart::new(domain, dimension, Purpose::Quadrature), Graph::default());
+        let (x, log_slope) = chart.nodes(&mut graph);
+        let substitution = match domain {
+            Domain::Polygon(polygon) => Substitution::Pieces(polygon.trapezoids()),
+            _ => {
+                let centres = chart.locate(&extent.iter().map(|[centre, _]| *centre).collect::<Vec<_>>());
+                let spread = |(centre, [_, scale]): (f64, &[f64; 2])| {
+                    Spread::new(centre, if chart.is_identity() { *scale } else { 1.0 })
+                };
+                Substitution::Sinh {
+                    spreads: centres.into_iter().zip(extent).map(spread).collect(),
+                    shear: 0.0,
+                }
+            }
+        };
+        Ok(Self { chart, map: Tape::compile(&graph, &[], &[x, vec![log_slope]].concat()), substitution })
+    }
+
+    /// The y of each row.
+    pub fn locate(&self, rows: &Block) -> Vec<Vec<f64>> {
+        (0..rows.len()).map(|row| self.chart.locate(&rows.point(row))).collect()
+    }
+
+    /// Placed over the data instead.
+    pub fn over(mut self, data: &Block) -> Self {
+        if matches!(self.substitution, Substitution::Sinh { .. }) {
+            self.substitution = Substitution::over(&transposed(&self.locate(data)));
+        }
+        self
+    }
+
+    /// x, and log |dx/dy|.
+    fn onto_domain(&self, y: &[Vec<f64>]) -> (Columns, Vec<f64>) {
+        let rows = y[0].len();
+        let stored = self.map.bind(&[]).columns(&y.iter().map(Vec::as_slice).collect::<Vec<_>>(), rows);
+        let mut columns: Columns = stored.chunks(rows).map(<[f64]>::to_vec).collect();
+        let log_slopes = columns.pop().expect("the map stores its slope");
+        (columns, log_slopes)
+    }
+
+    fn clamped(&self, y: &[Vec<f64>]) -> Columns {
+        let [[low, _], [high, _]] = self.chart.limits();
+        y.iter().map(|column| column.iter().map(|y| y.clamp(low, high)).collect()).collect()
+    }
+
+    /// The log density of y. Where x would round onto the boundary, it goes on as the power law that it has
+    /// become, so that the mass beside a pole is not lost.
+    fn in_chart(&self, log_density: LogIntegrand, y: &[Vec<f64>]) -> Vec<f64> {
+        if self.chart.is_identity() {
+            return log_density(y);
+        }
+        let plain = |y: &[Vec<f64>]| -> Vec<f64> {
+            let (x, log_slopes) = self.onto_domain(y);
+            log_density(&x).into_iter().zip(log_slopes).map(|(value, slope)| value + slope).collect()
+        };
+        let (clamped, limits) = (self.clamped(y), self.chart.limits());
+        let at_limit = plain(&clamped);
+        let mut values = at_limit.clone();
+        for axis in 0..y.len() {
+            let beyond: Vec<usize> =
+                (0..values.len()).filter(|row| y[axis][*row] != clamped[axis][*row]).collect();
+            if beyond.is_empty() {
+                continue;
+            }
+            let ends = |row: usize| limits[usize::from(y[axis][row] > clamped[axis][row])];
+            let mut inner: Columns =
+                clamped.iter().map(|column| beyond.iter().map(|row| column[*row]).collect()).collect();
+            inner[axis] = beyond.iter().map(|row| ends(*row)[1]).collect();
+            for (row, inner_value) in beyond.into_iter().zip(plain(&inner)) {
+                let ([last, inner], rise) = (ends(row), at_limit[row] - inner_value);
+                // Rounding must not make 1/x integrable.
+                values[row] +=
+                    if rise.abs() < 1e-9 { 0.0 } else { rise * (y[axis][row] - last) / (last - inner) };
+            }
+        }
+        values
+    }
+
+    fn in_cells(&self, log_density: LogIntegrand, t: &[Vec<f64>]) -> Vec<f64> {
+        let (y, log_slopes) = self.substitution.apply(t);
+        self.in_chart(log_density, &y)
+            .into_iter()
+            .zip(log_slopes)
+            .map(|(value, slope)| value + slope)
+            .collect()
+    }
+
+    /// `None` if the integral is infinite, zero or out of reach. No mode that holds one of the points y in
+    /// `seeds` is missed, however narrow.
+    pub fn integrate(&self, log_density: LogIntegrand, seeds: &[Vec<f64>]) -> Option<Partition> {
+        let integrand = |t: &[Vec<f64>]| self.in_cells(log_density, t);
+        let places: Vec<Vec<f64>> = seeds.iter().filter_map(|y| self.substitution.locate(y)).collect();
+        let values = if places.is_empty() { Vec::new() } else { integrand(&transposed(&places)) };
+        let seeds: Vec<_> = places.into_iter().zip(values).filter(|(_, value)| value.is_finite()).collect();
+        Partition::refine(&integrand, self.substitution.first_cells(), &seeds, self.substitution.rim())
+    }
+
+    /// `None` if much of the mass lies within rounding of the boundary, where points cannot stand for it.
+    pub fn nodes(&self, partition: &Partition) -> Option<Nodes> {
+        let (t, weights) = partition.nodes();
+        let y = self.substitution.apply(&t).0;
+        let clamped = self.clamped(&y);
+        let is_lost = |row: &usize| y.iter().zip(&clamped).any(|(y, clamped)| y[*row] != clamped[*row]);
+        let lost: f64 = (0..weights.len()).filter(is_lost).map(|row| weights[row]).sum();
+        (lost < 1e-3).then(|| Nodes {
+            coordinates: self.onto_domain(&clamped).0,
+            weights,
+            log_mass: partition.log_mass,
+            error: partition.error,
+        })
+    }
+
+    /// The midpoint rule in t, out to 27 scales.
+    fn coarse_nodes(&self, log_density: LogIntegrand) -> Option<Nodes> {
+        const REACH: f64 = 4.0;
+        let Substitution::Sinh { .. } = self.substitution else { return None };
+        let side: usize = if self.chart.size == 1 { 192 } else { 48 };
+        let (width, count) = (2.0 * REACH / side as f64, side.pow(self.chart.size as u32));
+        let along = |axis: usize| {
+            (0..count).map(|node| ([node % side, node / side][axis] as f64 + 0.5) * width - REACH).collect()
+        };
+        let t: Columns = (0..self.chart.size).map(along).collect();
+        let values = self.in_cells(log_density, &t);
+        let top =
+            Some(values.iter().copied().fold(f64::NEG_INFINITY, f64::max)).filter(|it| it.is_finite())?;
+        let heights: Vec<f64> = values.iter().map(|it| (it.max(f64::NEG_INFINITY) - top).exp()).collect();
+        let total: f64 = heights.iter().sum();
+        Some(Nodes {
+            coordinates: self.onto_domain(&self.clamped(&self.substitution.apply(&t).0)).0,
+            weights: heights.iter().map(|height| height / total).collect(),
+            log_mass: top + total.ln() + self.chart.size as f64 * width.ln(),
+            error: f64::INFINITY,
+        })
+    }
+
+    /// At least one independent point x.
+    pub fn draw(
+        &self,
+        log_density: LogIntegrand,
+        partition: &Partition,
+        count: usize,
+        random: &mut impl Rng,
+    ) -> Columns {
+        // In pieces, as each point passes through several forms.
+        const PIECE: usize = 1 << 16;
+        let mut all = Columns::new();
+        for first in (0..count).step_by(PIECE) {
+            let t = partition.draw(&|t| self.in_cells(log_density, t), PIECE.min(count - first), random);
+            let piece = self.onto_domain(&self.substitution.apply(&t).0).0;
+            all.resize(piece.len(), Vec::new());
+            all.iter_mut().zip(piece).for_each(|(column, more)| column.extend(more));
+        }
+        all
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::f64::consts::PI;
+
+    use super::*;
+
+    fn log_mass(dimension: usize, seed: f64, log_density: impl Fn(f64, f64) -> f64) -> Option<f64> {
+        let quadrature = Quadrature::new(&Domain::Real, &vec![[0.0, 1.0]; dimension]).unwrap();
+        let integrand =
+            |x: &[Vec<f64>]| (0..x[0].len()).map(|i| log_density(x[0][i], x[dimension - 1][i])).collect();
+        let partition = quadrature.integrate(&integrand, &[vec![seed; dimension]])?;
+        assert!((quadrature.nodes(&partition)?.weights.iter().sum::<f64>() - 1.0).abs() < 1e-12);
+        Some(partition.log_mass)
+    }
+
+    #[test]
+    fn heavy_tails_kinks_and_edges_have_their_known_masses() {
+        assert!((log_mass(1, 0.0, |x, _| -(x * x).ln_1p()).unwrap() - PI.ln()).abs() < 1e-11);
+        // At a kink the two rules can agree by chance, so the error may pass the tolerance a little.
+        assert!((log_mass(1, 0.0, |x, _| -(x - 0.37).abs()).unwrap() - 2f64.ln()).abs() < 1e-9);
+        assert!((log_mass(1, 0.0, |x, _| 2.0 * (x - 0.3).ln() - x + 0.3).unwrap() - 2f64.ln()).abs() < 1e-10);
+    }
+
+    #[test]
+    fn a_narrow_distant_mode_is_found_through_its_seed() {
+        let mixture =
+            |x: f64, _| ((-x * x / 2.0).exp() + 1e3 * (-((x - 40.0) * 1e3).powi(2) / 2.0).exp()).ln();
+        assert!((log_mass(1, 40.001, mixture).unwrap() - (2.0 * (2.0 * PI).sqrt()).ln()).abs() < 1e-9);
+    }
+
+    #[test]
+    fn a_ring_and_a_banana_in_the_plane() {
+        let ring = log_mass(2, 1.0, |x, y| -((x * x + y * y - 9.0).powi(2))).unwrap();
+        assert!((ring - 1.5 * PI.ln()).abs() < 1e-8);
+        let banana = log_mass(2, 1.0, |x, y| -x * x - 4.0 * (y - x * x).powi(2)).unwrap();
+        assert!((banana - (PI / 2.0).ln()).abs() < 1e-8);
+    }
+
+    #[test]
+    fn an_infinite_integral_is_refused() {
+        assert_eq!(log_mass(1, 0.0, |x, _| -x * x + 1e-6 * x.powi(3)), None);
+        assert_eq!(log_mass(1, 0.0, |x, _| -(x * x).ln_1p() / 2.0), None);
+        assert_eq!(log_mass(2, 0.0, |x, _| -x * x), None);
+    }
+}
