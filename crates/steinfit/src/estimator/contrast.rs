@@ -4,12 +4,12 @@
 //! It is consistent, needs no derivative in x and sees the model from afar, so it serves as a start for rough
 //! densities. It assumes the whole space as the domain.
 
-use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
+use rand::{RngExt};
 use rand_distr::StandardNormal;
 use steinfit_expr::{Node, Sparse, Unary, Wrt};
 
 use crate::base::error::Result;
+use crate::base::random::Stream;
 use crate::data::{Block, Chunk, GramSlot, Layout, Plan, Reduction, Sums, VectorSlot};
 use crate::model::{Form, Model};
 use crate::solve::{Expansion, Objective};
@@ -30,10 +30,10 @@ pub(crate) struct Contrast {
 }
 
 impl Contrast {
-    pub fn new(model: &mut Model, form: &Form, pilot: &Block, scales: &[f64], seed: u64) -> Result<Self> {
+    pub fn new(form: &mut Form, pilot: &Block, scales: &[f64], seed: u64) -> Result<Self> {
         let (sample, inputs, copies) = (pilot.head(ROWS), pilot.layout.inputs(), 2 * NOISE.len());
         let mut pairs = sample.gather(&(0..copies * sample.len()).map(|it| it / copies).collect::<Vec<_>>());
-        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        let mut random = Stream::Starts.generator(seed, 0);
         let noise = |scale: &f64| {
             let sizes = NOISE.iter().cycle().take(NOISE.len() * sample.len());
             sizes
@@ -44,7 +44,7 @@ impl Contrast {
         pairs.columns.splice(inputs..inputs, scales.iter().map(noise));
         pairs.layout = Layout { covariates: pilot.layout.covariates + scales.len(), ..pilot.layout };
 
-        let graph = model.graph();
+        let graph = &mut form.graph;
         let moved = |axis: usize| {
             let (x, noise) = (graph.input(axis), graph.input(inputs + axis));
             graph.add(x, noise)
@@ -78,10 +78,6 @@ impl Objective for Contrast {
             size: 0.25,
             noise: 1e-13,
         })
-    }
-
-    fn is_quadratic(&self) -> bool {
-        false
     }
 
     fn n(&self) -> f64 {

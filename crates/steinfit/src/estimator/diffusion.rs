@@ -168,9 +168,9 @@ impl Diffusion {
     }
 
     /// Whether every objective is quadratic in the unknowns: the score is linear in them, and m is free of them.
-    pub fn is_linear(&self, model: &mut Model, form: &Form) -> bool {
-        model.is_linear(form)
-            && model.graph().mentioned(&self.entries(), &Wrt::Params(0..form.unknowns.len())).is_empty()
+    pub fn is_linear(&self, form: &mut Form) -> bool {
+        form.is_linear()
+            && form.graph.mentioned(&self.entries(), &Wrt::Params(0..form.unknowns.len())).is_empty()
     }
 
     /// Fails if m is undefined on a row of the pilot, and warns if it is singular on most.

@@ -54,13 +54,12 @@ struct Normalizer {
 
 impl GradientSums {
     fn new(
-        model: &mut Model,
-        form: &Form,
+        form: &mut Form,
         gradient: &Sparse,
         derivatives: &Derivatives,
         layout: Layout,
     ) -> Result<Self> {
-        let mut plan = Plan::new(model.graph(), layout);
+        let mut plan = Plan::new(&mut form.graph, layout);
         let centre = |(k, node): &(usize, _)| {
             let centre = plan.graph.param(form.unknowns.len() + k);
             (*k, plan.graph.sub(*node, centre))
@@ -74,19 +73,19 @@ impl GradientSums {
 }
 
 impl<'a> Likelihood<'a> {
-    pub fn new(model: &mut Model, form: &Form, derivatives: &Derivatives, rows: &'a Rows) -> Result<Self> {
+    pub fn new(form: &mut Form, derivatives: &Derivatives, rows: &'a Rows) -> Result<Self> {
         let pilot = rows.pilot();
-        let others = if model.domain.is_discrete() {
+        let others = if form.domain.is_discrete() {
             "use --method mpf or cd"
         } else {
             "use --method efficient or cd"
         };
-        let measure = Measure::new(&model.domain, &vec![UNKNOWN_EXTENT; model.dimension])
+        let measure = Measure::new(&form.domain, &vec![UNKNOWN_EXTENT; form.dimension])
             .map_err(|it| it.refusing("--method mle", others))?
             .over(&pilot);
-        if model.domain == Domain::Binary
+        if form.domain == Domain::Binary
             && pilot.layout.covariates > 0
-            && model.dimension > MAX_SPINS_PER_ROW
+            && form.dimension > MAX_SPINS_PER_ROW
         {
             return Err(invalid!(
                 "with covariates, {} sums over all states for each row, which it can do for {MAX_SPINS_PER_ROW} spins; use {}",
@@ -95,20 +94,18 @@ impl<'a> Likelihood<'a> {
             ));
         }
         let count = form.unknowns.len();
-        let gradient = model.graph().gradient(form.log_density, &Wrt::Params(0..count));
+        let gradient = form.statistics();
         Ok(Self {
             rows,
             measure,
-            over_data: GradientSums::new(model, form, &gradient, derivatives, rows.layout())?,
-            over_nodes: GradientSums::new(
-                model,
-                form,
+            over_data: GradientSums::new(form, &gradient, derivatives, rows.layout())?,
+            over_nodes: GradientSums::new(form,
                 &gradient,
                 derivatives,
                 rows.layout().for_points(true),
             )?,
-            log_density: Tape::compile(model.graph(), &[], &[form.log_density]),
-            gradient: Tape::compile(model.graph(), &[], &dense(gradient, count)),
+            log_density: Tape::compile(&form.graph, &[], &[form.log_density]),
+            gradient: Tape::compile(&form.graph, &[], &dense(gradient, count)),
         })
     }
 
@@ -226,10 +223,6 @@ impl Objective for Likelihood<'_> {
             size: 1.0,
             noise: error + 1e-13 * (1.0 + value.abs()),
         })
-    }
-
-    fn is_quadratic(&self) -> bool {
-        false
     }
 
     fn n(&self) -> f64 {

@@ -59,10 +59,10 @@ fn profile(graph: &mut Graph, method: Method, rise: Node) -> [Node; 4] {
 }
 
 impl<'a> NeighbourLoss<'a> {
-    pub fn new(model: &mut Model, form: &Form, method: Method, rows: &'a Rows) -> Result<Self> {
+    pub fn new(form: &mut Form, method: Method, rows: &'a Rows) -> Result<Self> {
         let (neighbours, is_linear, count) =
-            (model.neighbours(form.log_density), model.is_linear(form), form.unknowns.len());
-        let (is_binary, graph) = (model.domain == Domain::Binary, model.graph());
+            (form.neighbours(), form.is_linear(), form.unknowns.len());
+        let (is_binary, graph) = (form.domain == Domain::Binary, &mut form.graph);
         let (mut value, mut size, mut gradient) = (Node::ZERO, Node::ZERO, vec![Node::ZERO; count]);
         let (mut stiff, mut slack) = (Vec::new(), Vec::new());
         for neighbour in neighbours {
@@ -144,10 +144,6 @@ impl Objective for NeighbourLoss<'_> {
     fn value_and_gradient(&self, theta: &[f64]) -> Result<(f64, Vec<f64>)> {
         let (totals, mean) = (self.rows.fold(&self.first_order.at(theta))?, self.n().recip());
         Ok((mean * totals[self.value], self.gradient.read(&totals, theta.len(), mean)))
-    }
-
-    fn is_quadratic(&self) -> bool {
-        false
     }
 
     fn is_bowl(&self) -> bool {

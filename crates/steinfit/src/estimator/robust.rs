@@ -57,8 +57,8 @@ pub(crate) struct ResidualScales(Tape);
 
 impl ResidualScales {
     pub fn new(model: &mut Model) -> Self {
-        let score = model.tangent_score(model.definition.log_density);
-        Self(Tape::compile(model.graph(), &[], &score))
+        let score = form.tangent_score(model.definition.log_density);
+        Self(Tape::compile(&form.graph, &[], &score))
     }
 
     /// The reciprocal of each size, or 0 where there is none. Under the model, a score is centred on 0.

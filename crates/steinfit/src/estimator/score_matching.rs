@@ -40,9 +40,9 @@ struct Loss {
 }
 
 impl Loss {
-    fn new(model: &mut Model, form: &Form, diffusion: &Diffusion) -> Self {
-        let (score, theta) = (model.score(form.log_density), Wrt::Params(0..form.unknowns.len()));
-        let graph = model.graph();
+    fn new(form: &mut Form, diffusion: &Diffusion) -> Self {
+        let (score, theta) = (form.score(form.log_density), Wrt::Params(0..form.unknowns.len()));
+        let graph = &mut form.graph;
         let projected = diffusion.project(graph, &score);
         let divergence = diffusion.divergence(graph, &projected);
         let jacobian: Vec<Sparse> = projected.iter().map(|a| graph.gradient(*a, &theta)).collect();
@@ -63,14 +63,13 @@ impl Loss {
 
 impl<'a> ScoreMatching<'a> {
     pub fn new(
-        model: &mut Model,
-        form: &Form,
+        form: &mut Form,
         diffusion: &Diffusion,
         derivatives: &Derivatives,
         rows: &'a Rows,
     ) -> Result<Self> {
-        let (loss, is_linear) = (Loss::new(model, form, diffusion), diffusion.is_linear(model, form));
-        let mut plan = Plan::new(model.graph(), rows.layout());
+        let (loss, is_linear) = (Loss::new(form, diffusion), diffusion.is_linear(form));
+        let mut plan = Plan::new(&mut form.graph, rows.layout());
         let (square, divergence) = (plan.scalar(loss.square), plan.scalar(loss.divergence));
         let gradient = plan.vector(&loss.gradient);
         let (first_order, metric) = (plan.compile()?, plan.gram(&loss.jacobian));
@@ -78,7 +77,7 @@ impl<'a> ScoreMatching<'a> {
         let is_quadratic = is_linear && is_smooth;
         let curvature = (!is_quadratic && is_smooth).then(|| plan.symmetric_jacobian(&loss.gradient));
         let second_order = plan.compile()?;
-        let psi = Tape::compile(model.graph(), &[], &dense(loss.gradient, form.unknowns.len()));
+        let psi = Tape::compile(&form.graph, &[], &dense(loss.gradient, form.unknowns.len()));
         Ok(Self {
             rows,
             first_order,

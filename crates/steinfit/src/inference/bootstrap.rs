@@ -6,12 +6,12 @@
 use std::collections::BTreeMap;
 
 use faer::Mat;
-use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
+use rand::RngExt;
 use rayon::prelude::*;
 
-use super::Scatter;
+use super::Meat;
 use crate::base::error::Result;
+use crate::base::random::{Random, Stream};
 use crate::data::{Block, Chunk, Rows};
 
 /// These fix a standard error to within 4%.
@@ -25,17 +25,14 @@ pub(crate) fn bootstrap(
     rows: &Rows,
     seed: u64,
     refit: &(dyn Fn(&Block) -> Result<Option<Vec<f64>>> + Sync),
-) -> Result<Option<Scatter>> {
+) -> Result<Option<Meat>> {
     let all = rows.layout().clustered.then(|| rows.all()).transpose()?;
-    let urn = Urn::new(all.as_ref().map_or_else(|| rows.pilot(), Chunk::block), rows.n());
+    let resampler = Resampler::new(all.as_ref().map_or_else(|| rows.pilot(), Chunk::block), rows.n());
     let mut estimates: Vec<Vec<f64>> = Vec::new();
     for first in (0..RESAMPLES).step_by(32) {
         rows.monitor().report("bootstrap", first as f64 / RESAMPLES as f64)?;
-        let wave = (first..first + 32).into_par_iter().map(|index| {
-            let mut random = ChaCha8Rng::seed_from_u64(seed);
-            random.set_stream(1 + index as u64);
-            refit(&urn.draw(&mut random).block())
-        });
+        let draw = |index| refit(&resampler.draw(&mut Stream::Bootstrap.generator(seed, index)).block());
+        let wave = (first..first + 32).into_par_iter().map(draw);
         estimates.extend(wave.collect::<Result<Vec<_>>>()?.into_iter().flatten());
     }
     if estimates.len() < RESAMPLES * 9 / 10 {
@@ -44,11 +41,11 @@ pub(crate) fn bootstrap(
     let (draws, count) = (estimates.len() as f64, estimates[0].len());
     let means: Vec<f64> = (0..count).map(|k| estimates.iter().map(|it| it[k]).sum::<f64>() / draws).collect();
     let deviations = Mat::from_fn(estimates.len(), count, |draw, k| estimates[draw][k] - means[k]);
-    let matrix = urn.draws / urn.units / (draws - 1.0) * (deviations.transpose() * &deviations);
-    Ok(Some(Scatter { matrix, units: urn.units, clustered: all.is_some() }))
+    let matrix = resampler.draws / resampler.units / (draws - 1.0) * (deviations.transpose() * &deviations);
+    Ok(Some(Meat { matrix, units: resampler.units, clustered: all.is_some() }))
 }
 
-struct Urn<'a> {
+struct Resampler<'a> {
     rows: Block<'a>,
     /// The rows of each cluster, or each row alone.
     members: Vec<Vec<usize>>,
@@ -59,7 +56,7 @@ struct Urn<'a> {
     draws: f64,
 }
 
-impl<'a> Urn<'a> {
+impl<'a> Resampler<'a> {
     fn new(rows: Block<'a>, n: f64) -> Self {
         let mut members: BTreeMap<u64, Vec<usize>> = BTreeMap::new();
         for row in 0..rows.len() {
@@ -79,7 +76,7 @@ impl<'a> Urn<'a> {
         Self { rows, members, cumulative, units, draws }
     }
 
-    fn draw(&self, random: &mut ChaCha8Rng) -> Chunk {
+    fn draw(&self, random: &mut Random) -> Chunk {
         // A row of weight 3 is three observations, each of which may be drawn several times.
         let mut counts: BTreeMap<(usize, u64), f64> = BTreeMap::new();
         for _ in 0..self.draws as usize {

@@ -4,28 +4,47 @@
 //! summed within each cluster before they are squared. There is no correction for degrees of freedom.
 
 use std::collections::BTreeMap;
-use std::ops::Deref;
 
 use faer::Mat;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use steinfit_expr::Sparse;
+use steinfit_expr::{BoundTape, Sparse};
 
 use crate::base::error::{Result, Warning};
 use crate::base::linalg::{Factor, add_gram, add_to, dot, from_lower};
 use crate::base::setting::Setting;
-use crate::data::{Block, Encoded, Reduction, Rows, Served, Task};
-use crate::estimator::{Equations, Portable};
+use crate::data::{Block, Encoded, Lent, Reduction, Rows};
 
 /// The covariance matrix is left out above this many free parameters.
 const MAX_COVARIANCE: usize = 500;
 /// The most clusters times unknowns, whose sums are all held in memory.
 const MAX_CLUSTER_SUMS: usize = 200_000_000;
 /// With fewer independent units than this, sandwich intervals are known to be too short.
-const FEW_UNITS: f64 = 20.0;
+pub(crate) const FEW_UNITS: f64 = 20.0;
 
-/// Σ ψψᵀ / n², over independent units.
-pub(crate) struct Scatter {
+/// An estimating function at one value of θ.
+pub(crate) trait Equations: Sync {
+    /// ψ for each row, whatever its weight: one column for each unknown.
+    fn psi(&self, block: &Block) -> Result<Vec<f64>>;
+
+    /// [`OuterProducts::request`], if ψ needs no other rows and so can travel to other machines.
+    fn request(&self, _count: usize) -> Option<Encoded> {
+        None
+    }
+}
+
+impl Equations for BoundTape<'_> {
+    fn psi(&self, block: &Block) -> Result<Vec<f64>> {
+        Ok(self.columns(&block.columns, block.len()))
+    }
+
+    fn request(&self, count: usize) -> Option<Encoded> {
+        OuterProducts::request(self, count)
+    }
+}
+
+/// The middle of the sandwich: Σ ψψᵀ / n², over independent units.
+pub(crate) struct Meat {
     pub(super) matrix: Mat<f64>,
     pub(super) units: f64,
     pub(super) clustered: bool,
@@ -39,7 +58,7 @@ pub(crate) struct Uncertainty {
     pub covariance: Option<Vec<Vec<f64>>>,
 }
 
-impl Scatter {
+impl Meat {
     pub fn new(rows: &Rows, equations: &dyn Equations, count: usize) -> Result<Self> {
         let clustered = rows.layout().clustered;
         let (gram, units) = if clustered {
@@ -56,7 +75,7 @@ impl Scatter {
             }
             (gram, sums.len() as f64)
         } else {
-            (rows.fold(&OuterProducts { equations, count })?, rows.n())
+            (rows.fold(&OuterProducts { equations: equations.into(), count })?, rows.n())
         };
         Ok(Self { matrix: from_lower(&gram, count, rows.n().powi(-2)), units, clustered })
     }
@@ -66,11 +85,7 @@ impl Scatter {
         self.units <= 1.0 || !self.matrix.is_all_finite()
     }
 
-    pub fn warning(&self) -> Option<Warning> {
-        self.warning_below(FEW_UNITS)
-    }
-
-    pub fn warning_below(&self, fewest_units: f64) -> Option<Warning> {
+    pub fn warning(&self, fewest_units: f64) -> Option<Warning> {
         let (units, count) = (self.units, self.matrix.nrows());
         let (code, noun) = if self.clustered { ("few-clusters", "clusters") } else { ("few-rows", "rows") };
         if !self.matrix.is_all_finite() {
@@ -115,8 +130,8 @@ impl Scatter {
     }
 }
 
-/// The unknowns' standard errors from a few rows, as a yardstick for steps.
-pub(crate) fn rough_errors(rows: &Rows, equations: &dyn Equations, hessian: &Factor) -> Result<Vec<f64>> {
+/// The unknowns' standard errors from a few rows, to measure steps by.
+pub(crate) fn pilot_errors(rows: &Rows, equations: &dyn Equations, hessian: &Factor) -> Result<Vec<f64>> {
     let sample = rows.pilot().head(1024);
     let psi = equations.psi(&sample)?;
     let weighted = |k: usize, row: usize| psi[k * sample.len() + row] * sample.weight(row).sqrt();
@@ -138,20 +153,23 @@ fn panel_rows(count: usize) -> usize {
 }
 
 #[derive(Serialize, Deserialize)]
-struct OuterProducts<E> {
-    equations: E,
+#[serde(bound(deserialize = "Box<E>: Deserialize<'de>"))]
+pub(crate) struct OuterProducts<'a, E: ?Sized> {
+    equations: Lent<'a, E>,
     count: usize,
 }
 
-pub(crate) fn serve(task: &Task) -> Served {
-    task.serve::<OuterProducts<Box<Portable>>>()
+impl<E: Serialize> OuterProducts<'_, E> {
+    pub fn request(equations: &E, count: usize) -> Option<Encoded> {
+        Encoded::of(&OuterProducts { equations: equations.into(), count })
+    }
 }
 
-impl<E: Deref<Target: Equations> + Sync> Reduction for OuterProducts<E> {
+impl<E: Equations + ?Sized> Reduction for OuterProducts<'_, E> {
     type Partial = Vec<f64>;
 
     fn encoded(&self) -> Option<Encoded> {
-        Encoded::of(&OuterProducts { equations: Box::new(self.equations.portable()?), count: self.count })
+        self.equations.request(self.count)
     }
 
     fn reduce(&self, block: &Block) -> Result<Vec<f64>> {

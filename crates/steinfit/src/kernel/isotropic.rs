@@ -7,7 +7,7 @@ use fearless_simd::{Level, dispatch, prelude::*};
 
 use super::inverse_root::without_divider;
 use super::{Element, Lanes, Panel, RadialKernel, TILE, profile};
-use crate::options::Kernel;
+use super::Kernel;
 
 /// Panels in units of the bandwidth, with τ folded into the weights.
 pub(crate) struct Isotropic {

@@ -11,7 +11,7 @@ use elem_simd_math::f64x::u10 as math;
 use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::options::Kernel;
+use crate::base::choice::named_choice;
 pub(crate) use bandwidth::median_distance;
 pub(crate) use isotropic::Isotropic;
 pub(crate) use panel::{Lanes, Panel, TILE};
@@ -53,3 +53,16 @@ fn profile<S: Simd>(simd: S, family: Kernel, stretch: f64, square: S::f64s) -> [
         }
     }
 }
+
+named_choice! {
+    /// A kernel, as a function of r: the distance over the bandwidth.
+    Kernel, "kernel" {
+        /// The inverse multiquadric, (1 + r²)^−½.
+        Imq = "imq",
+        /// exp(−r²/2)
+        Gaussian = "gaussian",
+        /// (1 + √5·r + 5r²/3)·exp(−√5·r)
+        Matern52 = "matern52",
+    }
+}
+

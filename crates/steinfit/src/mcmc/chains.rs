@@ -36,11 +36,11 @@ pub(crate) struct Chains {
 }
 
 impl Chains {
-    pub fn new(model: &mut Model) -> Result<Self> {
+    pub fn new(model: &Model) -> Result<Self> {
         let (chart, dimension) =
             (Chart::new(&model.domain, model.dimension, Purpose::Chains), model.dimension);
         let (count, log_density) = (model.parameters().len(), model.definition.log_density);
-        let graph = &mut model.definition.graph;
+        let graph = &mut model.definition.graph.clone();
         let embedded = model.domain.embed(graph, dimension);
         let (x, log_slope) = chart.nodes(graph);
         let last_input = graph.mentioned(&[log_density], &Wrt::Inputs(0..usize::MAX)).pop().unwrap_or(0);

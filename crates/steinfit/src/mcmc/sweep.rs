@@ -11,7 +11,7 @@ use steinfit_expr::{BoundTape, Move, Node, Sparse, Tape, Wrt};
 
 use crate::base::error::Result;
 use crate::domain::Domain;
-use crate::model::Model;
+use crate::model::Form;
 use crate::normalize::Columns;
 
 /// Barker's rule mixes best near this share of accepted moves.
@@ -38,14 +38,14 @@ pub(crate) struct BoundSweep<'a> {
 
 impl Sweep {
     /// Paths can be differentiated by the first `unknowns` parameters.
-    pub fn new(model: &mut Model, log_density: Node, inputs: usize, unknowns: usize) -> Result<Self> {
-        let (domain, dimension) = (model.domain.clone(), model.dimension);
+    pub fn new(form: &mut Form, inputs: usize, unknowns: usize) -> Result<Self> {
+        let (domain, dimension) = (form.domain.clone(), form.dimension);
         let rises: Vec<Node> = if domain == Domain::Binary {
-            model.neighbours(log_density).iter().map(|it| it.rise(model.graph())).collect()
+            form.neighbours().iter().map(|it| it.rise(&mut form.graph)).collect()
         } else {
-            continuous_rises(model, log_density, inputs)
+            continuous_rises(form, inputs)
         };
-        let graph = model.graph();
+        let (log_density, graph) = (form.log_density, &mut form.graph);
         let slopes: Vec<Sparse> = rises
             .iter()
             .take(dimension * unknowns)
@@ -117,9 +117,9 @@ impl Sweep {
 }
 
 /// Δ for each move, with the proposed values as further inputs.
-fn continuous_rises(model: &mut Model, log_density: Node, inputs: usize) -> Vec<Node> {
-    let (dimension, is_surface) = (model.dimension, model.domain.surface().is_some());
-    let graph = model.graph();
+fn continuous_rises(form: &mut Form, inputs: usize) -> Vec<Node> {
+    let (dimension, is_surface) = (form.dimension, form.domain.surface().is_some());
+    let (log_density, graph) = (form.log_density, &mut form.graph);
     let (x, [first, second]): (Vec<Node>, _) = (
         (0..dimension).map(|axis| graph.input(axis)).collect(),
         [inputs, inputs + 1].map(|it| graph.input(it)),

@@ -14,13 +14,13 @@ pub(crate) struct Density {
 }
 
 impl Density {
-    pub fn new(model: &mut Model, params: &[f64]) -> Result<Self> {
-        let log_density = model.definition.log_density;
-        let stores = [vec![log_density], model.tangent_score(log_density)].concat();
-        model.graph().check_size()?;
+    pub fn new(model: &Model, params: &[f64]) -> Result<Self> {
+        let mut form = model.whole_form();
+        let stores = [vec![form.log_density], form.tangent_score(form.log_density)].concat();
+        form.graph.check_size()?;
         Ok(Self {
-            log_only: Tape::compile(model.graph(), &[], &stores[..1]),
-            with_score: Tape::compile(model.graph(), &[], &stores),
+            log_only: Tape::compile(&form.graph, &[], &stores[..1]),
+            with_score: Tape::compile(&form.graph, &[], &stores),
             params: params.to_vec(),
             dimension: model.dimension,
         })

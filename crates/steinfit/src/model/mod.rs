@@ -1,8 +1,9 @@
-//! A model: its graph, its parameters and which of them are free.
+//! A model: its graph, its parameters and which of them are free. It never changes once it is compiled.
 
 mod builtin;
 mod columns;
 mod density;
+mod form;
 mod roughness;
 mod source;
 mod specification;
@@ -19,6 +20,7 @@ use crate::solve::Unknown;
 pub(crate) use builtin::summary;
 pub use builtin::{BuiltinModel, models};
 pub(crate) use density::Density;
+pub(crate) use form::{Form, dense};
 pub(crate) use roughness::{Flaw, Probe};
 pub(crate) use source::ModelText;
 pub(crate) use specification::{ModelChoice, Specification};
@@ -27,18 +29,8 @@ pub(crate) struct Model {
     pub definition: Definition,
     pub domain: Domain,
     pub dimension: usize,
-    /// The indices of the parameters that are estimated. The others stay at their starting values.
+    /// The indices of the parameters that are estimated. The others stay at their stated values.
     pub free: Vec<usize>,
-}
-
-/// The model as a function of the unknowns that are solved for. They are the graph's parameters.
-#[derive(Clone)]
-pub(crate) struct Form {
-    pub unknowns: Vec<Unknown>,
-    pub log_density: Node,
-    /// Each declared parameter.
-    pub declared: Vec<Node>,
-    pub is_natural: bool,
 }
 
 impl Model {
@@ -62,22 +54,27 @@ impl Model {
     }
 
     pub fn with_values(mut self, init: &[(String, f64)], fix: &[(String, f64)]) -> Result<Self> {
-        assign(&mut self.definition, init, "--init")?;
-        let is_fixed = assign(&mut self.definition, fix, "--fix")?;
+        assign(&mut self.definition, init, Setting::Init)?;
+        let is_fixed = assign(&mut self.definition, fix, Setting::Fix)?;
         self.free.retain(|index| !is_fixed[*index]);
         Ok(self)
     }
 
-    pub fn graph(&mut self) -> &mut Graph {
-        &mut self.definition.graph
+    /// Holds each parameter that has a value here.
+    pub fn holding(mut self, values: &[Option<f64>]) -> Self {
+        for (parameter, value) in self.definition.parameters.iter_mut().zip(values) {
+            parameter.start = value.unwrap_or(parameter.start);
+        }
+        self.free.retain(|index| values[*index].is_none());
+        self
     }
 
     pub fn parameters(&self) -> &[Parameter] {
         &self.definition.parameters
     }
 
-    /// The starting value of every declared parameter.
-    pub fn starts(&self) -> Vec<f64> {
+    /// Every declared parameter's stated value: its start, or the value that it is held at.
+    pub fn stated(&self) -> Vec<f64> {
         self.parameters().iter().map(|parameter| parameter.start).collect()
     }
 
@@ -85,85 +82,32 @@ impl Model {
         self.free.iter().map(|index| declared[*index]).collect()
     }
 
-    pub fn declared_values(&self, form: &Form, theta: &[f64]) -> Vec<f64> {
-        self.definition.graph.evaluate(&form.declared, &[], theta)
-    }
-
-    /// Whether the density could be rough for some parameters.
-    pub fn may_be_rough(&mut self) -> bool {
-        let log_density = self.definition.log_density;
-        !self.graph().switches(log_density).is_empty()
-    }
-
-    /// Whether the score is linear in the unknowns.
-    pub fn is_linear(&mut self, form: &Form) -> bool {
-        let (score, theta) = (self.score(form.log_density), Wrt::Params(0..form.unknowns.len()));
-        let graph = self.graph();
-        // The first test sees through `where`, and the second through a term that is free of x.
-        let mut has_fixed_slopes = |nodes: &[Node]| {
-            let slopes: Vec<Node> =
-                nodes.iter().flat_map(|it| graph.gradient(*it, &theta)).map(|it| it.1).collect();
-            graph.mentioned(&slopes, &theta).is_empty()
-        };
-        has_fixed_slopes(&[form.log_density]) || has_fixed_slopes(&score)
-    }
-
-    pub fn neighbours(&mut self, log_density: Node) -> Vec<Neighbour> {
-        self.domain.neighbours(&mut self.definition.graph, self.dimension, log_density)
-    }
-
-    /// ∇ₓ of `log_density`, or on a discrete domain its differences.
-    pub fn score(&mut self, log_density: Node) -> Vec<Node> {
-        let dimension = self.dimension;
-        if self.domain.is_discrete() {
-            return self.domain.differences(&mut self.definition.graph, dimension, log_density);
-        }
-        dense(self.graph().gradient(log_density, &Wrt::Inputs(0..dimension)), dimension)
-    }
-
-    /// The score along the domain. Across a sphere or a simplex, it would depend on how the formula is written.
-    pub fn tangent_score(&mut self, log_density: Node) -> Vec<Node> {
-        let score = self.score(log_density);
-        match self.domain.surface() {
-            Some(surface) => surface.tangent(self.graph(), &score),
-            None => score,
-        }
-    }
-
-    /// The domain's coordinates for distances and then the covariates, each less its centre and over its scale.
-    pub fn standardized(&mut self, extent: &[[f64; 2]]) -> Vec<Node> {
-        let graph = &mut self.definition.graph;
-        let mut nodes = self.domain.embed(graph, self.dimension);
-        nodes.extend((self.dimension..).take(extent.len() - nodes.len()).map(|input| graph.input(input)));
-        let standardize = |(node, [centre, scale]): (Node, &[f64; 2])| {
-            let deviation = graph.shift(node, -centre);
-            graph.scale(scale.recip(), deviation)
-        };
-        nodes.into_iter().zip(extent).map(standardize).collect()
-    }
-
     /// The form whose unknowns are the free parameters.
-    pub fn declared_form(&mut self) -> Form {
-        let Definition { graph, parameters, log_density, .. } = &mut self.definition;
-        let mut declared: Vec<Node> =
-            parameters.iter().map(|parameter| graph.constant(parameter.start)).collect();
-        let mut unknowns = Vec::new();
-        for index in &self.free {
-            let Parameter { name, lower, upper, .. } = parameters[*index].clone();
+    pub fn form(&self) -> Form {
+        self.form_in(&self.free)
+    }
+
+    /// The form whose unknowns are all the declared parameters.
+    pub fn whole_form(&self) -> Form {
+        self.form_in(&(0..self.parameters().len()).collect::<Vec<_>>())
+    }
+
+    fn form_in(&self, indices: &[usize]) -> Form {
+        let (mut graph, mut unknowns) = (self.definition.graph.clone(), Vec::new());
+        let mut declared: Vec<Node> = self.parameters().iter().map(|it| graph.constant(it.start)).collect();
+        for index in indices {
+            let Parameter { name, lower, upper, .. } = self.parameters()[*index].clone();
             declared[*index] = graph.param(unknowns.len());
             unknowns.push(Unknown { name, lower, upper });
         }
-        Form {
-            unknowns,
-            log_density: graph.substitute(&[*log_density], &declared)[0],
-            declared,
-            is_natural: false,
-        }
+        let log_density = graph.substitute(&[self.definition.log_density], &declared)[0];
+        let (domain, dimension) = (self.domain.clone(), self.dimension);
+        Form { graph, domain, dimension, unknowns, log_density, declared, is_natural: false }
     }
 
     /// The form that is linear in its unknowns, if the model has one and nothing is fixed.
-    pub fn natural_form(&mut self) -> Option<Form> {
-        let Definition { graph, parameters, natural, .. } = &mut self.definition;
+    pub fn natural_form(&self) -> Option<Form> {
+        let Definition { graph, parameters, natural, .. } = &self.definition;
         let natural = natural.as_ref().filter(|_| self.free.len() == parameters.len())?;
         // Its own names never show: an unknown is named after a parameter that equals it, if there is one.
         let mut unknowns = vec![Unknown::unbounded(); natural.count];
@@ -172,33 +116,22 @@ impl Model {
                 unknowns[index].name.clone_from(&parameter.name);
             }
         }
-        Some(Form {
-            unknowns,
-            log_density: natural.log_density,
-            declared: natural.declared.clone(),
-            is_natural: true,
-        })
+        let (log_density, declared) = (natural.log_density, natural.declared.clone());
+        Some(Form { unknowns, log_density, declared, is_natural: true, ..self.form() })
     }
 
     /// Fails unless the density depends on the modelled columns, and its shape on every free parameter.
-    pub fn check_structure(&mut self, columns: &[String]) -> Result<()> {
-        let (form, dimension) = (self.declared_form(), self.dimension);
+    pub fn check_structure(&self, columns: &[String]) -> Result<()> {
+        let (mut form, inputs) = (self.form(), Wrt::Inputs(0..self.dimension));
         // Fixed values may leave it uniform, which is a fair model on a bounded domain.
-        if self
-            .definition
-            .graph
-            .mentioned(&[self.definition.log_density], &Wrt::Inputs(0..dimension))
-            .is_empty()
-        {
+        if form.graph.mentioned(&[self.definition.log_density], &inputs).is_empty() {
             return Err(invalid!("the log density does not depend on the modelled {}", listed(columns)));
         }
-        let score = self.score(form.log_density);
-        let mut used = self.graph().mentioned(&score, &Wrt::Params(0..form.unknowns.len()));
         // Where only a threshold holds a parameter, the score does not show it.
-        let switches = self.graph().switches(form.log_density);
-        used.extend(self.graph().mentioned(&switches, &Wrt::Params(0..form.unknowns.len())));
+        let shape = [form.score(form.log_density), form.graph.switches(form.log_density)].concat();
+        let mut used = form.graph.mentioned(&shape, &Wrt::Params(0..form.unknowns.len()));
         used.sort_unstable();
-        self.graph().check_size()?;
+        form.graph.check_size()?;
         let unused = form.unknowns.iter().enumerate().filter(|(index, _)| used.binary_search(index).is_err());
         match unused.map(|(_, unknown)| &unknown.name).collect::<Vec<_>>() {
             names if names.is_empty() => Ok(()),
@@ -234,14 +167,8 @@ fn report_lat_lon(Definition { graph, parameters, reports, .. }: &mut Definition
     }
 }
 
-pub(crate) fn dense(entries: Sparse, length: usize) -> Vec<Node> {
-    let mut nodes = vec![Node::ZERO; length];
-    entries.into_iter().for_each(|(index, node)| nodes[index] = node);
-    nodes
-}
-
-/// Sets the starting values that `flag` names, and tells which those were.
-fn assign(definition: &mut Definition, values: &[(String, f64)], flag: &str) -> Result<Vec<bool>> {
+/// Sets the starting values that `setting` names, and tells which those were.
+fn assign(definition: &mut Definition, values: &[(String, f64)], setting: Setting) -> Result<Vec<bool>> {
     let mut assigned = vec![false; definition.parameters.len()];
     for (name, value) in values {
         let name: String = name.split_whitespace().collect();
@@ -256,7 +183,7 @@ fn assign(definition: &mut Definition, values: &[(String, f64)], flag: &str) -> 
                     true => format!("; it is derived from {}, as the model's source shows", listed(&known)),
                     false => alternatives(&name, &known, "parameters"),
                 };
-            return Err(invalid!("{flag}: the model has no parameter `{name}`{hint}"));
+            return Err(invalid!("{}: the model has no parameter `{name}`{hint}", setting));
         }
         for (parameter, assigned) in
             definition.parameters.iter_mut().zip(&mut assigned).filter(|(it, _)| is_named(it))
@@ -264,7 +191,7 @@ fn assign(definition: &mut Definition, values: &[(String, f64)], flag: &str) -> 
             let Parameter { lower, upper, .. } = *parameter;
             if !(lower < *value && *value < upper) {
                 return Err(invalid!(
-                    "{flag}: `{name}` must lie strictly between {lower} and {upper}, but is {value}"
+                    "{}: `{name}` must lie strictly between {lower} and {upper}, but is {value}", setting
                 ));
             }
             (parameter.start, *assigned) = (*value, true);

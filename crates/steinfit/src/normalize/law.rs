@@ -1,6 +1,7 @@
-//! A model at its starting values as a distribution: its mass, and the choice of how to draw from it.
+//! A model at given values as a distribution: its mass, and the choice of how to draw from it.
 
 use std::f64::consts::TAU;
+use std::sync::Arc;
 
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
@@ -19,7 +20,7 @@ use crate::normalize::{
 };
 
 pub(crate) struct Law {
-    pub(crate) model: Model,
+    pub(crate) model: Arc<Model>,
     pub(crate) names: ColumnNames,
     pub density: Density,
     /// A first guess at each coordinate's centre and scale.
@@ -30,14 +31,15 @@ pub(crate) struct Law {
 impl Law {
     /// `extent` may be empty.
     pub fn new(
-        mut model: Model,
+        model: Arc<Model>,
+ params: &[f64],
         names: ColumnNames,
         extent: &[[f64; 2]],
         unsigned_angles: bool,
     ) -> Result<Self> {
-        let (params, mut extent) = (model.starts(), extent.to_vec());
+        let mut extent = extent.to_vec();
         extent.resize(model.dimension, UNKNOWN_EXTENT);
-        Ok(Self { density: Density::new(&mut model, &params)?, model, names, extent, unsigned_angles })
+        Ok(Self { density: Density::new(&model, params)?, model, names, extent, unsigned_angles })
     }
 
     pub fn measure(&self) -> Result<Measure, TooManyDimensions> {
@@ -84,11 +86,11 @@ impl Law {
         if covariates.is_empty() { String::new() } else { format!(" given {}", listed(values)) }
     }
 
-    pub fn sample(mut self, count: usize, seed: u64, at: Option<&Table>) -> Result<Draws> {
+    pub fn sample(self, count: usize, seed: u64, at: Option<&Table>) -> Result<Draws> {
         check_draw_count(count, self.names.layout().inputs())?;
         let (rows, mut warnings) = self.covariate_rows(at, count)?;
         self.check_periodic(&rows[0])?;
-        let (log_density, inputs) = (self.model.definition.log_density, self.names.layout().inputs());
+        let inputs = self.names.layout().inputs();
         // Several wide counts have too many states to list.
         let is_listable = |measure: &Measure| match measure {
             Measure::Sum(lattice) if self.model.domain == Domain::Counts && self.model.dimension > 1 => {
@@ -99,9 +101,9 @@ impl Law {
         let engine = match self.measure().ok().filter(is_listable) {
             Some(measure) => Engine::Independent(measure),
             None if self.model.domain.is_discrete() => {
-                Engine::Gibbs(Sweep::new(&mut self.model, log_density, inputs, 0)?)
+                Engine::Gibbs(Sweep::new(&mut self.model.whole_form(), inputs, 0)?)
             }
-            None => Engine::Chains(Chains::new(&mut self.model)?.into()),
+            None => Engine::Chains(Chains::new(&self.model)?.into()),
         };
         let draw = |(index, covariates): (usize, &Vec<f64>)| -> Result<(Columns, Option<ChainDiagnostics>)> {
             let mut random = ChaCha8Rng::seed_from_u64(seed);

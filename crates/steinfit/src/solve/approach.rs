@@ -2,7 +2,7 @@
 //! the gradient from all rows. Newton's method is left with one pass, which costs three of those.
 
 use super::{Expansion, Objective, Unknown, newton};
-use crate::base::error::Result;
+use crate::base::error::{Result, attempt};
 use crate::base::linalg::dot;
 
 /// A sample of `n` rows as an objective.
@@ -14,10 +14,6 @@ struct OnSample<'a> {
 impl Objective for OnSample<'_> {
     fn expand(&self, theta: &[f64]) -> Result<Expansion> {
         (self.expand)(theta)
-    }
-
-    fn is_quadratic(&self) -> bool {
-        false
     }
 
     fn n(&self) -> f64 {
@@ -34,7 +30,7 @@ pub(crate) fn approach(
     start: &[f64],
 ) -> Result<Vec<f64>> {
     let sample = OnSample { expand: on_sample, n: sample_size };
-    let Ok(minimum) = newton::minimize(&sample, unknowns, start, false) else { return Ok(start.to_vec()) };
+    let Ok(minimum) = attempt(newton::minimize(&sample, unknowns, start, false))? else { return Ok(start.to_vec()) };
     let (mut theta, Some(hessian)) = (minimum.theta, minimum.hessian) else { return Ok(start.to_vec()) };
     // Squared steps, relative to the model's size. A long first one means that the sample misleads.
     let (size, mut last_length) = (on_sample(&theta)?.size, 1.0);

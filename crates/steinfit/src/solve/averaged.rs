@@ -22,7 +22,7 @@ const MAX_JOURNEYS: usize = 12;
 const WORST_ERROR: f64 = 0.3;
 
 /// The scale of the equations near one point.
-pub(crate) struct Yardstick {
+pub(crate) struct Preconditioner {
     /// Close to their Jacobian.
     pub metric: Mat<f64>,
     /// The squared length, in the metric, of the estimate's sampling error.
@@ -35,7 +35,7 @@ pub(crate) trait NoisyEquations {
     /// One simulated value, which vanishes on average at the solution.
     fn simulate(&mut self, theta: &[f64]) -> Result<Vec<f64>>;
 
-    fn yardstick(&self, theta: &[f64]) -> Result<Yardstick>;
+    fn preconditioner(&self, theta: &[f64]) -> Result<Preconditioner>;
 }
 
 /// The solution, and its Monte Carlo error in standard errors, which should be within `tolerance`.
@@ -47,17 +47,7 @@ pub(crate) fn solve_averaged(
     monitor: &Monitor,
 ) -> Result<(Minimum, f64)> {
     if start.is_empty() {
-        return Ok((
-            Minimum {
-                theta: Vec::new(),
-                value: f64::NAN,
-                hessian: None,
-                iterations: 0,
-                path: Path::new(),
-                moved: 0.0,
-            },
-            0.0,
-        ));
+        return Ok((Minimum::at(Vec::new(), 0), 0.0));
     }
     // The steps and their average are on the unconstrained scale, counted from the start.
     let declared = |offsets: &[f64]| -> Vec<f64> {
@@ -79,25 +69,24 @@ pub(crate) fn solve_averaged(
         failure!(
             NotConverged,
             "the fit diverged{cause}: the chains and the parameters do not settle. The model may not suit these \
-             data; try {}, more {}, or another {}",
+             data; try {} or more {}",
             Setting::Init,
-            Setting::Sweeps,
-            Setting::Method
+            Setting::Sweeps
         )
     };
     let measure = |equations: &dyn NoisyEquations, offsets: &[f64]| {
-        let (mut yardstick, slopes) = (equations.yardstick(&declared(offsets))?, slopes(&declared(offsets)));
-        for (j, column) in yardstick.metric.col_iter_mut().enumerate() {
+        let (mut preconditioner, slopes) = (equations.preconditioner(&declared(offsets))?, slopes(&declared(offsets)));
+        for (j, column) in preconditioner.metric.col_iter_mut().enumerate() {
             column.iter_mut().zip(&slopes).for_each(|(it, slope)| *it *= slope * slopes[j]);
         }
-        let factor = Factor::new(&yardstick.metric).ok_or_else(|| {
-            not_identifiable(&yardstick.metric, unknowns)
+        let factor = Factor::new(&preconditioner.metric).ok_or_else(|| {
+            not_identifiable(&preconditioner.metric, unknowns)
                 .filter(|_| offsets.iter().all(|it| *it == 0.0))
                 .unwrap_or_else(|| diverged(offsets))
         })?;
-        Ok::<_, Error>((yardstick, factor, offsets.to_vec()))
+        Ok::<_, Error>((preconditioner, factor, offsets.to_vec()))
     };
-    let (mut yardstick, mut factor, mut measured_at) = measure(equations, &offsets)?;
+    let (mut preconditioner, mut factor, mut measured_at) = measure(equations, &offsets)?;
     let mut journeys = 0;
     // The sums of each gradient's product with the last step, and with its own.
     let (mut caution, mut last_step, mut swing) = (1.0, vec![0.0; start.len()], [0.0; 2]);
@@ -118,7 +107,7 @@ pub(crate) fn solve_averaged(
                 return Err(diverged(&offsets));
             }
             let size =
-                (caution * yardstick.gain).min((REACH * REACH + yardstick.error).sqrt() / square.sqrt());
+                (caution * preconditioner.gain).min((REACH * REACH + preconditioner.error).sqrt() / square.sqrt());
             add_scaled(&mut offsets, -size, &step);
             path.push((offsets.clone(), f64::NAN));
             swing = [swing[0] + dot(&last_step, &gradient), swing[1] + square];
@@ -126,17 +115,17 @@ pub(crate) fn solve_averaged(
             if path.len() % 8 == 0 {
                 // Steps that overshoot swing to and fro, and their average would look settled.
                 let [across, along] = std::mem::take(&mut swing);
-                if across < -0.8 * along && square > 10.0 * yardstick.error {
+                if across < -0.8 * along && square > 10.0 * preconditioner.error {
                     caution /= 2.0;
                 }
-                if squared_distance(&yardstick.metric, &offsets, &measured_at)
-                    > REACH * REACH + 4.0 * yardstick.error
+                if squared_distance(&preconditioner.metric, &offsets, &measured_at)
+                    > REACH * REACH + 4.0 * preconditioner.error
                 {
                     journeys += 1;
                     if journeys > MAX_JOURNEYS {
                         return Err(diverged(&offsets));
                     }
-                    (yardstick, factor, measured_at) = measure(equations, &offsets)?;
+                    (preconditioner, factor, measured_at) = measure(equations, &offsets)?;
                 }
             }
         }
@@ -144,14 +133,14 @@ pub(crate) fn solve_averaged(
         let centre = average(kept);
         let batches: Vec<f64> = kept
             .chunks(length / BATCHES)
-            .map(|it| squared_distance(&yardstick.metric, &average(it), &centre))
+            .map(|it| squared_distance(&preconditioner.metric, &average(it), &centre))
             .collect();
         let pairs = (batches.len() * (batches.len() - 1)) as f64;
-        let error = (batches.iter().sum::<f64>() / pairs / yardstick.error).sqrt();
+        let error = (batches.iter().sum::<f64>() / pairs / preconditioner.error).sqrt();
         // A drift makes the halves differ by far more than the batches suggest.
         let [early, late] = [&kept[..kept.len() / 2], &kept[kept.len() / 2..]].map(average);
         let error =
-            error.max((squared_distance(&yardstick.metric, &early, &late) / yardstick.error).sqrt() / 2.0);
+            error.max((squared_distance(&preconditioner.metric, &early, &late) / preconditioner.error).sqrt() / 2.0);
         if error <= tolerance || (length >= MAX_STEPS && error <= WORST_ERROR) {
             path.iter_mut().for_each(|(point, _)| *point = declared(point));
             return Ok((

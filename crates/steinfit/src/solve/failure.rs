@@ -13,13 +13,13 @@ pub(crate) fn not_identifiable(matrix: &Mat<f64>, unknowns: &[Unknown]) -> Optio
         null_coordinates(matrix)?.into_iter().map(|k| unknowns[k].name.as_str()).collect();
     names.retain(|name| !name.is_empty());
     let culprits = if names.is_empty() { "the parameters".into() } else { listed(names) };
-    Some(failure!(
-        NotIdentifiable,
-        "not identifiable: {culprits} can change without changing the fit to these rows. Remove a term or hold a \
-         parameter with {}. If the terms are only nearly alike, as powers of values far from zero are, write \
-         them about a centre, as in (x - 2000)^2",
+    let advice = message!(
+        "Remove a term or hold a parameter with {}. If the terms are only nearly alike, as powers of values far from \
+         zero are, write them about a centre, as in (x - 2000)^2",
         Setting::Fix
-    ))
+    );
+    let error = failure!(NotIdentifiable, "not identifiable: {culprits} can change without changing the fit to these rows");
+    Some(error.advise([advice]))
 }
 
 /// Names the unknowns that have moved by `factor` towards a bound, zero or infinity; `None` if none has.
@@ -39,10 +39,12 @@ pub(super) fn escaping(unknowns: &[Unknown], from: &[f64], to: &[f64], factor: f
 
 /// The error for those.
 pub(super) fn escapes(unknowns: &[Unknown], from: &[f64], to: &[f64], factor: f64) -> Option<Error> {
-    escaping(unknowns, from, to, factor).map(|escaping| {
-        failure!(NotConverged, "the fit did not converge: {escaping}. The objective has no minimum near the start: hold such a parameter \
-             with {}, start nearer with {}, or try another {}", Setting::Fix, Setting::Init, Setting::Method)
-    })
+    let error = failure!(NotConverged, "the fit did not converge: {}", escaping(unknowns, from, to, factor)?);
+    Some(error.advise([message!(
+        "The objective has no minimum near the start: hold such a parameter with {}, or start nearer with {}",
+        Setting::Fix,
+        Setting::Init
+    )]))
 }
 
 /// The error for an objective that has become flat while this step stays long.
@@ -50,13 +52,7 @@ pub(super) fn runaway(unknowns: &[Unknown], step: &[f64]) -> Error {
     let longest = step.iter().fold(0.0, |longest: f64, it| longest.max(it.abs()));
     let names =
         unknowns.iter().zip(step).filter(|(_, step)| step.abs() > 0.1 * longest).map(|(it, _)| &it.name);
-    failure!(
-        NotConverged,
-        "the fit did not converge: the objective keeps falling as {} run{} away. Hold such a parameter with {}, \
-         or try another {}",
-        listed(names.clone()),
-        if names.count() == 1 { "s" } else { "" },
-        Setting::Fix,
-        Setting::Method
-    )
+    let (runs, names) = (if names.clone().count() == 1 { "runs" } else { "run" }, listed(names));
+    failure!(NotConverged, "the fit did not converge: the objective keeps falling as {names} {runs} away")
+        .advise([message!("Hold such a parameter with {}", Setting::Fix)])
 }

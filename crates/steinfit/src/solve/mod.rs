@@ -15,10 +15,11 @@ use faer::Mat;
 use crate::base::error::Result;
 use crate::base::linalg::{Factor, dot};
 pub(crate) use approach::approach;
-pub(crate) use averaged::{NoisyEquations, Yardstick, solve_averaged};
+pub(crate) use averaged::{NoisyEquations, Preconditioner, solve_averaged};
 pub(crate) use failure::not_identifiable;
 use failure::{escapes, runaway};
 pub(crate) use simplex::Simplex;
+pub use stochastic::Optimizer;
 pub(crate) use stochastic::Schedule;
 pub(crate) use unknown::Unknown;
 
@@ -52,11 +53,6 @@ impl Expansion {
         }
     }
 
-    /// For an estimator that has no objective, and has solved for its own Jacobian: its ψ is minus the influence.
-    pub fn of_solved_equations(count: usize) -> Self {
-        Self { hessian: Mat::identity(count, count), ..Self::undefined() }
-    }
-
     pub fn is_finite(&self) -> bool {
         self.value.is_finite()
             && self.gradient.iter().all(|it| it.is_finite())
@@ -80,7 +76,9 @@ pub(crate) trait Objective {
         self.expand(theta).map(|it| (it.value, it.gradient))
     }
 
-    fn is_quadratic(&self) -> bool;
+    fn is_quadratic(&self) -> bool {
+        false
+    }
 
     /// Whether it is bounded below and has no false minimum near the start, so that long steps are safe.
     fn is_bowl(&self) -> bool {
@@ -107,6 +105,11 @@ pub(crate) struct Minimum {
 }
 
 impl Minimum {
+    /// One point, with no objective or Hessian.
+    pub fn at(theta: Vec<f64>, iterations: usize) -> Self {
+        Self { path: vec![(theta.clone(), f64::NAN)], theta, value: f64::NAN, hessian: None, iterations, moved: 0.0 }
+    }
+
     /// `next`, with the steps that led to this one before its own.
     pub fn followed_by(self, next: Self) -> Self {
         Self { iterations: self.iterations + next.iterations, path: [self.path, next.path].concat(), ..next }

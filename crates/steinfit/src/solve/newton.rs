@@ -205,23 +205,13 @@ impl<'a> Search<'a> {
     }
 
     fn diagnose(&self) -> Error {
-        let singular = || {
-            let error = not_identifiable(self.here.metric(), self.unknowns)?;
-            Some(failure!(
-                Unavailable,
-                "{error}. A start far from the data's units does this too: try {}",
-                Setting::Init
-            ))
-        };
+        let advice = message!("A start far from the data's units does this too: try {}", Setting::Init);
+        let singular = || Some(not_identifiable(self.here.metric(), self.unknowns)?.advise([advice]));
         self.escape().or_else(singular).unwrap_or_else(|| {
             let values = listed(
                 self.unknowns.iter().zip(self.theta()).map(|(it, value)| format!("{}={value:.4e}", it.name)),
             );
-            failure!(
-                NotConverged,
-                "the fit did not converge: it stopped at {values}. Start nearer with {}",
-                Setting::Init
-            )
+            failure!(NotConverged, "the fit did not converge: it stopped at {values}").advise([message!("Start nearer with {}", Setting::Init)])
         })
     }
 }

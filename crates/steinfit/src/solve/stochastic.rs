@@ -10,7 +10,19 @@ use super::local::Local;
 use super::{Expansion, Path, Unknown, escapes};
 use crate::base::error::Result;
 use crate::base::setting::Setting;
-use crate::options::Optimizer;
+use crate::base::choice::named_choice;
+
+named_choice! {
+    /// A way to minimise the objective.
+    Optimizer, "optimizer" {
+        /// A closed form, Newton's method or a search without derivatives, as the model allows.
+        Auto = "auto",
+        /// Stochastic natural gradient on minibatches.
+        NaturalSgd = "natural-sgd",
+        /// Plain stochastic gradient on minibatches.
+        Sgd = "sgd",
+    }
+}
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Schedule {
@@ -48,7 +60,7 @@ impl Schedule {
             path.push((std::mem::replace(&mut theta, next), here.value));
         }
         if let Some(error) = escapes(unknowns, start, &theta, 1e8) {
-            return Err(failure!(Unavailable, "{error}, or a smaller {}", Setting::Step));
+            return Err(error.advise([message!("A smaller {} may help", Setting::Step)]));
         }
         let late = &path[self.steps / 2 + 1..];
         let mean = |k: usize| late.iter().map(|(theta, _)| theta[k] / late.len() as f64).sum();

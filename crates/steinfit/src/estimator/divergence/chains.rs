@@ -1,11 +1,10 @@
 //! Markov chains that start at the rows, and sums over them of g = ∇θ log q.
 
-use rand::SeedableRng;
-use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
 use crate::base::error::Result;
 use crate::base::linalg::add_to;
+use crate::base::random::{Random, Stream};
 use crate::data::{Block, Chunk};
 
 const PIECE_CHAINS: usize = 256;
@@ -16,14 +15,14 @@ const WAVE_BUDGET: usize = 1 << 24;
 pub(super) struct Piece {
     pub start: Chunk,
     pub state: Chunk,
-    pub random: ChaCha8Rng,
+    pub random: Random,
 }
 
 pub(super) struct Population(Vec<Piece>);
 
 impl Population {
     /// At least one chain for each row, and about `size` in all if that is more. Each `stream` is independent.
-    pub fn new(rows: &Block, size: usize, seed: u64, stream: u64) -> Self {
+    pub fn new(rows: &Block, size: usize, seed: u64, stream: Stream) -> Self {
         let total = rows.total_weight();
         let copies = |row: usize| (size as f64 * rows.weight(row) / total).round().max(1.0);
         let origins: Vec<usize> =
@@ -33,7 +32,7 @@ impl Population {
                 origins,
                 origins.iter().map(|row| rows.weight(*row) / total / copies(*row)).collect(),
             );
-            Piece { state: start.clone(), start, random: generator(seed, stream, index) }
+            Piece { state: start.clone(), start, random: stream.generator(seed, index) }
         };
         Self(origins.chunks(PIECE_CHAINS).enumerate().map(piece).collect())
     }
@@ -67,10 +66,4 @@ impl Population {
         }
         Ok(total)
     }
-}
-
-pub(super) fn generator(seed: u64, stream: u64, index: usize) -> ChaCha8Rng {
-    let mut random = ChaCha8Rng::seed_from_u64(seed);
-    random.set_stream(stream << 48 | index as u64);
-    random
 }

@@ -35,10 +35,6 @@ impl Objective for ContrastiveDivergence {
         Ok(Expansion::of_solved_equations(theta.len()))
     }
 
-    fn is_quadratic(&self) -> bool {
-        false
-    }
-
     fn n(&self) -> f64 {
         self.n
     }

@@ -18,7 +18,7 @@ use crate::base::setting::Setting;
 use crate::data::{Chunk, Plan, Reduction, Rows, Sums, SymmetricSlot, VectorSlot};
 use crate::mcmc::{BoundSweep, Sweep};
 use crate::model::{Form, Model, dense};
-use crate::solve::{Minimum, NoisyEquations, Unknown, Yardstick, solve_averaged};
+use crate::solve::{Minimum, NoisyEquations, Unknown, Preconditioner, solve_averaged};
 use chains::{Piece, Population, generator};
 
 /// Every row's chain is held in memory.
@@ -64,8 +64,7 @@ struct Simulator<'a> {
 
 impl ContrastiveDivergence {
     pub fn new(
-        model: &mut Model,
-        form: &Form,
+        form: &mut Form,
         derivatives: &Derivatives,
         rows: &Rows,
         settings: ChainSettings,
@@ -81,15 +80,15 @@ impl ContrastiveDivergence {
         }
         let differentiated = if count <= MAX_UNKNOWNS_WITH_ERRORS { count } else { 0 };
         let sweep = Sweep::new(model, form.log_density, layout.inputs(), differentiated)?;
-        let gradient = model.graph().gradient(form.log_density, &Wrt::Params(0..count));
-        let mut plan = Plan::new(model.graph(), layout.for_points(true));
+        let gradient = form.statistics();
+        let mut plan = Plan::new(&mut form.graph, layout.for_points(true));
         let slot = plan.vector(&gradient);
         let mean = (plan.compile()?, slot);
-        let mut plan = Plan::new(model.graph(), layout.for_points(true));
+        let mut plan = Plan::new(&mut form.graph, layout.for_points(true));
         let is_curved = differentiated > 0 && matches!(derivatives, Derivatives::Second);
         let slot = plan.symmetric_jacobian(&if is_curved { gradient.clone() } else { Vec::new() });
         let curvature = (plan.compile()?, slot);
-        let statistics = Tape::compile(model.graph(), &[], &dense(gradient, count));
+        let statistics = Tape::compile(&form.graph, &[], &dense(gradient, count));
         Ok(Self {
             rows: rows.all()?,
             n: rows.n(),
@@ -259,7 +258,7 @@ impl NoisyEquations for Steps<'_> {
         Ok(slot.read(&totals, theta.len(), 1.0))
     }
 
-    fn yardstick(&self, theta: &[f64]) -> Result<Yardstick> {
+    fn preconditioner(&self, theta: &[f64]) -> Result<Preconditioner> {
         let (divergence, count) = (self.divergence, theta.len());
         let simulator = divergence.simulator(theta, &self.widths).lengthened()?;
         let mut chains = divergence.population((6 * count).max(4 * FEWEST_CHAINS), 3);
@@ -270,7 +269,7 @@ impl NoisyEquations for Steps<'_> {
         // The smallest eigenvalue of a Gram matrix falls short by this factor (Marchenko and Pastur).
         let shortfall = (1.0 - (count as f64 / chains.len() as f64).sqrt()).powi(2);
         let gain = shortfall.min(0.7) / if divergence.settings.persistent { 2.0 } else { 1.0 };
-        Ok(Yardstick {
+        Ok(Preconditioner {
             metric: from_lower(&gram, count, 0.5),
             error: simulator.signal()? * count as f64 / divergence.n,
             gain,

@@ -8,7 +8,8 @@ use crate::base::error::Result;
 use crate::base::linalg::{add_gram, add_product, add_to, dot};
 use crate::base::random::mix;
 use crate::data::{Block, Encoded, Lent, Matrix, Reduction};
-use crate::estimator::{Equations, Moments, Portable};
+use crate::estimator::{Equations, Moments};
+use crate::inference::OuterProducts;
 
 pub(super) const FOLDS: usize = 5;
 const PIECE_ROWS: usize = 512;
@@ -132,8 +133,8 @@ pub(crate) struct Weighted<'a> {
 }
 
 impl Equations for Weighted<'_> {
-    fn portable(&self) -> Option<Portable<'_>> {
-        Some(Portable::Weighted(self.into()))
+    fn request(&self, count: usize) -> Option<Encoded> {
+        OuterProducts::request(self, count)
     }
 
     fn psi(&self, block: &Block) -> Result<Vec<f64>> {

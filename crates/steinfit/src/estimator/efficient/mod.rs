@@ -46,27 +46,26 @@ pub(crate) struct Efficient<'a> {
 impl<'a> Efficient<'a> {
     /// `diffusion` is score matching's, and `residuals` stand for the columns of a regression.
     pub fn new(
-        model: &mut Model,
-        form: &Form,
+        form: &mut Form,
         diffusion: &Diffusion,
         residuals: Option<Vec<Node>>,
         derivatives: &Derivatives,
         rows: &'a Rows,
         seed: u64,
     ) -> Result<Self> {
-        let (dimension, covariates, count) = (model.dimension, rows.layout().covariates, form.unknowns.len());
+        let (dimension, covariates, count) = (form.dimension, rows.layout().covariates, form.unknowns.len());
         let (axes, inputs) =
-            (model.domain.embedded_dimension(dimension), model.domain.freedom(dimension) + covariates);
+            (form.domain.embedded_dimension(dimension), form.domain.freedom(dimension) + covariates);
         if inputs > 2 && (1 + REACHES.len()) * count + LANDMARKS_PER_COLUMN * dimension > MAX_MOMENTS {
             return Err(failure!(Unavailable, "it would need more than {MAX_MOMENTS} moments"));
         }
         let (coordinates, bandwidth_of) = geometry(model, residuals, &rows.pilot());
-        let own_diffusion = match model.domain {
-            Domain::Positive => Diffusion::diagonal((0..dimension).map(|axis| model.graph().input(axis))),
+        let own_diffusion = match form.domain {
+            Domain::Positive => Diffusion::diagonal((0..dimension).map(|axis| form.graph.input(axis))),
             _ => diffusion.clone(),
         };
-        let operator = Operator::new(model, form, &own_diffusion, &coordinates);
-        let mut matchings = vec![ScoreMatching::new(model, form, diffusion, derivatives, rows)?];
+        let operator = Operator::new(form, &own_diffusion, &coordinates);
+        let mut matchings = vec![ScoreMatching::new(form, diffusion, derivatives, rows)?];
         let mut parts = vec![(operator.clone(), 0..axes, LANDMARKS_PER_DIMENSION * inputs)];
         if inputs > 2 {
             let each = axes / dimension;
@@ -79,14 +78,14 @@ impl<'a> Efficient<'a> {
             };
             parts = (0..dimension).map(alone).collect();
             for reach in REACHES {
-                let graph = model.graph();
+                let graph = &mut form.graph;
                 let square = graph.dot(&coordinates[..axes], &coordinates[..axes]);
                 let ratio = graph.scale((reach * axes as f64).recip(), square);
                 let divisor = graph.shift(ratio, 1.0);
                 let weight = graph.div(Node::ONE, divisor);
                 let root = graph.sqrt(weight);
                 let weighted = diffusion.clone().weighted(graph, root);
-                matchings.push(ScoreMatching::new(model, form, &weighted, derivatives, rows)?);
+                matchings.push(ScoreMatching::new(form, &weighted, derivatives, rows)?);
             }
         }
         let compile = |(operator, axes, rank): (Operator, Range<usize>, usize)| {
@@ -96,7 +95,7 @@ impl<'a> Efficient<'a> {
                 covariates,
                 bandwidth: bandwidth_of(axes),
             };
-            Moments::new(model.graph(), &operator, &Derivatives::First, kernel, rank, rows, seed)
+            Moments::new(&mut form.graph, &operator, &Derivatives::First, kernel, rank, rows, seed)
         };
         Ok(Self { rows, count, matchings, features: parts.into_iter().map(compile).collect::<Result<_>>()? })
     }
@@ -137,13 +136,13 @@ fn geometry(
 ) -> (Vec<Node>, impl Fn(Range<usize>) -> f64 + use<>) {
     // Their distances fix a median well enough, and cost a small fit little.
     const BANDWIDTH_ROWS: usize = 300;
-    let (domain, graph) = (&model.domain, &mut model.definition.graph);
-    let mut nodes = residuals.unwrap_or_else(|| domain.embed(graph, model.dimension));
+    let (domain, graph) = (&form.domain, &mut model.definition.graph);
+    let mut nodes = residuals.unwrap_or_else(|| domain.embed(graph, form.dimension));
     if *domain == Domain::Positive {
         nodes.iter_mut().for_each(|node| *node = graph.unary(Unary::Log, *node));
     }
     let axes = nodes.len();
-    nodes.extend((model.dimension..pilot.layout.inputs()).map(|input| graph.input(input)));
+    nodes.extend((form.dimension..pilot.layout.inputs()).map(|input| graph.input(input)));
     let stored = Tape::compile(graph, &[], &nodes).bind(&[]).columns(&pilot.columns, pilot.len());
     let mut spreads: Vec<Spread> =
         stored.chunks(pilot.len()).map(|it| Spread::of(it, pilot.weights())).collect();
@@ -174,10 +173,6 @@ fn geometry(
 impl Objective for Efficient<'_> {
     fn expand(&self, theta: &[f64]) -> Result<Expansion> {
         Ok(Expansion::of_solved_equations(theta.len()))
-    }
-
-    fn is_quadratic(&self) -> bool {
-        false
     }
 
     fn n(&self) -> f64 {

@@ -66,17 +66,16 @@ pub(super) struct Symbolic {
 impl Features {
     /// With no `derivatives`, only ξ itself.
     pub fn new(
-        model: &mut Model,
-        form: &Form,
+        form: &mut Form,
         diffusion: &Diffusion,
         space: &KernelSpace,
         derivatives: Option<&Derivatives>,
     ) -> Result<Self> {
         let (elements, count) = (
-            Symbolic::stein(model, form, diffusion, &space.coordinates[..space.kernels[0].axes]),
+            Symbolic::stein(form, diffusion, &space.coordinates[..space.kernels[0].axes]),
             form.unknowns.len(),
         );
-        let (graph, mut layout) = (model.graph(), Layout::new(&space.coordinates));
+        let (graph, mut layout) = (&mut form.graph, Layout::new(&space.coordinates));
         for (component, feature) in elements.into_iter().enumerate() {
             let place = (component.min(space.kernels.len() - 1), component);
             layout.add(place, vec![(Part::Value, feature.clone())]);
@@ -118,9 +117,9 @@ impl Features {
 
 impl Symbolic {
     /// uⱼ and tⱼ for each column of m.
-    pub fn stein(model: &mut Model, form: &Form, diffusion: &Diffusion, axes: &[Node]) -> Vec<Self> {
-        let (score, dimension) = (model.score(form.log_density), model.dimension);
-        let graph = model.graph();
+    pub fn stein(form: &mut Form, diffusion: &Diffusion, axes: &[Node]) -> Vec<Self> {
+        let (score, dimension) = (form.score(form.log_density), form.dimension);
+        let graph = &mut form.graph;
         let jacobian: Vec<Sparse> =
             axes.iter().map(|z| graph.gradient(*z, &Wrt::Inputs(0..dimension))).collect();
         let drifts = diffusion.project(graph, &score);

@@ -3,8 +3,6 @@
 //! efficiency. Sums are whitened once they are complete.
 
 use faer::Mat;
-use rand::SeedableRng;
-use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use steinfit_expr::{BoundTape, Tape};
@@ -16,8 +14,10 @@ use super::{PairSums, Psi};
 use crate::base::error::Result;
 use crate::base::linalg::add_product;
 use crate::base::setting::Setting;
+use crate::base::random::Stream;
 use crate::data::{Block, Encoded, Lent, Matrix, Reduction, Rows};
-use crate::estimator::{Equations, Points, Portable};
+use crate::estimator::{Equations, Points};
+use crate::inference::OuterProducts;
 use crate::kernel::{Basis, Panel, RadialKernel, TILE, Tile};
 
 #[derive(Serialize, Deserialize)]
@@ -37,7 +37,7 @@ impl Landmarks {
     ) -> Result<Self> {
         let (coordinates, pilot) = (coordinates.bind(&[]), rows.pilot().head((4 * rank).max(2048)));
         let candidates: Vec<Panel> = Panel::split(&coordinates, &pilot).collect();
-        let choose = |kernel| Basis::choose(kernel, &candidates, rank, &mut ChaCha8Rng::seed_from_u64(seed));
+        let choose = |kernel| Basis::choose(kernel, &candidates, rank, &mut Stream::Landmarks.generator(seed, 0));
         let bases: Vec<Basis> = kernels.iter().map(choose).collect();
         if bases.iter().any(|basis| basis.rank() == 0) {
             return Err(failure!(
@@ -228,8 +228,8 @@ impl<'a> LandmarkEquations<'a> {
 }
 
 impl Equations for LandmarkEquations<'_> {
-    fn portable(&self) -> Option<Portable<'_>> {
-        Some(Portable::Landmarks(self.into()))
+    fn request(&self, count: usize) -> Option<Encoded> {
+        OuterProducts::request(self, count)
     }
 
     fn psi(&self, block: &Block) -> Result<Vec<f64>> {

@@ -2,8 +2,6 @@
 //! the model. Its entries run over the landmarks for one component, and then for the next.
 
 use faer::{Mat, MatRef};
-use rand::SeedableRng;
-use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use steinfit_expr::Graph;
@@ -13,6 +11,7 @@ use super::own_weight;
 use crate::base::error::Result;
 use crate::base::linalg::{add_product, add_to};
 use crate::base::progress::Monitor;
+use crate::base::random::Stream;
 use crate::data::{Block, Rows};
 use crate::estimator::Derivatives;
 use crate::kernel::{Basis, Isotropic, Panel, RadialKernel, TILE, Tile};
@@ -39,7 +38,7 @@ impl Moments {
         let (coordinates, sites) = operator.compile(graph, derivatives)?;
         let candidates: Vec<Panel> =
             Panel::split(&coordinates.bind(&[]), &rows.pilot().head((8 * rank).max(1024))).collect();
-        let basis = Basis::choose(&kernel, &candidates, rank, &mut ChaCha8Rng::seed_from_u64(seed));
+        let basis = Basis::choose(&kernel, &candidates, rank, &mut Stream::Landmarks.generator(seed, 0));
         if basis.rank() == 0 {
             return Err(failure!(TooLittleData, "no two rows are near each other at this bandwidth"));
         }

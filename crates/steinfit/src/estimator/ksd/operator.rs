@@ -52,17 +52,17 @@ pub(super) struct Term {
 }
 
 impl Operator {
-    pub fn new(model: &mut Model, form: &Form, diffusion: &Diffusion, coordinates: &[Node]) -> Self {
-        let (axes, unknowns) = (model.domain.embedded_dimension(model.dimension), form.unknowns.len());
-        if !model.domain.is_discrete() {
-            let terms = Symbolic::stein(model, form, diffusion, &coordinates[..axes])
+    pub fn new(form: &mut Form, diffusion: &Diffusion, coordinates: &[Node]) -> Self {
+        let (axes, unknowns) = (form.domain.embedded_dimension(form.dimension), form.unknowns.len());
+        if !form.domain.is_discrete() {
+            let terms = Symbolic::stein(form, diffusion, &coordinates[..axes])
                 .into_iter()
                 .enumerate()
                 .collect();
             return Self { places: vec![(coordinates.to_vec(), terms)], axes, unknowns };
         }
-        let (neighbours, is_binary) = (model.neighbours(form.log_density), model.domain == Domain::Binary);
-        let (graph, mut places) = (model.graph(), vec![(coordinates.to_vec(), Vec::new())]);
+        let (neighbours, is_binary) = (form.neighbours(), form.domain == Domain::Binary);
+        let (graph, mut places) = (&mut form.graph, vec![(coordinates.to_vec(), Vec::new())]);
         for (component, moves) in neighbours.chunks(neighbours.len() / axes).enumerate() {
             let mut rate = |neighbour: &Neighbour, sign: f64| {
                 let rise = neighbour.rise(graph);

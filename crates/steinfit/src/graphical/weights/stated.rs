@@ -27,7 +27,7 @@ impl Weights {
         let mut model =
             Model::new(&text.program(names)?, names, Some(&formula), &Constants::new(), Some(&summarizer))?;
         let array = model.definition.diffusion.take().expect("a diffusion was given");
-        let graph = model.graph();
+        let graph = &mut model.definition.graph;
         let diffusion = own_entries(graph, &array, &names.columns)?;
         check_continuous(graph, &diffusion, names, basis, rows)?;
         let weights = Self::new(graph, &diffusion)?;

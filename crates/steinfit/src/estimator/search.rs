@@ -123,7 +123,7 @@ impl<'a> Solver<'_, 'a> {
         let Problem { rows, settings, .. } = self.setup.problem;
         let asked = settings.kernel.as_ref().filter(|_| self.setup.method == Method::Ksd).map(|it| it.rank);
         if let Some(Rank::Landmarks(rank)) = asked
-            && rank * self.model.domain.freedom(self.model.dimension) < start.len()
+            && rank * self.form.domain.freedom(self.form.dimension) < start.len()
         {
             return Err(invalid!(
                 "{} {rank} is too small to identify {} parameters",

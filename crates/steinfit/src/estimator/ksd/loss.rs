@@ -103,8 +103,7 @@ impl PairSums {
 
 impl<'a> KernelDiscrepancy<'a> {
     pub fn new(
-        model: &mut Model,
-        form: &Form,
+        form: &mut Form,
         diffusion: &Diffusion,
         space: KernelSpace,
         derivatives: &Derivatives,
@@ -114,13 +113,13 @@ impl<'a> KernelDiscrepancy<'a> {
         if pairs <= 0.0 {
             return Err(failure!(TooLittleData, "a kernel Stein discrepancy needs two rows or more"));
         }
-        let values = Features::new(model, form, diffusion, &space, None)?;
-        let is_quadratic = matches!(derivatives, Derivatives::Second) && diffusion.is_linear(model, form);
+        let values = Features::new(form, diffusion, &space, None)?;
+        let is_quadratic = matches!(derivatives, Derivatives::Second) && diffusion.is_linear(form);
         let derivatives = if is_quadratic { &Derivatives::First } else { derivatives };
-        let with_derivatives = Features::new(model, form, diffusion, &space, Some(derivatives))?;
+        let with_derivatives = Features::new(form, diffusion, &space, Some(derivatives))?;
         let engine = match space.rank {
             Rank::Landmarks(rank) => {
-                let coordinates = Tape::compile(model.graph(), &[], &space.coordinates);
+                let coordinates = Tape::compile(&form.graph, &[], &space.coordinates);
                 Engine::Landmarks(Landmarks::new(rows, &space.kernels, &coordinates, rank, space.seed)?)
             }
             _ if rows.len().saturating_mul(with_derivatives.tape.stores()) > MAX_EXACT_VALUES => {

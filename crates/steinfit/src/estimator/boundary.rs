@@ -33,13 +33,13 @@ pub(super) fn check_validity(
     let is_stated = model.definition.diffusion.is_some() && setup.method.is_stein();
     let mut warnings = Vec::new();
     if is_stated {
-        warnings.extend(setup.diffusion.check(model.graph(), params, &pilot)?);
+        warnings.extend(setup.diffusion.check(&mut form.graph, params, &pilot)?);
     }
-    if model.domain == Domain::Real || model.domain.is_discrete() {
+    if form.domain == Domain::Real || form.domain.is_discrete() {
         return Ok(warnings);
     }
-    let (score, inputs) = (model.score(setup.form.log_density), pilot.layout.inputs());
-    let graph = model.graph();
+    let (score, inputs) = (form.score(setup.form.log_density), pilot.layout.inputs());
+    let graph = &mut form.graph;
     let vector: Vec<Node> = (0..score.len()).map(|axis| graph.input(inputs + axis)).collect();
     let [drift, across] = [score, vector].map(|it| setup.diffusion.project(graph, &it));
     let checker = Checker { setup, graph, params, drift, across };

@@ -24,8 +24,8 @@ pub(crate) struct Residuals {
 impl Residuals {
     /// The model's functions are taken at the declared parameters `reference`.
     pub fn new(model: &mut Model, reference: &[f64], pilot: &Block) -> Self {
-        let (log_density, dimension, rows) = (model.definition.log_density, model.dimension, pilot.len());
-        let graph = model.graph();
+        let (log_density, dimension, rows) = (model.definition.log_density, form.dimension, pilot.len());
+        let graph = &mut form.graph;
         let values: Vec<Node> = reference.iter().map(|value| graph.constant(*value)).collect();
         let log_density = graph.substitute(&[log_density], &values)[0];
         let mut terms: Vec<Node> =

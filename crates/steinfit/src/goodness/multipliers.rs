@@ -5,14 +5,13 @@
 //! need only give the covariance.
 
 use faer::{Mat, MatRef};
-use rand::{Rng, RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
+use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 use steinfit_expr::Tape;
 
 use crate::base::error::Result;
 use crate::base::linalg::{add_product, add_scaled, dot};
-use crate::base::random::mix;
+use crate::base::random::{Stream, mix};
 use crate::data::{Block, Chunk, Reduction, Rows};
 use crate::estimator::{Moments, own_weight, with_outermost};
 
@@ -135,7 +134,7 @@ impl Multipliers<'_> {
         mean.iter().enumerate().for_each(|(k, mean)| add_scaled(sums.col_as_slice_mut(k), -mean, &totals));
         sums *= (self.n / weight * self.units() / (self.units() - 1.0)).sqrt();
         if let Some(root) = independent {
-            let mut random = ChaCha8Rng::seed_from_u64(!self.seed);
+            let mut random = Stream::EstimationError.generator(self.seed, 0);
             let errors = Mat::<f64>::from_fn(self.draws, count, |_, _| random.sample(StandardNormal));
             add_product(sums.as_mut(), self.n, errors.as_ref(), (root.transpose() * slopes).as_ref());
         }
@@ -147,8 +146,7 @@ impl Multipliers<'_> {
         let mut multipliers = Mat::zeros(self.draws, units.len());
         for (index, (unit, is_repeated)) in units.iter().enumerate() {
             let (mut random, column) =
-                (ChaCha8Rng::seed_from_u64(self.seed), multipliers.col_as_slice_mut(index));
-            random.set_stream(*unit);
+                (Stream::Multipliers.generator(self.seed, *unit as usize), multipliers.col_as_slice_mut(index));
             for run in column.chunks_mut(64) {
                 let bits = random.next_u64();
                 // A bundle is already a sum of many terms.

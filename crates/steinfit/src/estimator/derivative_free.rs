@@ -21,9 +21,9 @@ pub(super) struct Gauge<'a> {
 impl<'a> Gauge<'a> {
     pub fn new(model: &mut Model, form: &'a Form, pilot: &Block<'a>) -> Self {
         let count = form.unknowns.len();
-        let gradient = dense(model.graph().gradient(form.log_density, &Wrt::Params(0..count)), count);
+        let gradient = dense(form.statistics(), count);
         Self {
-            gradient: Tape::compile(model.graph(), &[], &gradient),
+            gradient: Tape::compile(&form.graph, &[], &gradient),
             unknowns: &form.unknowns,
             sample: pilot.head(2000),
         }

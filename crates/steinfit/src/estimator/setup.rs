@@ -35,22 +35,22 @@ pub(crate) struct Setup<'a> {
 
 impl<'a> Setup<'a> {
     pub fn new(problem: &'a Problem, method: Method, model: &mut Model, form: Form) -> Result<Self> {
-        let (settings, dimension, count) = (&problem.settings, model.dimension, form.unknowns.len());
+        let (settings, dimension, count) = (&problem.settings, form.dimension, form.unknowns.len());
         let mut held = form.declared.clone();
         for index in model.free.clone() {
-            held[index] = model.graph().param(count + index);
+            held[index] = form.graph.param(count + index);
         }
         let (domain, mut chosen) = (&problem.names.coding.domain, Vec::new());
         let mut diffusion = match model.definition.diffusion.as_ref().filter(|_| method.is_stein()) {
             None => Diffusion::default_on(
                 domain,
-                model.graph(),
+                &mut form.graph,
                 &settings.scales[..dimension],
                 &settings.edge_distances,
             ),
             Some(array) => {
                 let stated = Diffusion::stated(array, domain, dimension)?;
-                chosen = model.graph().substitute(
+                chosen = form.graph.substitute(
                     &stated.entries(),
                     if settings.joint && method == Method::Ksd { &form.declared } else { &held },
                 );
@@ -59,25 +59,25 @@ impl<'a> Setup<'a> {
         };
         let mut residual_scales = None;
         if let Some(extent) = &settings.robust {
-            let mut residuals = model.standardized(extent);
+            let mut residuals = form.standardized(extent);
             let leverages = residuals.split_off(domain.embedded_dimension(dimension));
             if !leverages.is_empty() {
                 let log_density = model.definition.log_density;
-                let log_density = model.graph().substitute(&[log_density], &held)[0];
-                residuals = model.tangent_score(log_density);
+                let log_density = form.graph.substitute(&[log_density], &held)[0];
+                residuals = form.tangent_score(log_density);
                 for (axis, residual) in residuals.iter_mut().enumerate() {
-                    let reciprocal = model.graph().param(count + held.len() + axis);
-                    *residual = model.graph().mul(reciprocal, *residual);
+                    let reciprocal = form.graph.param(count + held.len() + axis);
+                    *residual = form.graph.mul(reciprocal, *residual);
                 }
                 residual_scales = Some(ResidualScales::new(model));
             }
-            let weight = robust_weight(model.graph(), &residuals, &leverages);
-            diffusion = diffusion.weighted(model.graph(), weight);
+            let weight = robust_weight(&mut form.graph, &residuals, &leverages);
+            diffusion = diffusion.weighted(&mut form.graph, weight);
             chosen.push(weight);
         }
-        let diffusion = diffusion.on(domain, model.graph());
+        let diffusion = diffusion.on(domain, &mut form.graph);
         let holds =
-            !model.graph().mentioned(&diffusion.entries(), &Wrt::Params(count..usize::MAX)).is_empty();
+            !form.graph.mentioned(&diffusion.entries(), &Wrt::Params(count..usize::MAX)).is_empty();
         Ok(Self { problem, method, form, diffusion, chosen, holds, residual_scales })
     }
 
@@ -104,7 +104,7 @@ impl<'a> Setup<'a> {
 
     /// Judges the smoothness of the model and the diffusion at `theta`.
     pub(super) fn treatment(&self, model: &mut Model, theta: &[f64], held: &[f64]) -> Result<Treatment> {
-        if model.domain.is_discrete() {
+        if form.domain.is_discrete() {
             return Ok(Treatment::default());
         }
         let probe = Probe {
@@ -115,7 +115,7 @@ impl<'a> Setup<'a> {
             unknowns: theta.len(),
             log_density: self.form.log_density,
         };
-        let graph = model.graph();
+        let graph = &mut form.graph;
         let mut flaws = probe.flaws(graph, self.form.log_density)?;
         // Uneven factors, so that the flaws of two entries cannot cancel.
         let entries = &self.chosen;
@@ -161,19 +161,19 @@ impl<'a> Setup<'a> {
         Ok(match (self.method, &settings.kernel) {
             (Method::Ksd, Some(kernel)) => {
                 let (space, diffusion) = self.kernel_space(model, kernel, rank)?;
-                Box::new(KernelDiscrepancy::new(model, form, &diffusion, space, derivatives, rows)?)
+                Box::new(KernelDiscrepancy::new(form, &diffusion, space, derivatives, rows)?)
             }
-            (Method::Mle, _) => Box::new(Likelihood::new(model, form, derivatives, rows)?),
+            (Method::Mle, _) => Box::new(Likelihood::new(form, derivatives, rows)?),
             (Method::Cd, _) => Box::new(self.divergence(model, derivatives)?),
             (Method::Efficient, _) => {
                 let estimate = model.starts();
                 Box::new(self.efficient(model, &estimate, derivatives)?)
             }
             (Method::Mpf | Method::Pseudo | Method::Ratio, _) => {
-                Box::new(NeighbourLoss::new(model, form, self.method, rows)?)
+                Box::new(NeighbourLoss::new(form, self.method, rows)?)
             }
             (Method::Sm | Method::Ksd, _) => {
-                Box::new(ScoreMatching::new(model, form, &self.diffusion, derivatives, rows)?)
+                Box::new(ScoreMatching::new(form, &self.diffusion, derivatives, rows)?)
             }
         })
     }
@@ -186,7 +186,7 @@ impl<'a> Setup<'a> {
         derivatives: &Derivatives,
     ) -> Result<Efficient<'a>> {
         let Problem { rows, settings, .. } = self.problem;
-        let has_trend = rows.layout().covariates > 0 && model.domain == Domain::Real;
+        let has_trend = rows.layout().covariates > 0 && form.domain == Domain::Real;
         let residuals = has_trend.then(|| Residuals::new(model, declared, &rows.pilot()).nodes);
         Efficient::new(model, &self.form, &self.diffusion, residuals, derivatives, rows, settings.seed)
     }
@@ -199,8 +199,8 @@ impl<'a> Setup<'a> {
         rank: Rank,
     ) -> Result<(KernelSpace, Diffusion)> {
         let Problem { rows, settings, spreads, .. } = self.problem;
-        let (dimension, covariates) = (model.dimension, rows.layout().covariates);
-        let axes = model.domain.embedded_dimension(dimension);
+        let (dimension, covariates) = (form.dimension, rows.layout().covariates);
+        let axes = form.domain.embedded_dimension(dimension);
         let unit = |input: usize| {
             settings.scales[input] * if input < dimension { 1.0 } else { kernel.covariate_bandwidth }
         };
@@ -209,9 +209,9 @@ impl<'a> Setup<'a> {
         if axes > dimension {
             extent.splice(..dimension, vec![[0.0, 1.0]; axes]);
         }
-        let mut coordinates = model.standardized(&extent);
+        let mut coordinates = form.standardized(&extent);
         for (axis, residual) in self.problem.residuals.iter().flatten().enumerate() {
-            coordinates[axis] = model.graph().scale(unit(axis).recip(), *residual);
+            coordinates[axis] = form.graph.scale(unit(axis).recip(), *residual);
         }
         let kernels = kernel.families.iter().zip(&kernel.bandwidths);
         let space = KernelSpace {
@@ -223,7 +223,7 @@ impl<'a> Setup<'a> {
             seed: settings.seed,
         };
         let diffusion = match kernel.matrix_root()? {
-            Some(root) => self.diffusion.clone().times(model.graph(), root.as_ref()),
+            Some(root) => self.diffusion.clone().times(&mut form.graph, root.as_ref()),
             None => self.diffusion.clone(),
         };
         Ok((space, diffusion))

@@ -16,8 +16,8 @@ pub(super) fn start_at_the_data(problem: &Problem, model: &mut Model, options: &
     let applies = matches!(problem.text, ModelText::Formula { .. })
         && problem.names.covariates.is_empty()
         && problem.settings.minibatches.is_none()
-        && model.domain.bounds().is_some()
-        && model.free.len() * model.dimension <= MOST_TRIED;
+        && form.domain.bounds().is_some()
+        && model.free.len() * form.dimension <= MOST_TRIED;
     if !applies {
         return false;
     }
@@ -49,7 +49,7 @@ pub(super) fn start_at_the_data(problem: &Problem, model: &mut Model, options: &
 fn shape(model: &Model, params: &[f64], column: usize, moved: &dyn Fn(f64) -> f64) -> [f64; 3] {
     let at = |point: usize| {
         let mut x: Vec<f64> =
-            (0..model.dimension).map(|axis| 2.0 + 0.8 * ((1 + point + 5 * axis) as f64).sin()).collect();
+            (0..form.dimension).map(|axis| 2.0 + 0.8 * ((1 + point + 5 * axis) as f64).sin()).collect();
         x[column] = moved(x[column]);
         model.definition.graph.evaluate(&[model.definition.log_density], &x, params)[0]
     };

@@ -37,16 +37,15 @@ pub(super) fn check_bounds(model: &Model, declared: &[f64]) -> Result<()> {
 /// A slip in a `natural` block would give wrong estimates in silence, so its score is compared with the model's.
 pub(super) fn check_natural(
     problem: &Problem,
-    model: &mut Model,
-    form: &Form,
+    form: &mut Form,
     theta: &[f64],
     declared: &[f64],
 ) -> Result<()> {
     let rows = problem.rows.pilot().head(32);
     let [natural, stated] =
         [(form.log_density, theta), (model.definition.log_density, declared)].map(|(log_density, params)| {
-            let score = model.tangent_score(log_density);
-            Tape::compile(model.graph(), &[], &score).bind(params).columns(&rows.columns, rows.len())
+            let score = form.tangent_score(log_density);
+            Tape::compile(&form.graph, &[], &score).bind(params).columns(&rows.columns, rows.len())
         });
     for ((natural, stated), spread) in
         natural.chunks(rows.len()).zip(stated.chunks(rows.len())).zip(&problem.spreads)
@@ -152,8 +151,8 @@ pub(super) fn dominant_row(
         return None;
     }
     let (score, params) =
-        (model.score(setup.form.log_density), [theta, &setup.held_at(model, theta)].concat());
-    let graph = model.graph();
+        (form.score(setup.form.log_density), [theta, &setup.held_at(model, theta)].concat());
+    let graph = &mut form.graph;
     let drift = setup.diffusion.project(graph, &score);
     let divergence = setup.diffusion.divergence(graph, &drift);
     let terms = Tape::compile(graph, &[], &[divergence]).bind(&params).columns(&pilot.columns, pilot.len());

@@ -34,7 +34,7 @@ pub(super) fn solve<'a>(problem: &'a Problem, model: &mut Model) -> Result<Solut
             solve_from(problem, Method::Mle, model, Start::Fitted(&start))
         }
         Method::Cd => {
-            let first = match model.domain {
+            let first = match form.domain {
                 // What stops that estimator on spins would make this one drift.
                 Domain::Binary => Some(solve_discrete(problem, Method::Mpf, model)?.declared),
                 Domain::Counts => solve_discrete(problem, Method::Mpf, model).ok().map(|it| it.declared),
@@ -120,7 +120,7 @@ fn first_estimate(problem: &Problem, model: &mut Model) -> Option<Vec<f64>> {
 
 fn contrastive_estimate(problem: &Problem, model: &mut Model) -> Option<Vec<f64>> {
     const MOST_UNKNOWNS: usize = 50;
-    if model.domain != Domain::Real || !(1..=MOST_UNKNOWNS).contains(&model.free.len()) {
+    if form.domain != Domain::Real || !(1..=MOST_UNKNOWNS).contains(&model.free.len()) {
         return None;
     }
     let (form, start) = (model.declared_form(), model.free_values(&model.starts()));
@@ -138,7 +138,7 @@ pub(super) fn centre_kernel(
     estimate: Option<Vec<f64>>,
 ) {
     let applies =
-        options.bandwidth.is_empty() && !problem.names.covariates.is_empty() && model.domain.is_flat();
+        options.bandwidth.is_empty() && !problem.names.covariates.is_empty() && form.domain.is_flat();
     if !applies {
         return;
     }
@@ -167,7 +167,7 @@ fn likelihood_start(problem: &Problem, model: &mut Model) -> Result<Vec<f64>> {
     let likelihood =
         Setup::new(problem, Method::Mle, model, form)?.estimator(model, &Derivatives::First, Rank::Auto)?;
     let matched = match problem.names.covariates.is_empty() {
-        _ if model.domain.is_discrete() => {
+        _ if form.domain.is_discrete() => {
             solve_discrete(problem, Method::Mpf, model).ok().map(|it| it.declared)
         }
         true => solve_from(problem, Method::Sm, model, Start::Stated(&stated)).ok().map(|it| it.declared),

@@ -1,0 +1,94 @@
+//! A model as a function of the unknowns that are solved for.
+
+use steinfit_expr::{Graph, Node, Sparse, Tape, Wrt};
+
+use crate::data::Block;
+use crate::domain::{Domain, Neighbour};
+use crate::solve::Unknown;
+
+/// It has its own copy of the model's graph to add derivatives to. The unknowns are that graph's parameters.
+#[derive(Clone)]
+pub(crate) struct Form {
+    pub graph: Graph,
+    pub domain: Domain,
+    pub dimension: usize,
+    pub unknowns: Vec<Unknown>,
+    pub log_density: Node,
+    /// Each declared parameter.
+    pub declared: Vec<Node>,
+    pub is_natural: bool,
+}
+
+impl Form {
+    pub fn declared_values(&self, theta: &[f64]) -> Vec<f64> {
+        self.graph.evaluate(&self.declared, &[], theta)
+    }
+
+    /// The same with no unknowns left.
+    pub fn fixed_at(mut self, theta: &[f64]) -> Self {
+        let values: Vec<Node> = theta.iter().map(|value| self.graph.constant(*value)).collect();
+        Self { log_density: self.graph.substitute(&[self.log_density], &values)[0], unknowns: Vec::new(), ..self }
+    }
+
+    /// Each node's values on these rows.
+    pub fn columns(&self, nodes: &[Node], params: &[f64], rows: &Block) -> Vec<Vec<f64>> {
+        let stored = Tape::compile(&self.graph, &[], nodes).bind(params).columns(&rows.columns, rows.len());
+        stored.chunks(rows.len()).map(<[f64]>::to_vec).collect()
+    }
+
+    /// ∇θ log q
+    pub fn statistics(&mut self) -> Sparse {
+        self.graph.gradient(self.log_density, &Wrt::Params(0..self.unknowns.len()))
+    }
+
+    /// Whether the score is linear in the unknowns.
+    pub fn is_linear(&mut self) -> bool {
+        let (score, theta) = (self.score(self.log_density), Wrt::Params(0..self.unknowns.len()));
+        let graph = &mut self.graph;
+        // The first test sees through `where`, and the second through a term that is free of x.
+        let mut has_fixed_slopes = |nodes: &[Node]| {
+            let slopes: Vec<Node> = nodes.iter().flat_map(|it| graph.gradient(*it, &theta)).map(|it| it.1).collect();
+            graph.mentioned(&slopes, &theta).is_empty()
+        };
+        has_fixed_slopes(&[self.log_density]) || has_fixed_slopes(&score)
+    }
+
+    pub fn neighbours(&mut self) -> Vec<Neighbour> {
+        self.domain.neighbours(&mut self.graph, self.dimension, self.log_density)
+    }
+
+    /// ∇ₓ of `log_density`, or on a discrete domain its differences.
+    pub fn score(&mut self, log_density: Node) -> Vec<Node> {
+        if self.domain.is_discrete() {
+            return self.domain.differences(&mut self.graph, self.dimension, log_density);
+        }
+        dense(self.graph.gradient(log_density, &Wrt::Inputs(0..self.dimension)), self.dimension)
+    }
+
+    /// The score along the domain. Across a sphere or a simplex, it would depend on how the formula is written.
+    pub fn tangent_score(&mut self, log_density: Node) -> Vec<Node> {
+        let score = self.score(log_density);
+        match self.domain.surface() {
+            Some(surface) => surface.tangent(&mut self.graph, &score),
+            None => score,
+        }
+    }
+
+    /// The domain's coordinates for distances and then the covariates, each less its centre and over its scale.
+    pub fn standardized(&mut self, extent: &[[f64; 2]]) -> Vec<Node> {
+        let graph = &mut self.graph;
+        let mut nodes = self.domain.embed(graph, self.dimension);
+        nodes.extend((self.dimension..).take(extent.len() - nodes.len()).map(|input| graph.input(input)));
+        let standardize = |(node, [centre, scale]): (Node, &[f64; 2])| {
+            let deviation = graph.shift(node, -centre);
+            graph.scale(scale.recip(), deviation)
+        };
+        nodes.into_iter().zip(extent).map(standardize).collect()
+    }
+}
+
+pub(crate) fn dense(entries: Sparse, length: usize) -> Vec<Node> {
+    let mut nodes = vec![Node::ZERO; length];
+    entries.into_iter().for_each(|(index, node)| nodes[index] = node);
+    nodes
+}
