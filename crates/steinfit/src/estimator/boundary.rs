@@ -1,21 +1,15 @@
 //! Checks that integration by parts holds on the domain, for this model and diffusion at given parameters.
 
-use std::f64::consts::TAU;
+use steinfit_expr::{Node, Tape};
 
-use steinfit_expr::{Graph, Node, Tape};
-
-use super::problem::Problem;
-use super::setup::Setup;
+use super::{Problem, Setup};
 use crate::base::error::{Result, Warning};
 use crate::base::linalg::dot;
-use crate::data::at_points;
-use crate::domain::{Approach, Domain, not_periodic};
-use crate::model::Model;
-use crate::options::Method;
+use crate::data::{at_columns, at_points, transposed};
+use crate::domain::{Approach, Domain, check_periodic};
 
 struct Checker<'a> {
     setup: &'a Setup<'a>,
-    graph: &'a Graph,
     params: &'a [f64],
     /// mᵀs
     drift: Vec<Node>,
@@ -23,34 +17,28 @@ struct Checker<'a> {
     across: Vec<Node>,
 }
 
-pub(super) fn check_validity(
-    setup: &Setup,
-    model: &mut Model,
-    theta: &[f64],
-    held: &[f64],
-) -> Result<Vec<Warning>> {
-    let (params, pilot) = (&[theta, held].concat(), setup.problem.rows.pilot());
-    let is_stated = model.definition.diffusion.is_some() && setup.method.is_stein();
-    let mut warnings = Vec::new();
-    if is_stated {
-        warnings.extend(setup.diffusion.check(&mut form.graph, params, &pilot)?);
-    }
-    if form.domain == Domain::Real || form.domain.is_discrete() {
-        return Ok(warnings);
-    }
-    let (score, inputs) = (form.score(setup.form.log_density), pilot.layout.inputs());
-    let graph = &mut form.graph;
-    let vector: Vec<Node> = (0..score.len()).map(|axis| graph.input(inputs + axis)).collect();
-    let [drift, across] = [score, vector].map(|it| setup.diffusion.project(graph, &it));
-    let checker = Checker { setup, graph, params, drift, across };
-    checker.check_periodic()?;
-    checker.check_edge_rows()?;
-    if setup.method.is_stein() {
+impl Setup<'_> {
+    pub fn check_boundary(&mut self, theta: &[f64]) -> Result<Vec<Warning>> {
+        let (params, pilot, form) = (&[theta, &self.held].concat(), self.problem.rows.pilot(), &mut self.form);
+        let is_stein = self.method.estimator().is_stein();
+        let (is_stated, mut warnings) = (self.problem.model.definition.diffusion.is_some() && is_stein, Vec::new());
+        if is_stated {
+            warnings.extend(self.diffusion.check(&form.graph, params, &pilot)?);
+        }
+        if form.domain == Domain::Real || form.domain.is_discrete() {
+            return Ok(warnings);
+        }
+        let (score, inputs) = (form.score(form.log_density), pilot.layout.inputs());
+        let vector: Vec<Node> = (0..score.len()).map(|axis| form.graph.input(inputs + axis)).collect();
+        let [drift, across] = [score, vector].map(|it| self.diffusion.project(&mut form.graph, &it));
+        let checker = Checker { setup: self, params, drift, across };
+        checker.check_periodic()?;
+        checker.check_edge_rows()?;
         warnings.extend(is_stated.then(|| checker.boundary_warning()).flatten());
-        warnings.extend(warnings.is_empty().then(|| checker.weightless_warning()).flatten());
+        warnings.extend((is_stein && warnings.is_empty()).then(|| checker.weightless_warning()).flatten());
+        warnings.extend(warnings.is_empty().then(|| checker.edge_rows_warning()).flatten());
+        Ok(warnings)
     }
-    warnings.extend(warnings.is_empty().then(|| checker.edge_rows_warning()).flatten());
-    Ok(warnings)
 }
 
 fn length(vector: &[f64]) -> f64 {
@@ -59,39 +47,19 @@ fn length(vector: &[f64]) -> f64 {
 
 impl Checker<'_> {
     fn at(&self, nodes: &[Node], points: &[Vec<f64>]) -> Vec<Vec<f64>> {
-        at_points(&Tape::compile(self.graph, &[], nodes).bind(self.params), points)
-    }
-
-    /// Whether any node differs between two lists of points, beyond this share of its size on the pilot.
-    fn differs(&self, nodes: &[Node], [before, after]: [&[Vec<f64>]; 2], share: f64) -> bool {
-        let sample = self.at(nodes, &self.setup.problem.inner_points(8));
-        let typical = sample.iter().map(|values| length(values)).fold(0.0, f64::max);
-        let mut pairs =
-            self.at(nodes, before).into_iter().flatten().zip(self.at(nodes, after).into_iter().flatten());
-        pairs.any(|(a, b)| (a - b).abs() > share * (a.abs() + typical))
+        at_points(&Tape::compile(&self.setup.form.graph, &[], nodes).bind(self.params), points)
     }
 
     fn check_periodic(&self) -> Result<()> {
-        let (pilot, names) = (self.setup.problem.rows.pilot(), &self.setup.problem.names);
-        if names.coding.domain != Domain::Torus {
+        let Setup { problem, form, chosen, .. } = self.setup;
+        if form.domain != Domain::Torus {
             return Ok(());
         }
-        let turned = |axis: usize, turn: f64| {
-            pilot.head(4).points().into_iter().map(move |mut point| {
-                point[axis] += turn;
-                point
-            })
-        };
-        let [before, after] = [0.0, TAU]
-            .map(|turn| (0..names.columns.len()).flat_map(|axis| turned(axis, turn)).collect::<Vec<_>>());
-        for (what, nodes) in
-            [("log density", &[self.setup.form.log_density][..]), ("diffusion", &self.setup.chosen)]
-        {
-            if self.differs(nodes, [&before, &after], 1e-8) {
-                return Err(not_periodic(what));
-            }
-        }
-        Ok(())
+        let points = transposed(&problem.rows.pilot().head(4).points());
+        [("log density", &[form.log_density][..]), ("diffusion", chosen)].into_iter().try_for_each(|(what, nodes)| {
+            let (tape, each_alone) = (Tape::compile(&form.graph, &[], nodes), (0..form.dimension).map(|axis| axis..axis + 1));
+            check_periodic(what, &points, each_alone, 1.0, |x| at_columns(&tape.bind(self.params), x))
+        })
     }
 
     /// Rows on the boundary enter by their limit, so there must be one.
@@ -104,20 +72,17 @@ impl Checker<'_> {
                 .filter(|value| **value == floor)
                 .for_each(|value| *value = bound + 1024.0 * (floor - bound));
         }
-        let (nodes, fault) = match self.setup.method {
-            Method::Mle | Method::Cd => {
-                (&[self.setup.form.log_density][..], "the likelihood is zero or infinite; use --method sm")
-            }
-            _ => (
-                &self.drift[..],
-                "the objective has no finite limit; use a --diffusion that vanishes faster there",
-            ),
-        };
-        if self.differs(nodes, [near, &further], 1e-3) {
+        let estimator = self.setup.method.estimator();
+        let nodes = if estimator.is_stein() { &self.drift[..] } else { &[self.setup.form.log_density] };
+        let inside = self.at(nodes, &self.setup.problem.inner_points(8));
+        let typical = inside.iter().map(|values| length(values)).fold(0.0, f64::max);
+        let mut pairs = self.at(nodes, near).into_iter().flatten().zip(self.at(nodes, &further).into_iter().flatten());
+        if pairs.any(|(a, b)| (a - b).abs() > 1e-3 * (a.abs() + typical)) {
             return Err(failure!(
-                NotADensity,
-                "some rows lie exactly on the boundary of {}, where {fault}, or leave those rows out",
-                names.coding.domain
+                NotFinite,
+                "some rows lie exactly on the boundary of {}, where {}, or leave those rows out",
+                names.coding.domain,
+                estimator.fault_on_boundary()
             ));
         }
         Ok(())
@@ -126,7 +91,7 @@ impl Checker<'_> {
     fn boundary_warning(&self) -> Option<Warning> {
         let (problem, dimension) = (self.setup.problem, self.drift.len());
         let nodes = [&[self.setup.form.log_density], &self.drift[..], &self.across].concat();
-        let tape = Tape::compile(self.graph, &[], &nodes);
+        let tape = Tape::compile(&self.setup.form.graph, &[], &nodes);
         // The bias pulls a fit to just where the drift stops diverging, so it is judged a little to the side.
         let mut nudged = self.params.to_vec();
         nudged[..self.setup.form.unknowns.len()]

@@ -4,14 +4,14 @@
 //! It is consistent, needs no derivative in x and sees the model from afar, so it serves as a start for rough
 //! densities. It assumes the whole space as the domain.
 
-use rand::{RngExt};
+use rand::RngExt;
 use rand_distr::StandardNormal;
 use steinfit_expr::{Node, Sparse, Unary, Wrt};
 
 use crate::base::error::Result;
 use crate::base::random::Stream;
 use crate::data::{Block, Chunk, GramSlot, Layout, Plan, Reduction, Sums, VectorSlot};
-use crate::model::{Form, Model};
+use crate::model::Form;
 use crate::solve::{Expansion, Objective};
 
 const ROWS: usize = 1000;

@@ -1,30 +1,30 @@
 //! What a search without derivatives needs from the model: its axes, and the places to keep away from.
 
 use faer::Mat;
-use steinfit_expr::{Tape, Wrt};
+use steinfit_expr::Tape;
 
-use super::treatment::{Descent, Treatment};
+use super::smoothness::{Descent, Smoothness};
 use crate::base::error::Result;
 use crate::base::linalg::{Factor, dot};
 use crate::base::setting::Setting;
 use crate::data::{Block, Spread};
-use crate::model::{Form, Model, dense};
+use crate::model::{Form, dense};
 use crate::solve::{Unknown, not_identifiable};
 
 /// Measures steps in θ by the Fisher information, which exists where the objective's metric does not.
-pub(super) struct Gauge<'a> {
+pub(super) struct Information<'a> {
     gradient: Tape,
-    unknowns: &'a [Unknown],
+    unknowns: Vec<Unknown>,
     sample: Block<'a>,
 }
 
-impl<'a> Gauge<'a> {
-    pub fn new(model: &mut Model, form: &'a Form, pilot: &Block<'a>) -> Self {
+impl<'a> Information<'a> {
+    pub fn new(form: &mut Form, pilot: &Block<'a>) -> Self {
         let count = form.unknowns.len();
         let gradient = dense(form.statistics(), count);
         Self {
             gradient: Tape::compile(&form.graph, &[], &gradient),
-            unknowns: &form.unknowns,
+            unknowns: form.unknowns.clone(),
             sample: pilot.head(2000),
         }
     }
@@ -56,8 +56,8 @@ impl<'a> Gauge<'a> {
         let information =
             Mat::from_fn(theta.len(), theta.len(), |i, j| dot(&columns[i], &columns[j]) / kept.len() as f64);
         Factor::new(&information).map(|factor| factor.inverse_root()).ok_or_else(|| {
-            not_identifiable(&information, self.unknowns).unwrap_or_else(|| {
-                failure!(Unavailable, "the search cannot start; give other values with {}", Setting::Init)
+            not_identifiable(&information, &self.unknowns).unwrap_or_else(|| {
+                failure!(NotFinite, "the search cannot start; give other values with {}", Setting::Init)
             })
         })
     }
@@ -90,7 +90,7 @@ pub(super) struct Gaps {
 }
 
 impl Gaps {
-    pub fn new(treatment: &Treatment, rows: &Block) -> Self {
+    pub fn new(smoothness: &Smoothness, rows: &Block) -> Self {
         let grid = |(unknown, column): &(usize, usize)| {
             let mut values: Vec<[f64; 2]> =
                 (0..rows.len()).map(|row| [rows.columns[*column][row], rows.weight(row)]).collect();
@@ -100,11 +100,11 @@ impl Gaps {
                 .map(|tied| [tied[0][0], tied.iter().map(|it| it[1]).sum()]);
             (*unknown, merged.collect())
         };
-        let grids = treatment.locations.iter().map(grid).collect();
+        let grids = smoothness.locations.iter().map(grid).collect();
         Self {
             grids,
             heavy: rows.total_weight().sqrt().max(4.0),
-            allows_heavy: treatment.descent == Descent::Search,
+            allows_heavy: smoothness.descent == Descent::Search,
         }
     }
 

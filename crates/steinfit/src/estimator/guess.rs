@@ -1,9 +1,8 @@
 //! A second start for a formula, whose parameters begin at 1 whatever the data's units. A parameter is a column's
 //! location if moving both leaves the density's shape alone, and its scale if stretching both does.
 
-use super::problem::Problem;
+use super::Problem;
 use crate::model::{Model, ModelText};
-use crate::options::Options;
 
 const MOST_TRIED: usize = 200;
 /// A scale, a variance, a rate and a precision.
@@ -11,17 +10,18 @@ const POWERS: [i32; 4] = [1, 2, -1, -2];
 const SHIFT: f64 = 0.4;
 const STRETCH: f64 = 1.3;
 
-/// Moves locations and scales that have no stated start to the data's own, and tells whether there were any.
-pub(super) fn start_at_the_data(problem: &Problem, model: &mut Model, options: &Options) -> bool {
+/// The stated values, with locations and scales that have no stated start moved to the data's own, if there are any.
+pub(super) fn guess(problem: &Problem) -> Option<Vec<f64>> {
+    let model = &*problem.model;
     let applies = matches!(problem.text, ModelText::Formula { .. })
         && problem.names.covariates.is_empty()
         && problem.settings.minibatches.is_none()
-        && form.domain.bounds().is_some()
-        && model.free.len() * form.dimension <= MOST_TRIED;
+        && model.domain.bounds().is_some()
+        && model.free.len() * model.dimension <= MOST_TRIED;
     if !applies {
-        return false;
+        return None;
     }
-    let (stated, mut guesses) = (model.starts(), Vec::new());
+    let (mut stated, mut guesses) = (model.stated(), Vec::new());
     let plain = shape(model, &stated, 0, &|x| x);
     for (column, spread) in problem.spreads.iter().enumerate() {
         let keeps_shape = |changes: &[(usize, f64)], moved: &dyn Fn(f64) -> f64| {
@@ -39,17 +39,16 @@ pub(super) fn start_at_the_data(problem: &Problem, model: &mut Model, options: &
         guesses.extend(location.map(|it| (it, spread.centre)));
         guesses.extend(scale.map(|(it, power)| (it, spread.scale.powi(power))));
     }
-    let parameters = &mut model.definition.parameters;
-    guesses.retain(|(index, _)| options.spec.init.iter().all(|(name, _)| *name != parameters[*index].name));
-    guesses.iter().for_each(|(index, start)| parameters[*index].start = *start);
-    !guesses.is_empty()
+    guesses.retain(|(index, _)| !model.parameters()[*index].has_start);
+    guesses.iter().for_each(|(index, start)| stated[*index] = *start);
+    (!guesses.is_empty()).then_some(stated)
 }
 
 /// Differences of log q between a few points near the starting values, with one column moved.
 fn shape(model: &Model, params: &[f64], column: usize, moved: &dyn Fn(f64) -> f64) -> [f64; 3] {
     let at = |point: usize| {
         let mut x: Vec<f64> =
-            (0..form.dimension).map(|axis| 2.0 + 0.8 * ((1 + point + 5 * axis) as f64).sin()).collect();
+            (0..model.dimension).map(|axis| 2.0 + 0.8 * ((1 + point + 5 * axis) as f64).sin()).collect();
         x[column] = moved(x[column]);
         model.definition.graph.evaluate(&[model.definition.log_density], &x, params)[0]
     };

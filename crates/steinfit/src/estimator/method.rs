@@ -1,16 +1,9 @@
-//! The options that are chosen by name.
+//! The methods by name, and the choice among them.
 
-use std::str::FromStr;
-
-use serde::{Deserialize, Serialize};
-
+use super::neighbour_loss::Profile;
+use super::{Estimator, MethodOptions, Problem, divergence, efficient, ksd, likelihood, score_matching};
 use crate::base::choice::named_choice;
-use crate::base::error::{Error, Result};
-use crate::base::setting::Setting;
 use crate::domain::Domain;
-
-/// Whitening takes the square of this in memory, and the cube in time.
-const MAX_RANK: usize = 4096;
 
 named_choice! {
     /// An estimator.
@@ -35,22 +28,34 @@ named_choice! {
 }
 
 impl Method {
+    pub(crate) fn estimator(self) -> &'static dyn Estimator {
+        match self {
+            Self::Sm => &score_matching::Unit,
+            Self::Ksd => &ksd::Unit,
+            Self::Efficient => &efficient::Unit,
+            Self::Mle => &likelihood::Unit,
+            Self::Cd => &divergence::Unit,
+            Self::Mpf => &Profile::Flow,
+            Self::Pseudo => &Profile::Pseudolikelihood,
+            Self::Ratio => &Profile::Ratio,
+        }
+    }
+
     pub(crate) fn default_on(domain: &Domain) -> Self {
         if domain.is_discrete() { Self::Mpf } else { Self::Sm }
     }
 
-    pub(crate) fn works_on(self, domain: &Domain) -> bool {
-        match self {
-            Self::Sm | Self::Ksd | Self::Efficient => !domain.is_discrete(),
-            Self::Mpf => domain.is_discrete(),
-            Self::Pseudo | Self::Ratio => *domain == Domain::Binary,
-            Self::Mle | Self::Cd => true,
-        }
+    /// What to use if the default fails. A stated model is there to be tested or sampled, so it is not refused for
+    /// lacking a score-matching loss.
+    pub(crate) fn fallback(problem: &Problem, options: &MethodOptions) -> Option<Self> {
+        (problem.model.free.is_empty() && problem.method == Self::Sm && options.method.is_none())
+            .then_some(Self::Ksd)
     }
 
-    /// Whether it rests on integration by parts, and so has a diffusion.
-    pub(crate) fn is_stein(self) -> bool {
-        matches!(self, Self::Sm | Self::Ksd | Self::Efficient)
+    /// The methods that pass a test, each once.
+    pub(crate) fn all(test: impl Fn(&dyn Estimator) -> bool) -> Vec<Self> {
+        let mut methods: Vec<Self> = Self::NAMES.iter().flat_map(|name| name.parse()).collect();
+        methods.dedup();
+        methods.into_iter().filter(|it| test(it.estimator())).collect()
     }
 }
-

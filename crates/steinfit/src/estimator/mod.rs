@@ -1,138 +1,129 @@
-//! Estimators. Each turns a model and rows into an objective, and into an estimating function ψ for
-//! each row. None knows a family of densities.
+//! Estimators. Each is one unit, which turns a model and rows into an estimate and an estimating function ψ for each
+//! row. None knows a family of densities.
 
+mod boundary;
+mod checks;
 mod contrast;
+mod criterion;
+mod derivative_free;
 mod diffusion;
 mod divergence;
 mod efficient;
-mod ksd;
-mod likelihood;
-mod neighbour_loss;
+mod guess;
+pub(crate) mod ksd;
+pub(crate) mod likelihood;
+mod method;
+mod minibatches;
+pub(crate) mod neighbour_loss;
+mod options;
+mod problem;
 mod robust;
-mod score_matching;
+pub(crate) mod score_matching;
+mod search;
+mod settings;
+mod setup;
+mod smoothness;
+mod solution;
+mod starts;
 
-use serde::{Deserialize, Serialize};
-use steinfit_expr::{BoundTape, Graph, Node, Sparse, Wrt};
+use steinfit_expr::BoundTape;
 
-use crate::base::error::Result;
-use crate::data::{Block, Lent, Served, Task};
-use crate::options::Rank;
-use crate::solve::{Expansion, Objective};
-pub(crate) use contrast::Contrast;
-pub(crate) use diffusion::Diffusion;
-pub(crate) use divergence::{ChainSettings, ContrastiveDivergence, MAX_UNKNOWNS_WITH_ERRORS};
-pub(crate) use efficient::Efficient;
-pub(crate) use ksd::{
-    KernelDiscrepancy, KernelSpace, Moments, Operator, own_pairs, own_weight, with_outermost,
-};
-pub(crate) use likelihood::Likelihood;
-pub(crate) use neighbour_loss::NeighbourLoss;
-pub(crate) use robust::{ResidualScales, robust_weight, spatial_extent};
-pub(crate) use score_matching::ScoreMatching;
+use crate::base::error::{Result, Warning};
+use crate::base::message::Message;
+use crate::base::setting::Setting;
+use crate::data::{Served, Task};
+use crate::domain::Domain;
+use crate::inference::{FEW_UNITS, OuterProducts};
+use crate::model::Flaw;
+pub(crate) use criterion::{Criterion, Points};
+use criterion::{Estimating, Found, Loss, Root};
+use diffusion::Diffusion;
+pub use method::Method;
+pub(crate) use options::MethodOptions;
+pub use options::Rank;
+pub(crate) use problem::Problem;
+pub(crate) use settings::{KernelSettings, Settings};
+pub(crate) use setup::Setup;
+pub(crate) use smoothness::Derivatives;
+use smoothness::Verdict;
+pub(crate) use solution::Solution;
+use starts::Route;
 
-pub(crate) trait Estimator: Objective + Sync {
-    /// The estimating function at `theta`. A row's influence is −H⁻¹ψ, with H the objective's Hessian.
-    fn equations(&self, theta: &[f64], points: Points) -> Result<Box<dyn Equations + '_>>;
+/// All that is particular to one method.
+pub(crate) trait Estimator: Sync {
+    /// Its name in a summary.
+    fn label(&self, settings: &Settings) -> &'static str;
 
-    /// Sets the values that the diffusion treats as constants. They follow θ among the graph's parameters.
-    fn hold(&mut self, _values: Vec<f64>) {}
+    fn works_on(&self, domain: &Domain) -> bool;
 
-    /// The objective on a sample of the rows, with the information metric.
-    fn expand_sample(&self, _sample: &Block, _theta: &[f64]) -> Result<Expansion> {
-        Err(invalid!("this method cannot work on minibatches"))
+    /// Of the settings that only some methods read, those that this one does.
+    fn takes(&self) -> &'static [Setting] {
+        &[]
     }
 
-    /// What a search without derivatives minimises, on all rows or on a sample. With `guarded`, an objective
-    /// over pairs keeps its diagonal.
-    fn search_value(&self, sample: Option<&Block>, theta: &[f64], _guarded: bool) -> Result<f64> {
-        sample.map_or_else(|| self.value(theta), |sample| Ok(self.expand_sample(sample, theta)?.value))
+    /// Whether it rests on integration by parts, and so has a diffusion.
+    fn is_stein(&self) -> bool {
+        false
     }
 
-    /// How it sums over pairs of rows, if it does.
-    fn rank(&self) -> Option<Rank> {
-        None
+    /// Resolves its own settings from the options and the rows.
+    fn configure(&self, _problem: &mut Problem, _options: &MethodOptions) -> Result<Vec<Warning>> {
+        Ok(Vec::new())
     }
-}
 
-/// Where ψ will be evaluated. A row of the fit is never paired with itself.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Points {
-    OfTheFit,
-    New,
-}
-
-pub(crate) trait Equations: Sync {
-    /// ψ for each row, whatever its weight: one column for each unknown.
-    fn psi(&self, block: &Block) -> Result<Vec<f64>>;
-
-    /// The same as plain data, if it needs no other rows.
-    fn portable(&self) -> Option<Portable<'_>> {
-        None
+    /// Whether saved settings hold all that it needs.
+    fn has_settings(&self, _settings: &Settings) -> bool {
+        true
     }
-}
 
-/// Equations that can travel to other machines.
-#[derive(Serialize, Deserialize)]
-pub(crate) enum Portable<'a> {
-    Tape(Lent<'a, BoundTape<'a>>),
-    Landmarks(Lent<'a, ksd::LandmarkEquations<'a>>),
-    Weighted(Lent<'a, efficient::Weighted<'a>>),
-    /// For each unknown, this mean less what the tape stores.
-    Centred(Vec<f64>, BoundTape<'a>),
-}
+    /// What it makes of a place where the density is not smooth, or else its refusal.
+    fn judge(&self, flaw: &Flaw) -> Result<Verdict> {
+        likelihood::judge(flaw)
+    }
 
-impl Equations for Portable<'_> {
-    fn psi(&self, block: &Block) -> Result<Vec<f64>> {
-        match self {
-            Self::Tape(it) => it.psi(block),
-            Self::Landmarks(it) => it.psi(block),
-            Self::Weighted(it) => it.psi(block),
-            Self::Centred(means, tape) => {
-                let mut psi = tape.psi(block)?;
-                psi.chunks_mut(block.len())
-                    .zip(means)
-                    .for_each(|(column, mean)| column.iter_mut().for_each(|it| *it = mean - *it));
-                Ok(psi)
-            }
-        }
+    /// What goes wrong if rows lie on the boundary and what it computes has no limit there.
+    fn fault_on_boundary(&self) -> Message {
+        likelihood::fault_on_boundary()
+    }
+
+    /// The ways to a start, in the order in which they are tried.
+    fn routes(&self, problem: &Problem) -> Vec<Route>;
+
+    /// What it minimises or solves, near `theta`.
+    fn criterion<'a>(&self, setup: &mut Setup<'a>, theta: &[f64]) -> Result<Criterion<'a>>;
+
+    /// Whether its criterion has a Jacobian even where a search must do without derivatives.
+    fn bridges_kinks(&self) -> bool {
+        false
+    }
+
+    /// From one start to an estimate.
+    fn search<'a>(&self, setup: &mut Setup<'a>, start: &[f64]) -> Result<Found<'a>> {
+        let criterion = self.criterion(setup, start)?;
+        setup.solve(criterion, start)
+    }
+
+    fn estimate<'a>(&self, problem: &'a Problem) -> Result<Solution<'a>> {
+        starts::first_solution(problem, problem.method)
+    }
+
+    /// Refuses an estimate, or adds warnings to it.
+    fn check(&self, _solution: &mut Solution) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether it sees the density only near the rows, so that its mass must be checked afterwards.
+    fn is_local(&self) -> bool {
+        true
+    }
+
+    /// With fewer independent units than this, its intervals are too short.
+    fn fewest_units(&self) -> f64 {
+        FEW_UNITS
     }
 }
 
 pub(crate) fn serve(task: &Task) -> Served {
-    ksd::serve(task).or_else(|| efficient::serve(task))
-}
-
-impl Equations for BoundTape<'_> {
-    fn portable(&self) -> Option<Portable<'_>> {
-        Some(Portable::Tape(self.into()))
-    }
-
-    fn psi(&self, block: &Block) -> Result<Vec<f64>> {
-        Ok(self.columns(&block.columns, block.len()))
-    }
-}
-
-/// Which derivatives in θ can be trusted. Differentiation silently drops the point mass at a kink.
-pub(crate) enum Derivatives {
-    Second,
-    /// The metric stands in for the Hessian.
-    First,
-    /// Central differences over these steps stand in for the first derivatives too.
-    Secant(Vec<f64>),
-}
-
-impl Derivatives {
-    fn gradient(&self, graph: &mut Graph, node: Node, count: usize) -> Sparse {
-        let Self::Secant(steps) = self else { return graph.gradient(node, &Wrt::Params(0..count)) };
-        let secant = |k: usize| {
-            let [above, below] = [steps[k], -steps[k]].map(|step| {
-                let mut params: Vec<Node> = (0..=k).map(|index| graph.param(index)).collect();
-                params[k] = graph.shift(params[k], step);
-                graph.substitute(&[node], &params)[0]
-            });
-            let rise = graph.sub(above, below);
-            (k, graph.scale(0.5 / steps[k], rise))
-        };
-        (0..count).map(secant).collect()
-    }
+    let servers = [ksd::serve, efficient::serve, likelihood::serve];
+    task.serve::<OuterProducts<BoundTape>>().or_else(|| servers.iter().find_map(|serve| serve(task)))
 }

@@ -11,15 +11,53 @@
 
 use steinfit_expr::{Binary, Graph, Node, Sparse, Tape, Unary, Wrt};
 
-use super::{Equations, Estimator, Points};
+use super::starts::{self, Route};
+use super::{Criterion, Estimating, Estimator, Loss, Points, Problem, Settings, Setup};
 use crate::base::error::Result;
 use crate::data::{GramSlot, Plan, Rows, Sums, SymmetricSlot, VectorSlot};
 use crate::domain::Domain;
-use crate::model::{Form, Model, dense};
-use crate::options::Method;
+use crate::inference::Equations;
+use crate::model::{Form, dense};
 use crate::solve::{Expansion, Objective};
 
-pub(crate) struct NeighbourLoss<'a> {
+/// The choice of ρ.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Profile {
+    Flow,
+    Pseudolikelihood,
+    Ratio,
+}
+
+impl Estimator for Profile {
+    fn label(&self, _: &Settings) -> &'static str {
+        match self {
+            Self::Flow => "minimum probability flow",
+            Self::Pseudolikelihood => "pseudolikelihood",
+            Self::Ratio => "ratio matching",
+        }
+    }
+
+    fn works_on(&self, domain: &Domain) -> bool {
+        if *self == Self::Flow { domain.is_discrete() } else { *domain == Domain::Binary }
+    }
+
+    /// Ratio matching alone is not convex.
+    fn routes(&self, _: &Problem) -> Vec<Route> {
+        vec![if *self == Self::Ratio { starts::pseudolikelihood } else { starts::zero_if_linear }]
+    }
+
+    fn criterion<'a>(&self, setup: &mut Setup<'a>, _: &[f64]) -> Result<Criterion<'a>> {
+        Ok(Criterion::Loss(Box::new(NeighbourLoss::new(&mut setup.form, *self, &setup.problem.rows)?)))
+    }
+}
+
+/// The probability flow at the model's stated values.
+pub(crate) fn stated_flow(Problem { model, rows, .. }: &Problem) -> Result<f64> {
+    let mut form = model.whole_form().fixed_at(&model.stated());
+    NeighbourLoss::new(&mut form, Profile::Flow, rows)?.value(&[])
+}
+
+struct NeighbourLoss<'a> {
     rows: &'a Rows,
     /// Both have the first three slots.
     first_order: Sums,
@@ -36,8 +74,8 @@ pub(crate) struct NeighbourLoss<'a> {
 }
 
 /// ρ, ρ′, and two terms that are never negative, whose difference is ρ″.
-fn profile(graph: &mut Graph, method: Method, rise: Node) -> [Node; 4] {
-    if method == Method::Mpf {
+fn terms(graph: &mut Graph, profile: Profile, rise: Node) -> [Node; 4] {
+    if profile == Profile::Flow {
         let half = graph.scale(0.5, rise);
         let flow = graph.unary(Unary::Exp, half);
         return [1.0, 0.5, 0.25, 0.0].map(|factor| graph.scale(factor, flow));
@@ -45,7 +83,7 @@ fn profile(graph: &mut Graph, method: Method, rise: Node) -> [Node; 4] {
     let fall = graph.scale(-1.0, rise);
     let [chance, complement] = [rise, fall].map(|it| graph.unary(Unary::Sigmoid, it));
     let variance = graph.mul(chance, complement);
-    if method == Method::Pseudo {
+    if profile == Profile::Pseudolikelihood {
         return [graph.unary(Unary::Softplus, rise), chance, variance, Node::ZERO];
     }
     let skewed = graph.mul(chance, variance);
@@ -59,7 +97,7 @@ fn profile(graph: &mut Graph, method: Method, rise: Node) -> [Node; 4] {
 }
 
 impl<'a> NeighbourLoss<'a> {
-    pub fn new(form: &mut Form, method: Method, rows: &'a Rows) -> Result<Self> {
+    fn new(form: &mut Form, profile: Profile, rows: &'a Rows) -> Result<Self> {
         let (neighbours, is_linear, count) =
             (form.neighbours(), form.is_linear(), form.unknowns.len());
         let (is_binary, graph) = (form.domain == Domain::Binary, &mut form.graph);
@@ -68,7 +106,7 @@ impl<'a> NeighbourLoss<'a> {
         for neighbour in neighbours {
             let (rise, step) = (neighbour.rise(graph), neighbour.change.step);
             let [loss, slope, up, down] =
-                profile(graph, method, rise).map(|it| graph.mul(neighbour.exists, it));
+                terms(graph, profile, rise).map(|it| graph.mul(neighbour.exists, it));
             // A change of 3 in every Δ is large for spins. Between large counts, Δ itself is small.
             let reach = if is_binary {
                 graph.constant(9.0)
@@ -97,7 +135,7 @@ impl<'a> NeighbourLoss<'a> {
         let curvature = (!is_linear).then(|| plan.symmetric_jacobian(&gradient));
         let second_order = plan.compile()?;
         let mut shortfall = None;
-        if method == Method::Ratio {
+        if profile == Profile::Ratio {
             let mut plan = Plan::new(graph, rows.layout());
             let slot = plan.gram(&slack);
             shortfall = Some((plan.compile()?, slot));
@@ -155,7 +193,9 @@ impl Objective for NeighbourLoss<'_> {
     }
 }
 
-impl Estimator for NeighbourLoss<'_> {
+impl Loss for NeighbourLoss<'_> {}
+
+impl Estimating for NeighbourLoss<'_> {
     fn equations(&self, theta: &[f64], _: Points) -> Result<Box<dyn Equations + '_>> {
         Ok(Box::new(self.psi.bind(theta)))
     }

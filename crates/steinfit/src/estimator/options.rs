@@ -1,81 +1,137 @@
-//! Refuses options that are out of range, or that the method would ignore.
+//! What users may ask of an estimator. Options that are out of range, or that the method would ignore, are refused.
 
-use super::{Method, Optimizer, Options, Rank};
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::Method;
+use super::divergence::MAX_SWEEPS;
 use crate::base::error::{Error, Result, listed};
+use crate::base::message::Message;
+use crate::base::progress::Observer;
 use crate::base::setting::Setting;
 use crate::domain::Domain;
+use crate::kernel::Kernel;
+use crate::solve::Optimizer;
 
 /// The whole path is kept.
 const MAX_STEPS: usize = 1_000_000;
-pub(crate) const MAX_SWEEPS: usize = 1000;
+/// Whitening takes the square of this in memory, and the cube in time.
+const MAX_RANK: usize = 4096;
 
-impl Options {
-    pub(crate) fn check(&self, method: Method, domain: &Domain) -> Result<()> {
-        self.check_ranges()?;
-        if !method.works_on(domain) {
-            let others = Method::NAMES.iter().filter(|name| {
-                name.parse().is_ok_and(|it: Method| it.works_on(domain) && it.to_string() == **name)
-            });
-            return Err(invalid!(
-                "{} {method} does not work on {domain}; the methods there are {}",
-                Setting::Method,
-                listed(others)
-            ));
-        }
-        let (is_stochastic, kernels) =
-            (self.optimizer != Optimizer::Auto, self.kernel.len().max(self.bandwidth.len()));
-        let ksd = (method == Method::Ksd, "applies only to --method ksd");
-        let stein = (matches!(method, Method::Sm | Method::Ksd), "applies only to --method sm and ksd");
-        let cd = (method == Method::Cd, "applies only to --method cd");
-        let stochastic = (is_stochastic, "applies only to --optimizer natural-sgd or sgd");
-        let rules = [
-            ("--diffusion", self.diffusion.is_some(), stein),
-            ("--robust", self.robust, stein),
-            ("--optimizer", is_stochastic, stein),
-            ("--joint", self.joint, ksd),
-            ("--kernel", !self.kernel.is_empty(), ksd),
-            ("--bandwidth", !self.bandwidth.is_empty(), ksd),
-            ("--kernel-matrix", self.kernel_matrix.is_some(), ksd),
-            ("--rank", self.rank != Rank::Auto, ksd),
-            ("--sweeps", self.sweeps.is_some(), cd),
-            ("--persistent", self.persistent, cd),
-            ("--batch", self.batch.is_some(), stochastic),
-            ("--step", self.step.is_some(), stochastic),
-            ("--steps", self.steps.is_some(), stochastic),
-            (
-                "--kernel-matrix",
-                self.kernel_matrix.is_some(),
-                (kernels <= 1, "cannot be combined with a list of kernels"),
-            ),
-            (
-                "--weights",
-                self.spec.weights.is_some(),
-                (!is_stochastic, "cannot be combined with minibatches; use --optimizer auto"),
-            ),
+/// [`Options`](crate::Options) describes each.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct MethodOptions {
+    pub method: Option<Method>,
+    pub diffusion: Option<String>,
+    pub joint: bool,
+    pub robust: bool,
+    pub kernel: Vec<Kernel>,
+    pub bandwidth: Vec<f64>,
+    pub kernel_matrix: Option<String>,
+    pub rank: Rank,
+    /// `None` unless it works on minibatches.
+    pub optimizer: Option<Optimizer>,
+    pub batch: Option<usize>,
+    pub step: Option<f64>,
+    pub steps: Option<usize>,
+    pub sweeps: Option<usize>,
+    pub persistent: bool,
+    pub own_units: bool,
+    pub seed: u64,
+    pub observer: Observer,
+}
+
+impl MethodOptions {
+    /// Those that were given, of the settings that only some methods read.
+    pub fn given(&self) -> impl Iterator<Item = Setting> {
+        let settings = [
+            (Setting::Diffusion, self.diffusion.is_some()),
+            (Setting::Robust, self.robust),
+            (Setting::Optimizer, self.optimizer.is_some()),
+            (Setting::Joint, self.joint),
+            (Setting::Kernel, !self.kernel.is_empty()),
+            (Setting::Bandwidth, !self.bandwidth.is_empty()),
+            (Setting::KernelMatrix, self.kernel_matrix.is_some()),
+            (Setting::Rank, self.rank != Rank::Auto),
+            (Setting::Sweeps, self.sweeps.is_some()),
+            (Setting::Persistent, self.persistent),
         ];
-        match rules.into_iter().find(|(_, is_given, (is_allowed, _))| *is_given && !is_allowed) {
-            Some((flag, _, (_, rule))) => Err(invalid!("{flag} {rule}")),
-            None => Ok(()),
-        }
+        settings.into_iter().filter_map(|(setting, is_given)| is_given.then_some(setting))
     }
 
-    pub(crate) fn check_ranges(&self) -> Result<()> {
+    pub fn check_for(&self, method: Method, domain: &Domain) -> Result<()> {
+        self.check()?;
+        if !method.estimator().works_on(domain) {
+            let others = listed(Method::all(|it| it.works_on(domain)).iter().map(Method::to_string));
+            let method = Setting::Method.to(method);
+            return Err(invalid!("{} does not work on {domain}; the methods there are {others}", method));
+        }
+        let Some(ignored) = self.given().find(|it| !method.estimator().takes().contains(it)) else { return Ok(()) };
+        let takers = Method::all(|it| it.takes().contains(&ignored)).into_iter();
+        let takers = takers.map(|it| message!("{}", Setting::Method.to(it)));
+        let takers: Option<Message> = takers.reduce(|all, next| message!("{} and {}", all, next));
+        Err(invalid!("{} applies only to {}", ignored, takers.unwrap_or_default()))
+    }
+
+    pub fn check(&self) -> Result<()> {
         self.rank.check()?;
-        let fault = if !(0.0 < self.level && self.level < 1.0) {
-            format!("--level must lie between 0 and 1, as 0.95 does, but is {}", self.level)
-        } else if let Some(bandwidth) = self.bandwidth.iter().find(|it| !(1e-70..=1e70).contains(*it)) {
-            format!("--bandwidth must be positive, between 1e-70 and 1e70, but is {bandwidth:?}")
-        } else if self.step.is_some_and(|step| !(step > 0.0 && step.is_finite())) {
-            "--step must be a positive number".into()
-        } else if self.batch.is_some_and(|batch| batch < 2) {
-            "--batch must be 2 or more".into()
-        } else if self.steps.is_some_and(|steps| !(1..=MAX_STEPS).contains(&steps)) {
-            format!("--steps must lie between 1 and the limit of {MAX_STEPS}")
-        } else if self.sweeps.is_some_and(|sweeps| !(1..=MAX_SWEEPS).contains(&sweeps)) {
-            format!("--sweeps must lie between 1 and the limit of {MAX_SWEEPS}")
-        } else {
-            return Ok(());
-        };
-        Err(Error::Input(String::into(fault)))
+        if let Some(odd) = self.bandwidth.iter().find(|it| !(1e-70..=1e70).contains(*it)) {
+            return Err(invalid!("{} must be positive, between 1e-70 and 1e70, but is {odd:?}", Setting::Bandwidth));
+        }
+        Setting::Step.check_positive(self.step)?;
+        Setting::Batch.require(self.batch.is_none_or(|batch| batch >= 2), "be 2 or more")?;
+        Setting::Steps.check_count(self.steps, 1, MAX_STEPS)?;
+        Setting::Sweeps.check_count(self.sweeps, 1, MAX_SWEEPS)?;
+        let schedule =
+            [(Setting::Batch, self.batch.is_some()), (Setting::Step, self.step.is_some()), (Setting::Steps, self.steps.is_some())];
+        if let Some((setting, _)) = schedule.into_iter().find(|(_, is_given)| *is_given && self.optimizer.is_none()) {
+            let [natural, plain] = [Optimizer::NaturalSgd, Optimizer::Sgd].map(|it| Setting::Optimizer.to(it));
+            return Err(invalid!("{} applies only to {} or {}", setting, natural, plain));
+        }
+        if self.kernel_matrix.is_some() && self.kernel.len().max(self.bandwidth.len()) > 1 {
+            return Err(invalid!("{} cannot be combined with a list of kernels", Setting::KernelMatrix));
+        }
+        Ok(())
+    }
+}
+
+/// How a kernel discrepancy is summed over pairs of rows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Rank {
+    /// All pairs for few rows; otherwise as many landmarks as the estimate needs to settle.
+    #[default]
+    Auto,
+    /// All pairs, in quadratic time.
+    Exact,
+    /// At most this many landmarks, in linear time.
+    #[serde(untagged)]
+    Landmarks(usize),
+}
+
+impl Rank {
+    pub(crate) fn check(self) -> Result<()> {
+        match self {
+            Self::Landmarks(count) if !(1..=MAX_RANK).contains(&count) => Err(invalid!(
+                "{} must lie between 1 and the limit of {MAX_RANK}, but is {count}",
+                Setting::Rank
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl FromStr for Rank {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.to_lowercase().as_str() {
+            "auto" => Ok(Self::Auto),
+            "exact" => Ok(Self::Exact),
+            number => (number.parse().map(Self::Landmarks))
+                .map_err(|_| invalid!("a rank is `auto`, `exact` or a whole number, not `{text}`")),
+        }
     }
 }

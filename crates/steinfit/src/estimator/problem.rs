@@ -2,60 +2,76 @@
 
 use std::sync::Arc;
 
-use steinfit_expr::{Constants, Node};
+use steinfit_expr::Constants;
 
-use super::Record;
-use super::settings::{Settings, ties_warning};
-use super::trend::Residuals;
-use crate::base::error::{Result, Warning};
-use crate::base::progress::Monitor;
+use super::settings::ties_warning;
+use super::{Method, MethodOptions, Settings};
+use crate::base::error::{Result, Warning, listed_where};
+use crate::base::setting::Setting;
 use crate::data::{ColumnNames, Rows, Spread, Summarizer, Table, load};
-use crate::model::{Model, ModelText};
-use crate::options::{Method, Options};
+use crate::model::{Model, ModelText, Specification};
 
+#[derive(Clone)]
 pub(crate) struct Problem {
     pub text: ModelText,
     pub names: ColumnNames,
+    pub model: Arc<Model>,
     pub method: Method,
     pub settings: Settings,
     /// Of each modelled column and then each covariate.
     pub spreads: Vec<Spread>,
-    /// What stands for the modelled columns in a regression's kernel, in the model's graph.
-    pub residuals: Option<Vec<Node>>,
     pub rows: Arc<Rows>,
 }
 
 impl Problem {
-    pub fn new(table: &Table, options: &Options) -> Result<(Self, Model, Vec<Warning>)> {
-        let text = ModelText::find(&options.spec.model)?;
-        let (names, mut warnings) = text.choose_columns(table, &options.spec)?;
+    /// The estimator has yet to [`configure`](super::Estimator::configure) it.
+    pub fn new(table: &Table, spec: &Specification, options: &MethodOptions) -> Result<(Self, Vec<Warning>)> {
+        let text = ModelText::find(&spec.model)?;
+        let (names, mut warnings) = text.choose_columns(table, spec)?;
         let program = text.program(&names)?;
         let own_method = program.method(Method::NAMES)?.map(str::parse).transpose()?;
         let method = options.method.or(own_method).unwrap_or(Method::default_on(&names.coding.domain));
-        options.check(method, &names.coding.domain)?;
+        options.check_for(method, &names.coding.domain)?;
+        if spec.weights.is_some() && options.optimizer.is_some() {
+            let auto = Setting::Optimizer.to("auto");
+            return Err(invalid!("{} cannot be combined with minibatches; use {}", Setting::Weights, auto));
+        }
 
         let (rows, load_warnings) = load(table, &names, options.seed, &options.observer.watch())?;
         warnings.extend(load_warnings);
-        let spreads = Spread::of_inputs(&rows.pilot());
         if names.coding.degrees && !names.coding.lat_lon && matches!(&text, ModelText::Formula { .. }) {
-            let message = "a formula sees its angles in radians, so parameters that are added to them are in radians too. \
-                           A model file can declare one as an `angle`, in degrees";
-            warnings.push(Warning::new("radians", message));
+            warnings.push(warning!(
+                "radians",
+                "a formula sees its angles in radians, so parameters that are added to them are in radians too. \
+                 A model file can declare one as an `angle`, in degrees"
+            ));
         }
-        let settings = Settings::resolve(options, method, &names, &rows, &spreads, &mut warnings)?;
-
+        let spreads = Spread::of_inputs(&rows.pilot());
+        let settings = Settings::new(options, &names.coding.domain, &rows, &spreads);
         let (summarizer, diffusion) = (Summarizer::new(&rows), settings.diffusion_formula()?);
-        let model = Model::new(&program, &names, diffusion.as_ref(), &Constants::new(), Some(&summarizer))?;
-        let mut model = model.with_values(&options.spec.init, &options.spec.fix)?;
-        if summarizer.met_ties() && warnings.iter().all(|warning| warning.code != "ties") {
-            warnings.push(ties_warning("the argument of `mad`"));
-        }
+        let model = Model::new(&program, &names, diffusion.as_ref(), &Constants::new(), Some(&summarizer));
+        rows.monitor().check()?;
+        let model = model?.with_values(&spec.init, &spec.fix)?;
+        warnings.extend(summarizer.met_ties().then(|| ties_warning("the argument of `mad`")));
         model.check_structure(&names.columns)?;
-        Ok((
-            Self { text, names, method, settings, spreads, residuals: None, rows: rows.into() },
-            model,
-            warnings,
-        ))
+        Ok((Self { text, names, model: model.into(), method, settings, spreads, rows: rows.into() }, warnings))
+    }
+
+    /// The same model and rows, for another method and options.
+    pub fn with_method(&self, method: Method, options: &MethodOptions) -> Self {
+        let settings = Settings::new(options, &self.model.domain, &self.rows, &self.spreads);
+        Self { method, settings, ..self.clone() }
+    }
+
+    /// For a method whose estimate depends on the columns' robust scales.
+    pub(super) fn ties_warning(&self) -> Option<Warning> {
+        let domain = &self.model.domain;
+        let tied = listed_where(&self.names.columns, |it| domain.is_flat() && !domain.is_discrete() && self.spreads[it].tied);
+        tied.map(|columns| ties_warning(&columns))
+    }
+
+    pub fn has_covariates(&self) -> bool {
+        !self.names.covariates.is_empty()
     }
 
     /// Each coordinate's robust scale. On a curved domain they share one.
@@ -77,37 +93,5 @@ impl Problem {
         let (pilot, scales) = (self.rows.pilot(), self.scales());
         let points = (0..pilot.len()).map(|row| pilot.point(row));
         points.filter(|point| self.names.coding.domain.is_inner(point, &scales)).take(count).collect()
-    }
-
-    /// The problem that a saved fit solved, on its own rows or on others.
-    pub(super) fn reopen(
-        record: &Record,
-        model: &mut Model,
-        table: &Table,
-        monitor: &Monitor,
-    ) -> Result<(Self, Vec<Warning>)> {
-        let Record { model: text, names, method, settings, .. } = record.clone();
-        let (rows, warnings) = load(table, &names, settings.seed, monitor)?;
-        let reference = settings.kernel.as_ref().and_then(|kernel| kernel.reference.as_ref());
-        let (residuals, spreads) = (
-            reference.map(|it| Residuals::new(model, it, &rows.pilot()).nodes),
-            Spread::of_inputs(&rows.pilot()),
-        );
-        Ok((Self { text, names, method, settings, spreads, residuals, rows: rows.into() }, warnings))
-    }
-
-    /// The same model and rows, with the settings of a kernel discrepancy.
-    pub(super) fn with_kernel(&self, options: &Options, warnings: &mut Vec<Warning>) -> Result<Self> {
-        let Self { text, names, spreads, rows, .. } = self;
-        let settings = Settings::resolve(options, Method::Ksd, names, rows, spreads, warnings)?;
-        Ok(Self {
-            text: text.clone(),
-            names: names.clone(),
-            method: Method::Ksd,
-            settings,
-            spreads: spreads.clone(),
-            residuals: None,
-            rows: rows.clone(),
-        })
     }
 }

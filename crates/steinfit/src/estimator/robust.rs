@@ -1,4 +1,4 @@
-//! The weight of `--robust`: 1/(1 + (z/c)⁴), with z a distance in robust scales and c a cut-off.
+//! The weight of a robust fit: 1/(1 + (z/c)⁴), with z a distance in robust scales and c a cut-off.
 //!
 //! It keeps influence bounded for any score that grows no faster than a quartic. Without covariates, z is the
 //! distance from the median. With them, the centre moves from row to row, and z is the held fit's score over its
@@ -56,8 +56,9 @@ pub(crate) fn spatial_extent(columns: &[Vec<f64>], weights: Option<&[f64]>) -> V
 pub(crate) struct ResidualScales(Tape);
 
 impl ResidualScales {
-    pub fn new(model: &mut Model) -> Self {
-        let score = form.tangent_score(model.definition.log_density);
+    pub fn new(model: &Model) -> Self {
+        let mut form = model.whole_form();
+        let score = form.tangent_score(form.log_density);
         Self(Tape::compile(&form.graph, &[], &score))
     }
 

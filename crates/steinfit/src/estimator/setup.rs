@@ -1,69 +1,60 @@
-//! Assembles an estimator from a problem: its diffusion, the values that it holds, and its kernel.
+//! What an estimator works with: the model in terms of its unknowns, the diffusion, and how smooth the two are.
 //!
 //! A diffusion that mentions θ would make score matching inconsistent, and let a kernel discrepancy shrink by
 //! rescaling m. So it sees held copies of the declared parameters, which follow the unknowns among the graph's
-//! parameters. After those come the reciprocal scales of `--robust` with covariates.
+//! parameters. After those come the reciprocal scales of a robust fit with covariates.
 
 use steinfit_expr::{Node, Wrt};
 
-use super::problem::Problem;
-use super::settings::KernelSettings;
-use super::start::Start;
-use super::treatment::Treatment;
-use super::trend::Residuals;
-use crate::base::error::Result;
-use crate::domain::Domain;
-use crate::estimator::{
-    ContrastiveDivergence, Derivatives, Diffusion, Efficient, Estimator, KernelDiscrepancy, KernelSpace,
-    Likelihood, NeighbourLoss, ResidualScales, ScoreMatching, robust_weight,
-};
-use crate::kernel::RadialKernel;
-use crate::model::{Form, Model, Probe};
-use crate::options::{Method, Rank};
+use super::derivative_free::Information;
+use super::robust::{ResidualScales, robust_weight};
+use super::smoothness::Smoothness;
+use super::starts::Start;
+use super::{Derivatives, Diffusion, Method, Problem};
+use crate::base::error::{Result, Warning};
+use crate::model::{Form, Probe};
+use crate::solve::Schedule;
 
 pub(crate) struct Setup<'a> {
     pub problem: &'a Problem,
+    /// The problem's own, or one that gives it a start.
     pub method: Method,
     pub form: Form,
     pub diffusion: Diffusion,
     /// The entries of a stated diffusion, and any robust weight. The domain's own factors are known to be sound.
     pub(super) chosen: Vec<Node>,
     /// Whether the diffusion mentions held values.
-    pub holds: bool,
+    pub(super) holds: bool,
+    pub held: Vec<f64>,
     residual_scales: Option<ResidualScales>,
+    pub smoothness: Smoothness,
+    /// Of the last search.
+    pub(super) search_warnings: Vec<Warning>,
 }
 
 impl<'a> Setup<'a> {
-    pub fn new(problem: &'a Problem, method: Method, model: &mut Model, form: Form) -> Result<Self> {
-        let (settings, dimension, count) = (&problem.settings, form.dimension, form.unknowns.len());
+    pub(super) fn new(problem: &'a Problem, method: Method, mut form: Form, start: &Start) -> Result<Self> {
+        let Problem { settings, model, .. } = problem;
+        let (domain, dimension, count) = (&model.domain, form.dimension, form.unknowns.len());
         let mut held = form.declared.clone();
-        for index in model.free.clone() {
-            held[index] = form.graph.param(count + index);
-        }
-        let (domain, mut chosen) = (&problem.names.coding.domain, Vec::new());
-        let mut diffusion = match model.definition.diffusion.as_ref().filter(|_| method.is_stein()) {
-            None => Diffusion::default_on(
-                domain,
-                &mut form.graph,
-                &settings.scales[..dimension],
-                &settings.edge_distances,
-            ),
+        model.free.iter().for_each(|index| held[*index] = form.graph.param(count + index));
+        let (mut chosen, mut residual_scales) = (Vec::new(), None);
+        let mut diffusion = match model.definition.diffusion.as_ref().filter(|_| method.estimator().is_stein()) {
+            None => {
+                Diffusion::default_on(domain, &mut form.graph, &settings.scales[..dimension], &settings.edge_distances)
+            }
             Some(array) => {
                 let stated = Diffusion::stated(array, domain, dimension)?;
-                chosen = form.graph.substitute(
-                    &stated.entries(),
-                    if settings.joint && method == Method::Ksd { &form.declared } else { &held },
-                );
+                let params = if settings.joint && method == problem.method { &form.declared } else { &held };
+                chosen = form.graph.substitute(&stated.entries(), params);
                 stated.with_entries(chosen.clone())
             }
         };
-        let mut residual_scales = None;
         if let Some(extent) = &settings.robust {
             let mut residuals = form.standardized(extent);
             let leverages = residuals.split_off(domain.embedded_dimension(dimension));
             if !leverages.is_empty() {
-                let log_density = model.definition.log_density;
-                let log_density = form.graph.substitute(&[log_density], &held)[0];
+                let log_density = form.graph.substitute(&[model.definition.log_density], &held)[0];
                 residuals = form.tangent_score(log_density);
                 for (axis, residual) in residuals.iter_mut().enumerate() {
                     let reciprocal = form.graph.param(count + held.len() + axis);
@@ -76,51 +67,59 @@ impl<'a> Setup<'a> {
             chosen.push(weight);
         }
         let diffusion = diffusion.on(domain, &mut form.graph);
-        let holds =
-            !form.graph.mentioned(&diffusion.entries(), &Wrt::Params(count..usize::MAX)).is_empty();
-        Ok(Self { problem, method, form, diffusion, chosen, holds, residual_scales })
+        let holds = !form.graph.mentioned(&diffusion.entries(), &Wrt::Params(count..usize::MAX)).is_empty();
+        let (held, smoothness, search_warnings) = Default::default();
+        let setup =
+            Self { problem, method, form, diffusion, chosen, holds, held, residual_scales, smoothness, search_warnings };
+        Ok(Self { held: setup.held_for(start), ..setup })
     }
 
-    pub fn held_at(&self, model: &Model, theta: &[f64]) -> Vec<f64> {
+    /// At the model's stated values, which in a saved fit are its estimates. Gives the free ones too.
+    pub fn as_stated(problem: &'a Problem) -> Result<(Self, Vec<f64>)> {
+        let (model, start) = (&problem.model, Start::fitted(problem.model.stated()));
+        let mut setup = Self::new(problem, problem.method, model.form(), &start)?;
+        let theta = model.free_values(&start.values);
+        setup.smoothness = setup.smoothness_at(&theta)?;
+        Ok((setup, theta))
+    }
+
+    pub(super) fn schedule(&self) -> Option<Schedule> {
+        self.problem.settings.minibatches.filter(|_| self.method == self.problem.method)
+    }
+
+    pub(super) fn hold_at(&mut self, theta: &[f64]) -> Vec<f64> {
         if self.holds {
-            self.held_for(Start::Fitted(&model.declared_values(&self.form, theta)))
-        } else {
-            Vec::new()
+            self.held = self.held_for(&Start::fitted(self.form.declared_values(theta)));
         }
+        self.held.clone()
     }
 
     /// Until there is a fit, no weight falls on residuals.
-    pub(super) fn held_for(&self, start: Start) -> Vec<f64> {
-        let rows = &self.problem.rows;
-        match (start, &self.residual_scales) {
-            (Start::Fitted(declared), Some(scales)) => {
-                [declared, &scales.reciprocals(declared, &rows.pilot())].concat()
-            }
-            (Start::Fitted(declared) | Start::Stated(declared), _) => {
-                [declared, &vec![0.0; rows.layout().dimension]].concat()
-            }
-        }
+    fn held_for(&self, Start { values, is_fitted }: &Start) -> Vec<f64> {
+        let scales = self.residual_scales.as_ref().filter(|_| *is_fitted);
+        let reciprocals = scales.map(|it| it.reciprocals(values, &self.problem.rows.pilot()));
+        [values.clone(), reciprocals.unwrap_or_else(|| vec![0.0; self.form.dimension])].concat()
     }
 
-    /// Judges the smoothness of the model and the diffusion at `theta`.
-    pub(super) fn treatment(&self, model: &mut Model, theta: &[f64], held: &[f64]) -> Result<Treatment> {
-        if form.domain.is_discrete() {
-            return Ok(Treatment::default());
+    /// Has the estimator judge the flaws of the model and the diffusion at `theta`.
+    pub(super) fn smoothness_at(&mut self, theta: &[f64]) -> Result<Smoothness> {
+        let mut smoothness = Smoothness::default();
+        if self.form.domain.is_discrete() {
+            return Ok(smoothness);
         }
         let probe = Probe {
             pilot: self.problem.rows.pilot(),
-            domain: &self.problem.names.coding.domain,
+            domain: &self.problem.model.domain,
             scales: self.problem.scales(),
-            params: &[theta, held].concat(),
+            params: &[theta, &self.held].concat(),
             unknowns: theta.len(),
             log_density: self.form.log_density,
         };
-        let graph = &mut form.graph;
-        let mut flaws = probe.flaws(graph, self.form.log_density)?;
+        let graph = &mut self.form.graph;
+        let flaws = probe.flaws(graph, probe.log_density)?;
         // Uneven factors, so that the flaws of two entries cannot cancel.
-        let entries = &self.chosen;
-        let factors: Vec<Node> = (0..entries.len()).map(|k| graph.constant(2.0 + (k as f64).sin())).collect();
-        let mixture = graph.dot(&factors, entries);
+        let factors: Vec<Node> = (0..self.chosen.len()).map(|k| graph.constant(2.0 + (k as f64).sin())).collect();
+        let mixture = graph.dot(&factors, &self.chosen);
         let own_flaws = probe.flaws(graph, mixture)?;
         if own_flaws.iter().any(|flaw| flaw.order == 0) {
             return Err(invalid!(
@@ -129,103 +128,15 @@ impl<'a> Setup<'a> {
             ));
         }
         // The objective holds the diffusion's slope, as it does the score.
-        flaws.extend(own_flaws.into_iter().filter(|flaw| flaw.moves));
-        Treatment::choose(self.method, &flaws)
-    }
-
-    pub(super) fn divergence(
-        &self,
-        model: &mut Model,
-        derivatives: &Derivatives,
-    ) -> Result<ContrastiveDivergence> {
-        let Problem { rows, settings, .. } = self.problem;
-        let chains = settings.chains.expect("the method has its settings");
-        ContrastiveDivergence::new(
-            model,
-            &self.form,
-            derivatives,
-            rows,
-            chains,
-            self.problem.scales(),
-            settings.seed,
-        )
-    }
-
-    pub fn estimator(
-        &self,
-        model: &mut Model,
-        derivatives: &Derivatives,
-        rank: Rank,
-    ) -> Result<Box<dyn Estimator + 'a>> {
-        let (Problem { rows, settings, .. }, form) = (self.problem, &self.form);
-        Ok(match (self.method, &settings.kernel) {
-            (Method::Ksd, Some(kernel)) => {
-                let (space, diffusion) = self.kernel_space(model, kernel, rank)?;
-                Box::new(KernelDiscrepancy::new(form, &diffusion, space, derivatives, rows)?)
-            }
-            (Method::Mle, _) => Box::new(Likelihood::new(form, derivatives, rows)?),
-            (Method::Cd, _) => Box::new(self.divergence(model, derivatives)?),
-            (Method::Efficient, _) => {
-                let estimate = model.starts();
-                Box::new(self.efficient(model, &estimate, derivatives)?)
-            }
-            (Method::Mpf | Method::Pseudo | Method::Ratio, _) => {
-                Box::new(NeighbourLoss::new(form, self.method, rows)?)
-            }
-            (Method::Sm | Method::Ksd, _) => {
-                Box::new(ScoreMatching::new(form, &self.diffusion, derivatives, rows)?)
-            }
-        })
-    }
-
-    /// `declared` is a first estimate, from which a regression's kernel takes its trend.
-    pub(super) fn efficient(
-        &self,
-        model: &mut Model,
-        declared: &[f64],
-        derivatives: &Derivatives,
-    ) -> Result<Efficient<'a>> {
-        let Problem { rows, settings, .. } = self.problem;
-        let has_trend = rows.layout().covariates > 0 && form.domain == Domain::Real;
-        let residuals = has_trend.then(|| Residuals::new(model, declared, &rows.pilot()).nodes);
-        Efficient::new(model, &self.form, &self.diffusion, residuals, derivatives, rows, settings.seed)
-    }
-
-    /// Where the kernel lives, and the diffusion with the kernel's matrix taken in.
-    pub(super) fn kernel_space(
-        &self,
-        model: &mut Model,
-        kernel: &KernelSettings,
-        rank: Rank,
-    ) -> Result<(KernelSpace, Diffusion)> {
-        let Problem { rows, settings, spreads, .. } = self.problem;
-        let (dimension, covariates) = (form.dimension, rows.layout().covariates);
-        let axes = form.domain.embedded_dimension(dimension);
-        let unit = |input: usize| {
-            settings.scales[input] * if input < dimension { 1.0 } else { kernel.covariate_bandwidth }
-        };
-        let mut extent: Vec<[f64; 2]> =
-            spreads.iter().enumerate().map(|(input, it)| [it.centre, unit(input)]).collect();
-        if axes > dimension {
-            extent.splice(..dimension, vec![[0.0, 1.0]; axes]);
+        for flaw in flaws.iter().chain(own_flaws.iter().filter(|flaw| flaw.moves)) {
+            smoothness.add(flaw, self.method.estimator().judge(flaw)?);
         }
-        let mut coordinates = form.standardized(&extent);
-        for (axis, residual) in self.problem.residuals.iter().flatten().enumerate() {
-            coordinates[axis] = form.graph.scale(unit(axis).recip(), *residual);
-        }
-        let kernels = kernel.families.iter().zip(&kernel.bandwidths);
-        let space = KernelSpace {
-            coordinates,
-            kernels: kernels
-                .map(|(&family, &bandwidth)| RadialKernel { family, bandwidth, axes, covariates })
-                .collect(),
-            rank,
-            seed: settings.seed,
-        };
-        let diffusion = match kernel.matrix_root()? {
-            Some(root) => self.diffusion.clone().times(&mut form.graph, root.as_ref()),
-            None => self.diffusion.clone(),
-        };
-        Ok((space, diffusion))
+        Ok(smoothness)
+    }
+
+    /// Differences over about a standard error, which see the point mass at a kink.
+    pub fn secants(&mut self, theta: &[f64]) -> Result<Derivatives> {
+        let rows = &self.problem.rows;
+        Ok(Derivatives::Secant(Information::new(&mut self.form, &rows.pilot()).secant_steps(theta, rows.n())?))
     }
 }

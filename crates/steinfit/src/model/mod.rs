@@ -9,13 +9,13 @@ mod source;
 mod specification;
 
 use steinfit_expr::{
-    Binary, Constants, Context, Definition, Formula, Graph, Node, Parameter, Program, Sparse, Summarize, Wrt,
+    Binary, Constants, Context, Definition, Formula, Node, Parameter, Program, Summarize, Wrt,
 };
 
 use crate::base::error::{Result, alternatives, listed};
 use crate::base::setting::Setting;
 use crate::data::ColumnNames;
-use crate::domain::{Domain, Neighbour};
+use crate::domain::Domain;
 use crate::solve::Unknown;
 pub(crate) use builtin::summary;
 pub use builtin::{BuiltinModel, models};
@@ -60,12 +60,10 @@ impl Model {
         Ok(self)
     }
 
-    /// Holds each parameter that has a value here.
-    pub fn holding(mut self, values: &[Option<f64>]) -> Self {
-        for (parameter, value) in self.definition.parameters.iter_mut().zip(values) {
-            parameter.start = value.unwrap_or(parameter.start);
-        }
-        self.free.retain(|index| values[*index].is_none());
+    /// With each parameter at a value, and held there or not.
+    pub fn restated(mut self, values: &[(f64, bool)]) -> Self {
+        self.definition.parameters.iter_mut().zip(values).for_each(|(it, (value, _))| it.start = *value);
+        self.free.retain(|index| !values[*index].1);
         self
     }
 
@@ -194,7 +192,7 @@ fn assign(definition: &mut Definition, values: &[(String, f64)], setting: Settin
                     "{}: `{name}` must lie strictly between {lower} and {upper}, but is {value}", setting
                 ));
             }
-            (parameter.start, *assigned) = (*value, true);
+            (parameter.start, parameter.has_start, *assigned) = (*value, true, true);
         }
     }
     Ok(assigned)

@@ -7,14 +7,14 @@ use faer::linalg::solvers::DenseSolveCore;
 use faer::{Mat, MatMut, MatRef};
 use rayon::prelude::*;
 
-use super::chains::generator;
 use super::{ContrastiveDivergence, Simulator, weigh};
 use crate::base::error::Result;
 use crate::base::linalg::{Factor, add_product, add_scaled};
+use crate::base::random::Stream;
 use crate::base::setting::Setting;
 use crate::data::{Block, Reduction};
-use crate::estimator::{Equations, Estimator, Points};
-use crate::solve::{Expansion, Objective};
+use crate::estimator::{Estimating, Points};
+use crate::inference::Equations;
 
 /// These fix the Jacobian to about one per cent.
 const JACOBIAN_CHAINS: usize = 60_000;
@@ -30,22 +30,11 @@ struct Solved<'a> {
     shared_mean: Option<Vec<f64>>,
 }
 
-impl Objective for ContrastiveDivergence {
-    fn expand(&self, theta: &[f64]) -> Result<Expansion> {
-        Ok(Expansion::of_solved_equations(theta.len()))
-    }
-
-    fn n(&self) -> f64 {
-        self.n
-    }
-}
-
-impl Estimator for ContrastiveDivergence {
+impl Estimating for ContrastiveDivergence {
     fn equations(&self, theta: &[f64], _: Points) -> Result<Box<dyn Equations + '_>> {
         if self.count > super::MAX_UNKNOWNS_WITH_ERRORS {
             return Err(invalid!(
-                "{} gives influence for at most {} parameters; use another {}",
-                Setting::Method.to("cd"),
+                "contrastive divergence gives influence for at most {} parameters; use another {}",
                 super::MAX_UNKNOWNS_WITH_ERRORS,
                 Setting::Method
             ));
@@ -61,7 +50,7 @@ impl Estimator for ContrastiveDivergence {
                 sums.reduce(&piece.start.block()).map(|it| add_scaled(totals, 1.0, &it))
             };
             shared_mean =
-                Some(slot.read(&self.population(0, 0).sum(sums.partial_size(), add)?, self.count, 1.0));
+                Some(slot.read(&self.population(0, Stream::Jacobian).sum(sums.partial_size(), add)?, self.count, 1.0));
         }
         Ok(Box::new(Solved { simulator, inverse, repeats, shared_mean }))
     }
@@ -73,7 +62,7 @@ impl ContrastiveDivergence {
             (self.count, self.settings.persistent, self.curvature.0.at(theta));
         // A path's score grows noisier with its length.
         let size = if persistent { JACOBIAN_CHAINS / 3 } else { JACOBIAN_CHAINS * simulator.length.min(4) };
-        let totals = self.population(size.max(200 * count), 4).sum(
+        let totals = self.population(size.max(200 * count), Stream::Jacobian).sum(
             count * count + curvature.partial_size(),
             |piece, totals| {
                 let (rows, (products, bends)) = (piece.start.len(), totals.split_at_mut(count * count));
@@ -119,7 +108,7 @@ impl Solved<'_> {
             return mean.iter().flat_map(|it| std::iter::repeat_n(*it, rows.len())).collect();
         }
         let start = rows.gather(&(0..rows.len()).collect::<Vec<_>>());
-        let (mut state, mut random) = (start.clone(), generator(divergence.seed, 5, stream));
+        let (mut state, mut random) = (start.clone(), Stream::Influence.generator(divergence.seed, stream));
         let mut means = vec![0.0; divergence.count * rows.len()];
         for _ in 0..self.repeats {
             if !divergence.settings.persistent {

@@ -6,20 +6,22 @@
 
 mod chains;
 mod influence;
+mod unit;
 
-use serde::{Deserialize, Serialize};
-use steinfit_expr::{BoundTape, Tape, Wrt};
+use steinfit_expr::{BoundTape, Tape};
 
-use super::Derivatives;
-use crate::base::error::{Result, Warning};
-use crate::base::linalg::{add_gram, add_scaled, dot, from_lower};
-use crate::base::progress::Monitor;
+use super::settings::ChainSettings;
+use super::{Derivatives, Problem, Root, Setup};
+use crate::base::error::Result;
+use crate::base::linalg::{Factor, add_gram, add_scaled, dot, from_lower};
+use crate::base::random::Stream;
 use crate::base::setting::Setting;
-use crate::data::{Chunk, Plan, Reduction, Rows, Sums, SymmetricSlot, VectorSlot};
+use crate::data::{Chunk, Plan, Reduction, Sums, SymmetricSlot, VectorSlot};
 use crate::mcmc::{BoundSweep, Sweep};
-use crate::model::{Form, Model, dense};
-use crate::solve::{Minimum, NoisyEquations, Unknown, Preconditioner, solve_averaged};
-use chains::{Piece, Population, generator};
+use crate::model::dense;
+use crate::solve::{Minimum, NoisyEquations, Preconditioner, solve_averaged};
+use chains::{Piece, Population};
+pub(super) use unit::{MAX_SWEEPS, Unit};
 
 /// Every row's chain is held in memory.
 const MAX_VALUES: usize = 50_000_000;
@@ -28,16 +30,9 @@ const FEWEST_CHAINS: usize = 4000;
 const MOST_COPIES: f64 = 200_000.0;
 const MAX_MEMORY_SWEEPS: usize = 256;
 /// A Jacobian for more would need too many chains.
-pub(crate) const MAX_UNKNOWNS_WITH_ERRORS: usize = 1000;
+const MAX_UNKNOWNS_WITH_ERRORS: usize = 1000;
 
-/// How the chains run.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct ChainSettings {
-    pub sweeps: usize,
-    pub persistent: bool,
-}
-
-pub(crate) struct ContrastiveDivergence {
+struct ContrastiveDivergence {
     rows: Chunk,
     n: f64,
     settings: ChainSettings,
@@ -63,23 +58,14 @@ struct Simulator<'a> {
 }
 
 impl ContrastiveDivergence {
-    pub fn new(
-        form: &mut Form,
-        derivatives: &Derivatives,
-        rows: &Rows,
-        settings: ChainSettings,
-        scales: Vec<f64>,
-        seed: u64,
-    ) -> Result<Self> {
+    fn new(Setup { problem, form, smoothness, .. }: &mut Setup) -> Result<Self> {
+        let (Problem { rows, settings, .. }, derivatives) = (problem, smoothness.derivatives());
         let (layout, count) = (rows.layout(), form.unknowns.len());
         if rows.len().saturating_mul(layout.columns()) > MAX_VALUES {
-            return Err(invalid!(
-                "rows times columns pass the limit of {MAX_VALUES} for {}",
-                Setting::Method.to("cd")
-            ));
+            return Err(invalid!("rows times columns pass the limit of {MAX_VALUES} for contrastive divergence"));
         }
         let differentiated = if count <= MAX_UNKNOWNS_WITH_ERRORS { count } else { 0 };
-        let sweep = Sweep::new(model, form.log_density, layout.inputs(), differentiated)?;
+        let sweep = Sweep::new(form, layout.inputs(), differentiated)?;
         let gradient = form.statistics();
         let mut plan = Plan::new(&mut form.graph, layout.for_points(true));
         let slot = plan.vector(&gradient);
@@ -92,9 +78,9 @@ impl ContrastiveDivergence {
         Ok(Self {
             rows: rows.all()?,
             n: rows.n(),
-            settings,
-            seed,
-            scales,
+            settings: settings.chains.expect("the unit has configured its chains"),
+            seed: settings.seed,
+            scales: problem.scales(),
             sweep,
             count,
             statistics,
@@ -103,32 +89,7 @@ impl ContrastiveDivergence {
         })
     }
 
-    pub fn solve(
-        &self,
-        unknowns: &[Unknown],
-        start: &[f64],
-        monitor: &Monitor,
-    ) -> Result<(Minimum, Vec<Warning>)> {
-        let chains = self.population(FEWEST_CHAINS.max(self.n.min(MOST_COPIES) as usize), 1);
-        let work = chains.len() * self.settings.sweeps * self.count;
-        let mut steps = Steps { divergence: self, widths: self.widths(start), chains };
-        let (minimum, error) =
-            solve_averaged(&mut steps, unknowns, start, if work < 20_000_000 { 0.05 } else { 0.2 }, monitor)?;
-        let mut warnings = Vec::new();
-        if error > 0.1 {
-            let message =
-                format!("another --seed would move the estimates by about {error:.2} standard errors");
-            warnings.push(Warning::new("monte-carlo", message));
-        }
-        if self.settings.persistent && !self.simulator(&minimum.theta, &steps.widths).forgets()? {
-            let message = "the chains do not forget the rows that they started at, as when modes are separated. The \
-                           estimate is then not the likelihood's, and its standard errors cannot be trusted";
-            warnings.push(Warning::new("mixing", message));
-        }
-        Ok((minimum, warnings))
-    }
-
-    fn population(&self, size: usize, stream: u64) -> Population {
+    fn population(&self, size: usize, stream: Stream) -> Population {
         Population::new(&self.rows.block(), size, self.seed, stream)
     }
 
@@ -138,7 +99,7 @@ impl ContrastiveDivergence {
     }
 
     fn widths(&self, theta: &[f64]) -> Vec<f64> {
-        self.sweep.tune(theta, &self.scales, &self.some_rows(1000).columns, &mut generator(self.seed, 0, 0))
+        self.sweep.tune(theta, &self.scales, &self.some_rows(1000).columns, &mut Stream::Tuning.generator(self.seed, 0))
     }
 
     fn simulator(&self, theta: &[f64], widths: &[f64]) -> Simulator<'_> {
@@ -148,6 +109,28 @@ impl ContrastiveDivergence {
             statistics: self.statistics.bind(theta),
             length: self.settings.sweeps,
         }
+    }
+}
+
+impl Root for ContrastiveDivergence {
+    fn solve(&self, setup: &mut Setup, start: &[f64]) -> Result<Minimum> {
+        let chains = self.population(FEWEST_CHAINS.max(self.n.min(MOST_COPIES) as usize), Stream::Steps);
+        let tolerance = if chains.len() * self.settings.sweeps * self.count < 20_000_000 { 0.05 } else { 0.2 };
+        let mut steps = Steps { divergence: self, widths: self.widths(start), chains };
+        let (minimum, error) =
+            solve_averaged(&mut steps, &setup.form.unknowns, start, tolerance, setup.problem.rows.monitor())?;
+        if error > 0.1 {
+            let finding = format!("would move the estimates by about {error:.2} standard errors");
+            setup.search_warnings.push(warning!("monte-carlo", "another {} {finding}", Setting::Seed));
+        }
+        if self.settings.persistent && !self.simulator(&minimum.theta, &steps.widths).forgets()? {
+            setup.search_warnings.push(warning!(
+                "mixing",
+                "the chains do not forget the rows that they started at, as when modes are separated. The estimate is \
+                 then not the likelihood's, and its standard errors cannot be trusted"
+            ));
+        }
+        Ok(Minimum { hessian: (self.count <= MAX_UNKNOWNS_WITH_ERRORS).then(|| Factor::identity(self.count)), ..minimum })
     }
 }
 
@@ -172,7 +155,7 @@ impl Simulator<'_> {
         let ContrastiveDivergence { count, seed, rows, .. } = self.divergence;
         let some = self.divergence.some_rows(rows.len().min(FEWEST_CHAINS));
         let sums =
-            Population::new(&some.block(), FEWEST_CHAINS, *seed, 2).sum(4 * count, |piece, sums| {
+            Population::new(&some.block(), FEWEST_CHAINS, *seed, Stream::Spreads).sum(4 * count, |piece, sums| {
                 let ([first, second], rows) =
                     ([(); 2].map(|()| self.changes(piece, None)), piece.start.len());
                 let (ends, mut roots) = (self.weighted_statistics(&piece.state), vec![1.0; rows]);
@@ -261,7 +244,7 @@ impl NoisyEquations for Steps<'_> {
     fn preconditioner(&self, theta: &[f64]) -> Result<Preconditioner> {
         let (divergence, count) = (self.divergence, theta.len());
         let simulator = divergence.simulator(theta, &self.widths).lengthened()?;
-        let mut chains = divergence.population((6 * count).max(4 * FEWEST_CHAINS), 3);
+        let mut chains = divergence.population((6 * count).max(4 * FEWEST_CHAINS), Stream::Metric);
         let gram = chains.sum(count * count, |piece, gram| {
             add_gram(gram, &simulator.changes(piece, None), piece.start.len());
             Ok(())

@@ -8,8 +8,8 @@ use crate::base::error::Result;
 use crate::base::linalg::{add_gram, add_product, add_to, dot};
 use crate::base::random::mix;
 use crate::data::{Block, Encoded, Lent, Matrix, Reduction};
-use crate::estimator::{Equations, Moments};
-use crate::inference::OuterProducts;
+use crate::estimator::ksd::Moments;
+use crate::inference::{Equations, OuterProducts};
 
 pub(super) const FOLDS: usize = 5;
 const PIECE_ROWS: usize = 512;

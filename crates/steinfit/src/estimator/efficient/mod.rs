@@ -9,24 +9,30 @@
 //! with distance.
 
 mod folds;
+mod unit;
 mod weights;
 
 use std::ops::Range;
 
 use faer::Mat;
-use steinfit_expr::{Node, Tape, Unary};
+use steinfit_expr::{Node, Unary};
 
-use super::{Derivatives, Diffusion, Equations, Estimator, Moments, Operator, Points, ScoreMatching};
+use super::ksd::{Moments, Operator, Residuals};
+use super::score_matching::ScoreMatching;
+use super::{Derivatives, Diffusion, Estimating, Loss, Points, Problem, Root, Setup};
+use super::checks::check_bounds;
 use crate::base::error::Result;
+use crate::base::linalg::Factor;
 use crate::data::{Block, Matrix, Rows, Served, Spread, Task};
 use crate::domain::Domain;
-use crate::kernel::{RadialKernel, median_distance};
-use crate::model::{Form, Model};
-use crate::options::Kernel;
-use crate::solve::{Expansion, Objective};
-pub(super) use folds::Weighted;
-use folds::{FoldSums, Stacked};
+use crate::inference::{Equations, OuterProducts};
+use crate::kernel::{Kernel, RadialKernel, median_distance};
+use crate::model::Form;
+use crate::solve::{Minimum, Objective};
+use folds::{FoldSums, Stacked, Weighted};
+pub(super) use unit::Unit;
 use weights::Weights;
+
 
 const LANDMARKS_PER_DIMENSION: usize = 12;
 const LANDMARKS_PER_COLUMN: usize = 8;
@@ -34,8 +40,10 @@ const LANDMARKS_PER_COLUMN: usize = 8;
 const REACHES: [f64; 2] = [1.0, 4.0];
 /// Ω takes the square of this in memory, ten times over.
 const MAX_MOMENTS: usize = 2000;
+/// A smaller gain than this is within the noise of its own estimate.
+const WORTHWHILE: f64 = 0.99;
 
-pub(crate) struct Efficient<'a> {
+struct Efficient<'a> {
     rows: &'a Rows,
     count: usize,
     /// Plain score matching, and then any weighted ones.
@@ -44,22 +52,18 @@ pub(crate) struct Efficient<'a> {
 }
 
 impl<'a> Efficient<'a> {
-    /// `diffusion` is score matching's, and `residuals` stand for the columns of a regression.
-    pub fn new(
-        form: &mut Form,
-        diffusion: &Diffusion,
-        residuals: Option<Vec<Node>>,
-        derivatives: &Derivatives,
-        rows: &'a Rows,
-        seed: u64,
-    ) -> Result<Self> {
+    /// `theta` is a first estimate, from which a regression's kernel takes its trend.
+    fn new(Setup { problem, form, diffusion, smoothness, held, .. }: &mut Setup<'a>, theta: &[f64]) -> Result<Self> {
+        let (Problem { rows, model, settings, .. }, derivatives) = (problem, &smoothness.derivatives());
         let (dimension, covariates, count) = (form.dimension, rows.layout().covariates, form.unknowns.len());
         let (axes, inputs) =
             (form.domain.embedded_dimension(dimension), form.domain.freedom(dimension) + covariates);
         if inputs > 2 && (1 + REACHES.len()) * count + LANDMARKS_PER_COLUMN * dimension > MAX_MOMENTS {
             return Err(failure!(Unavailable, "it would need more than {MAX_MOMENTS} moments"));
         }
-        let (coordinates, bandwidth_of) = geometry(model, residuals, &rows.pilot());
+        let (declared, has_trend) = (form.declared_values(theta), covariates > 0 && form.domain == Domain::Real);
+        let residuals = has_trend.then(|| Residuals::new(model, &mut form.graph, &declared, &rows.pilot()).nodes);
+        let (coordinates, bandwidth_of) = geometry(form, residuals, &rows.pilot());
         let own_diffusion = match form.domain {
             Domain::Positive => Diffusion::diagonal((0..dimension).map(|axis| form.graph.input(axis))),
             _ => diffusion.clone(),
@@ -95,8 +99,9 @@ impl<'a> Efficient<'a> {
                 covariates,
                 bandwidth: bandwidth_of(axes),
             };
-            Moments::new(&mut form.graph, &operator, &Derivatives::First, kernel, rank, rows, seed)
+            Moments::new(&mut form.graph, &operator, &Derivatives::First, kernel, rank, rows, settings.seed)
         };
+        matchings.iter_mut().for_each(|it| it.hold(held.clone()));
         Ok(Self { rows, count, matchings, features: parts.into_iter().map(compile).collect::<Result<_>>()? })
     }
 
@@ -106,12 +111,6 @@ impl<'a> Efficient<'a> {
         let folds = self.rows.fold(&FoldSums(self.moments(theta)))?;
         Weights::new(&folds, &jacobians)
             .ok_or_else(|| failure!(TooLittleData, "there are too few rows to weigh the moments"))
-    }
-
-    /// The estimate, and its variances as a share of score matching's, on average.
-    pub fn step(&self, from: &[f64]) -> Result<(Vec<f64>, f64)> {
-        let Weights { mean, variance_ratio, .. } = self.weights(from)?;
-        Ok((from.iter().zip(mean).map(|(value, step)| value - step).collect(), variance_ratio))
     }
 
     fn moments(&self, theta: &[f64]) -> Stacked<'_> {
@@ -125,33 +124,32 @@ impl<'a> Efficient<'a> {
 }
 
 pub(super) fn serve(task: &Task) -> Served {
-    task.serve::<FoldSums>()
+    task.serve::<FoldSums>().or_else(|| task.serve::<OuterProducts<Weighted>>())
 }
 
 /// The kernel's coordinates, free of units, and a function that gives the bandwidth on some of the axes.
 fn geometry(
-    model: &mut Model,
+    form: &mut Form,
     residuals: Option<Vec<Node>>,
     pilot: &Block,
 ) -> (Vec<Node>, impl Fn(Range<usize>) -> f64 + use<>) {
     // Their distances fix a median well enough, and cost a small fit little.
     const BANDWIDTH_ROWS: usize = 300;
-    let (domain, graph) = (&form.domain, &mut model.definition.graph);
+    let (domain, graph) = (&form.domain, &mut form.graph);
     let mut nodes = residuals.unwrap_or_else(|| domain.embed(graph, form.dimension));
     if *domain == Domain::Positive {
         nodes.iter_mut().for_each(|node| *node = graph.unary(Unary::Log, *node));
     }
     let axes = nodes.len();
     nodes.extend((form.dimension..pilot.layout.inputs()).map(|input| graph.input(input)));
-    let stored = Tape::compile(graph, &[], &nodes).bind(&[]).columns(&pilot.columns, pilot.len());
-    let mut spreads: Vec<Spread> =
-        stored.chunks(pilot.len()).map(|it| Spread::of(it, pilot.weights())).collect();
+    let mut sample = form.columns(&nodes, &[], pilot);
+    let (domain, graph) = (&form.domain, &mut form.graph);
+    let mut spreads: Vec<Spread> = sample.iter().map(|it| Spread::of(it, pilot.weights())).collect();
     if !domain.is_flat() {
         let shared = spreads[..axes].iter().map(|it| it.scale.powi(2)).sum::<f64>() / axes as f64;
         spreads[..axes].iter_mut().for_each(|it| it.scale = shared.sqrt());
     }
-    let sample: Vec<Vec<f64>> =
-        stored.chunks(pilot.len()).map(|it| it[..it.len().min(BANDWIDTH_ROWS)].to_vec()).collect();
+    sample.iter_mut().for_each(|it| it.truncate(BANDWIDTH_ROWS));
     let (scales, weights): (Vec<f64>, _) =
         (spreads.iter().map(|it| it.scale).collect(), pilot.weights().map(<[f64]>::to_vec));
     let bandwidth_of = move |axes: Range<usize>| {
@@ -170,25 +168,25 @@ fn geometry(
     (nodes, bandwidth_of)
 }
 
-impl Objective for Efficient<'_> {
-    fn expand(&self, theta: &[f64]) -> Result<Expansion> {
-        Ok(Expansion::of_solved_equations(theta.len()))
-    }
-
-    fn n(&self) -> f64 {
-        self.rows.n()
+impl Root for Efficient<'_> {
+    /// Fails, with the reason, if the step would not improve on score matching.
+    fn solve(&self, setup: &mut Setup, start: &[f64]) -> Result<Minimum> {
+        let Weights { mean, variance_ratio, .. } = self.weights(start)?;
+        let theta: Vec<f64> = start.iter().zip(mean).map(|(value, step)| value - step).collect();
+        if variance_ratio > WORTHWHILE {
+            return Err(failure!(Unavailable, "its variances would be {variance_ratio:.2} times as large"));
+        }
+        check_bounds(&setup.problem.model, &setup.form.declared_values(&theta))
+            .map_err(|_| failure!(Unavailable, "its step would take a parameter out of bounds"))?;
+        Ok(Minimum { hessian: Some(Factor::identity(theta.len())), ..Minimum::at(theta, 1) })
     }
 }
 
-impl Estimator for Efficient<'_> {
+impl Estimating for Efficient<'_> {
     fn equations(&self, theta: &[f64], _: Points) -> Result<Box<dyn Equations + '_>> {
         Ok(Box::new(Weighted {
             weights: self.weights(theta)?.by_fold.into_iter().map(Matrix).collect(),
             moments: self.moments(theta),
         }))
-    }
-
-    fn hold(&mut self, values: Vec<f64>) {
-        self.matchings.iter_mut().for_each(|it| it.hold(values.clone()));
     }
 }

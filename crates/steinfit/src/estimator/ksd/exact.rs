@@ -6,11 +6,12 @@ use rayon::prelude::*;
 
 use super::features::{Features, Pair, Part};
 use super::totals::{PairMatrices, Totals, in_expansion, in_gradient, in_metric};
-use super::{PairSums, Psi};
+use super::loss::{PairSums, Psi};
 use crate::base::error::Result;
 use crate::base::progress::Monitor;
 use crate::data::Block;
-use crate::estimator::{Equations, Points};
+use crate::estimator::Points;
+use crate::inference::Equations;
 use crate::kernel::{Isotropic, Panel, RadialKernel, TILE, Tile};
 
 /// Panels whose sums are computed side by side, and then added in order.

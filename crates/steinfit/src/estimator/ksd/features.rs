@@ -14,7 +14,7 @@ use super::KernelSpace;
 use crate::base::error::Result;
 use crate::estimator::{Derivatives, Diffusion};
 use crate::kernel::{Element, Panel, Side};
-use crate::model::{Form, Model, dense};
+use crate::model::{Form, dense};
 
 /// What a column stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -67,12 +67,11 @@ impl Features {
     /// With no `derivatives`, only ξ itself.
     pub fn new(
         form: &mut Form,
-        diffusion: &Diffusion,
         space: &KernelSpace,
         derivatives: Option<&Derivatives>,
     ) -> Result<Self> {
         let (elements, count) = (
-            Symbolic::stein(form, diffusion, &space.coordinates[..space.kernels[0].axes]),
+            Symbolic::stein(form, &space.diffusion, &space.coordinates[..space.kernels[0].axes]),
             form.unknowns.len(),
         );
         let (graph, mut layout) = (&mut form.graph, Layout::new(&space.coordinates));

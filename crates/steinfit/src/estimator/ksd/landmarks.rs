@@ -10,14 +10,14 @@ use steinfit_expr::{BoundTape, Tape};
 use super::diagonal::DiagonalSample;
 use super::features::{Features, Group, Pair};
 use super::totals::{PairMatrices, Totals, in_expansion, in_gradient};
-use super::{PairSums, Psi};
+use super::loss::{PairSums, Psi};
 use crate::base::error::Result;
 use crate::base::linalg::add_product;
 use crate::base::setting::Setting;
 use crate::base::random::Stream;
 use crate::data::{Block, Encoded, Lent, Matrix, Reduction, Rows};
-use crate::estimator::{Equations, Points};
-use crate::inference::OuterProducts;
+use crate::estimator::Points;
+use crate::inference::{Equations, OuterProducts};
 use crate::kernel::{Basis, Panel, RadialKernel, TILE, Tile};
 
 #[derive(Serialize, Deserialize)]

@@ -4,52 +4,30 @@
 //! Mackey (2019) define it. Their kernel k·B with B = LLᵀ is the plain kernel with mL in place of m, and their
 //! diagonal kernel gives each column of m a kernel of its own. ψᵢ is twice the mean of ∇θ k₀(xᵢ,xⱼ) over j ≠ i.
 
-mod diagonal;
-mod exact;
-mod features;
-mod landmarks;
-mod moments;
-mod operator;
-mod totals;
-
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use faer::Mat;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use steinfit_expr::{BoundTape, Node, Tape};
+use steinfit_expr::{BoundTape, Tape};
 
-use super::{Derivatives, Diffusion, Equations, Estimator, Points};
+use super::KernelSpace;
+use super::exact::{AllPairs, ExactEquations};
+use super::features::{Features, Pair};
+use super::landmarks::{LandmarkEquations, Landmarks};
+use super::totals::{PairMatrices, Totals};
 use crate::base::error::Result;
 use crate::base::progress::Monitor;
 use crate::base::setting::Setting;
-use crate::data::{Block, Chunk, Encoded, Reduction, Rows, Served, Task};
+use crate::data::{Block, Chunk, Encoded, Reduction, Rows};
+use crate::estimator::{Derivatives, Estimating, Loss, Points, Rank};
+use crate::inference::Equations;
 use crate::kernel::{Panel, RadialKernel, TILE, Tile};
-use crate::model::{Form, Model};
-use crate::options::Rank;
+use crate::model::Form;
 use crate::solve::{Expansion, Objective};
-use diagonal::Outermost;
-pub(crate) use diagonal::with_outermost;
-use exact::{AllPairs, ExactEquations};
-use features::{Features, Pair};
-pub(super) use landmarks::LandmarkEquations;
-use landmarks::{FeatureSums, Landmarks};
-pub(crate) use moments::Moments;
-pub(crate) use operator::Operator;
-use totals::{PairMatrices, Totals};
 
 /// The most rows times features that the exact engine holds: 2 GB.
 const MAX_EXACT_VALUES: usize = 250_000_000;
-
-/// The kernel, and where it lives.
-pub(crate) struct KernelSpace {
-    /// The axes, and then the covariates. They mention no parameter.
-    pub coordinates: Vec<Node>,
-    /// One for all columns of m, or one for each.
-    pub kernels: Vec<RadialKernel>,
-    pub rank: Rank,
-    pub seed: u64,
-}
 
 enum Engine {
     Exact(Chunk),
@@ -77,12 +55,12 @@ struct SumsAt {
 }
 
 /// Sums over pairs of distinct observations, and over each observation paired with itself.
-struct PairSums {
-    distinct: Totals,
+pub(super) struct PairSums {
+    pub distinct: Totals,
     /// The exact engine fills only its metric and its size.
-    own: Totals,
+    pub own: Totals,
     /// The relative rounding error.
-    precision: f64,
+    pub precision: f64,
 }
 
 impl PairSums {
@@ -104,8 +82,7 @@ impl PairSums {
 impl<'a> KernelDiscrepancy<'a> {
     pub fn new(
         form: &mut Form,
-        diffusion: &Diffusion,
-        space: KernelSpace,
+        space: &KernelSpace,
         derivatives: &Derivatives,
         rows: &'a Rows,
     ) -> Result<Self> {
@@ -113,10 +90,10 @@ impl<'a> KernelDiscrepancy<'a> {
         if pairs <= 0.0 {
             return Err(failure!(TooLittleData, "a kernel Stein discrepancy needs two rows or more"));
         }
-        let values = Features::new(form, diffusion, &space, None)?;
-        let is_quadratic = matches!(derivatives, Derivatives::Second) && diffusion.is_linear(form);
+        let values = Features::new(form, space, None)?;
+        let is_quadratic = matches!(derivatives, Derivatives::Second) && space.diffusion.is_linear(form);
         let derivatives = if is_quadratic { &Derivatives::First } else { derivatives };
-        let with_derivatives = Features::new(form, diffusion, &space, Some(derivatives))?;
+        let with_derivatives = Features::new(form, space, Some(derivatives))?;
         let engine = match space.rank {
             Rank::Landmarks(rank) => {
                 let coordinates = Tape::compile(&form.graph, &[], &space.coordinates);
@@ -130,7 +107,7 @@ impl<'a> KernelDiscrepancy<'a> {
             }
             _ => Engine::Exact(rows.all()?),
         };
-        let (kernels, held) = (space.kernels, Vec::new());
+        let (kernels, held) = (space.kernels.clone(), Vec::new());
         Ok(Self {
             rows,
             kernels,
@@ -216,7 +193,7 @@ impl Objective for KernelDiscrepancy<'_> {
     }
 }
 
-impl Estimator for KernelDiscrepancy<'_> {
+impl Estimating for KernelDiscrepancy<'_> {
     fn equations(&self, theta: &[f64], points: Points) -> Result<Box<dyn Equations + '_>> {
         let (features, params, n) = (&self.with_derivatives, self.params(theta), self.rows.n());
         let partners = if points == Points::OfTheFit { self.pairs / n } else { n };
@@ -243,7 +220,9 @@ impl Estimator for KernelDiscrepancy<'_> {
             }
         })
     }
+}
 
+impl Loss for KernelDiscrepancy<'_> {
     fn hold(&mut self, values: Vec<f64>) {
         self.held = values;
         *self.linear_sums() = None;
@@ -276,16 +255,16 @@ impl Estimator for KernelDiscrepancy<'_> {
 
 /// The part of computing ψ that the engines share.
 #[derive(Serialize, Deserialize)]
-struct Psi<'a> {
-    tape: BoundTape<'a>,
-    count: usize,
-    factor: f64,
-    points: Points,
+pub(super) struct Psi<'a> {
+    pub tape: BoundTape<'a>,
+    pub count: usize,
+    pub factor: f64,
+    pub points: Points,
 }
 
 impl Psi<'_> {
     /// `potentials` is given each panel of the block, after the number of its first row.
-    fn columns(
+    pub fn columns(
         &self,
         block: &Block,
         pairs: &[Pair],
@@ -315,7 +294,7 @@ pub(crate) fn own_pairs(rows: &Rows) -> Result<f64> {
 }
 
 #[derive(Serialize, Deserialize)]
-struct OwnPairs;
+pub(super) struct OwnPairs;
 
 impl Reduction for OwnPairs {
     type Partial = f64;
@@ -335,8 +314,4 @@ impl Reduction for OwnPairs {
     fn partial_size(&self) -> usize {
         1
     }
-}
-
-pub(super) fn serve(task: &Task) -> Served {
-    task.serve::<FeatureSums>().or_else(|| task.serve::<Outermost>()).or_else(|| task.serve::<OwnPairs>())
 }

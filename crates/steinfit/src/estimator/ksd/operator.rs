@@ -18,7 +18,7 @@ use crate::base::error::Result;
 use crate::domain::{Domain, Neighbour};
 use crate::estimator::{Derivatives, Diffusion};
 use crate::kernel::Element;
-use crate::model::{Form, Model};
+use crate::model::Form;
 
 /// The coordinates of a point, and the terms there with the j that each adds to.
 type Place = (Vec<Node>, Vec<(usize, Symbolic)>);

@@ -5,7 +5,7 @@
 //! so this one is a robust linear fit: on the covariates, and on the model's own functions of them.
 
 use faer::Mat;
-use steinfit_expr::{Node, Tape};
+use steinfit_expr::{Graph, Node, Tape};
 
 use crate::base::linalg::{Factor, add_gram, dot, from_lower};
 use crate::data::{Block, Spread};
@@ -22,10 +22,9 @@ pub(crate) struct Residuals {
 }
 
 impl Residuals {
-    /// The model's functions are taken at the declared parameters `reference`.
-    pub fn new(model: &mut Model, reference: &[f64], pilot: &Block) -> Self {
-        let (log_density, dimension, rows) = (model.definition.log_density, form.dimension, pilot.len());
-        let graph = &mut form.graph;
+    /// `graph` is a copy of the model's, whose functions are taken at the declared parameters `reference`.
+    pub fn new(model: &Model, graph: &mut Graph, reference: &[f64], pilot: &Block) -> Self {
+        let (log_density, dimension, rows) = (model.definition.log_density, model.dimension, pilot.len());
         let values: Vec<Node> = reference.iter().map(|value| graph.constant(*value)).collect();
         let log_density = graph.substitute(&[log_density], &values)[0];
         let mut terms: Vec<Node> =

@@ -8,11 +8,13 @@
 
 use steinfit_expr::{BoundTape, Node, Sparse, Tape, Wrt};
 
-use super::{Derivatives, Diffusion, Equations, Estimator, Points};
 use crate::base::error::Result;
 use crate::data::{Block, GramSlot, Plan, Reduction, Rows, Sums, SymmetricSlot, VectorSlot};
-use crate::model::{Form, Model, dense};
-use crate::solve::{Expansion, Objective};
+use crate::estimator::smoothness::Descent;
+use crate::estimator::{Derivatives, Diffusion, Estimating, Loss, Points, Setup};
+use crate::inference::Equations;
+use crate::model::{Form, dense};
+use crate::solve::{Expansion, Objective, approach};
 
 pub(crate) struct ScoreMatching<'a> {
     rows: &'a Rows,
@@ -31,7 +33,7 @@ pub(crate) struct ScoreMatching<'a> {
 }
 
 /// One row's loss, ½·square + divergence, and its derivatives.
-struct Loss {
+struct RowLoss {
     square: Node,
     divergence: Node,
     /// Its own derivative leaves out the metric.
@@ -39,7 +41,7 @@ struct Loss {
     jacobian: Vec<Sparse>,
 }
 
-impl Loss {
+impl RowLoss {
     fn new(form: &mut Form, diffusion: &Diffusion) -> Self {
         let (score, theta) = (form.score(form.log_density), Wrt::Params(0..form.unknowns.len()));
         let graph = &mut form.graph;
@@ -68,7 +70,7 @@ impl<'a> ScoreMatching<'a> {
         derivatives: &Derivatives,
         rows: &'a Rows,
     ) -> Result<Self> {
-        let (loss, is_linear) = (Loss::new(form, diffusion), diffusion.is_linear(form));
+        let (loss, is_linear) = (RowLoss::new(form, diffusion), diffusion.is_linear(form));
         let mut plan = Plan::new(&mut form.graph, rows.layout());
         let (square, divergence) = (plan.scalar(loss.square), plan.scalar(loss.divergence));
         let gradient = plan.vector(&loss.gradient);
@@ -148,9 +150,19 @@ impl Objective for ScoreMatching<'_> {
     }
 }
 
-impl Estimator for ScoreMatching<'_> {
+impl Estimating for ScoreMatching<'_> {
     fn equations(&self, theta: &[f64], _: Points) -> Result<Box<dyn Equations + '_>> {
         Ok(Box::new(self.psi_at(theta)))
+    }
+}
+
+impl Loss for ScoreMatching<'_> {
+    fn approach(&self, setup: &Setup, start: Vec<f64>) -> Result<Vec<f64>> {
+        let pilot = self.rows.pilot();
+        if setup.smoothness.descent != Descent::Newton || self.rows.len() <= 10 * pilot.len() {
+            return Ok(start);
+        }
+        approach(self, &|theta| self.expand_sample(&pilot, theta), pilot.total_weight(), &setup.form.unknowns, &start)
     }
 
     fn hold(&mut self, values: Vec<f64>) {

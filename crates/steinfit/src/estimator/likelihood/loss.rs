@@ -6,21 +6,19 @@
 use faer::Mat;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use steinfit_expr::{Sparse, Tape, Wrt};
+use steinfit_expr::{BoundTape, Sparse, Tape};
 
-use super::{Derivatives, Equations, Estimator, Points, Portable};
 use crate::base::error::Result;
 use crate::base::linalg::add_to;
-use crate::base::setting::Setting;
-use crate::data::{Block, Chunk, GramSlot, Layout, Plan, Reduction, Rows, Sums, SymmetricSlot, VectorSlot};
-use crate::domain::Domain;
-use crate::model::{Form, Model, dense};
-use crate::normalize::{Measure, UNKNOWN_EXTENT};
+use crate::data::{Block, Chunk, Encoded, GramSlot, Layout, Plan, Reduction, Rows, Sums, SymmetricSlot, VectorSlot};
+use crate::estimator::{Derivatives, Estimating, Loss, Points};
+use crate::inference::{Equations, OuterProducts};
+use crate::model::{Form, dense};
+use crate::normalize::Normalizer as Measure;
 use crate::solve::{Expansion, Objective};
 
 /// Rows that show the quadrature where the modes are.
 const SEED_ROWS: usize = 512;
-const MAX_SPINS_PER_ROW: usize = 12;
 
 pub(crate) struct Likelihood<'a> {
     rows: &'a Rows,
@@ -73,26 +71,7 @@ impl GradientSums {
 }
 
 impl<'a> Likelihood<'a> {
-    pub fn new(form: &mut Form, derivatives: &Derivatives, rows: &'a Rows) -> Result<Self> {
-        let pilot = rows.pilot();
-        let others = if form.domain.is_discrete() {
-            "use --method mpf or cd"
-        } else {
-            "use --method efficient or cd"
-        };
-        let measure = Measure::new(&form.domain, &vec![UNKNOWN_EXTENT; form.dimension])
-            .map_err(|it| it.refusing("--method mle", others))?
-            .over(&pilot);
-        if form.domain == Domain::Binary
-            && pilot.layout.covariates > 0
-            && form.dimension > MAX_SPINS_PER_ROW
-        {
-            return Err(invalid!(
-                "with covariates, {} sums over all states for each row, which it can do for {MAX_SPINS_PER_ROW} spins; use {}",
-                Setting::Method.to("mle"),
-                Setting::Method.to("pseudo")
-            ));
-        }
+    pub fn new(form: &mut Form, derivatives: &Derivatives, measure: Measure, rows: &'a Rows) -> Result<Self> {
         let count = form.unknowns.len();
         let gradient = form.statistics();
         Ok(Self {
@@ -230,32 +209,43 @@ impl Objective for Likelihood<'_> {
     }
 }
 
-/// ψ = E g − g
+/// ψ = E g − g, where E g is the same for every row.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Centred<'a>(Vec<f64>, BoundTape<'a>);
+
+impl Equations for Centred<'_> {
+    fn psi(&self, block: &Block) -> Result<Vec<f64>> {
+        let mut psi = self.1.psi(block)?;
+        for (column, mean) in psi.chunks_mut(block.len()).zip(&self.0) {
+            column.iter_mut().for_each(|it| *it = mean - *it);
+        }
+        Ok(psi)
+    }
+
+    fn request(&self, count: usize) -> Option<Encoded> {
+        OuterProducts::request(self, count)
+    }
+}
+
+/// The same with covariates.
 struct ScoreEquations<'a> {
     likelihood: &'a Likelihood<'a>,
     theta: Vec<f64>,
-    shared: Option<Normalizer>,
 }
 
-impl Estimator for Likelihood<'_> {
+impl Loss for Likelihood<'_> {}
+
+impl Estimating for Likelihood<'_> {
     fn equations(&self, theta: &[f64], _: Points) -> Result<Box<dyn Equations + '_>> {
-        let shared = if self.has_covariates() { None } else { self.shared_normalizer(theta) };
-        Ok(Box::new(ScoreEquations { likelihood: self, theta: theta.to_vec(), shared }))
+        Ok(match (!self.has_covariates()).then(|| self.shared_normalizer(theta)).flatten() {
+            Some(shared) => Box::new(Centred(shared.gradient, self.gradient.bind(theta))),
+            None => Box::new(ScoreEquations { likelihood: self, theta: theta.to_vec() }),
+        })
     }
 }
 
 impl Equations for ScoreEquations<'_> {
-    fn portable(&self) -> Option<Portable<'_>> {
-        Some(Portable::Centred(
-            self.shared.as_ref()?.gradient.clone(),
-            self.likelihood.gradient.bind(&self.theta),
-        ))
-    }
-
     fn psi(&self, block: &Block) -> Result<Vec<f64>> {
-        if let Some(shared) = self.portable() {
-            return shared.psi(block);
-        }
         let own = (self.likelihood.row_normalizers(&self.theta, block))
             .ok_or_else(|| failure!(Unavailable, "the fitted density cannot be normalised for every row"))?;
         let mut psi = self.likelihood.gradient.bind(&self.theta).psi(block)?;
