@@ -2,7 +2,7 @@
 
 use crate::base::error::Result;
 use crate::fit::Fit;
-use crate::mcmc::Law;
+use crate::normalize::Law;
 
 /// The density of a fit that has no covariates.
 pub struct Density {
@@ -18,8 +18,8 @@ impl Density {
 
     /// Fails if it is no density.
     pub fn normalized(self) -> Result<Self> {
-        let measure = self.law.measure().map_err(|it| it.refusing("a plot", "use draws"))?;
-        Ok(Self { log_mass: self.law.log_mass(&measure, &[])?, ..self })
+        let normalizer = self.law.normalizer().map_err(|it| it.refusing("a plot", "use draws"))?;
+        Ok(Self { log_mass: self.law.log_mass(&normalizer, &[])?, ..self })
     }
 
     /// Its logarithm, from columns of the domain's coordinates, which are not checked.

@@ -19,6 +19,12 @@ pub(crate) enum Stream {
     Metric,
     Jacobian,
     Influence,
+    Draws,
+    Rays,
+    GraphFolds,
+    TrainingRows,
+    TrainingChecks,
+    TrainingSteps,
 }
 
 impl Stream {

@@ -30,6 +30,9 @@ impl Layout {
     }
 }
 
+/// Points, coordinate by coordinate.
+pub(crate) type Columns = Vec<Vec<f64>>;
+
 /// Rows that are owned.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Chunk {
@@ -130,12 +133,19 @@ pub(crate) fn transposed(points: &[Vec<f64>]) -> Vec<Vec<f64>> {
     (0..points[0].len()).map(|axis| points.iter().map(|point| point[axis]).collect()).collect()
 }
 
+/// Adds more rows. There may be no columns yet.
+pub(crate) fn append_rows(all: &mut Columns, more: Columns) {
+    all.resize(more.len(), Vec::new());
+    all.iter_mut().zip(more).for_each(|(column, more)| column.extend(more));
+}
+
+/// What a tape stores, column after column, at one point or more.
+pub(crate) fn at_columns(tape: &BoundTape, inputs: &[Vec<f64>]) -> Vec<f64> {
+    tape.columns(&inputs.iter().map(Vec::as_slice).collect::<Vec<_>>(), inputs[0].len())
+}
+
 /// What a tape stores at each point.
 pub(crate) fn at_points(tape: &BoundTape, points: &[Vec<f64>]) -> Vec<Vec<f64>> {
-    if points.is_empty() {
-        return Vec::new();
-    }
-    let inputs = transposed(points);
-    let columns = tape.columns(&inputs.iter().map(Vec::as_slice).collect::<Vec<_>>(), points.len());
+    let columns = if points.is_empty() { Vec::new() } else { at_columns(tape, &transposed(points)) };
     (0..points.len()).map(|row| columns.iter().skip(row).step_by(points.len()).copied().collect()).collect()
 }

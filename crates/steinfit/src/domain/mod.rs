@@ -9,7 +9,9 @@ mod neighbours;
 mod polygon;
 mod suspicion;
 
+use std::f64::consts::TAU;
 use std::fmt;
+use std::ops::Range;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -177,6 +179,25 @@ impl Domain {
     pub fn embedded_dimension(&self, dimension: usize) -> usize {
         if *self == Self::Torus { 2 * dimension } else { dimension }
     }
+}
+
+/// Fails if a full turn of any of these runs of `angles` changes what `evaluate` gives, beyond rounding. Values count as
+/// no smaller than `unit`.
+pub(crate) fn check_periodic(
+    what: &str,
+    angles: &[Vec<f64>],
+    runs: impl IntoIterator<Item = Range<usize>>,
+    unit: f64,
+    evaluate: impl Fn(&[Vec<f64>]) -> Vec<f64>,
+) -> Result<()> {
+    let before = evaluate(angles);
+    let tolerance = 1e-8 * before.iter().fold(unit, |size, value| size.max(value.abs()));
+    let changes = |run: Range<usize>| {
+        let mut turned = angles.to_vec();
+        turned[run].iter_mut().flatten().for_each(|angle| *angle += TAU);
+        before.iter().zip(evaluate(&turned)).any(|(before, after)| (before - after).abs() > tolerance)
+    };
+    if runs.into_iter().any(changes) { Err(not_periodic(what)) } else { Ok(()) }
 }
 
 pub(crate) fn not_periodic(what: &str) -> Error {

@@ -15,7 +15,7 @@ use crate::base::setting::Setting;
 use crate::data::{Block, Chunk, GramSlot, Layout, Plan, Reduction, Rows, Sums, SymmetricSlot, VectorSlot};
 use crate::domain::Domain;
 use crate::model::{Form, Model, dense};
-use crate::normalize::{Measure, UNKNOWN_EXTENT};
+use crate::normalize::{Normalizer as Measure, UNKNOWN_EXTENT};
 use crate::solve::{Expansion, Objective};
 
 /// Rows that show the quadrature where the modes are.
@@ -82,7 +82,7 @@ impl<'a> Likelihood<'a> {
             "use --method efficient or cd"
         };
         let measure = Measure::new(&model.domain, &vec![UNKNOWN_EXTENT; model.dimension])
-            .map_err(|it| it.refusing("--method mle", others))?
+            .map_err(|it| it.refusing(message!("{}", crate::Setting::Method.to("mle")), others))?
             .over(&pilot);
         if model.domain == Domain::Binary
             && pilot.layout.covariates > 0

@@ -9,7 +9,7 @@ use crate::domain::Domain;
 use crate::estimator::{Derivatives, Likelihood};
 use crate::inference::{Cloud, Gap, separated_groups};
 use crate::model::{Density, Model};
-use crate::normalize::{Measure, Nodes, UNKNOWN_EXTENT, find_infinite_mass};
+use crate::normalize::{Nodes, Normalizer, UNKNOWN_EXTENT, find_infinite_mass};
 use crate::solve::Objective;
 
 /// Rows at whose covariates the fit is checked for being a density.
@@ -52,7 +52,7 @@ pub(super) fn check_mass(
     if earlier.iter().any(|it| ALREADY_DISOWNED.contains(&it.code.as_str())) {
         return Ok(None);
     }
-    let measure = Measure::new(domain, &vec![UNKNOWN_EXTENT; model.dimension]).ok();
+    let measure = Normalizer::new(domain, &vec![UNKNOWN_EXTENT; model.dimension]).ok();
     let can_integrate = measure.is_some();
     if let Some(message) =
         measure.map(|it| misplaced_mass(problem, model, density, it)).transpose()?.flatten()
@@ -94,7 +94,7 @@ fn misplaced_mass(
     problem: &Problem,
     model: &mut Model,
     density: &Density,
-    measure: Measure,
+    measure: Normalizer,
 ) -> Result<Option<String>> {
     let (names, rows) = (&problem.names, problem.rows.pilot().head(COMPARED_ROWS));
     let cloud = |coordinates, weights| Cloud {

@@ -19,7 +19,8 @@ impl Fit {
     pub(crate) fn predict_blocks(&self, table: &Table, normalize: bool, sink: Sink) -> Result<()> {
         let (law, mut names) = (self.law()?, vec!["log_density".to_string()]);
         names.extend(titles("score", &self.0.names.coordinates()));
-        let measure = normalize.then(|| law.measure()).transpose().map_err(|it| it.refusing_normalize())?;
+        let measure =
+            normalize.then(|| law.normalizer()).transpose().map_err(|it| it.refusing_normalize())?;
         // By the bits of the covariates.
         let mut log_masses: HashMap<Vec<u64>, f64> = HashMap::new();
         if let Some(measure) = measure.as_ref().filter(|_| self.0.names.covariates.is_empty()) {

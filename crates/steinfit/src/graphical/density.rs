@@ -14,7 +14,7 @@ const STARTS: usize = 32;
 const SEARCH_STEPS: usize = 500;
 
 /// What to do about a graph that is not a density.
-pub(super) fn other_fit() -> Message {
+pub(super) fn refit() -> Message {
     message!("Fit it again with a larger {}, or with another {}", Setting::Lambda, Setting::Model)
 }
 

@@ -3,12 +3,14 @@
 use std::f64::consts::{PI, TAU};
 
 use rand::RngExt;
-use rand_chacha::ChaCha8Rng;
+
 use rand_distr::Exp1;
 
 use super::GraphModel;
 use super::density::Density;
-use crate::normalize::Columns;
+use crate::base::random::Random;
+use crate::data::Columns;
+use crate::mcmc::Run;
 
 const MAX_WIDENINGS: usize = 64;
 
@@ -16,11 +18,11 @@ pub(super) struct Chain<'a> {
     density: &'a Density,
     point: Vec<f64>,
     statistics: Vec<[f64; 2]>,
-    random: ChaCha8Rng,
+    random: Random,
 }
 
 impl<'a> Chain<'a> {
-    pub fn new(density: &'a Density, mut random: ChaCha8Rng) -> Self {
+    pub fn new(density: &'a Density, mut random: Random) -> Self {
         let nodes = density.own.len();
         let mut start = |node: usize| match density.model {
             GraphModel::Torus => random.random_range(-PI..PI),
@@ -31,19 +33,17 @@ impl<'a> Chain<'a> {
             }
         };
         let point: Vec<f64> = (0..nodes).map(&mut start).collect();
-        Self {
-            density,
-            statistics: point.iter().map(|x| density.model.statistics(*x)).collect(),
-            point,
-            random,
-        }
+        let statistics = point.iter().map(|x| density.model.statistics(*x)).collect();
+        Self { density, point, statistics, random }
     }
 
-    /// So many states, each after `spacing` sweeps.
-    pub fn run(&mut self, length: usize, spacing: usize) -> Columns {
-        let mut columns = vec![Vec::new(); self.point.len()];
+    /// A step is a sweep over the nodes.
+    pub fn run(&mut self, Run { warm_up, length, thinning }: Run) -> Columns {
+        let nodes = self.point.len();
+        let mut columns = vec![Vec::new(); nodes];
+        (0..warm_up * nodes).for_each(|turn| self.update(turn % nodes));
         for _ in 0..length {
-            (0..spacing * self.point.len()).for_each(|turn| self.update(turn % self.point.len()));
+            (0..thinning * nodes).for_each(|turn| self.update(turn % nodes));
             columns.iter_mut().zip(&self.point).for_each(|(column, x)| column.push(*x));
         }
         columns
@@ -53,13 +53,8 @@ impl<'a> Chain<'a> {
         let (model, own, field) =
             (self.density.model, self.density.own[node], self.density.field(node, &self.statistics));
         self.point[node] = match model {
-            GraphModel::Ising => {
-                if self.random.random_range(-1.0..1.0) < (own[0] + field[0]).tanh() {
-                    1.0
-                } else {
-                    -1.0
-                }
-            }
+            GraphModel::Ising if self.random.random_range(-1.0..1.0) < (own[0] + field[0]).tanh() => 1.0,
+            GraphModel::Ising => -1.0,
             GraphModel::Torus => {
                 let (cos, sin) = (own[0] + field[0], own[1] + field[1]);
                 let (mean, strength) = (sin.atan2(cos), cos.hypot(sin));

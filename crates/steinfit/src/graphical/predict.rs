@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use super::density::{Density, other_fit};
+use super::density::{Density, refit};
 use super::{Graph, GraphModel};
 use crate::base::error::{Error, Result};
 use crate::base::linalg::{Factor, dot};
@@ -49,7 +49,7 @@ fn log_mass(density: &Density) -> Result<f64> {
         return Err(Error::Input(reason.into()));
     }
     let factor = Factor::new(&density.precision()).ok_or_else(|| {
-        failure!(NotADensity, "the graph is not a density: K is not positive definite. {}", other_fit())
+        failure!(NotADensity, "the graph is not a density: K is not positive definite. {}", refit())
     })?;
     let (eta, root): (Vec<f64>, _) = (density.own.iter().map(|own| own[0]).collect(), factor.root());
     let log_volume: f64 = (0..eta.len()).map(|node| 0.5 * TAU.ln() - root[(node, node)].ln()).sum();

@@ -3,8 +3,7 @@
 
 use crate::base::error::Warning;
 use crate::base::linalg::dot;
-use crate::data::median;
-use crate::normalize::Columns;
+use crate::data::{Columns, median};
 
 /// Chains that are still correlated at this lag are poor whatever follows.
 const MAX_LAG: usize = 2000;
@@ -23,7 +22,7 @@ pub struct ChainDiagnostics {
 
 impl ChainDiagnostics {
     /// `traces` holds each chain's columns.
-    pub(crate) fn new(traces: &[Columns], divergent: f64) -> Self {
+    pub(crate) fn new(traces: &[Columns]) -> Self {
         let half = traces[0][0].len() / 2;
         let judge = |axis: usize| {
             let values: Vec<f64> =
@@ -32,7 +31,8 @@ impl ChainDiagnostics {
             let centre = median(&values, None);
             let folded: Vec<f64> = values.iter().map(|value| (value - centre).abs()).collect();
             let [bulk, tails] = [values, folded].map(|values| Halves::new(normal_scores(&values), half));
-            Self { r_hat: bulk.r_hat().max(tails.r_hat()), effective_size: bulk.effective_size(), divergent }
+            let r_hat = bulk.r_hat().max(tails.r_hat());
+            Self { r_hat, effective_size: bulk.effective_size(), divergent: 0.0 }
         };
         (0..traces[0].len()).map(judge).reduce(Self::worse).expect("there is a coordinate")
     }
@@ -64,7 +64,7 @@ pub(crate) fn correlation_time(values: &[f64]) -> f64 {
     if values.len() < FEWEST {
         return 1.0;
     }
-    values.len() as f64 / ChainDiagnostics::new(&[vec![values.to_vec()]], 0.0).effective_size
+    values.len() as f64 / ChainDiagnostics::new(&[vec![values.to_vec()]]).effective_size
 }
 
 /// Ties share their mean rank, so a stuck chain stays constant.
@@ -115,18 +115,13 @@ impl Halves {
             return draws;
         }
         let correlation = |lag: usize| {
-            let products: f64 = self
-                .deviations
-                .chunks(self.length)
-                .map(|run| dot(&run[lag..], &run[..self.length - lag]))
-                .sum();
+            let runs = self.deviations.chunks(self.length);
+            let products: f64 = runs.map(|run| dot(&run[lag..], &run[..self.length - lag])).sum();
             1.0 - (self.within - products / draws) / self.total
         };
         let (mut time, mut last) = (-1.0, f64::INFINITY);
-        for pair in (0..self.length.min(MAX_LAG) / 2)
-            .map(|k| correlation(2 * k) + correlation(2 * k + 1))
-            .take_while(|it| *it > 0.0)
-        {
+        let pairs = (0..self.length.min(MAX_LAG) / 2).map(|k| correlation(2 * k) + correlation(2 * k + 1));
+        for pair in pairs.take_while(|it| *it > 0.0) {
             last = last.min(pair);
             time += 2.0 * last;
         }
@@ -136,13 +131,13 @@ impl Halves {
 
 #[cfg(test)]
 mod tests {
-    use rand::{RngExt, SeedableRng};
+    use rand::RngExt;
     use rand_distr::StandardNormal;
 
     use super::*;
 
     fn autoregression(seed: u64, shift: f64, spread: f64) -> Columns {
-        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(seed);
+        let mut random = crate::base::random::Stream::Draws.generator(seed, 0);
         let step = |state: &mut f64, _| {
             *state = 0.6 * *state + random.sample::<f64, _>(StandardNormal);
             Some(shift + spread * *state)
@@ -152,7 +147,7 @@ mod tests {
 
     #[test]
     fn an_autoregression_has_its_known_effective_size() {
-        let it = ChainDiagnostics::new(&[0, 1, 2, 3].map(|seed| autoregression(seed, 0.0, 1.0)), 0.0);
+        let it = ChainDiagnostics::new(&[0, 1, 2, 3].map(|seed| autoregression(seed, 0.0, 1.0)));
         // n(1 − ρ)/(1 + ρ). Summing about ten lags gives a relative error of √(2·21/n) = 3%.
         assert!(
             (it.effective_size / 10_000.0 - 1.0).abs() < 4.0 * 0.033 && it.warning(100).is_none(),
@@ -165,7 +160,7 @@ mod tests {
         for odd in [autoregression(3, 1.0, 1.0), autoregression(3, 0.0, 2.0)] {
             let mut chains = [0, 1, 2, 3].map(|seed| autoregression(seed, 0.0, 1.0));
             chains[3] = odd;
-            assert!(ChainDiagnostics::new(&chains, 0.0).r_hat > 1.03);
+            assert!(ChainDiagnostics::new(&chains).r_hat > 1.03);
         }
     }
 }

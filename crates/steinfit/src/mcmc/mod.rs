@@ -1,34 +1,47 @@
-//! Draws from a model whose parameters all have values.
-//!
-//! Where the density can be integrated or summed they are independent, so that separated modes get their true
-//! weights. Elsewhere they come from Markov chains.
+//! Markov chains: their moves, and one driver for warm-up, thinning and diagnostics.
 
-pub(crate) mod chains;
+mod climb;
 mod diagnostics;
-pub(crate) mod gibbs;
+mod driver;
+mod gibbs;
+mod nuts;
 mod sweep;
 
 use crate::base::error::{Result, Warning};
 use crate::base::setting::Setting;
-pub(crate) use crate::normalize::Law;
+use crate::domain::Domain;
+use crate::model::Density;
+pub(crate) use climb::{LogIntegrand, Mode, climb};
 pub use diagnostics::ChainDiagnostics;
 pub(crate) use diagnostics::correlation_time;
+pub(crate) use driver::{Run, Schedule};
+pub(crate) use nuts::Nuts;
 pub(crate) use sweep::{BoundSweep, Sweep};
+
+/// The density that chains are to draw from.
+pub(crate) struct Target<'a> {
+    pub density: &'a Density,
+    pub domain: &'a Domain,
+    /// A first guess at each coordinate's centre and scale.
+    pub extent: &'a [[f64; 2]],
+    pub covariates: &'a [f64],
+    /// Their values, for a message.
+    pub given: String,
+    /// Fails if the mass is infinite, as seen from a point at some scales. Chains would run away.
+    pub check_mass: &'a dyn Fn(&[f64], &[f64]) -> Result<()>,
+}
 
 /// The most draws times columns, which are all held in memory.
 const MAX_VALUES: usize = 100_000_000;
 
 pub(crate) fn check_draw_count(count: usize, columns: usize) -> Result<()> {
     if count == 0 {
-        Err(invalid!("the number of draws must be 1 or more"))
+        return Err(invalid!("the number of draws must be 1 or more"));
     } else if count.saturating_mul(columns) > MAX_VALUES {
-        Err(invalid!(
-            "draws times columns pass the limit of {MAX_VALUES}; draw in batches, each with its own {}",
-            Setting::Seed
-        ))
-    } else {
-        Ok(())
+        let remedy = message!("draw in batches, each with its own {}", Setting::Seed);
+        return Err(invalid!("draws times columns pass the limit of {MAX_VALUES}; {}", remedy));
     }
+    Ok(())
 }
 
 /// Draws from a model.

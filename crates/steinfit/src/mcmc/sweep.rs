@@ -10,9 +10,9 @@ use rand_distr::StandardNormal;
 use steinfit_expr::{BoundTape, Move, Node, Sparse, Tape, Wrt};
 
 use crate::base::error::Result;
+use crate::data::Columns;
 use crate::domain::Domain;
 use crate::model::Model;
-use crate::normalize::Columns;
 
 /// Barker's rule mixes best near this share of accepted moves.
 const GOOD_ACCEPTANCE: f64 = 0.27;
@@ -46,11 +46,8 @@ impl Sweep {
             continuous_rises(model, log_density, inputs)
         };
         let graph = model.graph();
-        let slopes: Vec<Sparse> = rises
-            .iter()
-            .take(dimension * unknowns)
-            .map(|it| graph.gradient(*it, &Wrt::Params(0..unknowns)))
-            .collect();
+        let slope = |rise: &Node| graph.gradient(*rise, &Wrt::Params(0..unknowns));
+        let slopes: Vec<Sparse> = rises.iter().take(dimension * unknowns).map(slope).collect();
         graph.check_size()?;
         let compile = |slopes: Sparse| {
             let (indices, nodes): (Vec<usize>, Vec<Node>) = slopes.into_iter().unzip();
@@ -90,6 +87,7 @@ impl Sweep {
     /// odds, which is −∞ outside the domain.
     fn propose(&self, axis: usize, [a, b]: [f64; 2], noise: f64) -> ([f64; 2], f64) {
         let within = |is_inside: bool| if is_inside { 0.0 } else { f64::NEG_INFINITY };
+        let moved = a + noise;
         match &self.domain {
             Domain::Positive => ([a * noise.exp(), b], noise),
             Domain::Counts => {
@@ -104,14 +102,11 @@ impl Sweep {
                 let shrink = (a + b) / (a * noise.exp() + b);
                 ([a * noise.exp() * shrink, b * shrink], noise + 2.0 * shrink.ln())
             }
-            Domain::Polygon(polygon) => (
-                [a + noise, b],
-                within(polygon.contains(if axis == 0 { [a + noise, b] } else { [b, a + noise] })),
-            ),
-            other => (
-                [a + noise, b],
-                within(other.bounds().is_none_or(|[low, high]| low < a + noise && a + noise < high)),
-            ),
+            Domain::Polygon(polygon) if axis == 0 => ([moved, b], within(polygon.contains([moved, b]))),
+            Domain::Polygon(polygon) => ([moved, b], within(polygon.contains([b, moved]))),
+            other => {
+                ([moved, b], within(other.bounds().is_none_or(|[low, high]| low < moved && moved < high)))
+            }
         }
     }
 }
@@ -120,10 +115,8 @@ impl Sweep {
 fn continuous_rises(model: &mut Model, log_density: Node, inputs: usize) -> Vec<Node> {
     let (dimension, is_surface) = (model.dimension, model.domain.surface().is_some());
     let graph = model.graph();
-    let (x, [first, second]): (Vec<Node>, _) = (
-        (0..dimension).map(|axis| graph.input(axis)).collect(),
-        [inputs, inputs + 1].map(|it| graph.input(it)),
-    );
+    let x: Vec<Node> = (0..dimension).map(|axis| graph.input(axis)).collect();
+    let [first, second] = [inputs, inputs + 1].map(|it| graph.input(it));
     if is_surface {
         let rise = |axis: usize| {
             let mut moved = x.clone();
@@ -135,12 +128,8 @@ fn continuous_rises(model: &mut Model, log_density: Node, inputs: usize) -> Vec<
     }
     let moves: Vec<Move> =
         (0..dimension).map(|input| Move { input, to: first, step: graph.sub(first, x[input]) }).collect();
-    graph
-        .difference_quotients(log_density, &moves)
-        .into_iter()
-        .zip(&moves)
-        .map(|(it, change)| graph.mul(change.step, it))
-        .collect()
+    let quotients = graph.difference_quotients(log_density, &moves);
+    quotients.into_iter().zip(&moves).map(|(quotient, change)| graph.mul(change.step, quotient)).collect()
 }
 
 impl BoundSweep<'_> {

@@ -8,7 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::setting::Setting;
 use crate::data::{Block, RowValues, Sink, Table, collect, map_rows, titles, transposed};
 use crate::domain::Domain;
-use crate::normalize::Quadrature;
+use crate::normalize::Normalizer;
 
 /// The most steps of the climb to a denoised row.
 const CLIMB_STEPS: usize = 200;
@@ -93,19 +93,16 @@ impl Network {
             let (mut field, points) = (Field::new(&self.model, params), transposed(columns).concat());
             points.chunks(256 * d).flat_map(|points| field.at(level, points).log_densities.clone()).collect()
         };
-        let quadrature =
-            Quadrature::new(&Domain::Real, &vec![[0.0, 1.0]; d]).map_err(|it| it.refusing_normalize())?;
-        let (placed, modes) = quadrature.surveyed(&log_density, 1 << 14, &[]);
-        let partition = (placed.integrate(&log_density, &modes)).ok_or_else(|| {
-            failure!(
-                Unavailable,
-                "the network's density is too irregular to integrate; leave out {}",
-                Setting::Normalize
-            )
-        })?;
+        let normalizer =
+            Normalizer::new(&Domain::Real, &vec![[0.0, 1.0]; d]).map_err(|it| it.refusing_normalize())?;
+        let irregular =
+            message!("the network's density is too irregular to integrate; leave out {}", Setting::Normalize);
+        let found = normalizer
+            .search(&log_density, 1 << 14, &[])
+            .ok_or_else(|| failure!(Unavailable, "{}", irregular))?;
         let log_volume: f64 =
             self.frame.scales.iter().zip(&level.whitening).map(|(scale, it)| scale.ln() - it.ln()).sum();
-        Ok(partition.log_mass + log_volume)
+        Ok(found.log_mass + log_volume)
     }
 
     /// For a denoising network, the mean of the clean row given the noisy one: y + σ²s(y, σ), by Tweedie's formula.

@@ -2,11 +2,11 @@
 //! This follows log q outwards along many rays, and towards each boundary, to find out.
 
 use faer::{Mat, Side};
-use rand::SeedableRng;
-use rand_chacha::ChaCha8Rng;
+
 use rand_distr::{Distribution, StandardNormal};
 
 use crate::base::message::Message;
+use crate::base::random::Stream;
 use crate::base::setting::Setting;
 use crate::data::ColumnNames;
 use crate::domain::{Approach, Domain};
@@ -44,30 +44,22 @@ pub(crate) fn find_infinite_mass(
         Some(path) => {
             message!("it rises so fast towards {} that its integral is infinite", path.place(&names.columns))
         }
-        None if *domain == Domain::Counts => {
-            heavy_tail(density, [true, false], origins, scales, &names.columns, f64::round)?
-        }
-        None => heavy_tail(
-            density,
-            domain.bounds()?.map(f64::is_finite),
-            origins,
-            scales,
-            &names.columns,
-            |it| it,
-        )?,
+        None => heavy_tail(density, names, origins, scales)?,
     };
     Some(message!("not a density on {domain}: {}", fault))
 }
 
 fn heavy_tail(
     density: &Density,
-    is_bounded: [bool; 2],
+    names: &ColumnNames,
     origins: &[Vec<f64>],
     scales: &[f64],
-    columns: &[String],
-    snap: fn(f64) -> f64,
 ) -> Option<Message> {
-    let dimension = density.dimension;
+    let (dimension, columns) = (density.dimension, &names.columns);
+    let (is_bounded, snap): (_, fn(f64) -> f64) = match &names.coding.domain {
+        Domain::Counts => ([true, false], f64::round),
+        domain => (domain.bounds()?.map(f64::is_finite), |it| it),
+    };
     let (tail, ray) = origins.iter().filter(|_| is_bounded != [true, true]).find_map(|origin| {
         let at = |direction: &[f64], radius: f64| {
             let mut point = origin.clone();
@@ -105,7 +97,7 @@ fn rays(dimension: usize, special: Vec<Vec<f64>>) -> Vec<Ray> {
     let both_ways =
         axes(dimension).chain(special).flat_map(|it| [it.iter().map(|value| -value).collect(), it]);
     let mut rays: Vec<Ray> = both_ways.map(|direction| Ray { direction, power: 1.0 }).collect();
-    let mut random = ChaCha8Rng::seed_from_u64(0);
+    let mut random = Stream::Rays.generator(0, 0);
     for _ in 0..if dimension > 1 { RANDOM_RAYS } else { 0 } {
         let direction = StandardNormal.sample_iter(&mut random).take(dimension).collect();
         rays.push(Ray { direction, power: dimension as f64 });

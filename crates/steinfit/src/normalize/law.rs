@@ -1,29 +1,26 @@
 //! A model at its starting values as a distribution: its mass, and the choice of how to draw from it.
+//!
+//! Where the density can be integrated or summed the draws are independent, so that separated modes get their true
+//! weights. Elsewhere they come from Markov chains.
 
-use std::f64::consts::TAU;
-
-use rand::SeedableRng;
-use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 use steinfit_io::Field;
 
-use crate::base::error::{Error, Result, Warning, listed};
+use super::{Normalized, Normalizer, TooManyDimensions, UNKNOWN_EXTENT, find_infinite_mass};
+use crate::base::error::{Result, Warning, attempt, listed};
+use crate::base::random::{Random, Stream};
 use crate::base::setting::Setting;
-use crate::data::{ColumnNames, Table, transposed};
-use crate::domain::{Domain, not_periodic};
-use crate::mcmc::chains::Chains;
-use crate::mcmc::{ChainDiagnostics, Draws, Sweep, check_draw_count, gibbs};
+use crate::data::{ColumnNames, Columns, Table, append_rows, transposed};
+use crate::domain::{Domain, check_periodic};
+use crate::mcmc::{ChainDiagnostics, Draws, LogIntegrand, Nuts, Sweep, Target, check_draw_count};
 use crate::model::{Density, Model};
-use crate::normalize::{
-    Columns, Lattice, Measure, Partition, Quadrature, States, TooManyDimensions, UNKNOWN_EXTENT,
-};
 
 pub(crate) struct Law {
-    pub(crate) model: Model,
-    pub(crate) names: ColumnNames,
+    model: Model,
+    names: ColumnNames,
     pub density: Density,
     /// A first guess at each coordinate's centre and scale.
-    pub(crate) extent: Vec<[f64; 2]>,
+    extent: Vec<[f64; 2]>,
     unsigned_angles: bool,
 }
 
@@ -40,45 +37,38 @@ impl Law {
         Ok(Self { density: Density::new(&mut model, &params)?, model, names, extent, unsigned_angles })
     }
 
-    pub fn measure(&self) -> Result<Measure, TooManyDimensions> {
-        Measure::new(&self.model.domain, &self.extent)
+    pub fn normalizer(&self) -> Result<Normalizer, TooManyDimensions> {
+        Normalizer::new(&self.model.domain, &self.extent)
     }
 
-    pub fn log_mass(&self, measure: &Measure, covariates: &[f64]) -> Result<f64> {
-        Ok(match measure {
-            Measure::Integral(quadrature) => self.integrate(quadrature, covariates)?.1.log_mass,
-            Measure::Sum(lattice) => self.states(*lattice, covariates)?.nodes.log_mass,
-        })
+    pub fn log_mass(&self, normalizer: &Normalizer, covariates: &[f64]) -> Result<f64> {
+        Ok(self.search(normalizer, &self.density.given(covariates), covariates)?.log_mass)
     }
 
-    fn states(&self, lattice: Lattice, covariates: &[f64]) -> Result<States> {
-        let centre = self.extent.iter().map(|[centre, _]| centre.max(0.0).round()).collect();
-        lattice.sum(&self.density.given(covariates), &[centre]).ok_or_else(|| self.no_mass(covariates))
-    }
-
-    fn no_mass(&self, covariates: &[f64]) -> Error {
-        failure!(
-            NotADensity,
-            "the model is not a density on {}{}: its total mass is infinite or zero, or too irregular to find. Check its {}, or use {}, whose fit is always a density",
-            self.model.domain,
-            self.given(covariates),
-            Setting::Domain,
-            Setting::Method.to("mle")
-        )
-    }
-
-    fn integrate(&self, quadrature: &Quadrature, covariates: &[f64]) -> Result<(Quadrature, Partition)> {
+    fn search<'a>(
+        &self,
+        by: &Normalizer,
+        log_q: LogIntegrand<'a>,
+        covariates: &[f64],
+    ) -> Result<Normalized<'a>> {
         // One integral can afford a fine scan. A narrow mode often lies at the value of some parameter.
         let (points, hints) =
             if covariates.is_empty() { (1 << 16, &self.density.params[..]) } else { (1 << 10, &[][..]) };
-        let log_density = self.density.given(covariates);
-        let (placed, modes) = quadrature.surveyed(&log_density, points, hints);
-        let partition = placed.integrate(&log_density, &modes).ok_or_else(|| self.no_mass(covariates))?;
-        Ok((placed, partition))
+        by.search(log_q, points, hints).ok_or_else(|| {
+            failure!(
+                NotADensity,
+                "the model is not a density on {}{}: its total mass is infinite or zero, or too irregular to find. \
+                 Check its {}, or use {}, whose fit is always a density",
+                self.model.domain,
+                self.given(covariates),
+                Setting::Domain,
+                Setting::Method.to("mle")
+            )
+        })
     }
 
     /// Names the covariates' values, for a message.
-    pub(crate) fn given(&self, covariates: &[f64]) -> String {
+    fn given(&self, covariates: &[f64]) -> String {
         let values =
             self.names.covariates.iter().zip(covariates).map(|(name, value)| format!("{name} = {value}"));
         if covariates.is_empty() { String::new() } else { format!(" given {}", listed(values)) }
@@ -86,121 +76,109 @@ impl Law {
 
     pub fn sample(mut self, count: usize, seed: u64, at: Option<&Table>) -> Result<Draws> {
         check_draw_count(count, self.names.layout().inputs())?;
-        let (rows, mut warnings) = self.covariate_rows(at, count)?;
-        self.check_periodic(&rows[0])?;
-        let (log_density, inputs) = (self.model.definition.log_density, self.names.layout().inputs());
-        // Several wide counts have too many states to list.
-        let is_listable = |measure: &Measure| match measure {
-            Measure::Sum(lattice) if self.model.domain == Domain::Counts && self.model.dimension > 1 => {
-                self.states(*lattice, &rows[0]).is_ok()
-            }
-            _ => true,
-        };
-        let engine = match self.measure().ok().filter(is_listable) {
-            Some(measure) => Engine::Independent(measure),
-            None if self.model.domain.is_discrete() => {
-                Engine::Gibbs(Sweep::new(&mut self.model, log_density, inputs, 0)?)
-            }
-            None => Engine::Chains(Chains::new(&mut self.model)?.into()),
-        };
-        let draw = |(index, covariates): (usize, &Vec<f64>)| -> Result<(Columns, Option<ChainDiagnostics>)> {
-            let mut random = ChaCha8Rng::seed_from_u64(seed);
-            random.set_stream(index as u64);
-            match &engine {
-                Engine::Chains(chains) => {
-                    chains.run(&self, covariates, count, &mut random).map(|(draws, it)| (draws, Some(it)))
-                }
-                Engine::Gibbs(sweep) => gibbs::run(sweep, &self, covariates, count, &mut random)
-                    .map(|(draws, it)| (draws, Some(it))),
-                Engine::Independent(Measure::Sum(lattice)) => {
-                    Ok((self.states(*lattice, covariates)?.draw(count, &mut random), None))
-                }
-                Engine::Independent(Measure::Integral(quadrature)) => {
-                    let (placed, partition) = self.integrate(quadrature, covariates)?;
-                    Ok((placed.draw(&self.density.given(covariates), &partition, count, &mut random), None))
-                }
-            }
+        let (rows, missing) = self.covariate_rows(at, count)?;
+        let dimension = self.model.dimension;
+        if self.model.domain == Domain::Torus {
+            let point: Columns = (1..=dimension).map(|axis| vec![(axis as f64).sin()]).collect();
+            let each_alone = (0..dimension).map(|axis| axis..axis + 1);
+            check_periodic("log density", &point, each_alone, 1.0, self.density.given(&rows[0]))?;
+        }
+        let sampler = self.sampler(&rows[0])?;
+        let draw = |(index, row): (usize, &Vec<f64>)| {
+            self.draw(&sampler, row, count, Stream::Draws.generator(seed, index))
         };
         // Collected in order first, so that a failure is the same on any number of threads.
         let parts: Vec<Result<_>> = rows.par_iter().enumerate().map(draw).collect();
-        let (mut coordinates, mut diagnostics) = (vec![Vec::new(); self.model.dimension], None);
+        let (mut coordinates, mut diagnostics) = (Vec::new(), None);
         for part in parts {
             let (draws, mixing) = part?;
-            coordinates.iter_mut().zip(draws).for_each(|(all, more)| all.extend(more));
+            append_rows(&mut coordinates, draws);
             diagnostics = diagnostics.into_iter().chain(mixing).reduce(ChainDiagnostics::worse);
         }
-        warnings.extend(diagnostics.and_then(|it| it.warning(count)));
+        let warnings = missing.into_iter().chain(diagnostics.and_then(|it| it.warning(count))).collect();
         let mut columns = self.names.coding.encode(coordinates, self.unsigned_angles);
-        let repeated = |column: Vec<f64>| {
-            column.into_iter().flat_map(|value| std::iter::repeat_n(value, count)).collect()
-        };
-        columns.extend(transposed(&rows).into_iter().map(repeated));
-        Ok(Draws {
-            names: self.names.inputs().cloned().collect(),
-            columns,
-            labels: self.names.coding.labels(),
-            diagnostics,
-            warnings,
+        let repeated =
+            |column: &Vec<f64>| column.iter().flat_map(|it| std::iter::repeat_n(*it, count)).collect();
+        columns.extend(transposed(&rows).iter().map(repeated));
+        let (names, labels) = (self.names.inputs().cloned().collect(), self.names.coding.labels());
+        Ok(Draws { names, columns, labels, diagnostics, warnings })
+    }
+
+    fn sampler(&mut self, covariates: &[f64]) -> Result<Sampler> {
+        // Several wide counts have too many states to list.
+        let may_be_too_wide = self.model.domain == Domain::Counts && self.model.dimension > 1;
+        let (log_density, inputs) = (self.model.definition.log_density, self.names.layout().inputs());
+        Ok(match self.normalizer() {
+            Ok(it) if !may_be_too_wide || attempt(self.log_mass(&it, covariates))?.is_ok() => {
+                Sampler::Independent(it)
+            }
+            _ if self.model.domain.is_discrete() => {
+                Sampler::Gibbs(Sweep::new(&mut self.model, log_density, inputs, 0)?)
+            }
+            _ => Sampler::Nuts(Nuts::new(&mut self.model)?.into()),
         })
     }
 
-    fn check_periodic(&self, covariates: &[f64]) -> Result<()> {
-        let dimension = if self.model.domain == Domain::Torus { self.model.dimension } else { return Ok(()) };
-        // The first point, and then that point with each angle turned.
-        let column = |axis: usize| {
-            (0..=dimension)
-                .map(|point| (1.0 + axis as f64).sin() + TAU * f64::from(point == axis + 1))
-                .collect()
+    fn draw(&self, sampler: &Sampler, covariates: &[f64], count: usize, mut random: Random) -> Result<Part> {
+        let Self { model: Model { domain, .. }, names, density, extent, .. } = self;
+        let check_mass = &|origin: &[f64], scales: &[f64]| {
+            let fault = find_infinite_mass(density, names, &[[origin, covariates].concat()], scales);
+            fault.map_or(Ok(()), |it| {
+                Err(failure!(NotADensity, "the model{} is {}", self.given(covariates), it))
+            })
         };
-        let values = self.density.given(covariates)(&(0..dimension).map(column).collect::<Vec<_>>());
-        if values.iter().any(|it| (it - values[0]).abs() > 1e-8 * (1.0 + it.abs())) {
-            return Err(not_periodic("log density"));
-        }
-        Ok(())
+        let target =
+            || Target { density, domain, extent, covariates, given: self.given(covariates), check_mass };
+        let (draws, diagnostics) = match sampler {
+            Sampler::Nuts(nuts) => nuts.draw(&target(), count, &mut random)?,
+            Sampler::Gibbs(sweep) => sweep.draw(&target(), count, &mut random)?,
+            Sampler::Independent(normalizer) => {
+                let log_density = density.given(covariates);
+                return Ok((
+                    (self.search(normalizer, &log_density, covariates)?.draw)(count, &mut random),
+                    None,
+                ));
+            }
+        };
+        Ok((draws, Some(diagnostics)))
     }
 
     /// Each complete row of covariates, or one empty row if the model has none.
-    fn covariate_rows(&self, at: Option<&Table>, count: usize) -> Result<(Vec<Vec<f64>>, Vec<Warning>)> {
+    fn covariate_rows(&self, at: Option<&Table>, count: usize) -> Result<(Vec<Vec<f64>>, Option<Warning>)> {
         let table = match (at, &self.names.covariates[..]) {
-            (None, []) => return Ok((vec![Vec::new()], Vec::new())),
+            (None, []) => return Ok((vec![Vec::new()], None)),
             (Some(_), []) => {
-                return Err(invalid!(
-                    "{} gives covariates, but the model has none; leave it out",
-                    Setting::At
-                ));
+                Err(invalid!("{} gives covariates, but the model has none; leave it out", Setting::At))
             }
-            (None, names) => {
-                return Err(invalid!(
-                    "the model is conditional on {}; give a table of them with {}",
-                    listed(names),
-                    Setting::At
-                ));
-            }
-            (Some(table), _) => table,
-        };
+            (None, names) => Err(invalid!(
+                "the model is conditional on {}; give a table of them with {}",
+                listed(names),
+                Setting::At
+            )),
+            (Some(table), _) => Ok(table),
+        }?;
         let fields: Result<Vec<Field>> =
             self.names.covariates.iter().map(|name| table.find(name).map(Field::Number)).collect();
         let (mut rows, mut total) = (Vec::new(), 0);
         table.0.scan(&fields?, |batch| {
             total += batch.lines.len();
-            rows.extend(
-                transposed(&batch.values).into_iter().filter(|row| !row.iter().any(|value| value.is_nan())),
-            );
+            rows.extend(transposed(&batch.values).into_iter().filter(|row| !row.iter().any(|x| x.is_nan())));
             check_draw_count(count.saturating_mul(rows.len().max(1)), self.names.layout().inputs())
         })?;
         if rows.is_empty() {
             return Err(invalid!("every row of {} has a missing covariate", Setting::At));
         }
         let missing = total - rows.len();
-        let warning = (missing > 0).then(|| {
-            Warning::new("missing", format!("rows with a missing covariate were left out: {missing}"))
-        });
-        Ok((rows, warning.into_iter().collect()))
+        let message = format!("rows with a missing covariate were left out: {missing}");
+        Ok((rows, (missing > 0).then(|| Warning::new("missing", message))))
     }
 }
 
-enum Engine {
-    Independent(Measure),
-    Chains(Box<Chains>),
+/// The draws at one row of covariates.
+type Part = (Columns, Option<ChainDiagnostics>);
+
+enum Sampler {
+    Independent(Normalizer),
+    Nuts(Box<Nuts>),
     Gibbs(Sweep),
 }

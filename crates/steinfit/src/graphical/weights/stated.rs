@@ -1,14 +1,14 @@
 //! Weights from a diffusion that the user states, and the checks that it needs.
 
 use std::collections::HashSet;
-use std::f64::consts::TAU;
 
 use steinfit_expr::{Array, Constants, Formula, Graph, Node, Shape, Wrt};
 
 use super::Weights;
 use crate::base::error::{Result, Warning, listed};
 use crate::base::setting::Setting;
-use crate::data::{Block, Chunk, ColumnNames, Rows, Summarizer};
+use crate::data::{Chunk, ColumnNames, Rows, Summarizer, at_columns, transposed};
+use crate::domain::check_periodic;
 use crate::graphical::GraphModel;
 use crate::graphical::basis::Basis;
 use crate::graphical::parameters::Parameters;
@@ -24,33 +24,26 @@ impl Weights {
         rows: &Rows,
     ) -> Result<Self> {
         let (formula, summarizer) = (Formula::parse(formula, "diffusion")?, Summarizer::new(rows));
-        let mut model =
-            Model::new(&text.program(names)?, names, Some(&formula), &Constants::new(), Some(&summarizer))?;
+        let model =
+            Model::new(&text.program(names)?, names, Some(&formula), &Constants::new(), Some(&summarizer));
+        // A summary that was stopped comes back as a fault in the formula.
+        let mut model = rows.monitor().check().and(model)?;
         let array = model.definition.diffusion.take().expect("a diffusion was given");
         let graph = model.graph();
         let diffusion = own_entries(graph, &array, &names.columns)?;
         check_continuous(graph, &diffusion, names, basis, rows)?;
         let weights = Self::new(graph, &diffusion)?;
         match basis.model {
-            GraphModel::Torus => weights.check_periodic(&rows.pilot().head(8))?,
+            // Each entry sees only its own angle, so they can all turn at once.
+            GraphModel::Torus => {
+                let angles = transposed(&rows.pilot().head(8).points());
+                let evaluate = |angles: &[Vec<f64>]| at_columns(&weights.tape.bind(&[]), angles);
+                check_periodic("diffusion", &angles, std::iter::once(0..angles.len()), 0.0, evaluate)?
+            }
             model if model.is_positive() => weights.check_rows_on_edge(basis, &names.columns)?,
             _ => {}
         }
         Ok(weights)
-    }
-
-    fn check_periodic(&self, sample: &Block) -> Result<()> {
-        let mut turned = sample.gather(&(0..sample.len()).collect::<Vec<_>>());
-        turned.columns.iter_mut().flatten().for_each(|angle| *angle += TAU);
-        let (before, after) = (self.at(sample), self.at(&turned.block()));
-        let size = before.iter().fold(0.0, |size: f64, value| size.max(value.abs()));
-        if before.iter().zip(after).any(|(before, after)| (before - after).abs() > 1e-8 * size) {
-            return Err(invalid!(
-                "on the torus the diffusion must be the same after a full turn of any angle, but is not; build it from \
-                 sin(x) and cos(x)"
-            ));
-        }
-        Ok(())
     }
 
     /// For each node, the power of x that its term h′s of the loss follows towards 0.

@@ -87,17 +87,11 @@ impl Partition {
                 let missed = missed_crossings(&cells, top + (tolerance * mass).ln());
                 if !missed.is_empty() && round < MAX_ROUNDS && cells.len() <= most {
                     seeds.extend(missed);
-                    cells = cells
-                        .into_iter()
-                        .map(|cell| Cell::new(cell.sides, cell.log_values, &seeds))
-                        .collect();
+                    cells = cells.into_iter().map(|it| Cell::new(it.sides, it.log_values, &seeds)).collect();
                     continue;
                 }
-                return (error < LARGEST_ERROR && missed.is_empty()).then(|| Self {
-                    cells,
-                    log_mass: top + mass.ln(),
-                    error,
-                });
+                let is_resolved = error < LARGEST_ERROR && missed.is_empty();
+                return is_resolved.then(|| Self { cells, log_mass: top + mass.ln(), error });
             }
             let worst = cells.iter().map(error_of).fold(0.0, f64::max);
             let threshold = (tolerance / cells.len() as f64).max(worst / 1e3);
@@ -136,19 +130,14 @@ impl Partition {
             let batch = (4 * (count - draws[0].len())).min(8192);
             let cells: Vec<&Cell> = (0..batch).map(|_| &self.cells[chances.sample(random)]).collect();
             let mut along = |axis: usize| {
-                cells
-                    .iter()
-                    .map(|cell| cell.sides[axis].0 + cell.sides[axis].1 * random.random::<f64>())
-                    .collect()
+                let sides = cells.iter().map(|cell| cell.sides[axis]);
+                sides.map(|(start, width)| start + width * random.random::<f64>()).collect()
             };
             let proposals: Columns = (0..draws.len()).map(&mut along).collect();
             for (row, (cell, log_value)) in cells.iter().zip(integrand(&proposals)).enumerate() {
                 if random.random::<f64>() < (log_value - cell.peak - HEADROOM).exp() && draws[0].len() < count
                 {
-                    draws
-                        .iter_mut()
-                        .zip(&proposals)
-                        .for_each(|(draws, proposals)| draws.push(proposals[row]));
+                    draws.iter_mut().zip(&proposals).for_each(|(to, from)| to.push(from[row]));
                 }
             }
         }
@@ -162,11 +151,8 @@ fn missed_crossings(cells: &[Cell], least: f64) -> Vec<Seed> {
     for cell in cells.iter().filter(|cell| cell.sides.len() == 2 && cell.peak + cell.mass.ln() > least) {
         for (first, stride) in [(0, 1), (NODES * (NODES - 1), 1), (0, NODES), (NODES - 1, NODES)] {
             let side = (0..NODES).map(|k| (first + k * stride, cell.log_values[first + k * stride]));
-            let Some((node, value)) =
-                side.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|it| it.1 > cell.peak - 5.0)
-            else {
-                continue;
-            };
+            let top = side.max_by(|a, b| a.1.total_cmp(&b.1));
+            let Some((node, value)) = top.filter(|it| it.1 > cell.peak - 5.0) else { continue };
             let mut point = vec![Vec::new(); 2];
             place(&cell.sides, node, &mut point);
             let point = point.concat();
@@ -215,11 +201,8 @@ fn weight(sides: &[(f64, f64)], node: usize, coarse_axis: Option<usize>) -> f64 
 impl Cell {
     fn new(sides: Sides, log_values: Vec<f64>, seeds: &[Seed]) -> Self {
         let seen = log_values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        let unseen = seeds
-            .iter()
-            .filter(|(t, value)| *value > seen + 0.5 && holds(&sides, t))
-            .map(|(_, value)| *value)
-            .reduce(f64::max);
+        let unseen = seeds.iter().filter(|(t, value)| *value > seen + 0.5 && holds(&sides, t));
+        let unseen = unseen.map(|(_, value)| *value).reduce(f64::max);
         let peak = unseen.unwrap_or(seen);
         let (mut mass, mut errors) = (0.0, [0.0; MAX_DIMENSION]);
         for (node, log_value) in log_values.iter().enumerate().filter(|(_, it)| *it - peak > -50.0) {
@@ -250,10 +233,8 @@ impl Cell {
             (*start == -reach).then_some((axis, 0)).or((start + width == reach).then_some((axis, NODES - 1)))
         });
         let on_rim = |(axis, end): (usize, usize)| {
-            self.log_values
-                .iter()
-                .enumerate()
-                .filter(move |(node, _)| [node % NODES, node / NODES][axis] == end)
+            let nodes = self.log_values.iter().enumerate();
+            nodes.filter(move |(node, _)| [node % NODES, node / NODES][axis] == end)
         };
         rims.flat_map(on_rim).map(|(_, value)| *value).fold(f64::NEG_INFINITY, f64::max)
     }

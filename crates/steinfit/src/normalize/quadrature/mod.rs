@@ -3,95 +3,21 @@
 //! Cells in t map to a chart's coordinates y, and those to points x of the domain.
 
 mod cells;
-mod lattice;
 mod modes;
 mod substitution;
 
 use rand::Rng;
 use steinfit_expr::{Graph, Tape};
 
-use crate::base::error::{Error, Result};
-use crate::data::{Block, Spread, transposed};
+use super::{Nodes, TooManyDimensions};
+use crate::base::linalg::add_to;
+use crate::data::{Block, Columns, Spread, append_rows, at_columns, transposed};
 use crate::domain::{Chart, Domain, Purpose};
-pub(crate) use cells::Partition;
-pub(crate) use lattice::{Lattice, States};
-pub(crate) use modes::{Mode, climb};
+use crate::mcmc::LogIntegrand;
+pub(super) use cells::Partition;
 use substitution::Substitution;
 
 pub(crate) const MAX_DIMENSION: usize = 2;
-
-/// The centre and scale of a coordinate of which nothing is known. A chart takes NaN for its origin.
-pub(crate) const UNKNOWN_EXTENT: [f64; 2] = [f64::NAN, 1.0];
-
-pub(crate) type Columns = Vec<Vec<f64>>;
-
-/// The log of an integrand, from columns of coordinates. NaN counts as a density of zero.
-pub(crate) type LogIntegrand<'a> = &'a dyn Fn(&[Vec<f64>]) -> Vec<f64>;
-
-/// A density as weighted points.
-pub(crate) struct Nodes {
-    pub coordinates: Columns,
-    /// They add up to 1.
-    pub weights: Vec<f64>,
-    /// The log of the integral, and a bound on its error.
-    pub log_mass: f64,
-    pub error: f64,
-}
-
-/// Why there is no way to find the mass, as the rest of a sentence.
-#[derive(Debug)]
-pub(crate) struct TooManyDimensions(String);
-
-impl TooManyDimensions {
-    pub fn refusing(self, purpose: &str, alternative: &str) -> Error {
-        invalid!("{purpose} {}; {alternative}", self.0)
-    }
-
-    pub fn refusing_normalize(self) -> Error {
-        self.refusing("--normalize", "leave it out for the log density up to a constant")
-    }
-}
-
-/// A way to find a density's total mass.
-pub(crate) enum Measure {
-    Integral(Box<Quadrature>),
-    Sum(Lattice),
-}
-
-impl Measure {
-    /// Placed by each coordinate's centre and scale.
-    pub fn new(domain: &Domain, extent: &[[f64; 2]]) -> Result<Self, TooManyDimensions> {
-        if domain.is_discrete() {
-            Lattice::new(domain, extent.len()).map(Self::Sum)
-        } else {
-            Quadrature::new(domain, extent).map(|it| Self::Integral(it.into()))
-        }
-    }
-
-    /// Placed over the data instead.
-    pub fn over(self, data: &Block) -> Self {
-        match self {
-            Self::Integral(quadrature) => Self::Integral(quadrature.over(data).into()),
-            sum => sum,
-        }
-    }
-
-    /// `None` if the mass is infinite, zero or out of reach. No mode that holds one of `seeds` is missed.
-    pub fn nodes(&self, log_density: LogIntegrand, seeds: &Block) -> Option<Nodes> {
-        match self {
-            Self::Integral(it) => it.nodes(&it.integrate(log_density, &it.locate(seeds))?),
-            Self::Sum(lattice) => Some(lattice.sum(log_density, &seeds.points())?.nodes),
-        }
-    }
-
-    /// A quick picture of a broad density, where there is one. Its error is unknown.
-    pub fn coarse_nodes(&self, log_density: LogIntegrand) -> Option<Nodes> {
-        match self {
-            Self::Integral(quadrature) => quadrature.coarse_nodes(log_density),
-            Self::Sum(_) => None,
-        }
-    }
-}
 
 #[derive(Clone)]
 pub(crate) struct Quadrature {
@@ -119,10 +45,8 @@ impl Quadrature {
                 let spread = |(centre, [_, scale]): (f64, &[f64; 2])| {
                     Spread::new(centre, if chart.is_identity() { *scale } else { 1.0 })
                 };
-                Substitution::Sinh {
-                    spreads: centres.into_iter().zip(extent).map(spread).collect(),
-                    shear: 0.0,
-                }
+                let spreads = centres.into_iter().zip(extent).map(spread).collect();
+                Substitution::Sinh { spreads, shear: 0.0 }
             }
         };
         Ok(Self { chart, map: Tape::compile(&graph, &[], &[x, vec![log_slope]].concat()), substitution })
@@ -143,9 +67,8 @@ impl Quadrature {
 
     /// x, and log |dx/dy|.
     fn onto_domain(&self, y: &[Vec<f64>]) -> (Columns, Vec<f64>) {
-        let rows = y[0].len();
-        let stored = self.map.bind(&[]).columns(&y.iter().map(Vec::as_slice).collect::<Vec<_>>(), rows);
-        let mut columns: Columns = stored.chunks(rows).map(<[f64]>::to_vec).collect();
+        let stored = at_columns(&self.map.bind(&[]), y);
+        let mut columns: Columns = stored.chunks(y[0].len()).map(<[f64]>::to_vec).collect();
         let log_slopes = columns.pop().expect("the map stores its slope");
         (columns, log_slopes)
     }
@@ -190,11 +113,9 @@ impl Quadrature {
 
     fn in_cells(&self, log_density: LogIntegrand, t: &[Vec<f64>]) -> Vec<f64> {
         let (y, log_slopes) = self.substitution.apply(t);
-        self.in_chart(log_density, &y)
-            .into_iter()
-            .zip(log_slopes)
-            .map(|(value, slope)| value + slope)
-            .collect()
+        let mut values = self.in_chart(log_density, &y);
+        add_to(&mut values, &log_slopes);
+        values
     }
 
     /// `None` if the integral is infinite, zero or out of reach. No mode that holds one of the points y in
@@ -214,16 +135,12 @@ impl Quadrature {
         let clamped = self.clamped(&y);
         let is_lost = |row: &usize| y.iter().zip(&clamped).any(|(y, clamped)| y[*row] != clamped[*row]);
         let lost: f64 = (0..weights.len()).filter(is_lost).map(|row| weights[row]).sum();
-        (lost < 1e-3).then(|| Nodes {
-            coordinates: self.onto_domain(&clamped).0,
-            weights,
-            log_mass: partition.log_mass,
-            error: partition.error,
-        })
+        let Partition { log_mass, error, .. } = *partition;
+        (lost < 1e-3).then(|| Nodes { coordinates: self.onto_domain(&clamped).0, weights, log_mass, error })
     }
 
     /// The midpoint rule in t, out to 27 scales.
-    fn coarse_nodes(&self, log_density: LogIntegrand) -> Option<Nodes> {
+    pub fn coarse_nodes(&self, log_density: LogIntegrand) -> Option<Nodes> {
         const REACH: f64 = 4.0;
         let Substitution::Sinh { .. } = self.substitution else { return None };
         let side: usize = if self.chart.size == 1 { 192 } else { 48 };
@@ -232,17 +149,9 @@ impl Quadrature {
             (0..count).map(|node| ([node % side, node / side][axis] as f64 + 0.5) * width - REACH).collect()
         };
         let t: Columns = (0..self.chart.size).map(along).collect();
-        let values = self.in_cells(log_density, &t);
-        let top =
-            Some(values.iter().copied().fold(f64::NEG_INFINITY, f64::max)).filter(|it| it.is_finite())?;
-        let heights: Vec<f64> = values.iter().map(|it| (it.max(f64::NEG_INFINITY) - top).exp()).collect();
-        let total: f64 = heights.iter().sum();
-        Some(Nodes {
-            coordinates: self.onto_domain(&self.clamped(&self.substitution.apply(&t).0)).0,
-            weights: heights.iter().map(|height| height / total).collect(),
-            log_mass: top + total.ln() + self.chart.size as f64 * width.ln(),
-            error: f64::INFINITY,
-        })
+        let x = self.onto_domain(&self.clamped(&self.substitution.apply(&t).0)).0;
+        let nodes = Nodes::new(x, &self.in_cells(log_density, &t), f64::INFINITY)?;
+        Some(Nodes { log_mass: nodes.log_mass + self.chart.size as f64 * width.ln(), ..nodes })
     }
 
     /// At least one independent point x.
@@ -258,9 +167,7 @@ impl Quadrature {
         let mut all = Columns::new();
         for first in (0..count).step_by(PIECE) {
             let t = partition.draw(&|t| self.in_cells(log_density, t), PIECE.min(count - first), random);
-            let piece = self.onto_domain(&self.substitution.apply(&t).0).0;
-            all.resize(piece.len(), Vec::new());
-            all.iter_mut().zip(piece).for_each(|(column, more)| column.extend(more));
+            append_rows(&mut all, self.onto_domain(&self.substitution.apply(&t).0).0);
         }
         all
     }

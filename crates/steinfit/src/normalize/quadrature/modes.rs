@@ -2,94 +2,10 @@
 
 use super::substitution::Substitution;
 use super::{LogIntegrand, Quadrature};
-use crate::data::{Spread, transposed};
+use crate::data::Spread;
+use crate::mcmc::{Mode, climb};
 
 const MAX_MODES: usize = 24;
-/// A line is tried at its direction times every power of two up to this, and down to its reciprocal.
-const OCTAVES: i32 = 48;
-
-/// A local maximum.
-#[derive(Clone)]
-pub(crate) struct Mode {
-    pub point: Vec<f64>,
-    value: f64,
-    /// Along each axis, about how far the log density takes to fall by 1.
-    pub widths: Vec<f64>,
-}
-
-/// Ascends along each axis in turn, and then along the sum of those moves. `scales` need be right only to
-/// within many factors of ten.
-pub(crate) fn climb(log_density: LogIntegrand, start: &[f64], scales: &[f64]) -> Mode {
-    let value = log_density(&transposed(&[start.to_vec()]))[0].max(f64::NEG_INFINITY);
-    let mut mode = Mode { point: start.to_vec(), value, widths: scales.to_vec() };
-    for _ in 0..60 {
-        let (before, value_before) = (mode.point.clone(), mode.value);
-        for (axis, scale) in scales.iter().enumerate() {
-            let direction: Vec<f64> =
-                (0..scales.len()).map(|k| if k == axis { *scale } else { 0.0 }).collect();
-            mode.widths[axis] = scale * mode.ascend(log_density, &direction);
-        }
-        if scales.len() > 1 && mode.point != before {
-            let direction: Vec<f64> = mode.point.iter().zip(before).map(|(to, from)| to - from).collect();
-            mode.ascend(log_density, &direction);
-        }
-        if !(mode.value - value_before > 1e-3 && mode.value < 1e100) {
-            break;
-        }
-    }
-    mode
-}
-
-impl Mode {
-    /// Roughly, and up to a constant.
-    pub fn log_mass(&self) -> f64 {
-        self.value + self.widths.iter().map(|it| it.ln()).sum::<f64>()
-    }
-
-    /// Squared, in this one's widths.
-    pub fn distance(&self, other: &Self) -> f64 {
-        self.point
-            .iter()
-            .zip(&other.point)
-            .zip(&self.widths)
-            .map(|((a, b), width)| ((a - b) / width).powi(2))
-            .sum()
-    }
-
-    /// Goes as far along a line as the density keeps rising, and tells the width there was, in steps.
-    fn ascend(&mut self, log_density: LogIntegrand, direction: &[f64]) -> f64 {
-        let lengths: Vec<f64> = (-OCTAVES..=OCTAVES).map(|power| 2f64.powi(power)).collect();
-        let steps: Vec<f64> =
-            [1.0, -1.0].iter().flat_map(|sign| lengths.iter().map(move |it| sign * it)).collect();
-        let line: Vec<Vec<f64>> = self
-            .point
-            .iter()
-            .zip(direction)
-            .map(|(from, along)| steps.iter().map(|step| from + step * along).collect())
-            .collect();
-        let values = log_density(&line);
-        let (start, mut width) = (self.value, lengths[0]);
-        for (side, values) in values.chunks(lengths.len()).enumerate() {
-            let mut highest = start;
-            // A dip no deeper than rounding or a ripple does not end the slope.
-            for (index, value) in values.iter().enumerate() {
-                if !(*value >= highest - 1e-3 - 1e-12 * highest.abs() && value.is_finite()) {
-                    break;
-                }
-                highest = highest.max(*value);
-                if *value > self.value {
-                    self.value = *value;
-                    self.point = line.iter().map(|column| column[side * lengths.len() + index]).collect();
-                }
-            }
-            width = width.max(
-                lengths
-                    [values.iter().take_while(|value| **value > start - 1.0).count().min(lengths.len() - 1)],
-            );
-        }
-        width
-    }
-}
 
 impl Quadrature {
     /// This quadrature placed over the density's main mode, and the y of each mode that was found. The scan has
@@ -114,19 +30,16 @@ impl Quadrature {
                 let is_near = |mode: &Mode, point: &[f64]| {
                     (0..point.len()).all(|k| (point[k] - mode.point[k]).abs() <= mode.widths[k] / 64.0)
                 };
-                if modes.iter().all(|mode| !is_near(mode, &start)) {
-                    let mode = climb(&in_chart, &start, &scales);
-                    if mode.value.is_finite()
-                        && modes
-                            .iter()
-                            .all(|other| !is_near(other, &mode.point) || mode.value > other.value + 0.5)
-                    {
-                        modes.push(mode);
-                    }
+                if modes.iter().any(|mode| is_near(mode, &start)) {
+                    continue;
+                }
+                let mode = climb(&in_chart, &start, &scales);
+                let is_new_to = |other: &Mode| !is_near(other, &mode.point) || mode.value > other.value + 0.5;
+                if mode.value.is_finite() && modes.iter().all(is_new_to) {
+                    modes.push(mode);
                 }
             }
-            let log_mass = |mode: &Mode| mode.value + mode.widths.iter().map(|width| width.ln()).sum::<f64>();
-            let main = modes.iter_mut().max_by(|a, b| log_mass(a).total_cmp(&log_mass(b)));
+            let main = modes.iter_mut().max_by(|a, b| a.log_mass().total_cmp(&b.log_mass()));
             let (Some(main), Substitution::Sinh { .. }) = (main, &placed.substitution) else { break };
             placed.substitution = around(&in_chart, main);
             if placed.scales().iter().zip(scales).all(|(new, old)| (0.1..10.0).contains(&(new / old))) {

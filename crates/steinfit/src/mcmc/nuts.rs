@@ -4,29 +4,27 @@ use std::collections::HashMap;
 
 use nuts_rs::{Chain, CpuLogpFunc, CpuMath, CpuMathError, DiagNutsSettings, HasDims, LogpError, Settings};
 use rand::{Rng, RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
+
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 use steinfit_expr::{BoundTape, Node, Tape, Wrt};
 
-use super::{ChainDiagnostics, Law};
+use super::{ChainDiagnostics, Mode, Run, Schedule, Target, climb};
 use crate::base::error::Result;
-use crate::data::{at_points, transposed};
+use crate::base::random::Random;
+use crate::data::{Columns, at_columns, at_points, transposed};
 use crate::domain::{Chart, Domain, Purpose};
 use crate::model::{Model, dense};
-use crate::normalize::{Columns, Mode, climb, find_infinite_mass};
 
 const CHAINS: usize = 4;
 /// Climbs times coordinates.
 const CLIMB_BUDGET: usize = 240;
 /// A mode whose log mass is so far below the heaviest adds nothing. Each coordinate's width adds 1 of doubt.
 const SLIGHT: f64 = 5.0;
-const WARM_UP: usize = 1000;
-/// Fewer would make the diagnostics unreliable, so a small sample is thinned from these.
-const FEWEST_DRAWS: usize = 1000;
+const SCHEDULE: Schedule = Schedule { warm_up: 1000, trial: None, fewest_draws: 1000 };
 
 /// Tapes in y. Their parameters are the model's, and then the covariates.
-pub(crate) struct Chains {
+pub(crate) struct Nuts {
     chart: Chart,
     value: Tape,
     with_gradient: Tape,
@@ -35,7 +33,7 @@ pub(crate) struct Chains {
     embedded: Tape,
 }
 
-impl Chains {
+impl Nuts {
     pub fn new(model: &mut Model) -> Result<Self> {
         let (chart, dimension) =
             (Chart::new(&model.domain, model.dimension, Purpose::Chains), model.dimension);
@@ -56,50 +54,38 @@ impl Chains {
         Ok(Self { chart, value, with_gradient, point, embedded })
     }
 
-    pub fn run(
+    pub fn draw(
         &self,
-        law: &Law,
-        covariates: &[f64],
+        target: &Target,
         count: usize,
-        random: &mut ChaCha8Rng,
+        random: &mut Random,
     ) -> Result<(Columns, ChainDiagnostics)> {
-        let params = [&law.density.params, covariates].concat();
-        let (target, length) = (self.with_gradient.bind(&params), count.div_ceil(CHAINS).max(FEWEST_DRAWS));
-        let generators: Vec<ChaCha8Rng> = (0..CHAINS).map(|_| ChaCha8Rng::from_rng(random)).collect();
-        let starts = self.starts(law, covariates, &params, random)?;
-        let run = |(mut random, start): (ChaCha8Rng, &Mode)| {
-            run_chain(
-                Target { tape: &target, size: self.chart.size },
-                &start.point,
-                &start.widths,
-                length,
-                &mut random,
-            )
-            .ok_or_else(|| {
-                failure!(
-                    NotFinite,
-                    "no chain can run: the density or its score is not finite{}",
-                    law.given(covariates)
-                )
-            })
+        let (params, given) = ([&target.density.params, target.covariates].concat(), &target.given);
+        let (tape, mut divergent) = (self.with_gradient.bind(&params), 0.0);
+        let generators: Vec<Random> = (0..CHAINS).map(|_| Random::from_rng(random)).collect();
+        let starts = self.starts(target, &params, random)?;
+        // With no trial, this is called once.
+        let advance = |run: Run| {
+            let chain = |(mut random, start)| run_chain(&tape, start, run, &mut random);
+            let results: Option<Vec<_>> = generators.par_iter().cloned().zip(&starts).map(chain).collect();
+            let not_finite =
+                || failure!(NotFinite, "no chain can run: the density or its score is not finite{given}");
+            let (mut chains, divergences): (Vec<_>, Vec<_>) =
+                results.ok_or_else(not_finite)?.into_iter().unzip();
+            divergent = divergences.iter().sum::<usize>() as f64 / (CHAINS * run.length) as f64;
+            if *target.domain == Domain::Sphere {
+                chains.iter_mut().for_each(|chain| self.try_antipodes(chain, &params, random));
+            }
+            Ok(chains.iter().map(|chain| transposed(chain)).collect())
         };
-        let results: Vec<Result<_>> = generators.into_par_iter().zip(&starts).map(run).collect();
-        let (mut chains, divergences): (Vec<_>, Vec<_>) = results.into_iter().collect::<Result<_>>()?;
-        if law.model.domain == Domain::Sphere {
-            chains.iter_mut().for_each(|chain| self.try_antipodes(chain, &params, random));
-        }
-
-        let traces: Vec<Columns> =
-            chains.iter().map(|chain| transposed(&at_points(&self.embedded.bind(&[]), chain))).collect();
-        let diagnostics = ChainDiagnostics::new(
-            &traces,
-            divergences.iter().sum::<usize>() as f64 / (CHAINS * length) as f64,
-        );
-        // The chains take turns, so that any part of the output holds all of them.
-        let rounds = count.div_ceil(CHAINS);
-        let kept: Vec<Vec<f64>> =
-            (0..count).map(|draw| chains[draw % CHAINS][draw / CHAINS * length / rounds].clone()).collect();
-        Ok((transposed(&at_points(&self.point.bind(&[]), &kept)), diagnostics))
+        let mapped = |map: &Tape, y: &Columns| -> Columns {
+            at_columns(&map.bind(&[]), y).chunks(y[0].len()).map(<[f64]>::to_vec).collect()
+        };
+        let diagnose = |traces: &[Columns]| {
+            ChainDiagnostics::new(&traces.iter().map(|y| mapped(&self.embedded, y)).collect::<Vec<_>>())
+        };
+        let (y, diagnostics) = SCHEDULE.draw(CHAINS, count, advance, diagnose)?;
+        Ok((mapped(&self.point, &y), ChainDiagnostics { divergent, ..diagnostics }))
     }
 
     /// Axes have two opposite modes, which no chain crosses between. Barker's rule for x → −x preserves the law.
@@ -116,36 +102,24 @@ impl Chains {
 
     /// Where each chain starts. Of the modes that climbs from random points find, these are weighty ones that lie far
     /// apart, so that the chains disagree if they cannot cross between them.
-    fn starts(
-        &self,
-        law: &Law,
-        covariates: &[f64],
-        params: &[f64],
-        random: &mut impl Rng,
-    ) -> Result<Vec<Mode>> {
+    fn starts(&self, target: &Target, params: &[f64], random: &mut impl Rng) -> Result<Vec<Mode>> {
         let (size, tape) = (self.chart.size, self.value.bind(params));
         let (centres, mut scales): (Vec<f64>, Vec<f64>) =
-            law.extent.iter().map(|[centre, scale]| (*centre, *scale)).unzip();
-        let (centre, guess) = match law.model.domain {
+            target.extent.iter().map(|[centre, scale]| (*centre, *scale)).unzip();
+        let (centre, guess) = match target.domain {
             Domain::Sphere => (vec![0.0; size], vec![(size as f64).sqrt().recip(); size]),
             Domain::Torus => (vec![0.0; size], vec![0.7; size]),
-            _ => (
-                self.chart.locate(&centres),
-                if self.chart.is_identity() { scales.clone() } else { vec![1.0; size] },
-            ),
+            _ if self.chart.is_identity() => (self.chart.locate(&centres), scales.clone()),
+            _ => (self.chart.locate(&centres), vec![1.0; size]),
         };
-        let log_density =
-            |y: &[Vec<f64>]| tape.columns(&y.iter().map(Vec::as_slice).collect::<Vec<_>>(), y[0].len());
+        let log_density = |y: &[Vec<f64>]| at_columns(&tape, y);
         let find = |_| {
-            let scattered: Vec<f64> = centre
-                .iter()
-                .zip(&guess)
-                .map(|(it, scale)| it + scale * random.sample::<f64, _>(StandardNormal))
-                .collect();
+            let scattered = jittered(&centre, &guess, 1.0, random);
             let is_defined = log_density(&transposed(std::slice::from_ref(&scattered)))[0].is_finite();
             climb(&log_density, if is_defined { &scattered } else { &centre }, &guess)
         };
-        let climbs = if covariates.is_empty() { (CLIMB_BUDGET / size).clamp(CHAINS, 24) } else { CHAINS };
+        let climbs =
+            if target.covariates.is_empty() { (CLIMB_BUDGET / size).clamp(CHAINS, 24) } else { CHAINS };
         let mut modes: Vec<Mode> = (0..climbs).map(find).collect();
         modes.sort_by(|a, b| b.log_mass().total_cmp(&a.log_mass()));
         let heaviest = modes[0].log_mass();
@@ -161,40 +135,37 @@ impl Chains {
                 *scale =
                     scale.max(if self.chart.is_identity() { mode.widths[axis] } else { origin[axis].abs() });
             }
-            if let Some(fault) =
-                find_infinite_mass(&law.density, &law.names, &[[&origin, covariates].concat()], &scales)
-            {
-                return Err(failure!(NotADensity, "the model{} is {}", law.given(covariates), fault));
-            }
+            (target.check_mass)(&origin, &scales)?;
         }
         Ok(chosen)
     }
 }
 
+/// A normal point about `centre`, at this share of each spread.
+fn jittered(centre: &[f64], spreads: &[f64], share: f64, random: &mut impl Rng) -> Vec<f64> {
+    let place =
+        |(centre, spread): (&f64, &f64)| centre + share * spread * random.sample::<f64, _>(StandardNormal);
+    centre.iter().zip(spreads).map(place).collect()
+}
+
 /// The draws after warm-up, and how many of them diverged.
 fn run_chain(
-    target: Target,
-    centre: &[f64],
-    spreads: &[f64],
-    length: usize,
-    random: &mut impl Rng,
+    tape: &BoundTape,
+    start: &Mode,
+    run: Run,
+    random: &mut Random,
 ) -> Option<(Vec<Vec<f64>>, usize)> {
-    let settings = DiagNutsSettings {
-        num_tune: WARM_UP as u64,
-        num_draws: length as u64,
-        ..DiagNutsSettings::default()
-    };
-    let mut chain = settings.new_chain(0, CpuMath::new(target), random).ok()?;
-    (0..100).find(|attempt| {
-        let place = |(centre, spread): (&f64, &f64)| {
-            centre + 0.8f64.powi(*attempt) * spread * random.sample::<f64, _>(StandardNormal)
-        };
-        chain.set_position(&centre.iter().zip(spreads).map(place).collect::<Vec<_>>()).is_ok()
-    })?;
-    let (mut draws, mut divergences) = (Vec::with_capacity(length), 0);
-    for index in 0..WARM_UP + length {
+    let (num_tune, num_draws) = (run.warm_up as u64, run.length as u64);
+    let settings = DiagNutsSettings { num_tune, num_draws, ..DiagNutsSettings::default() };
+    let math = CpuMath::new(LogDensity { tape, size: start.point.len() });
+    let mut chain = settings.new_chain(0, math, random).ok()?;
+    let mut shares = (0..100).map(|attempt| 0.8f64.powi(attempt));
+    shares
+        .find(|share| chain.set_position(&jittered(&start.point, &start.widths, *share, random)).is_ok())?;
+    let (mut draws, mut divergences) = (Vec::with_capacity(run.length), 0);
+    for index in 0..run.warm_up + run.length {
         let (draw, progress) = chain.draw().ok()?;
-        if index >= WARM_UP {
+        if index >= run.warm_up {
             divergences += usize::from(progress.diverging);
             draws.push(draw.into_vec());
         }
@@ -202,7 +173,7 @@ fn run_chain(
     Some((draws, divergences))
 }
 
-struct Target<'a> {
+struct LogDensity<'a> {
     tape: &'a BoundTape<'a>,
     size: usize,
 }
@@ -218,13 +189,13 @@ impl LogpError for NotFinite {
     }
 }
 
-impl HasDims for Target<'_> {
+impl HasDims for LogDensity<'_> {
     fn dim_sizes(&self) -> HashMap<String, u64> {
         HashMap::from([("unconstrained_parameter".into(), self.size as u64)])
     }
 }
 
-impl CpuLogpFunc for Target<'_> {
+impl CpuLogpFunc for LogDensity<'_> {
     type LogpError = NotFinite;
     type ExpandedVector = Vec<f64>;
     type FlowParameters = ();
@@ -239,11 +210,7 @@ impl CpuLogpFunc for Target<'_> {
         if values.iter().all(|value| value.is_finite()) { Ok(values[0]) } else { Err(NotFinite) }
     }
 
-    fn expand_vector<R: Rng + ?Sized>(
-        &mut self,
-        _: &mut R,
-        position: &[f64],
-    ) -> Result<Vec<f64>, CpuMathError> {
-        Ok(position.to_vec())
+    fn expand_vector<R: Rng + ?Sized>(&mut self, _: &mut R, y: &[f64]) -> Result<Vec<f64>, CpuMathError> {
+        Ok(y.to_vec())
     }
 }

@@ -3,8 +3,10 @@
 use rand::distr::{Distribution, weighted::WeightedIndex};
 use rand::{Rng, RngExt};
 
-use super::{Columns, LogIntegrand, Nodes, TooManyDimensions};
+use super::{Nodes, TooManyDimensions, highest};
+use crate::data::Columns;
 use crate::domain::Domain;
+use crate::mcmc::LogIntegrand;
 
 const MAX_SPINS: usize = 20;
 const MAX_COUNTS: usize = 3;
@@ -57,11 +59,9 @@ impl Lattice {
         }
         let (mut scan, mut scanned) = self.scan(log_density, seeds);
         let grid = scanned.len() - seeds.len();
-        let peaks = if self.dimension == 1 {
-            peaks(log_density, &scan[0][..grid], &scanned[..grid])
-        } else {
-            Vec::new()
-        };
+        let is_single = self.dimension == 1;
+        let peaks =
+            if is_single { peaks(log_density, &scan[0][..grid], &scanned[..grid]) } else { Vec::new() };
         for (count, value) in &peaks {
             scan[0].push(*count);
             scanned.push(*value);
@@ -70,14 +70,9 @@ impl Lattice {
         let matter =
             |axis: usize| scan[axis].iter().zip(&scanned).filter(|(_, it)| **it >= floor).map(|it| *it.0);
         // Only a single count may have a slow tail, which begins well past the last mode, or start above zero.
-        let (cut, lowest) = match self.dimension {
-            1 => (
-                2.0 * peaks.iter().filter(|(_, it)| *it >= floor).map(|it| it.0).fold(0.0, f64::max)
-                    + TAIL_START,
-                matter(0).fold(f64::INFINITY, f64::min),
-            ),
-            _ => (f64::INFINITY, 0.0),
-        };
+        let last_mode = peaks.iter().filter(|(_, it)| *it >= floor).map(|it| it.0).fold(0.0, f64::max);
+        let cut = if is_single { 2.0 * last_mode + TAIL_START } else { f64::INFINITY };
+        let lowest = if is_single { matter(0).fold(f64::INFINITY, f64::min) } else { 0.0 };
         let range = |axis| {
             [if lowest < TAIL_START { 0.0 } else { lowest }, matter(axis).fold(1.0, f64::max).min(cut)]
         };
@@ -99,12 +94,10 @@ impl Lattice {
                 *high = if matters(*high) { (*high + growth).min(cut) } else { *high };
                 *low = if matters(*low) { (*low - growth).max(0.0) } else { *low };
             }
-            if ranges == before {
-                return if ranges[0][1] < cut {
-                    States::new(states, values, Vec::new())
-                } else {
-                    with_tail(log_density, states, values)
-                };
+            if ranges == before && ranges[0][1] < cut {
+                return States::new(states, values, Vec::new());
+            } else if ranges == before {
+                return with_tail(log_density, states, values);
             }
         }
     }
@@ -159,22 +152,14 @@ fn with_tail(log_density: LogIntegrand, mut states: Columns, mut values: Vec<f64
         |centre: f64| GAUSS.map(|(at, weight)| ((centre + at * half_width).exp(), weight * half_width));
     let (points, widths): (Vec<f64>, Vec<f64>) =
         centres.flat_map(place).map(|(x, weight)| (x, x * weight)).unzip();
-    let tail: Vec<f64> = log_density(std::slice::from_ref(&points))
-        .iter()
-        .zip(&widths)
-        .map(|(it, width)| it + width.ln())
-        .collect();
+    let mut tail = log_density(std::slice::from_ref(&points));
+    tail.iter_mut().zip(&widths).for_each(|(value, width)| *value += width.ln());
     if *tail.last()? > highest(&values) - 17.0 {
         return None;
     }
     states[0].extend(points);
     values.extend(tail);
     States::new(states, values, widths)
-}
-
-/// NaN counts as a density of zero.
-fn highest(values: &[f64]) -> f64 {
-    values.iter().copied().fold(f64::NEG_INFINITY, f64::max)
 }
 
 /// Every combination of one value from each axis.
@@ -189,23 +174,18 @@ fn product(axes: &[Vec<f64>]) -> Columns {
 }
 
 impl States {
-    fn new(mut coordinates: Columns, values: Vec<f64>, tail_widths: Vec<f64>) -> Option<Self> {
-        let peak = Some(highest(&values)).filter(|it| it.is_finite())?;
-        let mut weights: Vec<f64> = values.iter().map(|it| (it - peak).exp().max(0.0)).collect();
+    fn new(coordinates: Columns, values: Vec<f64>, tail_widths: Vec<f64>) -> Option<Self> {
+        let mut nodes = Nodes::new(coordinates, &values, 1e-12)?;
         // Derivatives need not exist where there is no mass.
         let keep = |values: Vec<f64>, weights: &[f64]| {
             values.into_iter().zip(weights).filter(|it| *it.1 > 0.0).map(|it| it.0).collect()
         };
-        let tail_start = weights.len() - tail_widths.len();
-        let tail_widths = keep(tail_widths, &weights[tail_start..]);
-        coordinates = coordinates.into_iter().map(|column| keep(column, &weights)).collect();
-        weights.retain(|it| *it > 0.0);
-        let total: f64 = weights.iter().sum();
-        weights.iter_mut().for_each(|it| *it /= total);
-        Some(Self {
-            nodes: Nodes { coordinates, weights, log_mass: peak + total.ln(), error: 1e-12 },
-            tail_widths,
-        })
+        let tail = &nodes.weights[values.len() - tail_widths.len()..];
+        let tail_widths = keep(tail_widths, tail);
+        nodes.coordinates =
+            nodes.coordinates.into_iter().map(|column| keep(column, &nodes.weights)).collect();
+        nodes.weights.retain(|it| *it > 0.0);
+        Some(Self { nodes, tail_widths })
     }
 
     /// Independent states.
@@ -217,10 +197,9 @@ impl States {
             let index = chances.sample(random);
             let in_tail = (index + self.tail_widths.len()).checked_sub(weights.len());
             let offset = in_tail.map_or(0.0, |it| self.tail_widths[it] * random.random_range(-0.5..0.5));
-            draws
-                .iter_mut()
-                .zip(coordinates)
-                .for_each(|(draws, column)| draws.push((column[index] + offset).round()));
+            for (draws, column) in draws.iter_mut().zip(coordinates) {
+                draws.push((column[index] + offset).round());
+            }
         }
         draws
     }
