@@ -66,7 +66,7 @@ impl Data {
 impl Variables {
     /// Those of a network.
     pub fn on_the_whole_space(columns: &[String]) -> Self {
-        Self { names: crate::net::column_names(columns), unsigned_angles: false }
+        Self { names: ColumnNames::plain(columns), unsigned_angles: false }
     }
 
     /// Fails as a fit would on a table that does not suit the domain.

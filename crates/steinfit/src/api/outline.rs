@@ -1,6 +1,7 @@
 //! What a result prints, in parts.
 
 use super::Variables;
+use crate::graphical::{Edge, Graph};
 
 /// A fit as it is printed, in parts.
 pub struct Outline {
@@ -24,4 +25,22 @@ pub struct GraphOutline {
     pub facts: Vec<(String, String)>,
     /// The columns that it uses.
     pub variables: Variables,
+}
+
+impl GraphOutline {
+    /// What the graph prints.
+    pub fn of(graph: &Graph) -> Self {
+        let (names, unsigned_angles) = graph.variables();
+        Self { facts: graph.facts(), variables: Variables { names, unsigned_angles } }
+    }
+
+    /// The edges, from the strongest down to any without a weight.
+    pub fn strongest_edges(graph: &Graph) -> Vec<&Edge> {
+        graph.strongest_edges()
+    }
+
+    /// If the edges have tests: those that pass in the same order, and at which false discovery rate.
+    pub fn discoveries(graph: &Graph) -> Option<(Vec<&Edge>, f64)> {
+        graph.discoveries()
+    }
 }

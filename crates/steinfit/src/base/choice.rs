@@ -1,4 +1,4 @@
-//! Options that are chosen by name.
+//! Macros that declare options.
 
 /// Defines an enum that is parsed from, printed as and saved as its names.
 macro_rules! named_choice {
@@ -36,4 +36,15 @@ macro_rules! named_choice {
     };
 }
 
-pub(crate) use named_choice;
+/// Defines builder methods that each set one field.
+macro_rules! setters {
+    ($($(#[$doc:meta])* $name:ident($argument:ident: $kind:ty) => $($field:ident).+ = $value:expr;)+) => {$(
+        $(#[$doc])*
+        pub fn $name(mut self, $argument: $kind) -> Self {
+            self.$($field).+ = $value;
+            self
+        }
+    )+};
+}
+
+pub(crate) use {named_choice, setters};

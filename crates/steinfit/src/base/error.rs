@@ -70,6 +70,11 @@ macro_rules! failure {
     };
 }
 
+/// A [`Warning`], from its code and the arguments of `message!`.
+macro_rules! warning {
+    ($code:literal, $($message:tt)+) => { $crate::base::error::Warning::new($code, message!($($message)+)) };
+}
+
 impl Error {
     /// The cause, and what to try.
     pub fn message(&self) -> Message {
@@ -133,13 +138,8 @@ impl From<steinfit_expr::Error> for Error {
             Some(Remedy::BuiltinModel) => message!(", or choose a built-in one with {}", Setting::Model),
             None => Message::default(),
         };
-        invalid!(
-            "{}{}{}{}",
-            error.finding,
-            remedy,
-            if error.place.is_empty() { "" } else { "\n" },
-            error.place
-        )
+        let gap = if error.place.is_empty() { "" } else { "\n" };
+        invalid!("{}{}{gap}{}", error.finding, remedy, error.place)
     }
 }
 
@@ -187,10 +187,8 @@ impl From<Warning> for SavedWarning {
 
 impl From<SavedWarning> for Warning {
     fn from(SavedWarning { code, message, parts }: SavedWarning) -> Self {
-        Self::new(
-            &code,
-            parts.and_then(|it| serde_json::from_value::<Message>(it).ok()).unwrap_or(message.into()),
-        )
+        let parts: Option<Message> = parts.and_then(|it| serde_json::from_value(it).ok());
+        Self::new(&code, parts.unwrap_or(message.into()))
     }
 }
 
@@ -207,6 +205,12 @@ pub(crate) fn listed(names: impl IntoIterator<Item = impl AsRef<str>>) -> String
         Some((only, [])) => only.clone(),
         Some((last, others)) => format!("{} and {last}", others.join(", ")),
     }
+}
+
+/// The names whose indices pass a test, listed; `None` if none does.
+pub(crate) fn listed_where(names: &[String], test: impl Fn(usize) -> bool) -> Option<String> {
+    let found: Vec<&String> = (0..names.len()).filter(|index| test(*index)).map(|it| &names[it]).collect();
+    (!found.is_empty()).then(|| listed(found))
 }
 
 /// "; did you mean `…`?", or else a list of the `kind` that exist.

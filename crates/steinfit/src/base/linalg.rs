@@ -65,6 +65,10 @@ impl Factor {
         self.solve_columns(self.root())
     }
 
+    pub fn inverse(&self) -> Mat<f64> {
+        self.solve_columns(Mat::identity(self.scales.len(), self.scales.len()))
+    }
+
     pub fn solve(&self, right: &[f64]) -> Vec<f64> {
         self.solve_columns(Mat::from_fn(right.len(), 1, |i, _| right[i])).col_as_slice(0).to_vec()
     }
@@ -72,11 +76,8 @@ impl Factor {
     pub fn solve_columns(&self, mut right: Mat<f64>) -> Mat<f64> {
         let rescale = |matrix: &mut Mat<f64>| {
             for column in 0..matrix.ncols() {
-                matrix
-                    .col_as_slice_mut(column)
-                    .iter_mut()
-                    .zip(&self.scales)
-                    .for_each(|(value, scale)| *value *= scale);
+                let values = matrix.col_as_slice_mut(column);
+                values.iter_mut().zip(&self.scales).for_each(|(value, scale)| *value *= scale);
             }
         };
         rescale(&mut right);
@@ -148,6 +149,11 @@ pub(crate) fn add_to(total: &mut [f64], part: &[f64]) {
 
 pub(crate) fn add_scaled(total: &mut [f64], factor: f64, part: &[f64]) {
     total.iter_mut().zip(part).for_each(|(total, part)| *total += factor * part);
+}
+
+/// The least value and the greatest, leaving NaN aside.
+pub(crate) fn range(values: impl IntoIterator<Item = f64>) -> [f64; 2] {
+    values.into_iter().fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], it| [low.min(it), high.max(it)])
 }
 
 /// vᵀAv

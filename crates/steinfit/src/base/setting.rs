@@ -4,6 +4,8 @@ use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
+use super::error::Result;
+
 /// What a setting takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -74,6 +76,20 @@ impl Setting {
     /// The advice to give it this value.
     pub fn to(self, value: impl Display) -> Advice {
         Advice { setting: self, value: Some(value.to_string()) }
+    }
+
+    /// Fails unless its value `is_valid`. The `rule` follows "must".
+    pub(crate) fn require(self, is_valid: bool, rule: &str) -> Result<()> {
+        if is_valid { Ok(()) } else { Err(invalid!("{} must {rule}", self)) }
+    }
+
+    pub(crate) fn check_positive(self, value: Option<f64>) -> Result<()> {
+        self.require(value.is_none_or(|it| it > 0.0 && it.is_finite()), "be a positive number")
+    }
+
+    pub(crate) fn check_count(self, count: Option<usize>, least: usize, most: usize) -> Result<()> {
+        let rule = format!("lie between {least} and the limit of {most}");
+        self.require(count.is_none_or(|it| (least..=most).contains(&it)), &rule)
     }
 }
 

@@ -27,13 +27,9 @@ pub(crate) fn aligned(title: String, cells: Vec<&str>, is_names: bool) -> Vec<St
     let tail = |cell: &str| cell.find('.').map_or(0, |point| cell.len() - point);
     let longest_tail = cells.iter().map(|cell| tail(cell)).max().unwrap_or(0);
     let pad = |cell: &&str| if is_names || *cell == "fixed" { 0 } else { longest_tail - tail(cell) };
-    let column: Vec<String> = [title]
-        .into_iter()
-        .chain(cells.iter().map(|cell| format!("{cell}{}", " ".repeat(pad(cell)))))
-        .collect();
+    let padded = cells.iter().map(|cell| format!("{cell}{}", " ".repeat(pad(cell))));
+    let column: Vec<String> = [title].into_iter().chain(padded).collect();
     let width = column.iter().map(|cell| cell.chars().count()).max().unwrap_or(0);
-    column
-        .iter()
-        .map(|cell| if is_names { format!("{cell:<width$}") } else { format!("{cell:>width$}") })
-        .collect()
+    let align = |cell| if is_names { format!("{cell:<width$}") } else { format!("{cell:>width$}") };
+    column.iter().map(align).collect()
 }

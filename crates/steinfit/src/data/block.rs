@@ -42,11 +42,8 @@ pub(crate) struct Chunk {
 
 impl Chunk {
     pub fn block(&self) -> Block<'_> {
-        Block {
-            layout: self.layout,
-            columns: self.columns.iter().map(Vec::as_slice).collect(),
-            first_row: None,
-        }
+        let columns = self.columns.iter().map(Vec::as_slice).collect();
+        Block { layout: self.layout, columns, first_row: None }
     }
 
     pub fn len(&self) -> usize {
@@ -142,6 +139,11 @@ pub(crate) fn append_rows(all: &mut Columns, more: Columns) {
 /// What a tape stores, column after column, at one point or more.
 pub(crate) fn at_columns(tape: &BoundTape, inputs: &[Vec<f64>]) -> Vec<f64> {
     tape.columns(&inputs.iter().map(Vec::as_slice).collect::<Vec<_>>(), inputs[0].len())
+}
+
+/// The same, with each column apart.
+pub(crate) fn stored_columns(tape: &BoundTape, inputs: &[Vec<f64>]) -> Columns {
+    at_columns(tape, inputs).chunks(inputs[0].len()).map(<[f64]>::to_vec).collect()
 }
 
 /// What a tape stores at each point.

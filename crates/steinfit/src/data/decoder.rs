@@ -79,12 +79,8 @@ pub(crate) fn labelled_spins(table: &Table, candidates: &[usize]) -> Result<Vec<
     let is_spin =
         |seen: &[Sighting]| (1..MAX_SIGHTINGS).contains(&seen.len()) && seen.iter().any(|it| it.count > 1);
     let names: Vec<String> = candidates.iter().map(|it| table.0.columns()[*it].name.clone()).collect();
-    Ok(candidates
-        .iter()
-        .zip(sightings(table, &names)?)
-        .filter(|(_, seen)| is_spin(seen))
-        .map(|(it, _)| *it)
-        .collect())
+    let seen = candidates.iter().zip(sightings(table, &names)?);
+    Ok(seen.filter(|(_, seen)| is_spin(seen)).map(|(column, _)| *column).collect())
 }
 
 /// Takes in what was seen in later rows.

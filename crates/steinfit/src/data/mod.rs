@@ -15,7 +15,9 @@ mod survey;
 mod table;
 mod tally;
 
-pub(crate) use block::{Block, Chunk, Columns, Layout, append_rows, at_columns, at_points, transposed};
+pub(crate) use block::{
+    Block, Chunk, Columns, Layout, append_rows, at_columns, at_points, stored_columns, transposed,
+};
 pub(crate) use decoder::{Decoder, add_sightings, labelled_spins, sightings};
 pub(crate) use load::{load, read};
 pub(crate) use names::{ColumnNames, are_column_names, check_columns};

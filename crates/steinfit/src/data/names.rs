@@ -11,10 +11,8 @@ use crate::domain::{Coding, Domain};
 
 /// More than a table allows, and few enough for a printed column's width.
 const MAX_NAME_BYTES: usize = 10_000;
-/// A domain's chart reaches no further than this from an end.
-const MAX_END: f64 = 1e100;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ColumnNames {
     pub columns: Vec<String>,
     pub covariates: Vec<String>,
@@ -25,14 +23,15 @@ pub(crate) struct ColumnNames {
 }
 
 impl ColumnNames {
+    /// Columns on the whole space, with no others beside them.
+    pub fn plain(columns: &[String]) -> Self {
+        Self { columns: columns.to_vec(), ..Self::default() }
+    }
+
     pub fn layout(&self) -> Layout {
         let (weighted, clustered) = (self.weights.is_some(), self.cluster.is_some());
-        Layout {
-            dimension: self.coding.dimension(self.columns.len()),
-            covariates: self.covariates.len(),
-            weighted,
-            clustered,
-        }
+        let dimension = self.coding.dimension(self.columns.len());
+        Layout { dimension, covariates: self.covariates.len(), weighted, clustered }
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = &String> {
@@ -90,14 +89,12 @@ pub(crate) fn are_column_names<'a>(names: impl IntoIterator<Item = &'a String>) 
 /// Fails unless the columns, their domain and their coding could be those of a fit or a graph.
 pub(crate) fn check_columns(kind: &str, names: &ColumnNames) -> Result<()> {
     let ColumnNames { columns, coding, .. } = names;
-    let has_usable_ends =
-        coding.domain.bounds().iter().flatten().all(|end| end.is_infinite() || end.abs() <= MAX_END);
     let spins = if coding.domain == Domain::Binary { columns.len() } else { 0 };
     check_fields(
         kind,
         &[
             ("columns", !columns.is_empty() && are_column_names(names.inputs())),
-            ("domain", coding.check(columns).is_ok() && coding.domain.is_sound() && has_usable_ends),
+            ("domain", coding.check(columns).is_ok() && coding.domain.is_sound()),
             ("levels", coding.levels.len() == spins && coding.levels.iter().all(|[low, high]| low != high)),
         ],
     )

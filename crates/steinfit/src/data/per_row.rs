@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use rayon::prelude::*;
 
 use crate::base::error::{Error, Result};
-use crate::data::{Block, Chunk, ColumnNames, Decoder, Table};
+use crate::data::{Block, Chunk, ColumnNames, Decoder, Table, append_rows};
 
 /// Named columns, with one row for each row of the input.
 #[derive(Clone, Debug, Default)]
@@ -35,8 +35,7 @@ pub fn collect(run: impl FnOnce(Sink) -> Result<()>) -> Result<RowValues> {
     let mut all = RowValues::default();
     run(&mut |next| {
         all.lines.extend(next.lines);
-        all.columns.resize(next.columns.len(), Vec::new());
-        all.columns.iter_mut().zip(next.columns).for_each(|(column, more)| column.extend(more));
+        append_rows(&mut all.columns, next.columns);
         all.names = next.names;
         ControlFlow::Continue(())
     })?;
@@ -48,18 +47,6 @@ pub(crate) fn titles(prefix: &str, columns: &[String]) -> Vec<String> {
     match columns {
         [_] => vec![prefix.into()],
         _ => columns.iter().map(|column| format!("{prefix}_{column}")).collect(),
-    }
-}
-
-/// Ends a scan early.
-enum Stop {
-    Asked,
-    Failed(Error),
-}
-
-impl From<steinfit_io::Error> for Stop {
-    fn from(error: steinfit_io::Error) -> Self {
-        Self::Failed(error.into())
     }
 }
 
@@ -75,8 +62,9 @@ pub(crate) fn map_rows(
 ) -> Result<()> {
     const PIECE_ROWS: usize = 512;
     let (layout, decoder) = (used.layout(), Decoder::new(used, table)?);
+    let mut is_full = false;
     let scanned = table.0.scan(&decoder.fields, |mut batch| {
-        decoder.decode(&mut batch).map_err(Stop::Failed)?;
+        decoder.decode(&mut batch)?;
         if steps_inside {
             used.coding.step_inside(&mut batch.values[..layout.dimension]);
         }
@@ -88,19 +76,18 @@ pub(crate) fn map_rows(
             let pieces: Result<Vec<Vec<f64>>> =
                 complete.par_chunks(PIECE_ROWS).map(|rows| compute(&block.gather(rows).block())).collect();
             let mut columns = vec![vec![f64::NAN; block.len()]; names.len()];
-            for (rows, piece) in complete.chunks(PIECE_ROWS).zip(pieces.map_err(Stop::Failed)?) {
+            for (rows, piece) in complete.chunks(PIECE_ROWS).zip(pieces?) {
                 for (column, values) in columns.iter_mut().zip(piece.chunks(rows.len())) {
                     rows.iter().zip(values).for_each(|(row, value)| column[*row] = *value);
                 }
             }
-            if sink(RowValues { lines: lines.to_vec(), names: names.to_vec(), columns }).is_break() {
-                return Err(Stop::Asked);
+            is_full = sink(RowValues { lines: lines.to_vec(), names: names.to_vec(), columns }).is_break();
+            if is_full {
+                return Err(Error::Interrupted);
             }
         }
         Ok(())
     });
-    match scanned {
-        Err(Stop::Failed(error)) => Err(error),
-        Ok(_) | Err(Stop::Asked) => Ok(()),
-    }
+    // A sink that has had enough ends the scan, and that is no failure.
+    if is_full { Ok(()) } else { scanned.map(drop) }
 }

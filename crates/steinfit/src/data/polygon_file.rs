@@ -51,10 +51,8 @@ fn fields(table: &Table, names: &[String]) -> Result<Vec<Field>, String> {
         !columns[*index].is_number || RING_NAMES.contains(&columns[*index].name.to_lowercase().as_str())
     };
     let named: Result<Vec<usize>> = names.iter().map(|name| table.find(name)).collect();
-    let axes = named
-        .ok()
-        .filter(|it| it.len() == 2)
-        .unwrap_or_else(|| (0..columns.len()).filter(|it| !is_label(it)).collect());
+    let unlabelled = || (0..columns.len()).filter(|it| !is_label(it)).collect();
+    let axes = named.ok().filter(|it| it.len() == 2).unwrap_or_else(unlabelled);
     let others: Vec<usize> = (0..columns.len()).filter(|index| !axes.contains(index)).collect();
     match (&axes[..], &others[..]) {
         (&[x, y], []) => Ok(vec![Field::Number(x), Field::Number(y)]),

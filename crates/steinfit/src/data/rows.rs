@@ -58,16 +58,8 @@ pub(crate) struct Rows {
 impl Rows {
     pub(super) fn new(home: Home, tally: Tally, pilot: Chunk, monitor: Monitor) -> Self {
         let Tally { rows: len, total_weight, edge_rows, fingerprint, .. } = tally;
-        Self {
-            home,
-            len,
-            total_weight,
-            pilot,
-            edge_rows,
-            fingerprint: format!("{fingerprint:016x}"),
-            monitor,
-            passes: Some(AtomicUsize::new(0)),
-        }
+        let (fingerprint, passes) = (format!("{fingerprint:016x}"), Some(AtomicUsize::new(0)));
+        Self { home, len, total_weight, pilot, edge_rows, fingerprint, monitor, passes }
     }
 
     pub(super) fn held(store: Store, tally: Tally, seed: u64, monitor: Monitor) -> Result<Self> {
@@ -133,10 +125,8 @@ impl Rows {
     }
 
     pub fn fold<R: Reduction>(&self, request: &R) -> Result<R::Partial> {
-        let stage = self
-            .passes
-            .as_ref()
-            .map(|it| format!("pass {} over the rows", it.fetch_add(1, Ordering::Relaxed) + 1));
+        let pass = self.passes.as_ref().map(|it| it.fetch_add(1, Ordering::Relaxed) + 1);
+        let stage = pass.map(|pass| format!("pass {pass} over the rows"));
         let report = |fraction| {
             stage.as_ref().map_or_else(|| self.monitor.check(), |it| self.monitor.report(it, fraction))
         };

@@ -52,11 +52,9 @@ impl Store {
                 self.retire_last().map_err(spool_error)?;
             }
             let end = columns[0].len().min(start + CHUNK_ROWS - self.last.len());
-            self.last
-                .columns
-                .iter_mut()
-                .zip(columns)
-                .for_each(|(to, from)| to.extend_from_slice(&from[start..end]));
+            for (to, from) in self.last.columns.iter_mut().zip(columns) {
+                to.extend_from_slice(&from[start..end]);
+            }
             start = end;
         }
         Ok(())

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use steinfit_expr::{Graph, Node, Summarize, Summary, Tape};
 
 use super::{Block, Plan, Rows};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 
 /// Makes the median absolute deviation estimate a normal's standard deviation.
 pub(crate) const MAD_TO_SD: f64 = 1.4826;
@@ -62,10 +62,8 @@ impl Spread {
 
     /// One for each of the block's modelled columns and covariates.
     pub fn of_inputs(block: &Block) -> Vec<Self> {
-        block.columns[..block.layout.inputs()]
-            .iter()
-            .map(|column| Self::of(column, block.weights()))
-            .collect()
+        let inputs = &block.columns[..block.layout.inputs()];
+        inputs.iter().map(|column| Self::of(column, block.weights())).collect()
     }
 }
 
@@ -77,11 +75,18 @@ fn standard_deviation(n: f64, sum: f64, sum_of_squares: f64) -> f64 {
 pub(crate) struct Summarizer<'a> {
     rows: &'a Rows,
     met_ties: Cell<bool>,
+    /// Why a pass over the rows failed. The language can be given only text.
+    failure: Cell<Option<Error>>,
 }
 
 impl<'a> Summarizer<'a> {
     pub fn new(rows: &'a Rows) -> Self {
-        Self { rows, met_ties: Cell::new(false) }
+        Self { rows, met_ties: Cell::new(false), failure: Cell::new(None) }
+    }
+
+    /// The `result` of work that asked for summaries, unless a pass over the rows failed or was stopped.
+    pub fn outcome<T>(&self, result: Result<T>) -> Result<T> {
+        self.failure.take().map_or(result, Err)
     }
 
     /// Whether some `mad` was 0, and gave way to the standard deviation.
@@ -117,7 +122,11 @@ impl Summarize for Summarizer<'_> {
         let columns = stored.chunks_exact(pilot.len());
         let medians =
             || -> Vec<f64> { columns.clone().map(|column| median(column, pilot.weights())).collect() };
-        let moments = || self.moments(graph, values, &medians()).map_err(|error| error.to_string());
+        let keep = |error| {
+            self.failure.set(Some(error));
+            "the rows could not be summed".to_string()
+        };
+        let moments = || self.moments(graph, values, &medians()).map_err(keep);
         Ok(match summary {
             Summary::Median => medians(),
             Summary::Mean => moments()?.into_iter().map(|(mean, _)| mean).collect(),

@@ -19,11 +19,8 @@ impl Survey {
         let (store, tally) = read(partition, names, &Monitor::default())?;
         let chosen = pilot_rows(first_row..first_row + store.len(), seed);
         let rows = store.gather(&chosen.iter().map(|(_, row)| row - first_row).collect::<Vec<_>>())?;
-        let pilot = chosen
-            .into_iter()
-            .zip(transposed(&rows.columns))
-            .map(|((hash, row), values)| (hash, row, values));
-        Ok(Self { tally, pilot: pilot.collect() })
+        let pilot = chosen.into_iter().zip(transposed(&rows.columns));
+        Ok(Self { tally, pilot: pilot.map(|((hash, row), values)| (hash, row, values)).collect() })
     }
 
     pub fn merge(&mut self, next: Self) {

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::base::error::{Error, Result, Warning, alternatives, listed};
+use crate::base::error::{Result, Warning, alternatives, listed};
 use crate::base::setting::Setting;
 use crate::data::{Partitions, labelled_spins};
 
@@ -52,16 +52,9 @@ impl Table {
             return Ok(([numbers, labelled].concat(), None));
         }
         let left_out = listed(labelled.iter().map(|it| &self.0.columns()[*it].name));
-        Ok((
-            numbers,
-            Some(Warning::new(
-                "name",
-                message!(
-                    "only the number columns are modelled; to add {left_out}, give {}",
-                    Setting::Columns
-                ),
-            )),
-        ))
+        let message =
+            message!("only the number columns are modelled; to add {left_out}, give {}", Setting::Columns);
+        Ok((numbers, Some(Warning::new("name", message))))
     }
 
     /// The column with this name, exactly or else uniquely ignoring case.
@@ -76,18 +69,17 @@ impl Table {
         }
         match found[..] {
             [index] => Ok(index),
-            [] => Err(format!(
+            [] => Err(invalid!(
                 "the data has no column `{name}`{}",
                 alternatives(name, &self.names(), "columns")
             )),
             _ => {
                 let candidates = listed(found.iter().map(|index| &columns[*index].name));
-                Err(format!(
+                Err(invalid!(
                     "`{name}` could be any of the columns {candidates}; give the exact name, or rename one"
                 ))
             }
         }
-        .map_err(|it| Error::Input(it.into()))
     }
 }
 

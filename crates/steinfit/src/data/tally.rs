@@ -30,16 +30,12 @@ impl Tally {
     pub(super) fn of_plain(columns: &[&[f64]]) -> Option<Self> {
         let rows = columns[0].len();
         let hash = |chunk: usize| {
-            let piece: Vec<&[f64]> = columns
-                .iter()
-                .map(|it| &it[chunk * CHUNK_ROWS..rows.min((chunk + 1) * CHUNK_ROWS)])
-                .collect();
+            let range = chunk * CHUNK_ROWS..rows.min((chunk + 1) * CHUNK_ROWS);
+            let piece: Vec<&[f64]> = columns.iter().map(|it| &it[range.clone()]).collect();
             piece.iter().all(|it| are_finite(it)).then(|| fingerprint(&piece))
         };
-        let fingerprint = (0..rows.div_ceil(CHUNK_ROWS))
-            .into_par_iter()
-            .map(hash)
-            .try_reduce(|| 0, |a, b| Some(a.wrapping_add(b)))?;
+        let hashes = (0..rows.div_ceil(CHUNK_ROWS)).into_par_iter().map(hash);
+        let fingerprint = hashes.try_reduce(|| 0, |a, b| Some(a.wrapping_add(b)))?;
         Some(Self { rows, total_weight: rows as f64, fingerprint, ..Self::default() })
     }
 
@@ -94,11 +90,8 @@ impl Tally {
         if floors.is_empty() {
             return;
         }
-        let is_on_edge = |row: &usize| {
-            values[..layout.dimension]
-                .iter()
-                .any(|column| floors.iter().any(|[bound, _]| column[*row] == *bound))
-        };
+        let is_bound = |value: f64| floors.iter().any(|[bound, _]| value == *bound);
+        let is_on_edge = |row: &usize| values[..layout.dimension].iter().any(|column| is_bound(column[*row]));
         let rows: Vec<usize> =
             (0..values[0].len()).filter(is_on_edge).take(EDGE_ROWS - self.edge_rows.len()).collect();
         names.coding.step_inside(&mut values[..layout.dimension]);

@@ -57,10 +57,8 @@ impl Domain {
 
     /// Each finite bound of a column, and the direction that leads inside.
     fn ends(&self) -> impl Iterator<Item = (f64, f64)> {
-        self.bounds()
-            .into_iter()
-            .flat_map(|bounds| bounds.into_iter().zip([1.0, -1.0]))
-            .filter(|(end, _)| end.is_finite())
+        let bounds = self.bounds().into_iter().flatten();
+        bounds.zip([1.0, -1.0]).filter(|(end, _)| end.is_finite())
     }
 
     /// A path from each edge to `point`, which holds any covariates after its `dimension` coordinates.

@@ -5,7 +5,7 @@ use std::f64::consts::{PI, TAU};
 use serde::{Deserialize, Serialize};
 
 use super::{Domain, Level, Surface};
-use crate::base::error::{Error, Result, listed};
+use crate::base::error::{Result, listed};
 use crate::base::message::Message;
 use crate::base::setting::Setting;
 
@@ -13,6 +13,7 @@ use crate::base::setting::Setting;
 const SIMPLEX_FLOOR: f64 = 1e-30;
 /// A column may have very small units.
 const FLAT_FLOOR: f64 = 1e-60;
+const SKIP: &str = "write NA to leave the row out";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Coding {
@@ -35,43 +36,35 @@ impl Coding {
         if self.degrees || self.lat_lon { PI / 180.0 } else { 1.0 }
     }
 
-    /// Fails unless the flags and the number of columns suit the domain.
+    /// Fails unless the units and the number of columns suit the domain.
     pub fn check(&self, columns: &[String]) -> Result<()> {
         let (Self { domain, degrees, lat_lon, .. }, given) = (self, listed(columns));
-        Err(Error::Input(match domain {
-            Domain::Sphere if *lat_lon && columns.len() != 2 => {
-                message!(
-                    "{} needs a latitude and a longitude, but the columns are {given}; choose with {}",
-                    Setting::LatLon,
-                    Setting::Columns
-                )
-            }
+        let choose = message!("choose with {}", Setting::Columns);
+        Err(match domain {
+            Domain::Sphere if *lat_lon && columns.len() != 2 => invalid!(
+                "{} needs a latitude and a longitude, but the columns are {given}; {}",
+                Setting::LatLon,
+                choose
+            ),
             Domain::Sphere if *lat_lon => return Ok(()),
             _ if *lat_lon => {
-                message!("{} gives points on the sphere, but the model is on {domain}", Setting::LatLon)
+                invalid!("{} gives points on the sphere, but the model is on {domain}", Setting::LatLon)
             }
             Domain::Torus => return Ok(()),
-            _ if *degrees => {
-                message!(
-                    "{} is for angles, on {}, but the model is on {domain}",
-                    Setting::Degrees,
-                    Setting::Domain.to("torus")
-                )
-            }
+            _ if *degrees => invalid!(
+                "{} is for angles, on {}, but the model is on {domain}",
+                Setting::Degrees,
+                Setting::Domain.to("torus")
+            ),
             Domain::Polygon(_) if columns.len() != 2 => {
-                message!(
-                    "a polygon needs two columns, but was given {given}; choose with {}",
-                    Setting::Columns
-                )
+                invalid!("a polygon needs two columns, but was given {given}; {}", choose)
             }
-            Domain::Sphere | Domain::Simplex if columns.len() < 2 => {
-                message!(
-                    "{domain} needs two columns or more, but was given {given}; list them all with {}",
-                    Setting::Columns
-                )
-            }
+            Domain::Sphere | Domain::Simplex if columns.len() < 2 => invalid!(
+                "{domain} needs two columns or more, but was given {given}; list them all with {}",
+                Setting::Columns
+            ),
             _ => return Ok(()),
-        }))
+        })
     }
 
     /// Turns the first of `values`, which are the columns `names`, into coordinates. NaN stays missing.
@@ -108,14 +101,11 @@ impl Coding {
         };
         match (&self.domain, self.domain.bounds()) {
             (domain, Some([lower, upper])) if point.iter().any(|value| !(lower..=upper).contains(value)) => {
-                let rescale = if point.iter().any(|it| *it > upper) {
-                    " rescale the column (percentages by 100),"
-                } else {
-                    ""
-                };
+                let is_above = point.iter().any(|it| *it > upper);
+                let rescale = if is_above { " rescale the column (percentages by 100)," } else { "" };
                 let fault = || {
                     message!(
-                        "is outside {domain}; correct it, write NA to leave the row out,{rescale} or choose another model or domain"
+                        "is outside {domain}; correct it, {SKIP},{rescale} or choose another model or domain"
                     )
                 };
                 require(point, &|_, value| (lower..=upper).contains(&value), &fault)?;
@@ -130,10 +120,10 @@ impl Coding {
                 }
             }
             (Domain::Counts, _) => {
-                let fault = "is not a count, which is a whole number from 0 to 1e12; correct it, or write NA to leave the row out";
-                require(point, &|_, count| (0.0..=1e12).contains(&count) && count.fract() == 0.0, &|| {
-                    fault.into()
-                })?;
+                let fault = || {
+                    message!("is not a count, which is a whole number from 0 to 1e12; correct it, or {SKIP}")
+                };
+                require(point, &|_, count| (0.0..=1e12).contains(&count) && count.fract() == 0.0, &fault)?;
             }
             (Domain::Torus, _) => {
                 // 2π may have been rounded up.
@@ -143,12 +133,8 @@ impl Coding {
                 point.iter_mut().for_each(|angle| *angle *= self.angle_unit());
             }
             (Domain::Sphere, _) if self.lat_lon => {
-                let fault = || {
-                    message!(
-                        "is not a latitude, which lies within ±90; {} takes the latitude first",
-                        Setting::Columns
-                    )
-                };
+                let fault = "is not a latitude, which lies within ±90";
+                let fault = || message!("{fault}; {} takes the latitude first", Setting::Columns);
                 require(&point[..1], &|_, latitude| latitude.abs() <= 90.0, &fault)?;
                 require(&point[..2], &|_, longitude| longitude.abs() <= 360.0, &|| {
                     "is not a longitude, which lies within ±360".into()
@@ -172,14 +158,12 @@ impl Coding {
                 Surface::Sphere.retract(point);
             }
             (Domain::Simplex, _) => {
-                require(point, &|_, part| part >= 0.0, &|| {
-                    "is negative, which a part of a composition cannot be; correct it, or write NA to leave the row out".into()
-                })?;
+                let fault = || {
+                    message!("is negative, which a part of a composition cannot be; correct it, or {SKIP}")
+                };
+                require(point, &|_, part| part >= 0.0, &fault)?;
                 if !Surface::Simplex.length(point).is_normal() {
-                    return Err((
-                        None,
-                        "the parts add up to zero or overflow; write NA to leave the row out".into(),
-                    ));
+                    return Err((None, message!("the parts add up to zero or overflow; {SKIP}")));
                 }
                 Surface::Simplex.retract(point);
             }
@@ -206,11 +190,7 @@ impl Coding {
     /// Moves coordinates that lie on the boundary to their floors.
     pub fn step_inside(&self, coordinates: &mut [Vec<f64>]) {
         for [bound, floor] in self.floors() {
-            coordinates
-                .iter_mut()
-                .flatten()
-                .filter(|value| **value == bound)
-                .for_each(|value| *value = floor);
+            coordinates.iter_mut().flatten().filter(|it| **it == bound).for_each(|it| *it = floor);
         }
     }
 
@@ -261,9 +241,7 @@ impl Coding {
 
     /// For each column of text that [`Self::encode`] gives as 0 and 1, what those stand for.
     pub fn labels(&self) -> Vec<Option<[String; 2]>> {
-        self.levels
-            .iter()
-            .map(|pair| matches!(pair[0], Level::Text(_)).then(|| pair.clone().map(|it| it.to_string())))
-            .collect()
+        let texts = |pair: &[Level; 2]| pair.each_ref().map(Level::to_string);
+        self.levels.iter().map(|pair| matches!(pair[0], Level::Text(_)).then(|| texts(pair))).collect()
     }
 }

@@ -75,10 +75,7 @@ pub(crate) fn choose_levels(
     let pairs: Vec<[Level; 2]> = names.iter().zip(&distinct).map(complete).collect::<Result<_>>()?;
     let clash = pairs.iter().zip(names).find_map(|([low, _], name)| {
         let other = &names[pairs.iter().position(|[_, high]| high == low)?];
-        Some(Warning::new(
-            "coding",
-            format!("`{low}` is the spin −1 in column `{name}`, but +1 in column `{other}`"),
-        ))
+        Some(warning!("coding", "`{low}` is the spin −1 in column `{name}`, but +1 in column `{other}`"))
     });
     Ok((pairs, clash))
 }

@@ -81,7 +81,7 @@ impl Domain {
         Ok(match (name, arguments) {
             ("real", []) | ("interval", [f64::NEG_INFINITY, f64::INFINITY]) => Self::Real,
             ("positive", []) | ("interval", [0.0, f64::INFINITY]) => Self::Positive,
-            ("interval", ends) if ends.iter().any(|end| end.is_finite() && end.abs() > 1e100) => {
+            ("interval", ends) if ends.iter().any(is_out_of_reach) => {
                 return Err(invalid!(
                     "an interval's finite ends must lie within ±1e100; write inf for no end"
                 ));
@@ -94,19 +94,22 @@ impl Domain {
             ("simplex", []) => Self::Simplex,
             ("binary", []) => Self::Binary,
             ("counts", []) => Self::Counts,
+            ("interval", _) => {
+                return Err(invalid!(
+                    "an interval needs a lower end and a larger upper one, as in {}, or `x: interval(0, 100)` in a \
+                     model file",
+                    Setting::Domain.to("interval:0:100")
+                ));
+            }
+            ("circle", _) => {
+                return Err(invalid!("angles are on {}, even a single one", Setting::Domain.to("torus")));
+            }
+            _ if Self::DECLARABLE.contains(&name) => {
+                return Err(invalid!("the domain `{name}` takes no numbers"));
+            }
             _ => {
-                return Err(Error::Input(match name {
-                    "interval" => message!(
-                        "an interval needs a lower end and a larger upper one, as in {}, or `x: interval(0, 100)` in a model file",
-                        Setting::Domain.to("interval:0:100")
-                    ),
-                    "circle" => message!("angles are on {}, even a single one", Setting::Domain.to("torus")),
-                    _ if Self::DECLARABLE.contains(&name) => message!("the domain `{name}` takes no numbers"),
-                    _ => message!(
-                        "unknown domain `{name}`{}",
-                        alternatives(name, &[Self::DECLARABLE, &["polygon"]].concat(), "domains")
-                    ),
-                }));
+                let hint = alternatives(name, &[Self::DECLARABLE, &["polygon"]].concat(), "domains");
+                return Err(invalid!("unknown domain `{name}`{hint}"));
             }
         })
     }
@@ -115,7 +118,7 @@ impl Domain {
     pub fn is_sound(&self) -> bool {
         match self {
             Self::Polygon(polygon) => !polygon.trapezoids().is_empty(),
-            _ => self.bounds().is_none_or(|[lower, upper]| lower < upper),
+            _ => self.bounds().is_none_or(|ends| ends[0] < ends[1] && !ends.iter().any(is_out_of_reach)),
         }
     }
 
@@ -179,6 +182,11 @@ impl Domain {
     pub fn embedded_dimension(&self, dimension: usize) -> usize {
         if *self == Self::Torus { 2 * dimension } else { dimension }
     }
+}
+
+/// A chart reaches no further than 1e100 from a finite end.
+fn is_out_of_reach(end: &f64) -> bool {
+    end.is_finite() && end.abs() > 1e100
 }
 
 /// Fails if a full turn of any of these runs of `angles` changes what `evaluate` gives, beyond rounding. Values count as

@@ -51,10 +51,7 @@ impl Domain {
     /// What stands for the score: log q at +1 less log q at −1, or at the next count less at this one.
     pub fn differences(&self, graph: &mut Graph, dimension: usize, log_density: Node) -> Vec<Node> {
         let (each, gap) = if *self == Self::Binary { (1, 2.0) } else { (2, 1.0) };
-        self.neighbours(graph, dimension, log_density)
-            .iter()
-            .step_by(each)
-            .map(|it| graph.scale(gap, it.quotient))
-            .collect()
+        let neighbours = self.neighbours(graph, dimension, log_density);
+        neighbours.iter().step_by(each).map(|it| graph.scale(gap, it.quotient)).collect()
     }
 }

@@ -29,10 +29,7 @@ impl Polygon {
 
     /// The least and the greatest of all coordinates.
     pub fn range(&self) -> [f64; 2] {
-        let values = self.rings.iter().flatten().flatten();
-        values.fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], value| {
-            [low.min(*value), high.max(*value)]
-        })
+        crate::base::linalg::range(self.rings.iter().flatten().flatten().copied())
     }
 
     pub fn contains(&self, [x, y]: Point) -> bool {

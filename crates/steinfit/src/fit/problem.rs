@@ -45,8 +45,8 @@ impl Problem {
         let settings = Settings::resolve(options, method, &names, &rows, &spreads, &mut warnings)?;
 
         let (summarizer, diffusion) = (Summarizer::new(&rows), settings.diffusion_formula()?);
-        let model = Model::new(&program, &names, diffusion.as_ref(), &Constants::new(), Some(&summarizer))?;
-        let mut model = model.with_values(&options.spec.init, &options.spec.fix)?;
+        let model = Model::new(&program, &names, diffusion.as_ref(), &Constants::new(), Some(&summarizer));
+        let mut model = summarizer.outcome(model)?.with_values(&options.spec.init, &options.spec.fix)?;
         if summarizer.met_ties() && warnings.iter().all(|warning| warning.code != "ties") {
             warnings.push(ties_warning("the argument of `mad`"));
         }

@@ -1,12 +1,10 @@
 //! Finds columns that leave a graph without an estimate, and names them.
 
-use faer::Mat;
-
 use super::GraphModel;
 use super::basis::Basis;
 use super::loss::Products;
 use super::parameters::{Pair, Parameters, all_pairs};
-use crate::base::error::{Result, Warning, listed};
+use crate::base::error::{Result, Warning, listed, listed_where};
 use crate::base::linalg::{Factor, null_coordinates};
 use crate::base::setting::Setting;
 use crate::data::{Block, Rows};
@@ -30,7 +28,7 @@ pub(super) fn refuse_constant(names: &[String]) -> Result<()> {
         [name] => format!("column `{name}` is constant, so it can have no edge; leave it out"),
         _ => format!("columns {} are constant, so they can have no edge; leave them out", listed(names)),
     };
-    Err(failure!(Unavailable, "{finding} with {}", Setting::Columns))
+    Err(failure!(TooLittleData, "{finding} with {}", Setting::Columns))
 }
 
 impl Checks<'_> {
@@ -41,7 +39,7 @@ impl Checks<'_> {
         if multiplier == 1.0 && self.basis.model != GraphModel::Ising {
             if is_unpenalized && rows.len() <= nodes {
                 return Err(failure!(
-                    NotIdentifiable,
+                    TooLittleData,
                     "not identifiable without a penalty: {} rows are too few for {nodes} columns. Leave out {}",
                     rows.len(),
                     Setting::Lambda.to("0")
@@ -56,7 +54,7 @@ impl Checks<'_> {
         }
         match self.separation(all_pairs(nodes)) {
             Some(finding) => Err(failure!(
-                NotFinite,
+                NotConverged,
                 "{finding}, so without a penalty their coupling is infinite. Use a {} above 0, or leave one out",
                 Setting::Lambda
             )),
@@ -78,29 +76,27 @@ impl Checks<'_> {
             (covariance / (variances[j] * variances[k]).sqrt(), [j, k])
         };
         // Each column is paired only with its closest forerunner, so that many copies do not list all their pairs.
-        let closest = |k: usize| {
-            (0..k)
-                .map(|j| correlation([j, k]))
-                .reduce(|most, next| if next.0 > most.0 + ROUNDING { next } else { most })
-        };
+        let closer =
+            |most: (f64, Pair), next: (f64, Pair)| if next.0 > most.0 + ROUNDING { next } else { most };
+        let closest = |k: usize| (0..k).map(|j| correlation([j, k])).reduce(closer);
         let near: Vec<(f64, Pair)> =
             (1..self.names.len()).filter_map(closest).filter(|it| it.0 > NEARLY_ONE).collect();
         let exact: Vec<(f64, Pair)> = near.iter().copied().filter(|it| it.0 >= 1.0 - ROUNDING).collect();
         if let Some((first, others)) = self.name_pairs(&exact) {
             return Err(failure!(
-                NotFinite,
+                NotConverged,
                 "columns {first} are twins{others}: each determines the other, so their edge is infinite. Leave one \
                  of each pair out with {}",
                 Setting::Columns
             ));
         }
         let warning = |(first, others)| {
-            let message = format!(
+            warning!(
+                "twins",
                 "columns {first} are nearly twins (correlation {:.4}){others}, so a penalty is likely to give them \
                  false edges; consider leaving one of each pair out",
                 near[0].0
-            );
-            Warning::new("twins", message)
+            )
         };
         Ok(self.name_pairs(&near).filter(|_| self.basis.model != GraphModel::Ising).map(warning))
     }
@@ -112,10 +108,9 @@ impl Checks<'_> {
         let first = named.next()?;
         let mut others: Vec<String> = named.by_ref().take(MOST_OTHERS).collect();
         others.extend((named.len() > 0).then(|| format!("and {} more pairs", named.len())));
-        Some((
-            first,
-            if others.is_empty() { String::new() } else { format!(" (as are {})", others.join("; ")) },
-        ))
+        let clause =
+            if others.is_empty() { String::new() } else { format!(" (as are {})", others.join("; ")) };
+        Some((first, clause))
     }
 
     /// Warns of continuous columns on a line whose multiple correlation with the rest is nearly 1.
@@ -131,22 +126,21 @@ impl Checks<'_> {
         let least = (1.0 - ALL_BUT_ONE * ALL_BUT_ONE) * spare / (rows - 1.0);
         let factor =
             Factor::new(&self.products.covariances()).filter(|it| it.smallest_eigenvalue() < 2.0 * least)?;
-        let inverse = factor.solve_columns(Mat::identity(nodes, nodes));
-        let is_predicted = |j: &usize| inverse[(*j, *j)] * self.products.covariance(*j, *j) * least > 1.0;
-        let predicted: Vec<&String> = (0..nodes).filter(is_predicted).map(|node| &self.names[node]).collect();
-        let message = format!(
+        let inverse = factor.inverse();
+        let is_predicted = |j: usize| inverse[(j, j)] * self.products.covariance(j, j) * least > 1.0;
+        Some(warning!(
+            "collinear",
             "the other columns all but determine {} (multiple correlation above {ALL_BUT_ONE}), as with a rounded \
              total and its parts, so a penalty is likely to give false edges; consider leaving one out",
-            listed(&predicted)
-        );
-        (!predicted.is_empty()).then(|| Warning::new("collinear", message))
+            listed_where(self.names, is_predicted)?
+        ))
     }
 
     /// For continuous columns on a line, and more rows than columns.
     fn refuse_dependence(&self) -> Result<()> {
         match null_coordinates(&self.products.covariances()) {
             Some(dependent) => Err(failure!(
-                TooLittleData,
+                NotIdentifiable,
                 "columns {} are linearly dependent, as a total and its parts are, or any columns with too few \
                  different rows, so the loss has no minimum. Leave one out with {}, or give a {} above 1",
                 listed(dependent.into_iter().map(|node| &self.names[node])),
@@ -186,10 +180,8 @@ impl Checks<'_> {
             };
             let fields =
                 |spin: f64| (0..pilot.len()).filter(move |row| pilot.columns[*node][*row] == spin).map(field);
-            fields(-1.0)
-                .reduce(f64::max)
-                .zip(fields(1.0).reduce(f64::min))
-                .is_some_and(|(low, high)| low < high)
+            let (low, high) = (fields(-1.0).reduce(f64::max), fields(1.0).reduce(f64::min));
+            low.zip(high).is_some_and(|(low, high)| low < high)
         };
         let node = (0..self.names.len()).find(is_determined)?;
         let others = listed(neighbours[node].iter().map(|it| &self.names[it.node]));
@@ -198,12 +190,8 @@ impl Checks<'_> {
 
     /// For a penalised estimate. Without a penalty, separated spins have none.
     pub fn separation_warning(&self, parameters: &Parameters, pilot: &Block) -> Option<Warning> {
-        let finding = self
-            .separation(parameters.pairs.iter().copied())
-            .or_else(|| self.joint_separation(parameters, pilot))?;
-        Some(Warning::new(
-            "separation",
-            format!("{finding}, so only the penalty keeps such a coupling finite"),
-        ))
+        let of_pairs = self.separation(parameters.pairs.iter().copied());
+        let finding = of_pairs.or_else(|| self.joint_separation(parameters, pilot))?;
+        Some(warning!("separation", "{finding}, so only the penalty keeps such a coupling finite"))
     }
 }

@@ -4,7 +4,7 @@ use faer::Mat;
 
 use super::GraphModel;
 use super::parameters::{Neighbour, Parameters};
-use crate::base::error::listed;
+use crate::base::error::{listed, listed_where};
 use crate::base::linalg::{Factor, dot};
 use crate::base::message::Message;
 use crate::base::setting::Setting;
@@ -32,12 +32,9 @@ impl Density {
         for coupling in parameters.couplings.chunks_exact_mut(model.group()) {
             match *coupling {
                 [cos_diff, sin_diff, cos_sum, sin_sum] => {
-                    coupling.copy_from_slice(&[
-                        cos_diff + cos_sum,
-                        sin_sum - sin_diff,
-                        sin_sum + sin_diff,
-                        cos_diff - cos_sum,
-                    ]);
+                    let products =
+                        [cos_diff + cos_sum, sin_sum - sin_diff, sin_sum + sin_diff, cos_diff - cos_sum];
+                    coupling.copy_from_slice(&products);
                 }
                 _ if model == GraphModel::Ising => {}
                 _ => coupling[0] *= -model.quadratic_factor(),
@@ -101,24 +98,21 @@ impl Density {
 
     /// Why the integral is infinite, if it is; to follow "the fit is".
     pub fn fault(&self, names: &[String]) -> Option<String> {
-        let along = |nodes: Vec<usize>| listed(nodes.into_iter().map(|node| &names[node]));
-        let those = |holds: &dyn Fn([f64; 2]) -> bool| {
-            Some((0..names.len()).filter(|node| holds(self.own[*node])).collect::<Vec<_>>())
-                .filter(|it| !it.is_empty())
-        };
+        let those = |holds: &dyn Fn([f64; 2]) -> bool| listed_where(names, |node| holds(self.own[node]));
         if !self.model.has_precision() {
             return None;
         }
         let cause = if let Some(nodes) = those(&|[_, diagonal]| diagonal <= 0.0) {
-            format!("it does not fall along {}", along(nodes))
+            format!("it does not fall along {nodes}")
         } else if let Some(nodes) = those(&|[eta, _]| self.model == GraphModel::Gamma && eta <= -1.0) {
-            format!("its integral is infinite near 0 in {}", along(nodes))
+            format!("its integral is infinite near 0 in {nodes}")
         } else if Factor::new(&self.precision()).is_some() {
             return None;
         } else if self.model == GraphModel::Gaussian {
             "K is not positive definite".into()
         } else {
-            format!("it does not fall when {} grow together", along(self.rising_direction()?))
+            let nodes = listed(self.rising_direction()?.into_iter().map(|node| &names[node]));
+            format!("it does not fall when {nodes} grow together")
         };
         Some(format!("not a density: {cause}"))
     }
@@ -133,12 +127,8 @@ impl Density {
         };
         let rows: Vec<Vec<(usize, f64)>> = self.neighbours.iter().enumerate().map(scaled).collect();
         let bound = 2.0 + rows.iter().map(|row| row.iter().map(|(_, it)| it.abs()).sum()).fold(0.0, f64::max);
-        let mut strongest: Vec<(f64, usize, usize)> = rows
-            .iter()
-            .enumerate()
-            .flat_map(|(j, row)| row.iter().map(move |&(k, it)| (it, j, k)))
-            .filter(|(_, j, k)| j < k)
-            .collect();
+        let entries = rows.iter().enumerate().flat_map(|(j, row)| row.iter().map(move |&(k, it)| (it, j, k)));
+        let mut strongest: Vec<(f64, usize, usize)> = entries.filter(|(_, j, k)| j < k).collect();
         strongest.sort_by(|a, b| a.0.total_cmp(&b.0));
         let on_edge = |&(_, j, k): &(f64, usize, usize)| {
             (0..nodes).map(|node| f64::from(node == j || node == k)).collect()
@@ -154,9 +144,7 @@ impl Density {
                     let largest = v.iter().copied().fold(0.0, f64::max);
                     return Some((0..nodes).filter(|node| v[*node] > 0.1 * largest).collect());
                 }
-                v.iter_mut()
-                    .zip(product)
-                    .for_each(|(v, product)| *v = (*v - product / bound).max(0.0) / length);
+                v.iter_mut().zip(product).for_each(|(v, kv)| *v = (*v - kv / bound).max(0.0) / length);
             }
             None
         })

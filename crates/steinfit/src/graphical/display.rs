@@ -4,18 +4,18 @@ use std::fmt;
 
 use super::parameters::pair_count;
 use super::{Edge, Graph, GraphModel, PathStep, Record, Selection};
-use crate::api::{GraphOutline, Variables};
-use crate::base::setting::{Advice, Setting};
+use crate::base::setting::Setting;
 use crate::base::show::{aligned, show_p_value, to_precision};
+use crate::data::ColumnNames;
 
 const MOST_EDGES: usize = 60;
 
 impl fmt::Display for Graph {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let lines: Vec<String> =
-            header(&self.0).into_iter().map(|(label, text)| format!("{label:<9}{text}")).collect();
+            self.facts().into_iter().map(|(label, text)| format!("{label:<9}{text}")).collect();
         f.write_str(&lines.join("\n"))?;
-        let mut edges = GraphOutline::strongest_edges(self);
+        let mut edges = self.strongest_edges();
         if edges.is_empty() {
             return Ok(());
         }
@@ -30,10 +30,9 @@ impl fmt::Display for Graph {
             column("Weight", false, &|it| format!("{:.4}", it.weight)),
         ];
         if self.0.se_method.is_some() {
-            columns.push(column("p-value", false, &|it| it.p_value.map(show_p_value).unwrap_or_default()));
-            columns.push(column("Adjusted", false, &|it| {
-                it.adjusted_p_value.map(show_p_value).unwrap_or_default()
-            }));
+            let shown = |p: Option<f64>| p.map(show_p_value).unwrap_or_default();
+            columns.push(column("p-value", false, &|it| shown(it.p_value)));
+            columns.push(column("Adjusted", false, &|it| shown(it.adjusted_p_value)));
         }
         writeln!(f)?;
         for line in 0..=edges.len() {
@@ -47,30 +46,27 @@ impl fmt::Display for Graph {
     }
 }
 
-impl GraphOutline {
-    /// What the graph prints.
-    pub fn of(Graph(record): &Graph) -> Self {
-        Self {
-            facts: header(record).into_iter().map(|(label, text)| (label.into(), text)).collect(),
-            variables: Variables {
-                names: record.names.clone(),
-                unsigned_angles: record.settings.unsigned_angles,
-            },
-        }
+impl Graph {
+    /// The labelled lines above the edges.
+    pub(crate) fn facts(&self) -> Vec<(String, String)> {
+        header(&self.0).into_iter().map(|(label, text)| (label.into(), text)).collect()
     }
 
-    /// The edges, from the strongest down to any without a weight.
-    pub fn strongest_edges(graph: &Graph) -> Vec<&Edge> {
+    /// The columns, and whether their angles run from 0 to a full turn.
+    pub(crate) fn variables(&self) -> (ColumnNames, bool) {
+        (self.0.names.clone(), self.0.settings.unsigned_angles)
+    }
+
+    pub(crate) fn strongest_edges(&self) -> Vec<&Edge> {
         let strength = |edge: &Edge| if edge.weight.is_nan() { -1.0 } else { edge.weight.abs() };
-        let mut edges: Vec<&Edge> = graph.edges().iter().collect();
+        let mut edges: Vec<&Edge> = self.edges().iter().collect();
         edges.sort_by(|a, b| strength(b).total_cmp(&strength(a)));
         edges
     }
 
-    /// If the edges have tests: those that pass in the same order, and at which false discovery rate.
-    pub fn discoveries(graph: &Graph) -> Option<(Vec<&Edge>, f64)> {
-        let found = || Self::strongest_edges(graph).into_iter().filter(|it| it.is_found(true)).collect();
-        graph.0.se_method.is_some().then(|| (found(), Edge::DISCOVERY_RATE))
+    pub(crate) fn discoveries(&self) -> Option<(Vec<&Edge>, f64)> {
+        let found = || self.strongest_edges().into_iter().filter(|it| it.is_found(true)).collect();
+        self.0.se_method.is_some().then(|| (found(), Edge::DISCOVERY_RATE))
     }
 }
 
@@ -122,14 +118,10 @@ fn header(record: &Record) -> Vec<(&'static str, String)> {
     lines.splice(2..2, names.coding.describe_levels(&names.columns).map(|it| ("Coding", it)));
     lines.extend(sparser_step(record).map(|PathStep { lambda, edges, .. }| {
         let lambda = to_precision(*lambda, *lambda);
-        (
-            "Note",
-            message!(
-                "with so many rows even slight dependence is an edge; {} keeps about {edges}",
-                Setting::Lambda.to(lambda)
-            )
-            .worded(Advice::in_files),
-        )
+        let sparser = Setting::Lambda.to(lambda).in_files();
+        let note =
+            format!("with so many rows even slight dependence is an edge; {sparser} keeps about {edges}");
+        ("Note", note)
     }));
     lines
 }

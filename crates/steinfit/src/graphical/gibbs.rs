@@ -3,7 +3,6 @@
 use std::f64::consts::{PI, TAU};
 
 use rand::RngExt;
-
 use rand_distr::Exp1;
 
 use super::GraphModel;

@@ -10,6 +10,7 @@ mod family;
 mod gibbs;
 mod loss;
 mod options;
+mod outer_products;
 mod parameters;
 mod penalty;
 mod predict;
@@ -17,7 +18,6 @@ mod row_terms;
 mod run;
 mod sample;
 mod saved;
-mod scatter;
 mod select;
 mod solve;
 mod tables;
@@ -157,5 +157,7 @@ impl Graph {
 }
 
 pub(crate) fn serve(task: &Task) -> Served {
-    task.serve::<basis::Moments>().or_else(|| task.serve::<scatter::Request>()).or_else(|| loss::serve(task))
+    task.serve::<basis::Moments>()
+        .or_else(|| task.serve::<outer_products::Request>())
+        .or_else(|| loss::serve(task))
 }

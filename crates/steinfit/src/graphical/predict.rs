@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use super::density::{Density, refit};
 use super::{Graph, GraphModel};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::linalg::{Factor, dot};
 use crate::base::setting::Setting;
 use crate::data::{Block, RowValues, Sink, Table, collect, map_rows, titles, transposed};
@@ -41,12 +41,8 @@ impl Graph {
 
 fn log_mass(density: &Density) -> Result<f64> {
     if density.model != GraphModel::Gaussian {
-        let reason = message!(
-            "only a gaussian graph has a known normalising constant; leave out {} for the log \
-                      density up to a constant",
-            Setting::Normalize
-        );
-        return Err(Error::Input(reason.into()));
+        let remedy = message!("leave out {} for the log density up to a constant", Setting::Normalize);
+        return Err(invalid!("only a gaussian graph has a known normalising constant; {}", remedy));
     }
     let factor = Factor::new(&density.precision()).ok_or_else(|| {
         failure!(NotADensity, "the graph is not a density: K is not positive definite. {}", refit())

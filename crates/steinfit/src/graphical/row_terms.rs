@@ -1,4 +1,4 @@
-//! The values of each row whose scatter the selection and the tests need.
+//! The values of each row whose outer products the selection and the tests need.
 
 use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
 use faer::{Mat, MatRef, Par};

@@ -12,7 +12,7 @@ use super::solve::{Problem, Ridge};
 use super::wald::Tests;
 use super::weights::Weights;
 use super::{Graph, GraphModel, GraphOptions, PathStep, Record, Selection, Settings, tables, unpenalized};
-use crate::base::error::{Result, Warning, listed};
+use crate::base::error::{Result, listed};
 use crate::base::saved::FORMAT;
 use crate::base::setting::Setting;
 use crate::data::{Rows, Table, load};
@@ -38,11 +38,11 @@ const FAR: f64 = 1e4;
 /// ```
 pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
     options.check()?;
-    let (model, shared) = (options.model, &options.shared);
-    let text = ModelText::find(&shared.spec.model)?;
-    let (names, mut warnings) = text.choose_columns(table, &shared.spec)?;
+    let model = options.model;
+    let text = ModelText::find(&options.spec.model)?;
+    let (names, mut warnings) = text.choose_columns(table, &options.spec)?;
     check_column_count(&names.columns, model)?;
-    let (rows, load_warnings) = load(table, &names, shared.seed, &shared.observer.watch())?;
+    let (rows, load_warnings) = load(table, &names, options.seed, &options.observer.watch())?;
     // A path makes hundreds of passes over the rows, which would hide its own progress.
     let rows = rows.without_pass_reports();
     warnings.extend(load_warnings);
@@ -50,16 +50,12 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
         return Err(invalid!("a graph needs three rows or more, but there are {}", rows.len()));
     }
     let pilot = rows.pilot();
-    let values = || pilot.columns[..names.columns.len()].iter().copied().flatten();
-    if shared.spec.degrees {
-        warnings.extend(cautions::small_angles(values().copied()));
-    }
 
     let basis =
         Basis::new(model, &rows, &names.columns, names.coding.floors().first().map(|[_, floor]| *floor))?;
-    let weights = match &shared.diffusion {
+    let weights = match &options.diffusion {
         Some(formula) => Weights::stated(formula, &text, &names, &basis, &rows)?,
-        None => Weights::default_for(&basis, shared.standardize)?,
+        None => Weights::default_for(&basis, options.standardize)?,
     };
     let (products, multiplier) = (Products::new(&basis, &rows)?, multiplier(options, &basis, &rows));
     let checks = Checks { basis: &basis, products: &products, names: &names.columns };
@@ -71,35 +67,30 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
     warnings.extend(cautions::shrunk(multiplier));
 
     let mut loss = Loss::new(&basis, &weights, &rows);
-    if model == GraphModel::Gaussian && shared.diffusion.is_none() {
+    if model == GraphModel::Gaussian && options.diffusion.is_none() {
         loss = loss.sharing(products.clone());
     }
     let problem = Problem {
         loss: &loss,
-        penalty: &Penalty::new(&basis, shared.standardize),
-        ridge: Ridge { multiplier, is_centred: shared.standardize },
+        penalty: &Penalty::new(&basis, options.standardize),
+        ridge: Ridge { multiplier, is_centred: options.standardize },
         names: &names.columns,
-        monitor: &shared.observer.watch(),
+        monitor: rows.monitor(),
     };
-    let (Choice { mut parameters, steps, warnings: more }, tests) = if model == GraphModel::Torus {
-        estimate::<4>(problem, options)?
-    } else {
-        estimate::<1>(problem, options)?
-    };
+    let solve = if model == GraphModel::Torus { estimate::<4> } else { estimate::<1> };
+    let (Choice { mut parameters, steps, warnings: more }, tests) = solve(problem, options)?;
     warnings.extend(more);
     warnings.extend(match tests {
-        Some(_) => tails.few_carriers(),
+        Some(_) => tails.heavy_tails(),
         None => checks.separation_warning(&parameters, &pilot),
     });
     let objective = loss.slopes(&parameters)?.value;
     basis.to_reported(&mut parameters);
-    if shared.diffusion.is_some() {
+    if options.diffusion.is_some() {
         warnings.extend(weights.boundary_warning(&basis, &parameters, &names.columns));
     }
     let density = Density::new(model, &parameters);
-    warnings.extend(
-        density.fault(&names.columns).map(|it| Warning::new("not-normalizable", format!("the fit is {it}"))),
-    );
+    warnings.extend(density.fault(&names.columns).map(|it| warning!("not-normalizable", "the fit is {it}")));
     warnings.extend(cautions::undefined_weights(model, &parameters, &names.columns));
 
     let edges = tables::edges(model, &parameters, tests.as_ref(), &names.columns);
@@ -111,13 +102,14 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
 
     let is_quadratic = matches!(model, GraphModel::Gaussian | GraphModel::TruncatedGaussian);
     let is_far = is_quadratic && basis.columns.iter().any(|it| it.mean.abs() > FAR * it.sd);
+    let mut angles = pilot.columns[..names.columns.len()].iter().copied().flatten();
     let settings = Settings {
-        seed: shared.seed,
+        seed: options.seed,
         select: options.lambda.is_none().then(|| options.select.unwrap_or(Selection::Ebic)),
         multiplier,
-        standardize: shared.standardize,
-        diffusion: shared.diffusion.clone(),
-        unsigned_angles: model == GraphModel::Torus && values().all(|angle| *angle >= 0.0),
+        standardize: options.standardize,
+        diffusion: options.diffusion.clone(),
+        unsigned_angles: model == GraphModel::Torus && angles.all(|angle| *angle >= 0.0),
         origin: is_far.then(|| basis.columns.iter().map(|it| it.mean).collect()),
     };
     Ok(Graph(Record {
@@ -129,9 +121,9 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
         rows: rows.len(),
         objective,
         lambda: steps.iter().find(|step| step.chosen).expect("a step was chosen").lambda,
-        level: shared.level,
+        level: options.level,
         se_method: tests.is_some().then(|| "sandwich".into()),
-        parameters: tables::estimates(model, &parameters, tests.as_ref(), shared.level),
+        parameters: tables::estimates(model, &parameters, tests.as_ref(), options.level),
         edges,
         path: steps,
         warnings,
@@ -144,8 +136,7 @@ fn check_column_count(columns: &[String], model: GraphModel) -> Result<()> {
     let most = MAX_STATISTICS / model.width();
     match columns.len() {
         0 | 1 => Err(invalid!(
-            "a graph needs two columns or more, but was given {}; list them with {}, or use {} \
-             for one column",
+            "a graph needs two columns or more, but was given {}; list them with {}, or use {} for one column",
             listed(columns),
             Setting::Columns,
             Setting::Job.to("fit")
@@ -186,6 +177,6 @@ fn estimate<const G: usize>(problem: Problem, options: &GraphOptions) -> Result<
         }
     };
     let mut choice = at_penalty::<G>(problem, 0.0)?;
-    choice.warnings.push(Warning::new("no-interval", message!("the edges have no tests: {}", untested)));
+    choice.warnings.push(warning!("no-interval", "the edges have no tests: {}", untested));
     Ok((choice, None))
 }

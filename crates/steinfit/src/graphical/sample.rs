@@ -2,7 +2,6 @@
 
 use faer::Mat;
 use rand::{RngExt, SeedableRng};
-
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 

@@ -50,14 +50,8 @@ pub(super) fn estimates(
         let (estimate, std_error) =
             (values[place], tests.map(|it| it.std_errors[place]).filter(|it| it.is_finite()));
         let ci = std_error.map(|it| wald_interval(&free, estimate, it, level));
-        Estimate {
-            name,
-            estimate,
-            std_error,
-            ci,
-            p_value: std_error.and_then(|it| p_value(&free, estimate, it)),
-            fixed: false,
-        }
+        let p_value = std_error.and_then(|it| p_value(&free, estimate, it));
+        Estimate { name, estimate, std_error, ci, p_value, fixed: false }
     };
     labels(model, parameters).map(row).filter(|it| tests.is_some() || it.estimate != 0.0).collect()
 }

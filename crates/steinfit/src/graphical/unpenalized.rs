@@ -43,7 +43,7 @@ pub(super) fn fit(loss: &Loss, names: &[String], warnings: &mut Vec<Warning>) ->
 fn invert(products: &Products, estimate: &mut Parameters, names: &[String]) -> Result<Mat<f64>> {
     let nodes = names.len();
     let factor = Factor::new(&products.covariances()).ok_or_else(|| not_identifiable(names))?;
-    let inverse = factor.solve_columns(Mat::identity(nodes, nodes));
+    let inverse = factor.inverse();
     estimate.own = (0..nodes).map(|node| [0.0, -inverse[(node, node)]]).collect();
     estimate.couplings = all_pairs(nodes).map(|[j, k]| -inverse[(k, j)]).collect();
     Ok(inverse)
@@ -65,11 +65,8 @@ fn newton(loss: &Loss, estimate: &mut Parameters, names: &[String]) -> Result<Fa
             }
         };
         step = factor.solve(&slopes.like(estimate).values().collect::<Vec<_>>());
-        target
-            .values_mut()
-            .zip(estimate.values())
-            .zip(&step)
-            .for_each(|((to, from), step)| *to = from - step);
+        target.clone_from(estimate);
+        target.values_mut().zip(&step).for_each(|(value, step)| *value -= step);
         if loss.is_quadratic() || step.iter().all(|step| step.abs() < 1e-9) {
             *estimate = target;
             return Ok(factor);
@@ -86,7 +83,7 @@ fn newton(loss: &Loss, estimate: &mut Parameters, names: &[String]) -> Result<Fa
     let longest = step.iter().fold(0.0, |longest: f64, step| longest.max(step.abs()));
     let running = (0..step.len()).filter(|value| step[*value].abs() > 0.1 * longest);
     Err(failure!(
-        NotFinite,
+        NotConverged,
         "perfect separation: some pattern of {} never occurs, so without a penalty their couplings are infinite. Use a \
          {} above 0, or leave a column out",
         listed(columns_of(estimate, running, names)),
@@ -104,13 +101,8 @@ fn columns_of(
         Some(coupling) => parameters.pairs[coupling / parameters.group],
         None => [value / 2; 2],
     };
-    values
-        .into_iter()
-        .flat_map(nodes)
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .map(|node| names[node].clone())
-        .collect()
+    let involved: BTreeSet<usize> = values.into_iter().flat_map(nodes).collect();
+    involved.into_iter().map(|node| names[node].clone()).collect()
 }
 
 fn not_identifiable(names: &[String]) -> Error {

@@ -4,9 +4,9 @@ use faer::Mat;
 
 use super::cautions::few_units;
 use super::loss::{Loss, Point};
+use super::outer_products::OuterProducts;
 use super::parameters::Parameters;
 use super::row_terms::{Curvature, RowTerms};
-use super::scatter::Scatter;
 use crate::base::error::{Result, Warning};
 use crate::base::linalg::{Factor, dot};
 
@@ -25,33 +25,24 @@ impl Tests {
         warnings: &mut Vec<Warning>,
     ) -> Result<Self> {
         let basis = loss.basis;
-        // Padding in front lines the edges up with the scatter's groups.
+        // Padding in front lines the edges up with the sums' groups.
         let (group, own) = (estimate.group, 2 * basis.nodes());
         let padding = own.next_multiple_of(group) - own;
         let (point, influence) = (Point::new(loss, estimate), RowTerms::Influence(curvature, padding));
-        let scatter = Scatter::of_units(loss.rows, padding + estimate.len(), group, point, influence)?;
-        warnings.extend(scatter.warning());
-        warnings.extend(few_units(basis, loss.rows.n(), scatter.clusters));
-        let variances = scatter
-            .products
-            .chunks_exact(group)
-            .enumerate()
-            .skip(padding)
-            .map(|(index, it)| it[index % group]);
+        let sums = OuterProducts::new(loss.rows, padding + estimate.len(), group, point, influence)?;
+        warnings.extend(sums.warning());
+        warnings.extend(few_units(basis, loss.rows.n(), sums.clusters));
+        let variances = (padding..padding + estimate.len()).map(|k| sums.products[k * group + k % group]);
         let mut values = estimate.clone();
         basis.to_reported(&mut values);
-        let covariances = scatter.products[(padding + own) * group..].chunks_exact(group * group);
-        let p_values = values
-            .each_pair()
-            .zip(covariances)
-            .map(|((_, coupling), covariance)| p_value(coupling, covariance))
-            .collect();
+        let covariances = sums.products[(padding + own) * group..].chunks_exact(group * group);
+        let p_values = values.couplings.chunks_exact(group).zip(covariances).map(p_value).collect();
         Ok(Self { std_errors: variances.map(f64::sqrt).collect(), p_values })
     }
 }
 
 /// The test that an edge's one or four parameters are zero.
-fn p_value(coupling: &[f64], covariance: &[f64]) -> Option<f64> {
+fn p_value((coupling, covariance): (&[f64], &[f64])) -> Option<f64> {
     let size = coupling.len();
     let factor = Factor::new(&Mat::from_fn(size, size, |i, j| covariance[i * size + j]))?;
     let statistic = dot(coupling, &factor.solve(coupling));

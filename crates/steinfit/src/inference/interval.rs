@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::error::Result;
+use crate::base::setting::Setting;
 use crate::solve::Unknown;
 
 /// One parameter or derived quantity.
@@ -32,4 +34,9 @@ pub(crate) fn wald_interval(bounds: &Unknown, estimate: f64, std_error: f64, lev
 /// The two-sided test of 0, where 0 is a possible value.
 pub(crate) fn p_value(bounds: &Unknown, estimate: f64, std_error: f64) -> Option<f64> {
     (bounds.admits(0.0) && std_error > 0.0).then(|| 2.0 * xsf::ndtr(-(estimate / std_error).abs()))
+}
+
+pub(crate) fn check_level(level: f64) -> Result<()> {
+    Setting::Level
+        .require(0.0 < level && level < 1.0, &format!("lie between 0 and 1, as 0.95 does, but is {level}"))
 }

@@ -30,7 +30,7 @@ impl ChainDiagnostics {
             // Distances from the median show chains that differ only in spread.
             let centre = median(&values, None);
             let folded: Vec<f64> = values.iter().map(|value| (value - centre).abs()).collect();
-            let [bulk, tails] = [values, folded].map(|values| Halves::new(normal_scores(&values), half));
+            let [bulk, tails] = [values, folded].map(|values| SplitChains::new(normal_scores(&values), half));
             let r_hat = bulk.r_hat().max(tails.r_hat());
             Self { r_hat, effective_size: bulk.effective_size(), divergent: 0.0 }
         };
@@ -82,14 +82,14 @@ fn normal_scores(values: &[f64]) -> Vec<f64> {
 }
 
 /// Runs of equal length, each less its own mean.
-struct Halves {
+struct SplitChains {
     deviations: Vec<f64>,
     length: usize,
     within: f64,
     total: f64,
 }
 
-impl Halves {
+impl SplitChains {
     fn new(mut values: Vec<f64>, length: usize) -> Self {
         let mut means = Vec::new();
         for run in values.chunks_mut(length) {

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use nuts_rs::{Chain, CpuLogpFunc, CpuMath, CpuMathError, DiagNutsSettings, HasDims, LogpError, Settings};
 use rand::{Rng, RngExt, SeedableRng};
-
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 use steinfit_expr::{BoundTape, Node, Tape, Wrt};
@@ -12,7 +11,7 @@ use steinfit_expr::{BoundTape, Node, Tape, Wrt};
 use super::{ChainDiagnostics, Mode, Run, Schedule, Target, climb};
 use crate::base::error::Result;
 use crate::base::random::Random;
-use crate::data::{Columns, at_columns, at_points, transposed};
+use crate::data::{Columns, at_columns, at_points, stored_columns, transposed};
 use crate::domain::{Chart, Domain, Purpose};
 use crate::model::{Model, dense};
 
@@ -78,9 +77,7 @@ impl Nuts {
             }
             Ok(chains.iter().map(|chain| transposed(chain)).collect())
         };
-        let mapped = |map: &Tape, y: &Columns| -> Columns {
-            at_columns(&map.bind(&[]), y).chunks(y[0].len()).map(<[f64]>::to_vec).collect()
-        };
+        let mapped = |map: &Tape, y: &Columns| stored_columns(&map.bind(&[]), y);
         let diagnose = |traces: &[Columns]| {
             ChainDiagnostics::new(&traces.iter().map(|y| mapped(&self.embedded, y)).collect::<Vec<_>>())
         };

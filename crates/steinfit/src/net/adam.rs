@@ -5,13 +5,13 @@
 use std::f64::consts::PI;
 
 use rand::seq::SliceRandom;
-use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
+use super::Settings;
 use super::batch::{Batch, Level, rows_for};
 use super::model::{Model, Workspace};
 use super::real::{add_columns, vectorized};
-use super::{Settings, stream};
+use crate::base::random::{Random, Stream};
 
 const SHARDS: usize = 4;
 const DECAYS: [f32; 2] = [0.9, 0.99];
@@ -22,7 +22,7 @@ const AVERAGED_SHARE: f64 = 0.1;
 const SLAB: usize = 2048;
 
 struct Shard {
-    random: ChaCha8Rng,
+    random: Random,
     batch: Batch<f32>,
     work: Workspace<f32>,
     gradient: Vec<f32>,
@@ -43,7 +43,7 @@ pub(super) struct Adam<'a> {
     /// The training rows, which are shuffled whenever they run out.
     rows: Vec<&'a [f32]>,
     unused: usize,
-    random: ChaCha8Rng,
+    random: Random,
     shards: Vec<Shard>,
     moments: Vec<Moments>,
     params: Vec<f32>,
@@ -58,34 +58,20 @@ impl<'a> Adam<'a> {
         levels: &'a [Level<f32>],
         rows: Vec<&'a [f32]>,
     ) -> Self {
-        let mut random = stream(settings.seed, 2);
+        let generator = |index| Stream::TrainingSteps.generator(settings.seed, index);
+        let mut random = generator(0);
         let params: Vec<f32> = model.initial(&mut random);
-        let shard = |index: usize| Shard {
-            random: stream(settings.seed, 3 + index),
-            batch: Batch::default(),
-            work: Workspace::default(),
-            gradient: vec![0.0; params.len()],
-            loss: 0.0,
+        let shard = |index: usize| {
+            let (batch, work) = Default::default();
+            Shard { random: generator(1 + index), batch, work, gradient: vec![0.0; params.len()], loss: 0.0 }
         };
         let moments = |slab: &[f32]| {
             let zeros = || vec![0.0; slab.len()];
             Moments { gradient: zeros(), mean: zeros(), square: zeros() }
         };
-        let (shards, moments) =
-            ((0..SHARDS).map(shard).collect(), params.chunks(SLAB).map(moments).collect());
-        Self {
-            model,
-            settings,
-            levels,
-            rows,
-            unused: 0,
-            random,
-            shards,
-            moments,
-            average: params.clone(),
-            params,
-            steps: 0,
-        }
+        let (shards, average) = ((0..SHARDS).map(shard).collect(), params.clone());
+        let moments = params.chunks(SLAB).map(moments).collect();
+        Self { model, settings, levels, rows, unused: 0, random, shards, moments, params, average, steps: 0 }
     }
 
     /// Takes one step, and returns the batch's mean loss before it.
@@ -134,22 +120,19 @@ impl<'a> Adam<'a> {
 
 impl Moments {
     fn apply(&mut self, params: &mut [f32], average: &mut [f32], size: f32, share: f32) {
-        vectorized(
-            #[inline(always)]
-            || {
-                for ((gradient, mean), square) in
-                    self.gradient.iter_mut().zip(&mut self.mean).zip(&mut self.square)
-                {
-                    *mean += (1.0 - DECAYS[0]) * (*gradient - *mean);
-                    // The floor is Adam's ε², and keeps the square from becoming subnormal.
-                    *square += (1.0 - DECAYS[1]) * (*gradient * *gradient + 1e-12 - *square);
-                    *gradient = *mean / square.sqrt();
-                }
-                for ((param, average), direction) in params.iter_mut().zip(average).zip(&self.gradient) {
-                    *param -= size * direction;
-                    *average += share * (*param - *average);
-                }
-            },
-        );
+        vectorized!({
+            for ((gradient, mean), square) in
+                self.gradient.iter_mut().zip(&mut self.mean).zip(&mut self.square)
+            {
+                *mean += (1.0 - DECAYS[0]) * (*gradient - *mean);
+                // The floor is Adam's ε², and keeps the square from becoming subnormal.
+                *square += (1.0 - DECAYS[1]) * (*gradient * *gradient + 1e-12 - *square);
+                *gradient = *mean / square.sqrt();
+            }
+            for ((param, average), direction) in params.iter_mut().zip(average).zip(&self.gradient) {
+                *param -= size * direction;
+                *average += share * (*param - *average);
+            }
+        });
     }
 }

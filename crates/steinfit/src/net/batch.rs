@@ -37,13 +37,8 @@ impl<T: Real> Level<T> {
         } else {
             (FEATURE_SCALES.iter().map(feature).collect(), GAIN * sigma.hypot(1.0) / sigma.hypot(FINE_SCALE))
         };
-        Self {
-            sigma: T::of(sigma),
-            whitening,
-            features,
-            gain: T::of(gain),
-            emphasis: T::of(1f64.hypot(FINE_SCALE / sigma)),
-        }
+        let emphasis = T::of(1f64.hypot(FINE_SCALE / sigma));
+        Self { sigma: T::of(sigma), whitening, features, gain: T::of(gain), emphasis }
     }
 
     /// Turns rows along the axes into whitened rows, and scores in whitened units into scores along the axes.

@@ -2,7 +2,7 @@
 
 use super::frame::Frame;
 use super::{Curve, Net, Network, Record};
-use crate::base::error::{Warning, listed};
+use crate::base::error::{Warning, listed_where};
 use crate::base::setting::Setting;
 use crate::data::{Block, Spread};
 
@@ -13,15 +13,9 @@ const BLUNT: f64 = 0.02;
 /// Experts that gained more than this share of their fall in loss in their later steps are still turning.
 const LATE_SHARE: f64 = 0.05;
 
-/// The names of the columns that pass a test, for a message; `None` if none does.
-pub(super) fn columns_where(names: &[String], test: impl Fn(usize) -> bool) -> Option<String> {
-    let found: Vec<&String> = (0..names.len()).filter(|index| test(*index)).map(|it| &names[it]).collect();
-    (!found.is_empty()).then(|| listed(found))
-}
-
 pub(super) fn of_columns(rows: &Block, names: &[String], frame: &Frame) -> Vec<Warning> {
     let (head, mut warnings) = (rows.head(10_000), Vec::new());
-    if let Some(names) = columns_where(names, |index| largest_share(head.columns[index]) > 0.2) {
+    if let Some(names) = listed_where(names, |index| largest_share(head.columns[index]) > 0.2) {
         let message = format!(
             "over a fifth of the rows share one value of {names}, but a network treats every column as continuous"
         );
@@ -30,7 +24,7 @@ pub(super) fn of_columns(rows: &Block, names: &[String], frame: &Frame) -> Vec<W
     let spreads = Spread::of_inputs(&head);
     let has_outliers =
         |index: usize| frame.scales[index] > 20.0 * spreads[index].scale && !spreads[index].tied;
-    if let Some(names) = columns_where(names, has_outliers) {
+    if let Some(names) = listed_where(names, has_outliers) {
         let message = format!(
             "far-out values set the scale of {names}, so the network sees little of the bulk; check them, or take logarithms"
         );

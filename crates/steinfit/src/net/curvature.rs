@@ -3,12 +3,12 @@
 use faer::{Mat, Side};
 
 use super::batch::Batch;
+use super::diverged;
 use super::model::Workspace;
 use super::real::{add_outer, converted, matrix};
 use super::setup::Setup;
-use super::stream;
 use crate::base::error::Result;
-use crate::base::setting::Setting;
+use crate::base::random::Stream;
 
 const ROWS: usize = 2048;
 
@@ -24,7 +24,12 @@ impl Curvature {
         let ([_, training], d) = (setup.split(), setup.design.dimension);
         let (mut batch, mut work, mut sums) = (Batch::default(), Workspace::default(), vec![0.0; d * d]);
         let (rows, lowest) = (training.iter().copied().take(ROWS), &setup.levels[setup.levels.len() - 1..]);
-        batch.draw(rows, lowest, setup.model.loss, &mut stream(setup.settings.seed, 1));
+        batch.draw(
+            rows,
+            lowest,
+            setup.model.loss,
+            &mut Stream::TrainingChecks.generator(setup.settings.seed, 0),
+        );
         setup.model.evaluate(params, &batch, &mut work);
         let scores: Vec<f64> = converted(&work.out.scores);
         add_outer(&mut sums, matrix(&scores, d), matrix(&scores, d));
@@ -42,11 +47,7 @@ impl Curvature {
 
 fn largest_eigenvalue(moments: Mat<f64>) -> Result<f64> {
     let largest = moments.self_adjoint_eigenvalues(Side::Lower).ok().and_then(|mut values| values.pop());
-    largest.filter(|it| it.is_finite()).ok_or_else(|| {
-        failure!(
-            NotConverged,
-            "training diverged: the scores are not finite; try a smaller {}",
-            Setting::Step
-        )
-    })
+    largest
+        .filter(|it| it.is_finite())
+        .ok_or_else(|| diverged("training diverged: the scores are not finite"))
 }

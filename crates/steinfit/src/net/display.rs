@@ -3,7 +3,8 @@
 use std::fmt;
 
 use super::model::Design;
-use super::{Curve, Net, Network, Record, column_names};
+use super::{Curve, Net, Network, Record};
+use crate::data::ColumnNames;
 
 /// The most checks of the loss curve that are printed, beside the one that was kept.
 const SHOWN_CHECKS: usize = 8;
@@ -21,7 +22,7 @@ impl fmt::Display for Network {
             Net::Experts => format!("product of {} experts", hidden[0]),
         };
         writeln!(f, "Model   {model}; {} weights", self.params.len())?;
-        let data = column_names(columns).describe(*n as f64, *n);
+        let data = ColumnNames::plain(columns).describe(*n as f64, *n);
         writeln!(f, "Data    {data}, with {} held out", settings.held_out)?;
         writeln!(
             f,

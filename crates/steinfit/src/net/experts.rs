@@ -65,19 +65,13 @@ impl Experts {
         let (raw, rest) = params.split_at(self.count * self.dimension);
         let (norms, directions) =
             (sized(&mut into.inverse_norms, self.count), sized(&mut into.directions, raw.len()));
-        vectorized(
-            #[inline(always)]
-            || {
-                dot_rows(norms, raw, raw);
-                norms.iter_mut().for_each(|norm| *norm = norm.sqrt().recip());
-                for (unit, raw) in directions.chunks_exact_mut(self.count).zip(raw.chunks_exact(self.count)) {
-                    unit.iter_mut()
-                        .zip(raw)
-                        .zip(&*norms)
-                        .for_each(|((unit, raw), norm)| *unit = *raw * *norm);
-                }
-            },
-        );
+        vectorized!({
+            dot_rows(norms, raw, raw);
+            norms.iter_mut().for_each(|norm| *norm = norm.sqrt().recip());
+            for (unit, raw) in directions.chunks_exact_mut(self.count).zip(raw.chunks_exact(self.count)) {
+                unit.iter_mut().zip(raw).zip(&*norms).for_each(|((unit, raw), norm)| *unit = *raw * *norm);
+            }
+        });
         let (log_weights, logits) = rest.split_at(self.count);
         into.weights = log_weights.iter().map(|it| it.exp()).collect();
         into.sharpness = logits.iter().map(|it| (T::one() + (-*it).exp()).recip()).collect();
@@ -121,10 +115,7 @@ impl Experts {
     pub fn losses<T: Real>(&self, scratch: &mut Scratch<T>, out: &mut Outputs<T>) {
         let Scratch { experts, tanhs, pulls: curvatures, .. } = scratch;
         let slots = sized(curvatures, tanhs.len());
-        vectorized(
-            #[inline(always)]
-            || slots.iter_mut().zip(&*tanhs).for_each(|(slot, t)| *slot = *t * *t - T::one()),
-        );
+        vectorized!(slots.iter_mut().zip(&*tanhs).for_each(|(slot, t)| *slot = *t * *t - T::one()));
         set_product(
             &mut out.losses,
             matrix(curvatures, self.count).transpose(),
@@ -150,29 +141,23 @@ impl Experts {
         set_product(pulls, matrix(&experts.directions, count), scores);
         let rows = sums.chunks_exact(count).zip(tanhs.chunks_exact(count));
         for (pulls, (sums, tanhs)) in pulls.chunks_exact_mut(count).zip(rows) {
-            vectorized(
-                #[inline(always)]
-                || pull_back(experts, sums, tanhs, pulls, of_weights, of_logits),
-            );
+            vectorized!(pull_back(experts, sums, tanhs, pulls, of_weights, of_logits));
         }
         add_outer(of_directions, matrix(pulls, count), matrix(&batch.inputs, self.dimension));
         add_outer(of_directions, matrix(forces, count), scores);
         let radial = sized(radial, count);
-        vectorized(
-            #[inline(always)]
-            || {
-                // A direction's length has no effect.
-                dot_rows(radial, of_directions, &experts.directions);
-                for (slopes, units) in
-                    of_directions.chunks_exact_mut(count).zip(experts.directions.chunks_exact(count))
-                {
-                    let factors = radial.iter().zip(&experts.inverse_norms);
-                    for ((slope, unit), (radial, norm)) in slopes.iter_mut().zip(units).zip(factors) {
-                        *slope = (*slope - *unit * *radial) * *norm;
-                    }
+        vectorized!({
+            // A direction's length has no effect.
+            dot_rows(radial, of_directions, &experts.directions);
+            for (slopes, units) in
+                of_directions.chunks_exact_mut(count).zip(experts.directions.chunks_exact(count))
+            {
+                let factors = radial.iter().zip(&experts.inverse_norms);
+                for ((slope, unit), (radial, norm)) in slopes.iter_mut().zip(units).zip(factors) {
+                    *slope = (*slope - *unit * *radial) * *norm;
                 }
-            },
-        );
+            }
+        });
     }
 }
 
@@ -207,14 +192,10 @@ fn dot_rows<T: Real>(products: &mut [T], left: &[T], right: &[T]) {
 }
 
 fn scale_rows<T: Real>(target: &mut [T], source: &[T], factors: &[T], sign: T) {
-    vectorized(
-        #[inline(always)]
-        || {
-            for (target, source) in
-                target.chunks_exact_mut(factors.len()).zip(source.chunks_exact(factors.len()))
-            {
-                target.iter_mut().zip(source).zip(factors).for_each(|((it, a), b)| *it = sign * *a * *b);
-            }
-        },
-    );
+    vectorized!({
+        for (target, source) in target.chunks_exact_mut(factors.len()).zip(source.chunks_exact(factors.len()))
+        {
+            target.iter_mut().zip(source).zip(factors).for_each(|((it, a), b)| *it = sign * *a * *b);
+        }
+    });
 }

@@ -33,13 +33,9 @@ impl Network {
             .flat_map(|k| axes().map(move |(axis, variance)| axis[k] / variance.sqrt()))
             .collect();
         let filters = transposed(&self.frame.decode_gradients(&along_axes)).into_iter().enumerate();
-        let mut experts: Vec<Expert> = filters
-            .map(|(k, filter)| Expert {
-                weight: unpacked.weights[k],
-                sharpness: unpacked.sharpness[k],
-                filter,
-            })
-            .collect();
+        let Unpacked { weights, sharpness, .. } = &unpacked;
+        let expert = |(k, filter): (usize, _)| Expert { weight: weights[k], sharpness: sharpness[k], filter };
+        let mut experts: Vec<Expert> = filters.map(expert).collect();
         experts.sort_by(|a, b| b.weight.total_cmp(&a.weight));
         experts
     }

@@ -5,9 +5,8 @@
 
 use faer::Side;
 
-use super::cautions::columns_where;
 use super::real::{matrix, set_product};
-use crate::base::error::Result;
+use crate::base::error::{Result, listed_where};
 use crate::base::linalg::{add_gram, dot, from_lower};
 use crate::base::setting::Setting;
 use crate::data::Block;
@@ -29,14 +28,14 @@ pub(super) struct Frame {
 impl Frame {
     pub fn new(rows: &Block, names: &[String]) -> Result<Self> {
         let (means, scales): (Vec<f64>, Vec<f64>) = rows.columns.iter().map(|it| moments(it)).unzip();
-        if let Some(names) = columns_where(names, |index| scales[index] == 0.0) {
+        if let Some(names) = listed_where(names, |index| scales[index] == 0.0) {
             return Err(invalid!(
                 "a constant column has no density; leave out {names} by choosing with {}",
                 Setting::Columns
             ));
         }
         if let Some(names) =
-            columns_where(names, |index| !scales[index].is_normal() || !means[index].is_finite())
+            listed_where(names, |index| !scales[index].is_normal() || !means[index].is_finite())
         {
             return Err(invalid!("the values of {names} are too large or too small; change their units"));
         }
@@ -51,14 +50,10 @@ impl Frame {
         for piece in rows.pieces(PIECE_ROWS) {
             add_gram(&mut gram, &self.standardized(&piece.columns), piece.len());
         }
-        let eigen = (from_lower(&gram, size, 1.0 / rows.len() as f64).self_adjoint_eigen(Side::Lower))
-            .map_err(|_| {
-                failure!(
-                    Unavailable,
-                    "the columns' principal axes could not be found; try fewer {}",
-                    Setting::Columns
-                )
-            })?;
+        let eigen = from_lower(&gram, size, 1.0 / rows.len() as f64).self_adjoint_eigen(Side::Lower);
+        let fault =
+            message!("the columns' principal axes could not be found; try fewer {}", Setting::Columns);
+        let eigen = eigen.map_err(|_| failure!(NotConverged, "{}", fault))?;
         for index in (0..size).rev().filter(|index| eigen.S()[*index] > NULL_VARIANCE) {
             // Left to itself, the sign would hang on rounding, and so on the columns' units.
             let axis = eigen.U().col(index);

@@ -90,49 +90,41 @@ impl<T: Real> Jet<T> {
         }
         let (second, tangents) = self.sums.split_at(n);
         squares.fill(T::zero());
-        vectorized(
-            #[inline(always)]
-            || {
-                for tangent in tangents.chunks_exact(n) {
-                    squares.iter_mut().zip(tangent).for_each(|(square, it)| *square += *it * *it);
-                }
-                for ((z, bend), twist) in z.iter().zip(&mut *bends).zip(&mut *twists) {
-                    let (t, r) = squashed(*z);
-                    *bend = r * r * r * (T::of(4.0) - T::of(6.0) * t * t);
-                    *twist = t * (r * r) * (r * r) * (T::of(30.0) * t * t - T::of(24.0));
-                }
-                let terms = bends.iter().zip(&*squares).zip(second);
-                for ((value, twist), ((bend, square), second)) in values.iter_mut().zip(twists).zip(terms) {
-                    *value += *bend * *square;
-                    *twist = *bend * *second + *twist * *square;
-                }
-            },
-        );
+        vectorized!({
+            for tangent in tangents.chunks_exact(n) {
+                squares.iter_mut().zip(tangent).for_each(|(square, it)| *square += *it * *it);
+            }
+            for ((z, bend), twist) in z.iter().zip(&mut *bends).zip(&mut *twists) {
+                let (t, r) = squashed(*z);
+                *bend = r * r * r * (T::of(4.0) - T::of(6.0) * t * t);
+                *twist = t * (r * r) * (r * r) * (T::of(30.0) * t * t - T::of(24.0));
+            }
+            let terms = bends.iter().zip(&*squares).zip(second);
+            for ((value, twist), ((bend, square), second)) in values.iter_mut().zip(twists).zip(terms) {
+                *value += *bend * *square;
+                *twist = *bend * *second + *twist * *square;
+            }
+        });
     }
 
     /// Turns the adjoints of h and each ḣₖ into those of z and each żₖ.
     fn pull_back(&self, state: &State<T>, adjoints: &mut [T]) {
         let n = state.sums.len();
         let (of_sums, of_tangents) = adjoints.split_at_mut(n);
-        vectorized(
-            #[inline(always)]
-            || {
-                let factors = || state.slopes.iter().zip(&state.pulls);
-                for ((adjoint, twist), (slope, pull)) in of_sums.iter_mut().zip(&self.twists).zip(factors()) {
-                    *adjoint = *slope * *adjoint + *pull * *twist;
+        vectorized!({
+            let factors = || state.slopes.iter().zip(&state.pulls);
+            for ((adjoint, twist), (slope, pull)) in of_sums.iter_mut().zip(&self.twists).zip(factors()) {
+                *adjoint = *slope * *adjoint + *pull * *twist;
+            }
+            for (of_tangent, tangent) in of_tangents.chunks_exact_mut(n).zip(self.sums[n..].chunks_exact(n)) {
+                let terms = tangent.iter().zip(&self.bends).zip(factors());
+                let targets = of_sums.iter_mut().zip(of_tangent);
+                for ((of_sum, adjoint), ((tangent, bend), (slope, pull))) in targets.zip(terms) {
+                    let bent = *bend * *tangent;
+                    *of_sum += bent * *adjoint;
+                    *adjoint = *slope * *adjoint + T::of(2.0) * bent * *pull;
                 }
-                for (of_tangent, tangent) in
-                    of_tangents.chunks_exact_mut(n).zip(self.sums[n..].chunks_exact(n))
-                {
-                    let terms = tangent.iter().zip(&self.bends).zip(factors());
-                    let targets = of_sums.iter_mut().zip(of_tangent);
-                    for ((of_sum, adjoint), ((tangent, bend), (slope, pull))) in targets.zip(terms) {
-                        let bent = *bend * *tangent;
-                        *of_sum += bent * *adjoint;
-                        *adjoint = *slope * *adjoint + T::of(2.0) * bent * *pull;
-                    }
-                }
-            },
-        );
+            }
+        });
     }
 }

@@ -8,12 +8,12 @@
 //! Other networks are annealed from the fitted normal N, through N^(1−β)·q^β, with Metropolis's correction.
 
 use rand::RngExt;
-use rand_chacha::ChaCha8Rng;
 
 use super::batch::Level;
 use super::model::Field;
 use super::real::{dot, normal};
 use super::{Network, Sampler};
+use crate::base::random::Random;
 
 const STEPS_A_LEVEL: usize = 5;
 /// α/σ². Noise keeps the curvature below 1/σ², so steps are stable up to 4.
@@ -28,7 +28,7 @@ const STEP_SHARES: [f32; 4] = [1.0, 4.0, 1.0, 0.2];
 /// Chains that step together.
 pub(super) struct Chains<'a> {
     pub field: Field<'a, f32>,
-    pub random: ChaCha8Rng,
+    pub random: Random,
     /// Chains times dimensions.
     pub length: usize,
 }
@@ -87,19 +87,15 @@ impl Chains<'_> {
         let steps = ((DURATION * curvature / size) as usize).clamp(STEPS[0], STEPS[1]);
         let mut refusals = vec![0; self.length / d];
         for step in 0..steps {
-            let beta = if sampler == Sampler::Plain {
-                1.0
-            } else {
-                (2.0 * step as f32 / steps as f32).min(1.0).powi(2)
-            };
+            let annealed = (2.0 * step as f32 / steps as f32).min(1.0).powi(2);
+            let beta = if sampler == Sampler::Plain { 1.0 } else { annealed };
             let share = if network.has_density() { STEP_SHARES[step % STEP_SHARES.len()] } else { 1.0 };
             let proposal = Proposal { alpha: share * size / (beta * curvature + 1.0 - beta), beta, d };
             let mut noise = self.normals();
             if !network.has_density() {
-                noise
-                    .iter_mut()
-                    .zip(&mut kicks)
-                    .for_each(|(z, kick)| *z = (*z + std::mem::replace(kick, *z)) / 2.0);
+                for (z, kick) in noise.iter_mut().zip(&mut kicks) {
+                    *z = (*z + std::mem::replace(kick, *z)) / 2.0;
+                }
             }
             let moved =
                 proposal.centres(&here).into_iter().zip(&noise).map(|(it, z)| it + proposal.alpha.sqrt() * z);
@@ -140,7 +136,7 @@ impl Proposal {
     }
 
     /// The chains whose move Metropolis's rule refuses.
-    fn refused(&self, here: &Points, there: &Points, noise: &[f32], random: &mut ChaCha8Rng) -> Vec<usize> {
+    fn refused(&self, here: &Points, there: &Points, noise: &[f32], random: &mut Random) -> Vec<usize> {
         let Self { alpha, beta, d } = *self;
         let back: Vec<f32> = self.centres(there).iter().zip(&here.w).map(|(centre, w)| w - centre).collect();
         let is_refused = |row: &usize| {

@@ -105,13 +105,8 @@ impl Mlp {
     pub fn initial<T: Real>(&self, random: &mut impl Rng) -> Vec<T> {
         let mut params = Vec::new();
         for (index, layer) in self.layers.iter().enumerate() {
-            let gain = if index + 1 == self.layers.len() {
-                0.0
-            } else if index == 0 {
-                1.5
-            } else {
-                1.2
-            };
+            let hidden_gain = if index == 0 { 1.5 } else { 1.2 };
+            let gain = if index + 1 == self.layers.len() { 0.0 } else { hidden_gain };
             let spread = gain / (layer.inputs as f64).sqrt();
             params.extend(layer.weights.clone().map(|_| T::of(spread) * normal(random)));
             params.extend(layer.biases.clone().map(|_| T::of(gain * 0.3) * normal(random)));
@@ -153,25 +148,19 @@ impl Mlp {
 }
 
 fn add_biases<T: Real>(sums: &mut [T], biases: &[T]) {
-    vectorized(
-        #[inline(always)]
-        || {
-            for column in sums.chunks_exact_mut(biases.len()) {
-                column.iter_mut().zip(biases).for_each(|(sum, bias)| *sum += *bias);
-            }
-        },
-    );
+    vectorized!({
+        for column in sums.chunks_exact_mut(biases.len()) {
+            column.iter_mut().zip(biases).for_each(|(sum, bias)| *sum += *bias);
+        }
+    });
 }
 
 fn activate<T: Real>(sums: &[T], values: &mut [T], slopes: &mut [T]) {
-    vectorized(
-        #[inline(always)]
-        || {
-            for ((z, value), slope) in sums.iter().zip(values).zip(slopes) {
-                let (t, r) = squashed(*z);
-                let gate = T::of(0.5) + T::of(0.5) * t;
-                (*value, *slope) = (*z * gate, gate + T::of(2.0) * t * r * r);
-            }
-        },
-    );
+    vectorized!({
+        for ((z, value), slope) in sums.iter().zip(values).zip(slopes) {
+            let (t, r) = squashed(*z);
+            let gate = T::of(0.5) + T::of(0.5) * t;
+            (*value, *slope) = (*z * gate, gate + T::of(2.0) * t * r * r);
+        }
+    });
 }

@@ -16,7 +16,6 @@ mod model;
 mod noise;
 mod options;
 mod predict;
-mod probe;
 mod real;
 mod sample;
 mod saved;
@@ -24,13 +23,13 @@ mod setup;
 #[cfg(test)]
 mod tests;
 mod train;
+mod validation;
 
-use rand::SeedableRng;
-use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
-use crate::base::error::Warning;
-use crate::data::{ColumnNames, RowValues};
+use crate::base::error::{Error, Result, Warning};
+use crate::base::setting::Setting;
+use crate::data::RowValues;
 use batch::Level;
 use filters::Expert;
 use frame::Frame;
@@ -104,11 +103,8 @@ impl Network {
     /// The `training` and `held_out` losses of the averaged weights at each check, with the steps as its lines.
     pub fn loss_curve(&self) -> RowValues {
         let Curve { step, training, held_out } = self.record.loss_curve.clone();
-        RowValues {
-            lines: step,
-            names: vec!["training".into(), "held_out".into()],
-            columns: vec![training, held_out],
-        }
+        let names = vec!["training".into(), "held_out".into()];
+        RowValues { lines: step, names, columns: vec![training, held_out] }
     }
 
     /// What to know before relying on the network.
@@ -121,20 +117,9 @@ impl Network {
     }
 }
 
-pub(crate) fn column_names(columns: &[String]) -> ColumnNames {
-    ColumnNames {
-        columns: columns.to_vec(),
-        covariates: Vec::new(),
-        weights: None,
-        cluster: None,
-        coding: Default::default(),
-    }
-}
-
-fn stream(seed: u64, index: usize) -> ChaCha8Rng {
-    let mut random = ChaCha8Rng::seed_from_u64(seed);
-    random.set_stream(index as u64);
-    random
+/// Too large a step is the usual cause of a failure to train.
+fn diverged(finding: &str) -> Error {
+    failure!(NotConverged, "{finding}; try a smaller {}", Setting::Step)
 }
 
 /// Takes this many training steps a call, and returns their mean loss.
@@ -142,7 +127,7 @@ pub fn training_steps(
     table: &crate::Table,
     options: &TrainOptions,
     count: usize,
-) -> crate::base::error::Result<impl FnMut() -> f64 + use<>> {
+) -> Result<impl FnMut() -> f64 + use<>> {
     // Adam borrows the rows, and a benchmark needs them until it exits.
     let mut adam = Box::leak(Box::new(setup::Setup::new(table, options)?)).adam();
     Ok(move || rayon::scope(|_| (0..count).map(|_| adam.step()).sum::<f64>() / count as f64))

@@ -1,9 +1,9 @@
-//! What to train, and how. The names are those of the command's flags.
+//! What to train, and how.
 
 use std::ops::ControlFlow;
 
-use crate::base::choice::named_choice;
-use crate::base::error::{Error, Result};
+use crate::base::choice::{named_choice, setters};
+use crate::base::error::Result;
 use crate::base::progress::{Observer, Progress};
 use crate::base::setting::Setting;
 
@@ -62,93 +62,51 @@ pub struct TrainOptions {
 impl TrainOptions {
     /// Trains this kind of network.
     pub fn new(net: Net) -> Self {
-        Self {
-            net,
-            columns: None,
-            loss: None,
-            width: None,
-            experts: None,
-            steps: None,
-            step: None,
-            seed: 0,
-            observer: Observer::default(),
-        }
+        let (columns, loss, width, experts, steps, step, seed, observer) = Default::default();
+        Self { net, columns, loss, width, experts, steps, step, seed, observer }
     }
 
-    /// The modelled columns, in order. By default: every number column.
-    pub fn columns(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { columns: Some(names.into_iter().map(Into::into).collect()), ..self }
-    }
-
-    /// The loss. By default it is denoising, and exact for experts. Only an energy has a choice.
-    pub fn loss(self, loss: Loss) -> Self {
-        Self { loss: Some(loss), ..self }
-    }
-
-    /// The units in each of the three hidden layers. By default 128, or more above 64 columns.
-    pub fn width(self, units: usize) -> Self {
-        Self { width: Some(units), ..self }
-    }
-
-    /// The number of experts. By default there is one for each dimension.
-    pub fn experts(self, count: usize) -> Self {
-        Self { experts: Some(count), ..self }
-    }
-
-    /// The most steps to take, 20,000 by default. Training stops sooner once the held-out loss no longer falls.
-    pub fn steps(self, count: usize) -> Self {
-        Self { steps: Some(count), ..self }
-    }
-
-    /// Adam's largest step size. By default it suits the network.
-    pub fn step(self, size: f64) -> Self {
-        Self { step: Some(size), ..self }
-    }
-
-    /// The seed of everything random, 0 by default.
-    pub fn seed(self, seed: u64) -> Self {
-        Self { seed, ..self }
-    }
-
-    /// A function that is told how the work is going. If it stops the training, the best weights so far are returned
-    /// with the warning `interrupted`. It can be called from any thread.
-    pub fn progress(self, callback: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
-        Self { observer: Observer::new(callback), ..self }
+    setters! {
+        /// The modelled columns, in order. By default: every number column.
+        columns(names: impl IntoIterator<Item = impl Into<String>>)
+            => columns = Some(names.into_iter().map(Into::into).collect());
+        /// The loss. By default it is denoising, and exact for experts. Only an energy has a choice.
+        loss(loss: Loss) => loss = Some(loss);
+        /// The units in each of the three hidden layers. By default 128, or more above 64 columns.
+        width(units: usize) => width = Some(units);
+        /// The number of experts. By default there is one for each dimension.
+        experts(count: usize) => experts = Some(count);
+        /// The most steps to take, 20,000 by default. Training stops sooner once the held-out loss no longer falls.
+        steps(count: usize) => steps = Some(count);
+        /// Adam's largest step size. By default it suits the network.
+        step(size: f64) => step = Some(size);
+        /// The seed of everything random, 0 by default.
+        seed(seed: u64) => seed = seed;
+        /// A function that is told how the work is going. If it stops the training, the best weights so far are returned
+        /// with the warning `interrupted`. It can be called from any thread.
+        progress(callback: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static)
+            => observer = Observer::new(callback);
     }
 
     /// The loss to train by, unless the options contradict each other or pass a limit.
     pub(super) fn checked_loss(&self) -> Result<Loss> {
         let Self { net, width, experts, steps, step, .. } = *self;
-        let loss = self.loss.unwrap_or(net.default_loss());
-        let outside = |count: Option<usize>, most: usize| count.is_some_and(|it| !(1..=most).contains(&it));
-        Err(Error::Input(if !net.takes(loss) {
-            message!(
-                "{} is trained by the {} loss; {} needs {}",
-                Setting::Net.to(net),
-                net.default_loss(),
-                Setting::Loss.to(loss),
-                Setting::Net.to("energy")
-            )
+        let (usual, loss) = (net.default_loss(), self.loss.unwrap_or(net.default_loss()));
+        let kind = |net: Net| Setting::Net.to(net);
+        if !net.takes(loss) {
+            let asked = message!("{} needs {}", Setting::Loss.to(loss), kind(Net::Energy));
+            return Err(invalid!("{} is trained by the {usual} loss; {}", kind(net), asked));
         } else if net == Net::Experts && width.is_some() {
-            message!(
-                "{} is for {} and energy; give the number of experts with {}",
-                Setting::Width,
-                Setting::Net.to("score"),
-                Setting::Experts
-            )
+            let remedy = message!("give the number of experts with {}", Setting::Experts);
+            return Err(invalid!("{} is for {} and energy; {}", Setting::Width, kind(Net::Score), remedy));
         } else if net != Net::Experts && experts.is_some() {
-            message!("{} needs {}", Setting::Experts, Setting::Net.to("experts"))
-        } else if outside(width, MAX_WIDTH) {
-            message!("{} must lie between 1 and the limit of {MAX_WIDTH}", Setting::Width)
-        } else if outside(experts, MAX_EXPERTS) {
-            message!("{} must lie between 1 and the limit of {MAX_EXPERTS}", Setting::Experts)
-        } else if steps == Some(0) {
-            message!("{} must be 1 or more", Setting::Steps)
-        } else if step.is_some_and(|size| !(size > 0.0 && size.is_finite())) {
-            message!("{} must be a positive number", Setting::Step)
-        } else {
-            return Ok(loss);
-        }))
+            return Err(invalid!("{} needs {}", Setting::Experts, kind(Net::Experts)));
+        }
+        Setting::Width.check_count(width, 1, MAX_WIDTH)?;
+        Setting::Experts.check_count(experts, 1, MAX_EXPERTS)?;
+        Setting::Steps.require(steps != Some(0), "be 1 or more")?;
+        Setting::Step.check_positive(step)?;
+        Ok(loss)
     }
 }
 

@@ -1,12 +1,12 @@
 //! The learned density and its score at given rows, and the rows with noise taken out.
 
+use super::Network;
 use super::batch::Level;
 use super::model::Field;
 use super::real::converted;
-use super::{Network, column_names};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::setting::Setting;
-use crate::data::{Block, RowValues, Sink, Table, collect, map_rows, titles, transposed};
+use crate::data::{Block, ColumnNames, RowValues, Sink, Table, collect, map_rows, titles, transposed};
 use crate::domain::Domain;
 use crate::normalize::Normalizer;
 
@@ -34,7 +34,7 @@ impl Network {
         noise: Option<f64>,
         sink: Sink,
     ) -> Result<()> {
-        noise.map_or(Ok(()), |sigma| self.check_noise(sigma))?;
+        self.check_noise(noise)?;
         let params: Vec<f64> = converted(&self.params);
         let level = Level::new(self.record.settings.lowest_noise(), &self.frame.variances);
         let log_mass = if normalize { self.log_mass(&params, &level)? } else { 0.0 };
@@ -58,22 +58,19 @@ impl Network {
             }
             Ok(values)
         };
-        map_rows(table, &column_names(self.columns()), false, &names, &compute, sink)
+        map_rows(table, &ColumnNames::plain(self.columns()), false, &names, &compute, sink)
     }
 
-    fn check_noise(&self, sigma: f64) -> Result<()> {
-        let highest = self.record.settings.noise_levels.first().copied().unwrap_or(f64::MAX);
-        Err(Error::Input(if sigma.is_nan() || sigma <= 0.0 || sigma.is_infinite() {
-            message!("{} must be a positive number", Setting::Noise)
-        } else if sigma > highest {
-            message!(
+    fn check_noise(&self, noise: Option<f64>) -> Result<()> {
+        Setting::Noise.check_positive(noise)?;
+        match noise.zip(self.record.settings.noise_levels.first()) {
+            Some((sigma, highest)) if sigma > *highest => Err(invalid!(
                 "{} is in standard deviations of each column, and {sigma} is above the highest level that the \
                  network learned, {highest:.3}; divide the noise by the standard deviation",
                 Setting::Noise
-            )
-        } else {
-            return Ok(());
-        }))
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// In the data's units.

@@ -57,9 +57,20 @@ macro_rules! real {
 real!(f32, f32s, f32x);
 real!(f64, f64s, f64x);
 
-/// Compiles plain loops for the processor's widest vectors. The closure must be `#[inline(always)]`.
+/// Compiles plain loops for the processor's widest vectors.
+macro_rules! vectorized {
+    ($loops:expr) => {
+        $crate::net::real::with_widest_vectors(
+            #[inline(always)]
+            || $loops,
+        )
+    };
+}
+
+pub(super) use vectorized;
+
 #[inline(always)]
-pub(super) fn vectorized<R>(loops: impl FnOnce() -> R) -> R {
+pub(super) fn with_widest_vectors<R>(loops: impl FnOnce() -> R) -> R {
     dispatch!(Level::new(), _simd => loops())
 }
 
@@ -88,22 +99,16 @@ pub(super) fn sized<T: Real>(buffer: &mut Vec<T>, length: usize) -> &mut [T] {
 
 /// Adds every column to `total`.
 pub(super) fn add_columns<T: Real>(total: &mut [T], columns: &[T]) {
-    vectorized(
-        #[inline(always)]
-        || {
-            for column in columns.chunks_exact(total.len()) {
-                total.iter_mut().zip(column).for_each(|(total, value)| *total += *value);
-            }
-        },
-    );
+    vectorized!({
+        for column in columns.chunks_exact(total.len()) {
+            total.iter_mut().zip(column).for_each(|(total, value)| *total += *value);
+        }
+    });
 }
 
 /// `target` = `left`∘`right`
 pub(super) fn set_elementwise<T: Real>(target: &mut [T], left: &[T], right: &[T]) {
-    vectorized(
-        #[inline(always)]
-        || target.iter_mut().zip(left).zip(right).for_each(|((target, a), b)| *target = *a * *b),
-    );
+    vectorized!(target.iter_mut().zip(left).zip(right).for_each(|((target, a), b)| *target = *a * *b));
 }
 
 pub(super) fn dot<T: Real>(a: &[T], b: &[T]) -> T {

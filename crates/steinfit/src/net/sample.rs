@@ -5,9 +5,11 @@ use rayon::prelude::*;
 use super::langevin::Chains;
 use super::model::Field;
 use super::real::{converted, dot};
-use super::{Loss, Net, Network, Sampler, stream};
+use super::{Loss, Net, Network, Sampler};
 use crate::base::error::{Result, Warning};
+use crate::base::random::Stream;
 use crate::base::setting::Setting;
+use crate::data::append_rows;
 use crate::mcmc::{Draws, check_draw_count};
 
 const PIECE_ROWS: usize = 128;
@@ -22,7 +24,7 @@ impl Network {
         let draw = |index: usize| {
             let mut chains = Chains {
                 field: Field::new(&self.model, &self.params),
-                random: stream(seed, index),
+                random: Stream::Draws.generator(seed, index),
                 length: PIECE_ROWS.min(count - index * PIECE_ROWS) * self.frame.dimension(),
             };
             let (rows, stuck) = match (sampler, self.model.loss) {
@@ -36,9 +38,9 @@ impl Network {
             (self.frame.decode(&converted(&rows)), stuck + strays)
         };
         let pieces: Vec<_> = (0..count.div_ceil(PIECE_ROWS)).into_par_iter().map(draw).collect();
-        let (mut columns, mut stuck) = (vec![Vec::new(); self.columns().len()], 0);
+        let (mut columns, mut stuck) = (Vec::new(), 0);
         for (piece, more_stuck) in pieces {
-            columns.iter_mut().zip(piece).for_each(|(column, more)| column.extend(more));
+            append_rows(&mut columns, piece);
             stuck += more_stuck;
         }
         if !columns.iter().flatten().all(|value| value.is_finite()) {
@@ -63,9 +65,7 @@ impl Network {
             (_, Loss::Denoising, _) => Some("plain Langevin steps miss"),
             _ => Some("an energy that is trained without noise misses"),
         };
-        warnings.extend(
-            blind.map(|it| Warning::new("modes", format!("{it} the weights of any separated modes"))),
-        );
+        warnings.extend(blind.map(|it| warning!("modes", "{it} the weights of any separated modes")));
         Ok(Draws { names: self.columns().to_vec(), labels: Vec::new(), columns, diagnostics: None, warnings })
     }
 }

@@ -64,10 +64,8 @@ impl Network {
         let (model, file) =
             (Model::new(&record.design), SafeTensors::deserialize(bytes).map_err(|_| mismatched())?);
         let read = |(name, dtype, shape): (String, Dtype, Vec<usize>)| {
-            file.tensor(&name)
-                .ok()
-                .filter(|it| it.dtype() == dtype && it.shape() == shape)
-                .map(|it| it.data())
+            let tensor = file.tensor(&name).ok()?;
+            (tensor.dtype() == dtype && tensor.shape() == shape).then(|| tensor.data())
         };
         let mut tensors: Vec<&[u8]> =
             layout(&record, &model).into_iter().map(read).collect::<Option<_>>().ok_or_else(mismatched)?;

@@ -1,17 +1,17 @@
 //! From a table and options to rows, a model and settings.
 
-use std::collections::HashSet;
-
 use super::adam::Adam;
 use super::batch::Level;
 use super::frame::Frame;
 use super::model::{Design, Model};
 use super::options::{Loss, Net, TrainOptions};
 use super::real::converted;
-use super::{Settings, cautions, column_names, noise, stream};
-use crate::base::error::{Error, Result, Warning, listed};
+use super::{Settings, cautions, noise};
+use crate::base::error::{Result, Warning};
+use crate::base::random::Stream;
 use crate::base::setting::Setting;
-use crate::data::{Chunk, Table, load};
+use crate::data::{Chunk, ColumnNames, Table, load};
+use crate::model::{ModelChoice, ModelText, Specification};
 
 pub(super) const MAX_COLUMNS: usize = 1000;
 /// The exact loss of an energy costs one pass for each dimension.
@@ -47,17 +47,15 @@ impl Setup {
         // A wider layer adds up more weights, so each must move less.
         let step =
             if design.net == Net::Experts { 0.01 } else { 0.002 * 128.0 / design.hidden[0].max(64) as f64 };
+        let noise_levels =
+            if loss == Loss::Denoising { noise::levels(&rows, &frame.variances) } else { Vec::new() };
         let settings = Settings {
             seed: options.seed,
             batch: BATCH,
             step: options.step.unwrap_or(step),
             steps: options.steps.unwrap_or(STEPS),
             held_out: (chunk.len() / 10).min(MAX_HELD_OUT),
-            noise_levels: if loss == Loss::Denoising {
-                noise::levels(&rows, &frame.variances)
-            } else {
-                Vec::new()
-            },
+            noise_levels,
         };
         let levels = settings.levels(&frame);
         Ok(Self { columns, frame, model: Model::new(&design), design, settings, levels, rows, warnings })
@@ -76,29 +74,23 @@ impl Setup {
 }
 
 fn choose_columns(table: &Table, options: &TrainOptions) -> Result<Vec<String>> {
-    let all = table.0.columns();
-    let chosen: Vec<usize> = match &options.columns {
-        Some(names) => names.iter().map(|name| table.find(name)).collect::<Result<_>>()?,
-        None => (0..all.len()).filter(|index| all[*index].is_number).collect(),
-    };
-    let mut taken = HashSet::new();
-    Err(Error::Input(if chosen.is_empty() {
-        message!("there is no number column to model among {}", listed(table.names()))
-    } else if let Some(twice) = chosen.iter().find(|index| !taken.insert(**index)) {
-        message!("column `{}` is used twice; name it once in {}", all[*twice].name, Setting::Columns)
-    } else if chosen.len() > MAX_COLUMNS {
-        message!(
-            "{} columns pass a network's limit of {MAX_COLUMNS}; choose with {}",
-            chosen.len(),
-            Setting::Columns
-        )
-    } else {
-        return Ok(chosen.into_iter().map(|index| all[index].name.clone()).collect());
-    }))
+    let on_whole_space = Specification::new(ModelChoice::Text("x: real[d]\nlog_density = sum(x)".into()));
+    let asked = Specification { columns: options.columns.clone(), ..on_whole_space };
+    let columns = ModelText::find(&asked.model)?.choose_columns(table, &asked)?.0.columns;
+    if columns.len() > MAX_COLUMNS {
+        let remedy = message!("choose with {}", Setting::Columns);
+        return Err(invalid!(
+            "{} columns pass a network's limit of {MAX_COLUMNS}; {}",
+            columns.len(),
+            remedy
+        ));
+    }
+    Ok(columns)
 }
 
 fn shuffled_rows(table: &Table, columns: &[String], options: &TrainOptions) -> Result<(Chunk, Vec<Warning>)> {
-    let (rows, mut warnings) = load(table, &column_names(columns), options.seed, &options.observer.watch())?;
+    let (rows, mut warnings) =
+        load(table, &ColumnNames::plain(columns), options.seed, &options.observer.watch())?;
     let (least, count) = (MIN_ROWS.max(2 * columns.len()), rows.len().min(MAX_VALUES / columns.len()));
     if count < least {
         return Err(invalid!(
@@ -108,10 +100,11 @@ fn shuffled_rows(table: &Table, columns: &[String], options: &TrainOptions) -> R
         ));
     }
     if count < rows.len() {
-        let message = format!("a random {count} of the {} rows were used", rows.len());
-        warnings.push(Warning::new("subsample", message));
+        warnings.push(warning!("subsample", "a random {count} of the {} rows were used", rows.len()));
     }
-    let order = rand::seq::index::sample(&mut stream(options.seed, 0), rows.len(), count).into_vec();
+    let order =
+        rand::seq::index::sample(&mut Stream::TrainingRows.generator(options.seed, 0), rows.len(), count)
+            .into_vec();
     Ok((rows.gather(&order)?, warnings))
 }
 

@@ -4,7 +4,8 @@ use super::adam::Adam;
 use super::batch::{Batch, Level};
 use super::model::{Design, Field, Model, Workspace};
 use super::real::{dot, normal};
-use super::{Loss, Net, Settings, stream};
+use super::{Loss, Net, Settings};
+use crate::base::random::Stream;
 
 const KINDS: [(Net, Loss); 5] = [
     (Net::Score, Loss::Denoising),
@@ -25,7 +26,8 @@ struct Case {
 impl Case {
     fn new(net: Net, loss: Loss, dimension: usize) -> Self {
         let hidden = if net == Net::Experts { vec![dimension + 6] } else { vec![7, 5, 6] };
-        let (model, mut random) = (Model::new(&Design { net, loss, dimension, hidden }), stream(1, 0));
+        let (model, mut random) =
+            (Model::new(&Design { net, loss, dimension, hidden }), Stream::Draws.generator(1, 0));
         let mut params: Vec<f64> = model.initial(&mut random);
         params.iter_mut().for_each(|it| *it += 0.4 * normal::<f64>(&mut random));
         let variances: Vec<f64> = (1..=dimension).map(|axis| 2.0 / axis as f64).collect();
@@ -121,7 +123,7 @@ fn in_ten_dimensions_the_sliced_loss_averages_to_the_exact_one() {
 /// A network starts at the fitted normal, so here it is told that the rows are white when they are not.
 #[test]
 fn each_network_learns_the_score_of_a_normal_that_it_does_not_start_at() {
-    let mut random = stream(2, 0);
+    let mut random = Stream::Draws.generator(2, 0);
     let mut draw = |_| {
         let (a, b): (f32, f32) = (normal(&mut random), normal(&mut random));
         [0.8 * a, 0.6 * a + 0.5 * b]

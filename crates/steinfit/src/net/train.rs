@@ -2,13 +2,12 @@
 
 use super::curvature::Curvature;
 use super::options::{Net, TrainOptions};
-use super::probe::Probe;
 use super::setup::Setup;
-use super::{Curve, Network, Record, cautions};
-use crate::base::error::{Result, Warning};
+use super::validation::FixedBatches;
+use super::{Curve, Network, Record, cautions, diverged};
+use crate::base::error::{Error, Result, Warning};
 use crate::base::progress::Monitor;
 use crate::base::saved::FORMAT;
-use crate::base::setting::Setting;
 use crate::data::Table;
 
 /// Training ends when the held-out loss has not fallen for this many steps, nor for half of all the steps.
@@ -40,11 +39,7 @@ pub fn train(table: &Table, options: &TrainOptions) -> Result<Network> {
         let message = format!("training was stopped after {steps} steps; the best weights so far were kept");
         warnings.push(Warning::new("interrupted", message));
     } else if kept == 0 && design.net == Net::Experts {
-        return Err(failure!(
-            Unavailable,
-            "training made the experts fit their own rows worse than at the start; try a smaller {}",
-            Setting::Step
-        ));
+        return Err(diverged("training made the experts fit their own rows worse than at the start"));
     } else if kept == 0 {
         let message = "training did not improve on the fitted normal, so that is what the network holds";
         warnings.push(Warning::new("normal", message));
@@ -79,12 +74,12 @@ struct Outcome {
 
 fn descend(setup: &Setup, monitor: &Monitor) -> Result<Outcome> {
     let [held_out, training] = setup.split();
-    let probes = [&held_out, &training].map(|rows| Probe::new(setup, rows));
+    let fixed = [&held_out, &training].map(|rows| FixedBatches::new(setup, rows));
     let (mut adam, most) = (setup.adam(), setup.settings.steps);
     let mut outcome = Outcome { params: Vec::new(), curve: Curve::default(), kept: 0, was_stopped: false };
     let (mut first, mut lowest, mut lowest_step) = (Vec::new(), Vec::new(), 0);
     loop {
-        let [held_out, training] = probes.each_ref().map(|probe| probe.losses(setup, &adam.average));
+        let [held_out, training] = fixed.each_ref().map(|batches| batches.losses(setup, &adam.average));
         let (loss, curve) = (finite(mean(&held_out), adam.steps)?, &mut outcome.curve);
         curve.step.push(adam.steps as u64);
         curve.held_out.push(loss);
@@ -114,19 +109,15 @@ fn descend(setup: &Setup, monitor: &Monitor) -> Result<Outcome> {
         let next = most.min(adam.steps + (adam.steps / 5).clamp(25, 500));
         while adam.steps < next && !outcome.was_stopped {
             finite(adam.step(), adam.steps)?;
-            outcome.was_stopped = monitor.report(&stage, adam.steps as f64 / most as f64).is_err();
+            let report = monitor.report(&stage, adam.steps as f64 / most as f64);
+            outcome.was_stopped = matches!(report, Err(Error::Interrupted));
         }
     }
 }
 
 fn finite(loss: f64, step: usize) -> Result<f64> {
-    loss.is_finite().then_some(loss).ok_or_else(|| {
-        failure!(
-            NotConverged,
-            "training diverged: the loss is not finite at step {step}; try a smaller {}",
-            Setting::Step
-        )
-    })
+    let fault = || diverged(&format!("training diverged: the loss is not finite at step {step}"));
+    loss.is_finite().then_some(loss).ok_or_else(fault)
 }
 
 fn mean(values: &[f64]) -> f64 {

@@ -2,7 +2,6 @@
 //! This follows log q outwards along many rays, and towards each boundary, to find out.
 
 use faer::{Mat, Side};
-
 use rand_distr::{Distribution, StandardNormal};
 
 use crate::base::message::Message;

@@ -58,11 +58,10 @@ impl Law {
             failure!(
                 NotADensity,
                 "the model is not a density on {}{}: its total mass is infinite or zero, or too irregular to find. \
-                 Check its {}, or use {}, whose fit is always a density",
+                 Check its {}, or fit by maximum likelihood, which always gives a density",
                 self.model.domain,
                 self.given(covariates),
-                Setting::Domain,
-                Setting::Method.to("mle")
+                Setting::Domain
             )
         })
     }
@@ -134,10 +133,8 @@ impl Law {
             Sampler::Gibbs(sweep) => sweep.draw(&target(), count, &mut random)?,
             Sampler::Independent(normalizer) => {
                 let log_density = density.given(covariates);
-                return Ok((
-                    (self.search(normalizer, &log_density, covariates)?.draw)(count, &mut random),
-                    None,
-                ));
+                let found = self.search(normalizer, &log_density, covariates)?;
+                return Ok(((found.draw)(count, &mut random), None));
             }
         };
         Ok((draws, Some(diagnostics)))

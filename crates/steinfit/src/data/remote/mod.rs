@@ -52,8 +52,8 @@ impl Request {
 
 pub(crate) fn needs_all_rows() -> Error {
     invalid!(
-        "this needs the rows in one place, and they are spread over partitions. What works there is `sm`, `ksd` with \
-         landmarks, `efficient`, `mpf`, `pseudo`, `ratio`, `mle` without covariates, the test, and graphs chosen by \
-         `ebic`; none with clusters. For anything else, gather the table first"
+        "this needs the rows in one place, and they are spread over partitions. Only sums over single rows work \
+         there: not clusters, pairs of rows, minibatches, chains from each row, cross-validation or networks. Gather \
+         the table first"
     )
 }

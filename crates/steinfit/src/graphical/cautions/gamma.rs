@@ -1,9 +1,7 @@
 //! Warnings that a gamma graph's edges describe the shapes of columns, and not their dependence. The model has no
 //! term in √xⱼ, so edges stand in for one. In every other model, independent columns of any shape have no edge.
 
-use faer::Mat;
-
-use crate::base::error::{Warning, listed};
+use crate::base::error::{Warning, listed, listed_where};
 use crate::base::linalg::Factor;
 use crate::base::setting::Setting;
 use crate::graphical::basis::Basis;
@@ -16,15 +14,13 @@ pub(in crate::graphical) fn narrow_columns(basis: &Basis, names: &[String]) -> O
     const MOSTLY_SHAPE: f64 = 10.0;
     let variations = variations(basis)?;
     let widest = variations.iter().copied().fold(0.0, f64::max);
-    let is_narrow = |node: &usize| added_curvature(widest, variations[*node]) > MOSTLY_SHAPE;
-    let narrow: Vec<&String> = (0..names.len()).filter(is_narrow).map(|node| &names[node]).collect();
-    let message = message!(
-        "the values of {} vary so little beside their mean that, in the gamma model, their edges say more of the other \
+    let narrow = listed_where(names, |node| added_curvature(widest, variations[node]) > MOSTLY_SHAPE)?;
+    Some(warning!(
+        "narrow-column",
+        "the values of {narrow} vary so little beside their mean that, in the gamma model, their edges say more of the other \
          columns' shapes than of any dependence. Use {}, or leave them out",
-        listed(&narrow),
         Setting::Model.to("square-root")
-    );
-    (!narrow.is_empty()).then(|| Warning::new("narrow-column", message))
+    ))
 }
 
 /// Finds the edges whose columns show no dependence: the partial correlation of their square roots is within chance.
@@ -41,7 +37,7 @@ pub(in crate::graphical) fn edges_of_shape(
     let (covariances, nodes) = (products.covariances(), names.len());
     // With few rows, the plain correlation has to do.
     let (matrix, spare) = match (n > 2.0 * nodes as f64).then(|| Factor::new(&covariances)).flatten() {
-        Some(factor) => (factor.solve_columns(Mat::identity(nodes, nodes)), n - nodes as f64),
+        Some(factor) => (factor.inverse(), n - nodes as f64),
         None => (covariances, n),
     };
     let is_weak = |&&[j, k]: &&Pair| {

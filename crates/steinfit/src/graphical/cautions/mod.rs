@@ -3,12 +3,10 @@
 mod gamma;
 mod tails;
 
-use std::f64::consts::TAU;
-
 use super::GraphModel;
 use super::basis::Basis;
 use super::parameters::Parameters;
-use crate::base::error::{Warning, listed};
+use crate::base::error::{Warning, listed_where};
 use crate::base::setting::Setting;
 pub(super) use gamma::{edges_of_shape, narrow_columns};
 pub(super) use tails::Tails;
@@ -41,22 +39,12 @@ pub(super) fn few_units(basis: &Basis, n: f64, clusters: Option<usize>) -> Optio
 
 pub(super) fn many_zeros(basis: &Basis, names: &[String]) -> Option<Warning> {
     const MANY: f64 = 0.2;
-    let columns = names.iter().zip(&basis.columns);
-    let crowded: Vec<&String> =
-        columns.filter(|(_, it)| it.share_on_edge > MANY).map(|(name, _)| name).collect();
-    let message = format!(
-        "over a fifth of the values of {} are 0, where they carry little or no weight. A density describes such data \
-         poorly if those values are exact",
-        listed(&crowded)
-    );
-    (!crowded.is_empty()).then(|| Warning::new("boundary", message))
-}
-
-/// For a torus graph that was given --degrees.
-pub(super) fn small_angles(mut radians: impl Iterator<Item = f64>) -> Option<Warning> {
-    let message =
-        message!("every angle lies within ±2π; if they are radians, leave out {}", Setting::Degrees);
-    radians.all(|angle| angle.abs() <= TAU.to_radians()).then(|| Warning::new("input", message))
+    let crowded = listed_where(names, |node| basis.columns[node].share_on_edge > MANY)?;
+    Some(warning!(
+        "boundary",
+        "over a fifth of the values of {crowded} are 0, where they carry little or no weight. A density describes such data \
+         poorly if those values are exact"
+    ))
 }
 
 pub(super) fn shrunk(multiplier: f64) -> Option<Warning> {
@@ -73,18 +61,14 @@ pub(super) fn undefined_weights(
     reported: &Parameters,
     names: &[String],
 ) -> Option<Warning> {
-    if !model.has_precision() {
-        return None;
-    }
-    let mut nodes: Vec<usize> =
-        reported.pairs.iter().flatten().copied().filter(|node| reported.own[*node][1] < 0.0).collect();
-    nodes.sort_unstable();
-    nodes.dedup();
-    let message = message!(
+    let is_undefined = |node: usize| {
+        model.has_precision() && reported.own[node][1] < 0.0 && reported.pairs.as_flattened().contains(&node)
+    };
+    Some(warning!(
+        "no-weight",
         "the edges of {} have no weight (NaN), since the diagonal of K is negative there: the model does not suit \
          these data. If the columns have long tails, fit their logarithms; or try another {}",
-        listed(nodes.iter().map(|node| &names[*node])),
+        listed_where(names, is_undefined)?,
         Setting::Model
-    );
-    (!nodes.is_empty()).then(|| Warning::new("no-weight", message))
+    ))
 }

@@ -10,7 +10,7 @@ const DECISIVE: f64 = 4.0;
 /// Light tails do not reach so many standard deviations, however few the rows.
 const FAR: f64 = 6.0;
 /// As for the counts of a contingency table, to which the rule comes down for rare spins.
-const FEWEST_CARRIERS: f64 = 5.0;
+const FEWEST_EXTREME_ROWS: f64 = 5.0;
 /// Light tails do not reach this kurtosis by chance.
 const HEAVY: f64 = 8.0;
 
@@ -75,9 +75,9 @@ impl Tails<'_> {
         let row =
             (0..pilot.len()).max_by(|a, b| dominance(&extremes[*a]).total_cmp(&dominance(&extremes[*b])))?;
         let finding = if dominance(&extremes[row]) > 1.0 {
-            let [first, second] = extremes[row]
-                .0
-                .map(|(_, node)| format!("`{}` is {:?}", self.names[node], pilot.columns[node][row]));
+            let cell =
+                |(_, node): (f64, usize)| format!("`{}` is {:?}", self.names[node], pilot.columns[node][row]);
+            let [first, second] = extremes[row].0.map(cell);
             format!("the row where {first} and {second} lies so far out that it alone can make or hide edges")
         } else if !unexplained.is_empty() {
             format!(
@@ -88,11 +88,11 @@ impl Tails<'_> {
             return None;
         };
         let remedy = "Look for an error or a code for a missing value; if the tails are that heavy, transform the columns";
-        Some(Warning::new("dominant-row", format!("{finding}. {remedy}")))
+        Some(warning!("dominant-row", "{finding}. {remedy}"))
     }
 
     /// The variance of a product of two independent columns rests on about n/(κⱼκₖ) rows, with κ the kurtosis.
-    pub fn few_carriers(&self) -> Option<Warning> {
+    pub fn heavy_tails(&self) -> Option<Warning> {
         if self.basis.model == GraphModel::Torus {
             return None;
         }
@@ -107,7 +107,7 @@ impl Tails<'_> {
              Transform such columns, or leave them out",
             listed(kurtoses.0.map(|(_, node)| &self.names[node]))
         );
-        (kurtoses.product() > (self.rows.n() / FEWEST_CARRIERS).max(HEAVY * HEAVY))
+        (kurtoses.product() > (self.rows.n() / FEWEST_EXTREME_ROWS).max(HEAVY * HEAVY))
             .then(|| Warning::new("heavy-tails", message))
     }
 }

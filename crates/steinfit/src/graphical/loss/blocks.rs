@@ -30,14 +30,14 @@ pub(in crate::graphical) struct Blocks {
 
 /// Blocks that hold the node's own parameters, and then only its pairs.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Arrangement {
+pub(super) struct BlockLayout {
     /// The other node of each of a node's pairs.
     pub partners: Vec<Vec<usize>>,
     slots: Vec<[usize; 2]>,
     group: usize,
 }
 
-impl Arrangement {
+impl BlockLayout {
     pub fn new(nodes: usize, pairs: &[Pair], group: usize) -> Self {
         let mut partners = vec![Vec::new(); nodes];
         let mut place = |node: usize, other: usize| {

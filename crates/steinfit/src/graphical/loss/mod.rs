@@ -2,9 +2,9 @@
 //! with the nodes' degrees and not with the cube of their number.
 
 mod blocks;
+mod node_terms;
 mod passes;
 mod products;
-mod sheet;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -13,10 +13,10 @@ use super::GraphModel;
 use super::basis::Basis;
 use super::parameters::{Pair, Parameters};
 use super::weights::Weights;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::setting::Setting;
 use crate::data::{Rows, Served, Task};
-use blocks::Arrangement;
+use blocks::BlockLayout;
 pub(super) use blocks::{Blocks, NodeBlock};
 pub(super) use passes::Point;
 use passes::{GramSums, SlopeSums, mirror};
@@ -39,7 +39,7 @@ pub(super) struct Loss<'a> {
 
 /// The loss and its gradient, on every pair.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Slopes {
+pub(super) struct Gradient {
     pub value: f64,
     pub own: Vec<[f64; 2]>,
     /// For each statistic of each node, the slope of that node's loss in its coupling to every statistic.
@@ -47,7 +47,7 @@ pub(super) struct Slopes {
     width: usize,
 }
 
-impl Slopes {
+impl Gradient {
     fn zero(basis: &Basis) -> Self {
         let (nodes, width) = (basis.nodes(), basis.model.width());
         Self { value: 0.0, own: vec![[0.0; 2]; nodes], cross: vec![0.0; (nodes * width).pow(2)], width }
@@ -60,25 +60,19 @@ impl Slopes {
         places.map(move |(a, b)| self.cross[a * size + b] + self.cross[b * size + a])
     }
 
-    /// The gradient on the pairs that `parameters` list.
-    pub fn like(&self, parameters: &Parameters) -> Parameters {
-        let couplings = parameters.pairs.iter().flat_map(|pair| self.of_pair(*pair)).collect();
-        Parameters {
-            own: self.own.clone(),
-            pairs: parameters.pairs.clone(),
-            couplings,
-            group: parameters.group,
-        }
+    /// The gradient on the pairs that some parameters list.
+    pub fn like(&self, Parameters { pairs, group, .. }: &Parameters) -> Parameters {
+        let couplings = pairs.iter().flat_map(|pair| self.of_pair(*pair)).collect();
+        Parameters { own: self.own.clone(), pairs: pairs.clone(), couplings, group: *group }
     }
 
     pub fn check_finite(&self) -> Result<()> {
-        let is_finite = self.cross.iter().chain(self.own.iter().flatten()).all(|slope| slope.is_finite());
-        let fault = message!(
-            "the diffusion or its slope is not a finite number on some row; give a {} that is defined on all \
-                     the data, or leave it out",
-            Setting::Diffusion
-        );
-        is_finite.then_some(()).ok_or_else(|| Error::Input(fault.into()))
+        if self.cross.iter().chain(self.own.iter().flatten()).all(|slope| slope.is_finite()) {
+            return Ok(());
+        }
+        let remedy =
+            message!("give a {} that is defined on all the data, or leave it out", Setting::Diffusion);
+        Err(invalid!("the diffusion or its slope is not a finite number on some row; {}", remedy))
     }
 }
 
@@ -116,7 +110,7 @@ impl<'a> Loss<'a> {
         self.basis.model != GraphModel::Ising
     }
 
-    pub fn slopes(&self, parameters: &Parameters) -> Result<Slopes> {
+    pub fn slopes(&self, parameters: &Parameters) -> Result<Gradient> {
         match &self.shared {
             Some((products, factors)) => Ok(products.gaussian_slopes(self.basis, factors, parameters)),
             None => self.rows.fold(&SlopeSums(Point::new(self, parameters))),
@@ -124,7 +118,7 @@ impl<'a> Loss<'a> {
     }
 
     pub fn has_room_for(&self, pairs: &[Pair]) -> bool {
-        let entries = || Arrangement::new(self.basis.nodes(), pairs, self.basis.model.group()).entries();
+        let entries = || BlockLayout::new(self.basis.nodes(), pairs, self.basis.model.group()).entries();
         self.shared.is_some() || entries() <= MAX_BLOCK_ENTRIES
     }
 
@@ -140,17 +134,16 @@ impl<'a> Loss<'a> {
         if let Some((products, factors)) = &self.shared {
             return Ok(products.gaussian_blocks(factors, &parameters.pairs));
         }
-        let arrangement = Arrangement::new(self.basis.nodes(), &parameters.pairs, parameters.group);
-        let mut grams = self.rows.fold(&GramSums(Point::new(self, parameters), (&arrangement).into()))?;
+        let layout = BlockLayout::new(self.basis.nodes(), &parameters.pairs, parameters.group);
+        let mut grams = self.rows.fold(&GramSums(Point::new(self, parameters), (&layout).into()))?;
         grams.par_iter_mut().for_each(|gram| mirror(gram));
         if self.basis.model == GraphModel::Ising {
             // A spin's second parameter has no slope, so any curvature holds it at 0.
-            grams
-                .iter_mut()
-                .enumerate()
-                .for_each(|(node, gram)| gram[arrangement.size(node) + 1] = self.rows.n());
+            for (node, gram) in grams.iter_mut().enumerate() {
+                gram[layout.size(node) + 1] = self.rows.n();
+            }
         }
-        Ok(arrangement.filled(grams.into_iter().map(|gram| (gram, self.rows.n().recip()))))
+        Ok(layout.filled(grams.into_iter().map(|gram| (gram, self.rows.n().recip()))))
     }
 }
 

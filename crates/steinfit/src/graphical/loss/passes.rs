@@ -4,9 +4,9 @@ use faer::{MatMut, MatRef};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::blocks::Arrangement;
-use super::sheet::Sheet;
-use super::{Loss, Slopes};
+use super::blocks::BlockLayout;
+use super::node_terms::Design;
+use super::{Gradient, Loss};
 use crate::base::error::Result;
 use crate::base::linalg::{add_gram, add_product, add_to};
 use crate::data::{Block, Encoded, Lent, Reduction};
@@ -32,20 +32,15 @@ pub(in crate::graphical) struct Point<'a> {
 
 impl<'a> Point<'a> {
     pub fn new(loss: &'a Loss<'a>, parameters: &'a Parameters) -> Self {
-        Self {
-            basis: loss.basis.into(),
-            weights: loss.weights.into(),
-            parameters: parameters.into(),
-            neighbours: parameters.neighbours(),
-            n: loss.rows.n(),
-        }
+        let (basis, weights, neighbours) = (loss.basis.into(), loss.weights.into(), parameters.neighbours());
+        Self { basis, weights, parameters: parameters.into(), neighbours, n: loss.rows.n() }
     }
 
     /// Each row's gradient, with a column for each of the parameters' values.
     pub fn row_slopes(&self, block: &Block) -> Vec<f64> {
         let Self { basis, weights, parameters, neighbours, .. } = self;
-        let (sheet, width) = (Sheet::new(basis, weights, block), basis.model.width());
-        let at_node = |(node, own): (usize, &[f64; 2])| sheet.terms(node, *own, &neighbours[node], |it| it);
+        let (design, width) = (Design::new(basis, weights, block), basis.model.width());
+        let at_node = |(node, own): (usize, &[f64; 2])| design.terms(node, *own, &neighbours[node], |it| it);
         let terms: Vec<_> = parameters.own.iter().enumerate().map(at_node).collect();
         let mut columns = Vec::with_capacity(parameters.len() * block.len());
         for terms in &terms {
@@ -53,7 +48,7 @@ impl<'a> Point<'a> {
         }
         for &[j, k] in &parameters.pairs {
             for (a, b) in (0..width * width).map(|entry| (entry / width, entry % width)) {
-                let (first, second) = (sheet.feature(j, a), sheet.feature(k, b));
+                let (first, second) = (design.feature(j, a), design.feature(k, b));
                 let slope = |row: usize| {
                     terms[j][row].field_slope[a] * second[row] + terms[k][row].field_slope[b] * first[row]
                 };
@@ -68,28 +63,26 @@ impl<'a> Point<'a> {
 pub(super) struct SlopeSums<'a>(pub Point<'a>);
 
 impl Reduction for SlopeSums<'_> {
-    type Partial = Slopes;
+    type Partial = Gradient;
 
     fn encoded(&self) -> Option<Encoded> {
         Encoded::of(self)
     }
 
-    fn reduce(&self, block: &Block) -> Result<Slopes> {
+    fn reduce(&self, block: &Block) -> Result<Gradient> {
         let Point { basis, weights, parameters, neighbours, n } = &self.0;
         let own = &parameters.own;
-        let (mut sums, width) = (Slopes::zero(basis), basis.model.width());
+        let (mut sums, width) = (Gradient::zero(basis), basis.model.width());
         let size = width * own.len();
         for piece in block.pieces(PIECE_ROWS) {
-            let (sheet, rows) = (Sheet::new(basis, weights, &piece), piece.len());
+            let (design, rows) = (Design::new(basis, weights, &piece), piece.len());
             let shares: Vec<f64> = (0..rows).map(|row| piece.weight(row) / n).collect();
-            let strips = sums
-                .cross
-                .par_chunks_mut(STRIP_NODES * width * size)
-                .zip(sums.own.par_chunks_mut(STRIP_NODES));
+            let cross = sums.cross.par_chunks_mut(STRIP_NODES * width * size);
+            let strips = cross.zip(sums.own.par_chunks_mut(STRIP_NODES));
             let add_strip = |(strip, (cross, own_slopes)): (usize, (&mut [f64], &mut [[f64; 2]]))| {
                 let (mut value, mut panel) = (0.0, Vec::with_capacity(rows * width * own_slopes.len()));
                 for (node, own_slope) in (strip * STRIP_NODES..).zip(own_slopes) {
-                    let terms = sheet.terms(node, own[node], &neighbours[node], |it| {
+                    let terms = design.terms(node, own[node], &neighbours[node], |it| {
                         (it.loss, it.own_slope, it.field_slope)
                     });
                     for ((loss, slope, _), share) in terms.iter().zip(&shares) {
@@ -106,7 +99,7 @@ impl Reduction for SlopeSums<'_> {
                 add_product(
                     MatMut::from_column_major_slice_mut(cross, size, columns),
                     1.0,
-                    MatRef::from_column_major_slice(&sheet.features, rows, size).transpose(),
+                    MatRef::from_column_major_slice(&design.features, rows, size).transpose(),
                     MatRef::from_column_major_slice(&panel, rows, columns),
                 );
                 value
@@ -116,7 +109,7 @@ impl Reduction for SlopeSums<'_> {
         Ok(sums)
     }
 
-    fn merge(&self, total: &mut Slopes, next: Slopes) {
+    fn merge(&self, total: &mut Gradient, next: Gradient) {
         total.value += next.value;
         add_to(total.own.as_flattened_mut(), next.own.as_flattened());
         add_to(&mut total.cross, &next.cross);
@@ -129,7 +122,7 @@ impl Reduction for SlopeSums<'_> {
 
 /// The lower triangle of each node's block, summed over the rows.
 #[derive(Serialize, Deserialize)]
-pub(super) struct GramSums<'a>(pub Point<'a>, pub Lent<'a, Arrangement>);
+pub(super) struct GramSums<'a>(pub Point<'a>, pub Lent<'a, BlockLayout>);
 
 impl Reduction for GramSums<'_> {
     type Partial = Vec<Vec<f64>>;
@@ -139,33 +132,30 @@ impl Reduction for GramSums<'_> {
     }
 
     fn reduce(&self, block: &Block) -> Result<Self::Partial> {
-        let Self(Point { basis, weights, parameters, neighbours, .. }, arrangement) = self;
+        let Self(Point { basis, weights, parameters, neighbours, .. }, layout) = self;
         let own = &parameters.own;
         let width = basis.model.width();
         let mut grams: Vec<Vec<f64>> =
-            (0..own.len()).map(|node| vec![0.0; arrangement.size(node).pow(2)]).collect();
+            (0..own.len()).map(|node| vec![0.0; layout.size(node).pow(2)]).collect();
         for piece in block.pieces(PIECE_ROWS) {
-            let (sheet, rows) = (Sheet::new(basis, weights, &piece), piece.len());
+            let (design, rows) = (Design::new(basis, weights, &piece), piece.len());
             let roots: Vec<f64> = (0..rows).map(|row| piece.weight(row).sqrt()).collect();
             grams.par_iter_mut().enumerate().for_each_init(Vec::new, |panel, (node, gram)| {
                 // The roots of a quadratic loss are the same at any parameters.
-                let terms = sheet.terms(
-                    node,
-                    own[node],
-                    if basis.model != GraphModel::Ising { &[] } else { &neighbours[node] },
-                    |it| (it.own_root, it.field_root),
-                );
+                let others = if basis.model == GraphModel::Ising { &neighbours[node][..] } else { &[] };
+                let terms = design.terms(node, own[node], others, |it| (it.own_root, it.field_root));
                 let weighted = || terms.iter().zip(&roots);
                 panel.clear();
                 (0..2).for_each(|k| panel.extend(weighted().map(|((own, _), root)| root * own[k])));
                 let fields: [Vec<f64>; 2] =
                     [0, 1].map(|k| weighted().map(|((_, field), root)| root * field[k]).collect());
-                for &other in &arrangement.partners[node] {
+                for &other in &layout.partners[node] {
                     for entry in 0..width * width {
                         let (row, column) = (entry / width, entry % width);
                         let (here, there) = if node < other { (row, column) } else { (column, row) };
-                        panel
-                            .extend(fields[here].iter().zip(sheet.feature(other, there)).map(|(a, b)| a * b));
+                        panel.extend(
+                            fields[here].iter().zip(design.feature(other, there)).map(|(a, b)| a * b),
+                        );
                     }
                 }
                 add_gram(gram, panel, rows);

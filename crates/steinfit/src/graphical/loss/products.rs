@@ -7,8 +7,8 @@ use faer::Mat;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Slopes;
-use super::blocks::{Arrangement, Blocks, NodeBlock};
+use super::Gradient;
+use super::blocks::{BlockLayout, Blocks, NodeBlock};
 use super::passes::{PIECE_ROWS, mirror};
 use crate::base::error::Result;
 use crate::base::linalg::{add_gram, add_to};
@@ -42,10 +42,7 @@ impl Reduction for ProductSums<'_> {
             let (mut panel, rows) = (self.0.features(&piece), piece.len());
             panel.resize(rows * self.1, 1.0);
             if let Some(weights) = piece.weights() {
-                panel
-                    .iter_mut()
-                    .zip(weights.iter().cycle())
-                    .for_each(|(value, weight)| *value *= weight.sqrt());
+                panel.iter_mut().zip(weights.iter().cycle()).for_each(|(it, weight)| *it *= weight.sqrt());
             }
             add_gram(&mut gram, &panel, rows);
         }
@@ -84,8 +81,13 @@ impl Products {
     }
 
     /// Node j's loss is its factor times ½βᵀSβ + Θⱼⱼ, where β holds row j of Θ and then aⱼ.
-    pub(super) fn gaussian_slopes(&self, basis: &Basis, factors: &[f64], parameters: &Parameters) -> Slopes {
-        let (mut slopes, neighbours, nodes) = (Slopes::zero(basis), parameters.neighbours(), basis.nodes());
+    pub(super) fn gaussian_slopes(
+        &self,
+        basis: &Basis,
+        factors: &[f64],
+        parameters: &Parameters,
+    ) -> Gradient {
+        let (mut slopes, neighbours, nodes) = (Gradient::zero(basis), parameters.neighbours(), basis.nodes());
         let at_node = |(node, (cross, own_slopes)): (usize, (&mut [f64], &mut [f64; 2]))| {
             let (own, factor) = (parameters.own[node], factors[node]);
             let others = || neighbours[node].iter().map(|it| (it.node, it.coupling[0][0]));
@@ -100,18 +102,15 @@ impl Products {
         };
         let values: Vec<f64> =
             slopes.cross.par_chunks_mut(nodes).zip(&mut slopes.own).enumerate().map(at_node).collect();
-        Slopes { value: values.iter().sum(), ..slopes }
+        Gradient { value: values.iter().sum(), ..slopes }
     }
 
     pub(super) fn gaussian_blocks(&self, factors: &[f64], pairs: &[Pair]) -> Blocks {
-        let (arrangement, nodes) = (Arrangement::new(factors.len(), pairs, 1), factors.len());
-        if arrangement.entries() > MOST_COPIED || 8 * pairs.len() > nodes * nodes {
-            let shared = |(node, &factor)| NodeBlock {
-                gram: self.gram.clone(),
-                size: self.size,
-                factor,
-                own: [nodes, node],
-            };
+        let (layout, nodes) = (BlockLayout::new(factors.len(), pairs, 1), factors.len());
+        if layout.entries() > MOST_COPIED || 8 * pairs.len() > nodes * nodes {
+            let Self { gram, size } = self;
+            let shared =
+                |(node, &factor)| NodeBlock { gram: gram.clone(), size: *size, factor, own: [nodes, node] };
             let slots = pairs.iter().map(|&[j, k]| [k, j]).collect();
             return Blocks { nodes: factors.iter().enumerate().map(shared).collect(), slots };
         }
@@ -119,7 +118,7 @@ impl Products {
             let places = [&[nodes, node], &partners[..]].concat();
             places.iter().flat_map(|column| places.iter().map(|row| self.column(*column)[*row])).collect()
         };
-        let grams: Vec<Vec<f64>> = arrangement.partners.iter().enumerate().map(copy).collect();
-        arrangement.filled(grams.into_iter().zip(factors.iter().copied()))
+        let grams: Vec<Vec<f64>> = layout.partners.iter().enumerate().map(copy).collect();
+        layout.filled(grams.into_iter().zip(factors.iter().copied()))
     }
 }

@@ -1,41 +1,28 @@
 //! The mean loss of each step's refit on rows that were held out. A cluster stays in one fold.
 
-use rand::SeedableRng;
 use rand::seq::SliceRandom;
-use rand_chacha::ChaCha8Rng;
 
 use super::Path;
 use super::refit::Refits;
-use crate::base::error::{Error, Failure, Result};
+use crate::base::error::{Failure, Result, attempt};
+use crate::base::random::Stream;
 use crate::base::setting::Setting;
-use crate::data::{Block, Reduction, Rows};
+use crate::data::Rows;
 use crate::graphical::solve::{Problem, Solver};
 
 const FOLDS: usize = 5;
-
-struct ClusterCodes;
-
-impl Reduction for ClusterCodes {
-    type Partial = Vec<usize>;
-
-    fn reduce(&self, block: &Block) -> Result<Vec<usize>> {
-        Ok(block.clusters().into_iter().flatten().map(|code| *code as usize).collect())
-    }
-
-    fn merge(&self, total: &mut Vec<usize>, next: Vec<usize>) {
-        total.extend(next);
-    }
-
-    fn partial_size(&self) -> usize {
-        1 << 13
-    }
-}
+const PIECE_ROWS: usize = 8192;
 
 /// Each row's fold.
 fn folds(rows: &Rows, seed: u64) -> Result<Vec<usize>> {
     rows.check_here()?;
     let is_clustered = rows.layout().clustered;
-    let codes = if is_clustered { rows.fold(&ClusterCodes)? } else { (0..rows.len()).collect() };
+    let mut codes: Vec<usize> = (0..rows.len()).collect();
+    for piece in codes.chunks_mut(PIECE_ROWS).filter(|_| is_clustered) {
+        let chunk = rows.gather(piece)?;
+        let clusters = chunk.block().clusters().unwrap_or_default();
+        piece.iter_mut().zip(clusters).for_each(|(code, cluster)| *code = *cluster as usize);
+    }
     let mut units = codes.clone();
     units.sort_unstable();
     units.dedup();
@@ -50,7 +37,7 @@ fn folds(rows: &Rows, seed: u64) -> Result<Vec<usize>> {
         ));
     }
     let mut fold_of = vec![0; units[units.len() - 1] + 1];
-    units.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
+    units.shuffle(&mut Stream::GraphFolds.generator(seed, 0));
     units.iter().enumerate().for_each(|(place, unit)| fold_of[*unit] = place % FOLDS);
     Ok(codes.into_iter().map(|code| fold_of[code]).collect())
 }
@@ -69,14 +56,9 @@ pub(super) fn criteria<const G: usize>(
             (0..rows.len()).partition(|row| folds[*row] == fold);
         let (held_out, others) = (rows.subset(&held_out)?, rows.subset(&others)?);
         let (test, training) = (refits.0.loss.over(&held_out)?, problem.loss.over(&others)?);
-        let solver =
-            Solver::<G>::new(Problem { loss: &training, ..problem }).map_err(|error| match error {
-                Error::Estimation(it) => Error::Estimation(Failure {
-                    finding: message!("in a fold of {}: {}", Setting::Select.to("cv"), it.finding),
-                    ..it
-                }),
-                error => error,
-            })?;
+        let solver = attempt(Solver::<G>::new(Problem { loss: &training, ..problem }))?.map_err(|it| {
+            Failure { finding: message!("in a fold of {}: {}", Setting::Select.to("cv"), it.finding), ..it }
+        })?;
         let mut path = Path::new(solver, lambdas[..criteria.len()].to_vec());
         path.solver.stage.0 = "cross-validation";
         let training = training.with_weights(refits.0.loss.weights);

@@ -18,9 +18,9 @@ pub(super) fn criteria<const G: usize>(
 ) -> Result<Vec<f64>> {
     let (problem, mut noise) = (refits.0, 1.0);
     if let Some(densest) = refits.densest(path)? {
-        let (mean, scatter) = noise::of_edges::<G>(problem, &densest)?;
+        let (mean, sums) = noise::of_edges::<G>(problem, &densest)?;
         noise = if problem.loss.is_quadratic() { mean } else { mean.max(SPIN_NOISE) };
-        warnings.extend(scatter.warning());
+        warnings.extend(sums.warning());
     }
     let n = problem.loss.rows.n();
     let price = G as f64 * n.ln() + 2.0 * (problem.names.len() as f64).ln();

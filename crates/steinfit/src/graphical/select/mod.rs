@@ -9,7 +9,7 @@ use super::parameters::{Parameters, pair_count};
 use super::solve::{Obstacle, Problem, Solver};
 use super::weights::Weights;
 use super::{GraphOptions, PathStep, Selection};
-use crate::base::error::{Result, Warning};
+use crate::base::error::{Cause, Error, Failure, Result, Warning};
 use crate::base::message::Message;
 use crate::base::setting::Setting;
 use refit::Refits;
@@ -54,12 +54,8 @@ impl<'a, const G: usize> Path<'a, G> {
         self.solver.stage.1 = self.steps.len() as f64 / self.lambdas.len() as f64;
         self.obstacle = self.solver.solve(lambda, PATH_TOLERANCE)?;
         if self.obstacle.is_none() {
-            self.steps.push(PathStep {
-                lambda,
-                edges: self.solver.current.edges().count(),
-                criterion: None,
-                chosen: false,
-            });
+            let edges = self.solver.current.edges().count();
+            self.steps.push(PathStep { lambda, edges, criterion: None, chosen: false });
         }
         Ok(self.obstacle.is_none())
     }
@@ -82,10 +78,11 @@ impl<'a, const G: usize> Path<'a, G> {
         self.solver.return_to(lambda, &parameters)?;
         match self.solver.solve(lambda, FINAL_TOLERANCE)? {
             None => parameters = self.solver.current.pruned(),
-            Some(_) => warnings.push(Warning::new(
+            Some(_) => warnings.push(warning!(
                 "precision",
-                message!("the loss is nearly flat in some direction, so the estimates have few correct digits. Columns that nearly \
-                 repeat others do this; leave them out, or give {}", Setting::Multiplier.to("1.01")),
+                "the loss is nearly flat in some direction, so the estimates have few correct digits. Columns that \
+                 nearly repeat others do this; leave them out, or give {}",
+                Setting::Multiplier.to("1.01")
             )),
         }
         (self.steps[step].chosen, self.steps[step].edges) = (true, parameters.pairs.len());
@@ -94,6 +91,11 @@ impl<'a, const G: usize> Path<'a, G> {
 }
 
 impl Obstacle {
+    fn failure(self, lambda: f64) -> Error {
+        let cause = if self == Self::NoRoom { Cause::Unavailable } else { Cause::NotConverged };
+        Failure { cause, finding: self.explained(lambda), advice: Vec::new() }.into()
+    }
+
     fn explained(self, lambda: f64) -> Message {
         match self {
             Self::NoRoom => message!(
@@ -115,7 +117,7 @@ pub(super) fn at_penalty<const G: usize>(problem: Problem, lambda: f64) -> Resul
     match path.obstacle {
         None => path.choose(0, Vec::new()),
         Some(obstacle) => {
-            Err(failure!(Unavailable, "{}. Try a larger {}", obstacle.explained(lambda), Setting::Lambda))
+            Err(obstacle.failure(lambda).advise([message!("Try a larger {}", Setting::Lambda)]))
         }
     }
 }
@@ -130,9 +132,7 @@ pub(super) fn along_path<const G: usize>(problem: Problem, options: &GraphOption
     let balanced = problem.loss.with_weights(&weights);
     let refits = Refits::new(problem, &balanced);
     let mut criteria = match options.select {
-        Some(Selection::Cv) => {
-            cross_validation::criteria(problem, &refits, &path.lambdas, options.shared.seed)?
-        }
+        Some(Selection::Cv) => cross_validation::criteria(problem, &refits, &path.lambdas, options.seed)?,
         _ => ebic::criteria(&refits, &mut path, &mut warnings)?,
     };
     if path.reach(best(&criteria))?.is_none() {
@@ -153,27 +153,20 @@ pub(super) fn along_path<const G: usize>(problem: Problem, options: &GraphOption
     let chosen = best(&criteria);
     if let Some(obstacle) = path.obstacle {
         let reason = obstacle.explained(path.lambdas[path.steps.len()]);
-        warnings.push(Warning::new(
-            "path",
-            message!("the path ends after {} steps: {}", path.steps.len(), reason),
-        ));
+        warnings.push(warning!("path", "the path ends after {} steps: {}", path.steps.len(), reason));
     }
     let is_still_falling = chosen == 0 || criteria[chosen] < criteria[chosen.saturating_sub(3)];
     if chosen + 1 == criteria.len()
         && is_still_falling
         && path.steps[chosen].edges < pair_count(problem.names.len())
     {
-        let message = message!(
-            "the best step is the last that could be judged, so a denser graph may fit better; try a \
-                       smaller {}",
-            Setting::Lambda
-        );
-        warnings.push(Warning::new("path", message));
+        let remedy = message!("try a smaller {}", Setting::Lambda);
+        let finding = "the best step is the last that could be judged, so a denser graph may fit better";
+        warnings.push(warning!("path", "{finding}; {}", remedy));
     }
-    if problem.loss.rows.n() < FEW_ROWS {
-        let message =
-            format!("{} rows are too few for the choice of a step to be trusted", problem.loss.rows.n());
-        warnings.push(Warning::new("few-rows", message));
+    let n = problem.loss.rows.n();
+    if n < FEW_ROWS {
+        warnings.push(warning!("few-rows", "{n} rows are too few for the choice of a step to be trusted"));
     }
     path.choose(chosen, warnings)
 }

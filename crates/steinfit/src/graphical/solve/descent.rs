@@ -38,7 +38,7 @@ impl<const G: usize> Quadratic<G> {
             history.push(self.state.clone());
             if history.len() > DEPTH {
                 go_on()?;
-                self.leap(extrapolated(&history, self.couplings().len()), thresholds);
+                self.try_state(extrapolated(&history, self.couplings().len()), thresholds);
                 history = vec![self.state.clone()];
             }
         }
@@ -55,7 +55,7 @@ impl<const G: usize> Quadratic<G> {
     }
 
     /// Goes to `state` if the objective is lower there.
-    pub fn leap(&mut self, state: Vec<f64>, thresholds: &[f64]) {
+    pub fn try_state(&mut self, state: Vec<f64>, thresholds: &[f64]) {
         let objective = |state: &[f64]| self.value_at(state) + penalty::<G>(state, thresholds);
         if objective(&state) < objective(&self.state) {
             self.state = state;
@@ -75,11 +75,9 @@ fn extrapolated(history: &[Vec<f64>], count: usize) -> Vec<f64> {
     let mut mixed = last.clone();
     for (state, share) in history[1..DEPTH].iter().zip(shares.col_as_slice(0)) {
         let share = share / total;
-        mixed
-            .iter_mut()
-            .zip(state)
-            .zip(last)
-            .for_each(|((mixed, value), last)| *mixed += share * (value - last));
+        for ((mixed, value), last) in mixed.iter_mut().zip(state).zip(last) {
+            *mixed += share * (value - last);
+        }
     }
     mixed
 }

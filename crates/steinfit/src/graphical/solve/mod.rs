@@ -8,7 +8,7 @@ mod descent;
 mod group;
 mod quadratic;
 
-use super::loss::{Loss, Slopes};
+use super::loss::{Gradient, Loss};
 use super::parameters::{Pair, Parameters, all_pairs, pair_count};
 use super::penalty::Penalty;
 use crate::base::error::Result;
@@ -51,7 +51,7 @@ pub(super) enum Obstacle {
 }
 
 impl Problem<'_> {
-    pub fn quadratic<const G: usize>(&self, centre: &Parameters, slopes: &Slopes) -> Result<Quadratic<G>> {
+    pub fn quadratic<const G: usize>(&self, centre: &Parameters, slopes: &Gradient) -> Result<Quadratic<G>> {
         Quadratic::new(self.loss.basis, self.loss.blocks(centre)?, self.ridge, centre, slopes).map_err(|node| {
             failure!(NotIdentifiable, "not identifiable: column `{}` has too few different values where the diffusion gives weight; leave \
                  it out with {}, or use {} for columns of two values", self.names[node], Setting::Columns, Setting::Model.to("ising"))
@@ -65,7 +65,7 @@ pub(super) struct Solver<'a, const G: usize> {
     /// On the working set.
     pub current: Parameters,
     /// At `current`, unless the working set is closed and the loss quadratic.
-    slopes: Slopes,
+    slopes: Gradient,
     /// Absent once it is out of date.
     model: Option<Quadratic<G>>,
     /// Whether no more pairs can join.
@@ -83,16 +83,8 @@ impl<'a, const G: usize> Solver<'a, G> {
         let slopes = problem.loss.slopes(&start)?;
         slopes.check_finite()?;
         let stage = ("the penalty path", 0.0);
-        Ok(Self {
-            problem,
-            current: start,
-            slopes,
-            model: None,
-            is_closed: true,
-            lambda: 0.0,
-            earlier: None,
-            stage,
-        })
+        let (model, earlier) = (None, None);
+        Ok(Self { problem, current: start, slopes, model, is_closed: true, lambda: 0.0, earlier, stage })
     }
 
     /// A solver at the empty graph, and so at the largest penalty.
@@ -100,7 +92,7 @@ impl<'a, const G: usize> Solver<'a, G> {
         let empty = Parameters::zero(problem.names.len(), Vec::new(), G);
         let mut solver = Self { is_closed: false, ..Self::confined(problem, empty)? };
         solver.minimize(&[], 1e-12)?;
-        solver.lambda = solver.outsiders().iter().map(|(entry, _)| *entry).fold(0.0, f64::max);
+        solver.lambda = solver.inactive().iter().map(|(entry, _)| *entry).fold(0.0, f64::max);
         Ok(solver)
     }
 
@@ -142,15 +134,13 @@ impl<'a, const G: usize> Solver<'a, G> {
         let Some(model) = self.model.as_mut().filter(|_| self.problem.loss.is_quadratic()) else { return };
         if let Some((before, state)) = self.earlier.replace((self.lambda, model.state.clone())) {
             let share = (lambda - self.lambda) / (self.lambda - before);
-            model.leap(
-                model.state.iter().zip(state).map(|(now, then)| now + share * (now - then)).collect(),
-                thresholds,
-            );
+            let guess = model.state.iter().zip(state).map(|(now, then)| now + share * (now - then));
+            model.try_state(guess.collect(), thresholds);
         }
     }
 
     /// The pairs outside the working set, each with the penalty below which it would enter.
-    fn outsiders(&self) -> Vec<(f64, Pair)> {
+    fn inactive(&self) -> Vec<(f64, Pair)> {
         let nodes = self.current.own.len();
         let mut is_inside = vec![false; nodes * nodes];
         self.current.pairs.iter().for_each(|[j, k]| is_inside[j * nodes + k] = true);
@@ -161,31 +151,24 @@ impl<'a, const G: usize> Solver<'a, G> {
 
     /// Grows the working set if a pair outside it would enter above `lambda`. `None` if there is no room.
     fn admit(&mut self, lambda: f64) -> Option<bool> {
-        let mut outsiders = if self.is_closed { Vec::new() } else { self.outsiders() };
-        let needed = outsiders.iter().filter(|(entry, _)| *entry > lambda).count();
+        let mut inactive = if self.is_closed { Vec::new() } else { self.inactive() };
+        let needed = inactive.iter().filter(|(entry, _)| *entry > lambda).count();
         if needed == 0 {
             return Some(false);
         }
-        outsiders.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+        inactive.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
         // New blocks take a pass over the rows, so the set grows by a factor, and soon takes in all pairs.
         let (nodes, known) = (self.current.own.len(), self.current.pairs.len());
         let generous = (2 * known).max(4 * nodes);
         let takes_all = 3 * (known + generous) >= pair_count(nodes) || self.problem.loss.has_cheap_blocks();
-        let eager = if takes_all { outsiders.len() } else { generous };
+        let eager = if takes_all { inactive.len() } else { generous };
         let grown = |count: usize| -> Vec<Pair> {
-            self.current
-                .pairs
-                .iter()
-                .copied()
-                .chain(outsiders.iter().take(count).map(|(_, pair)| *pair))
-                .collect()
+            let joining = inactive.iter().take(count).map(|(_, pair)| pair);
+            self.current.pairs.iter().chain(joining).copied().collect()
         };
         let counts = [eager, generous, generous / 8, needed.min(generous)];
-        let mut pairs = counts
-            .into_iter()
-            .filter(|it| *it > 0)
-            .map(grown)
-            .find(|it| self.problem.loss.has_room_for(it))?;
+        let mut choices = counts.into_iter().filter(|it| *it > 0).map(grown);
+        let mut pairs = choices.find(|it| self.problem.loss.has_room_for(it))?;
         pairs.sort_unstable_by_key(|&[j, k]| (j / TILE, k / TILE, j, k));
         (self.is_closed, self.model, self.earlier) = (pairs.len() == pair_count(nodes), None, None);
         self.current = self.current.on(pairs);
@@ -204,8 +187,8 @@ impl<'a, const G: usize> Solver<'a, G> {
                 none => none.insert(problem.quadratic(&self.current, &self.slopes)?),
             };
             // An early Newton step need not be exact.
-            let rough = if problem.loss.is_quadratic() { 0.0 } else { 1e-3 * last_step.min(0.1) };
-            if !model.descend(thresholds, tolerance.max(rough), &go_on)? {
+            let slack = if problem.loss.is_quadratic() { 0.0 } else { 1e-3 * last_step.min(0.1) };
+            if !model.descend(thresholds, tolerance.max(slack), &go_on)? {
                 return Ok(false);
             }
             let target = model.parameters();
@@ -216,12 +199,10 @@ impl<'a, const G: usize> Solver<'a, G> {
                 self.current = target;
                 return Ok(true);
             }
-            let step = target
-                .values()
-                .zip(self.current.values())
-                .fold(0.0, |step: f64, (a, b)| step.max((a - b).abs()));
+            let step =
+                target.values().zip(self.current.values()).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
             let is_whole = self.search(&target, thresholds)?;
-            let is_done = step <= 10.0 * tolerance && rough <= tolerance;
+            let is_done = step <= 10.0 * tolerance && slack <= tolerance;
             match &mut self.model {
                 Some(model) if is_done || (is_whole && step < 0.3 * last_step) => {
                     model.recentre(&self.current, &self.slopes)
@@ -239,7 +220,7 @@ impl<'a, const G: usize> Solver<'a, G> {
     /// Moves towards `target` as far as lowers the objective, and tells whether that was all the way.
     fn search(&mut self, target: &Parameters, thresholds: &[f64]) -> Result<bool> {
         let objective =
-            |slopes: &Slopes, at: &Parameters| slopes.value + penalty::<G>(&at.couplings, thresholds);
+            |slopes: &Gradient, at: &Parameters| slopes.value + penalty::<G>(&at.couplings, thresholds);
         let before = objective(&self.slopes, &self.current);
         for halvings in 0..40 {
             let trial = self.current.towards(target, 0.5f64.powi(halvings));

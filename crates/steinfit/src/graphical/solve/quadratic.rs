@@ -7,7 +7,7 @@ use super::Ridge;
 use super::group::Curvature;
 use crate::graphical::GraphModel;
 use crate::graphical::basis::Basis;
-use crate::graphical::loss::{Blocks, NodeBlock, Slopes};
+use crate::graphical::loss::{Blocks, Gradient, NodeBlock};
 use crate::graphical::parameters::{Parameters, norm};
 
 struct Node {
@@ -79,7 +79,7 @@ impl<const G: usize> Quadratic<G> {
         blocks: Blocks,
         ridge: Ridge,
         centre: &Parameters,
-        slopes: &Slopes,
+        slopes: &Gradient,
     ) -> Result<Self, usize> {
         let (mut nodes, mut length) = (Vec::new(), centre.couplings.len());
         for (node, block) in blocks.nodes.iter().enumerate() {
@@ -117,21 +117,15 @@ impl<const G: usize> Quadratic<G> {
             Edge { ends, curvature: Curvature::new(matrix, reference), ridge: added }
         };
         let edges = centre.pairs.iter().zip(&blocks.slots).map(edge).collect();
-        let mut quadratic = Self {
-            blocks,
-            nodes,
-            edges,
-            centre: centre.clone(),
-            value: 0.0,
-            slopes: Vec::new(),
-            state: vec![0.0; length],
-        };
+        let state = vec![0.0; length];
+        let mut quadratic =
+            Self { blocks, nodes, edges, centre: centre.clone(), value: 0.0, slopes: Vec::new(), state };
         quadratic.recentre(centre, slopes);
         Ok(quadratic)
     }
 
     /// Keeps the Hessian, and takes the rest from the loss at `centre`, which lists the same pairs.
-    pub fn recentre(&mut self, centre: &Parameters, slopes: &Slopes) {
+    pub fn recentre(&mut self, centre: &Parameters, slopes: &Gradient) {
         (self.centre, self.value, self.slopes) =
             (centre.clone(), slopes.value, slopes.like(centre).couplings);
         self.state.fill(0.0);

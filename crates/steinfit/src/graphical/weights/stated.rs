@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use steinfit_expr::{Array, Constants, Formula, Graph, Node, Shape, Wrt};
 
 use super::Weights;
-use crate::base::error::{Result, Warning, listed};
+use crate::base::error::{Result, Warning, listed_where};
 use crate::base::setting::Setting;
 use crate::data::{Chunk, ColumnNames, Rows, Summarizer, at_columns, transposed};
 use crate::domain::check_periodic;
@@ -26,8 +26,7 @@ impl Weights {
         let (formula, summarizer) = (Formula::parse(formula, "diffusion")?, Summarizer::new(rows));
         let model =
             Model::new(&text.program(names)?, names, Some(&formula), &Constants::new(), Some(&summarizer));
-        // A summary that was stopped comes back as a fault in the formula.
-        let mut model = rows.monitor().check().and(model)?;
+        let mut model = summarizer.outcome(model)?;
         let array = model.definition.diffusion.take().expect("a diffusion was given");
         let graph = model.graph();
         let diffusion = own_entries(graph, &array, &names.columns)?;
@@ -90,17 +89,16 @@ impl Weights {
         let density_power =
             |node: usize| if basis.model == GraphModel::Gamma { reported.own[node][0] } else { 0.0 };
         let powers = basis.model.is_positive().then(|| self.powers_at_zero(basis))?;
-        let is_slow = |node: &usize| {
-            let does_not_vanish = basis.model == GraphModel::TruncatedGaussian && powers[*node] < -0.95;
-            does_not_vanish || 2.0 * powers[*node] + density_power(*node) < -1.05
+        let is_slow = |node: usize| {
+            let does_not_vanish = basis.model == GraphModel::TruncatedGaussian && powers[node] < -0.95;
+            does_not_vanish || 2.0 * powers[node] + density_power(node) < -1.05
         };
-        let slow: Vec<&String> = (0..names.len()).filter(is_slow).map(|node| &names[node]).collect();
-        let message = format!(
+        Some(warning!(
+            "boundary",
             "the diffusion vanishes too slowly, or not at all, at the boundary of {}, so the estimate may be biased. It \
              should fall like x, as the default does",
-            listed(&slow)
-        );
-        (!slow.is_empty()).then(|| Warning::new("boundary", message))
+            listed_where(names, is_slow)?
+        ))
     }
 }
 

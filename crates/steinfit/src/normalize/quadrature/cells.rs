@@ -10,6 +10,7 @@ use rand::distr::{Distribution, weighted::WeightedIndex};
 use rand::{Rng, RngExt};
 
 use super::{Columns, LogIntegrand, MAX_DIMENSION};
+use crate::normalize::highest;
 
 pub(super) const NODES: usize = 17;
 /// The coarse rule's relative error, for each dimension. The fine rule is far better on a smooth density.
@@ -200,7 +201,7 @@ fn weight(sides: &[(f64, f64)], node: usize, coarse_axis: Option<usize>) -> f64 
 
 impl Cell {
     fn new(sides: Sides, log_values: Vec<f64>, seeds: &[Seed]) -> Self {
-        let seen = log_values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let seen = highest(&log_values);
         let unseen = seeds.iter().filter(|(t, value)| *value > seen + 0.5 && holds(&sides, t));
         let unseen = unseen.map(|(_, value)| *value).reduce(f64::max);
         let peak = unseen.unwrap_or(seen);

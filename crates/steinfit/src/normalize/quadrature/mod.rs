@@ -11,7 +11,7 @@ use steinfit_expr::{Graph, Tape};
 
 use super::{Nodes, TooManyDimensions};
 use crate::base::linalg::add_to;
-use crate::data::{Block, Columns, Spread, append_rows, at_columns, transposed};
+use crate::data::{Block, Columns, Spread, append_rows, stored_columns, transposed};
 use crate::domain::{Chart, Domain, Purpose};
 use crate::mcmc::LogIntegrand;
 pub(super) use cells::Partition;
@@ -67,8 +67,7 @@ impl Quadrature {
 
     /// x, and log |dx/dy|.
     fn onto_domain(&self, y: &[Vec<f64>]) -> (Columns, Vec<f64>) {
-        let stored = at_columns(&self.map.bind(&[]), y);
-        let mut columns: Columns = stored.chunks(y[0].len()).map(<[f64]>::to_vec).collect();
+        let mut columns = stored_columns(&self.map.bind(&[]), y);
         let log_slopes = columns.pop().expect("the map stores its slope");
         (columns, log_slopes)
     }

@@ -2,6 +2,7 @@
 
 use super::substitution::Substitution;
 use super::{LogIntegrand, Quadrature};
+use crate::base::linalg::range;
 use crate::data::Spread;
 use crate::mcmc::{Mode, climb};
 
@@ -72,9 +73,7 @@ impl Quadrature {
             }
             Substitution::Pieces(pieces) => {
                 let heights = pieces.iter().flat_map(|piece| piece.lower.into_iter().chain(piece.upper));
-                let range = heights
-                    .fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], it| [low.min(it), high.max(it)]);
-                let ranges = [[pieces[0].sides[0], pieces[pieces.len() - 1].sides[1]], range];
+                let ranges = [[pieces[0].sides[0], pieces[pieces.len() - 1].sides[1]], range(heights)];
                 grid(&|axis, share| ranges[axis][0] + share * (ranges[axis][1] - ranges[axis][0]))
             }
         };

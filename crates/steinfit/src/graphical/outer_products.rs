@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::loss::Point;
 use super::row_terms::RowTerms;
 use crate::base::error::{Result, Warning};
-use crate::base::linalg::add_to;
+use crate::base::linalg::{add_scaled, add_to};
 use crate::base::setting::Setting;
 use crate::data::{Block, Encoded, Reduction, Rows};
 
@@ -18,7 +18,7 @@ const PIECE_VALUES: usize = 1 << 21;
 const PIECES_AT_ONCE: usize = 8;
 const FEW_CLUSTERS: usize = 20;
 
-pub(super) struct Scatter {
+pub(super) struct OuterProducts {
     /// For each value, its products with the values of its group.
     pub products: Vec<f64>,
     pub clusters: Option<usize>,
@@ -49,7 +49,7 @@ impl Request<'_> {
     fn add_products(&self, products: &mut [f64], values: &[f64], weight: f64) {
         for (index, (products, value)) in products.chunks_exact_mut(self.group).zip(values).enumerate() {
             let others = &values[index - index % self.group..];
-            products.iter_mut().zip(others).for_each(|(sum, other)| *sum += weight * value * other);
+            add_scaled(products, weight * value, others);
         }
     }
 
@@ -60,10 +60,7 @@ impl Request<'_> {
                 None => self.add_products(&mut sums.products, values, piece.weight(row)),
                 Some((codes, clusters)) => {
                     let total = clusters.entry(codes[row].to_bits()).or_insert_with(|| vec![0.0; self.count]);
-                    total
-                        .iter_mut()
-                        .zip(values)
-                        .for_each(|(total, value)| *total += piece.weight(row) * value);
+                    add_scaled(total, piece.weight(row), values);
                 }
             }
         }
@@ -104,20 +101,16 @@ impl Reduction for Request<'_> {
     }
 }
 
-impl Scatter {
-    /// Over clusters, if there are any.
-    pub fn of_units(rows: &Rows, count: usize, group: usize, point: Point, terms: RowTerms) -> Result<Self> {
-        Self::new(rows, Request { by_cluster: rows.layout().clustered, count, group, point, terms })
-    }
-
-    pub fn of_rows(rows: &Rows, count: usize, group: usize, point: Point, terms: RowTerms) -> Result<Self> {
-        Self::new(rows, Request { by_cluster: false, count, group, point, terms })
-    }
-
-    fn new(rows: &Rows, request: Request) -> Result<Self> {
+impl OuterProducts {
+    /// Of `count` values in groups of `group`. The units are clusters, if there are any.
+    pub fn new(rows: &Rows, count: usize, group: usize, point: Point, terms: RowTerms) -> Result<Self> {
+        // A node's own noise only balances the weights, so it is taken row by row.
+        let by_cluster = rows.layout().clustered && !matches!(terms, RowTerms::OwnSlopes);
+        let request = Request { by_cluster, count, group, point, terms };
         let Sums { mut products, of_clusters } = rows.fold(&request)?;
+        let remedy = message!("use fewer {}, or larger clusters", Setting::Columns);
         let clusters = of_clusters.ok_or_else(|| {
-            invalid!("clusters times parameters pass the limit of {MAX_CLUSTER_SUMS}; use fewer {}, or larger clusters", Setting::Columns)
+            invalid!("clusters times parameters pass the limit of {MAX_CLUSTER_SUMS}; {}", remedy)
         })?;
         if clusters.len() == 1 {
             return Err(invalid!(
@@ -131,9 +124,9 @@ impl Scatter {
 
     pub fn warning(&self) -> Option<Warning> {
         let count = self.clusters.filter(|count| *count < FEW_CLUSTERS)?;
-        Some(Warning::new(
+        Some(warning!(
             "few-clusters",
-            format!("{count} clusters are few: expect the noise to be understated, and false edges"),
+            "{count} clusters are few: expect the noise to be understated, and false edges"
         ))
     }
 }

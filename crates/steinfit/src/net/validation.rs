@@ -2,25 +2,26 @@
 
 use rayon::prelude::*;
 
+use super::Loss;
 use super::batch::{Batch, rows_for};
 use super::model::Workspace;
 use super::real::converted;
 use super::setup::Setup;
-use super::{Loss, stream};
+use crate::base::random::Stream;
 
 const PIECE_ROWS: usize = 128;
 /// Rows are repeated with fresh noise until a check has about this many.
 const CHECK_ROWS: usize = 8192;
 
 /// Batches whose noise is drawn once.
-pub(super) struct Probe {
+pub(super) struct FixedBatches {
     batches: Vec<Batch<f32>>,
     rows: usize,
 }
 
-impl Probe {
+impl FixedBatches {
     pub fn new(setup: &Setup, rows: &[&[f32]]) -> Self {
-        let (loss, mut random) = (setup.model.loss, stream(setup.settings.seed, 1));
+        let (loss, mut random) = (setup.model.loss, Stream::TrainingChecks.generator(setup.settings.seed, 0));
         let most = rows_for(CHECK_ROWS, loss).max(setup.settings.held_out);
         let repeats = if loss == Loss::Exact { 1 } else { most.div_ceil(rows.len()) };
         let batch = |rows: &[&[f32]]| {

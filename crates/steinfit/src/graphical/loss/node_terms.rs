@@ -25,14 +25,14 @@ pub(super) struct Terms {
 }
 
 /// Some rows, with all that the parameters do not change.
-pub(super) struct Sheet<'a> {
+pub(super) struct Design<'a> {
     basis: &'a Basis,
     pub block: &'a Block<'a>,
     pub features: Vec<f64>,
     weights: Vec<f64>,
 }
 
-impl<'a> Sheet<'a> {
+impl<'a> Design<'a> {
     pub fn new(basis: &'a Basis, weights: &Weights, block: &'a Block<'a>) -> Self {
         Self { basis, block, features: basis.features(block), weights: weights.at(block) }
     }
@@ -117,11 +117,6 @@ fn spin(x: f64, field: f64) -> Terms {
     let likelier = (1.0 + odds).recip();
     let flip = likelier * odds.max(f64::from(margin <= 0.0));
     let (slope, root) = ([-2.0 * x * flip, 0.0], [2.0 * likelier * odds.max(LEAST_VARIANCE).sqrt(), 0.0]);
-    Terms {
-        loss: -likelier.ln() - margin.min(0.0),
-        own_slope: slope,
-        field_slope: slope,
-        own_root: root,
-        field_root: root,
-    }
+    let loss = -likelier.ln() - margin.min(0.0);
+    Terms { loss, own_slope: slope, field_slope: slope, own_root: root, field_root: root }
 }
