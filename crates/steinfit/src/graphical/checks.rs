@@ -117,7 +117,7 @@ impl Checks<'_> {
     fn near_dependence(&self, rows: f64) -> Option<Warning> {
         /// With fewer degrees of freedom, a column may be well predicted by chance.
         const FEWEST_SPARE: f64 = 10.0;
-        let (nodes, spare) = (self.names.len(), rows - self.names.len() as f64);
+        let spare = rows - self.names.len() as f64;
         if spare < FEWEST_SPARE || !self.basis.model.has_precision() {
             return None;
         }

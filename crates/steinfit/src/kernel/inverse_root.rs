@@ -7,11 +7,11 @@ use fearless_simd::prelude::*;
 #[inline(always)]
 pub(super) fn without_divider<S: Simd>(simd: S, x: S::f64s) -> Option<S::f64s> {
     let splat = |value: f64| S::f64s::splat(simd, value);
-    let first = estimate(simd, x)?;
+    let guess = estimate(simd, x)?;
     // (1 − e)^−½ = 1 + e/2 + 3e²/8 + 5e³/16 + …, and |e| < 2⁻¹³.
-    let e = (x * first).mul_add(-first, splat(1.0));
+    let e = (x * guess).mul_add(-guess, splat(1.0));
     let series = e.mul_add(splat(5.0 / 16.0), splat(3.0 / 8.0)).mul_add(e, splat(0.5));
-    Some((first * e).mul_add(series, first))
+    Some((guess * e).mul_add(series, guess))
 }
 
 #[cfg(target_arch = "x86_64")]

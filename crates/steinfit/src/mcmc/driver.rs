@@ -6,11 +6,14 @@ use crate::data::Columns;
 
 const MAX_THINNING: f64 = 50.0;
 
+/// From a correlation time to the steps between draws.
+type Thinning = fn(f64) -> f64;
+
 /// How long chains run, in steps of their move.
 pub(crate) struct Schedule {
     pub warm_up: usize,
     /// For a move that forgets slowly: the length of a trial, and the thinning for the correlation time that it shows.
-    pub trial: Option<(usize, fn(f64) -> f64)>,
+    pub trial: Option<(usize, Thinning)>,
     /// In each chain. Fewer would make the diagnostics unreliable, so a small sample is thinned from these.
     pub fewest_draws: usize,
 }

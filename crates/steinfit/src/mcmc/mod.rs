@@ -27,9 +27,11 @@ pub(crate) struct Target<'a> {
     pub covariates: &'a [f64],
     /// Their values, for a message.
     pub given: String,
-    /// Fails if the mass is infinite, as seen from a point at some scales. Chains would run away.
-    pub check_mass: &'a dyn Fn(&[f64], &[f64]) -> Result<()>,
+    pub check_mass: MassCheck<'a>,
 }
+
+/// Fails if the mass is infinite, as seen from a point at some scales. Chains would run away.
+type MassCheck<'a> = &'a dyn Fn(&[f64], &[f64]) -> Result<()>;
 
 /// The most draws times columns, which are all held in memory.
 const MAX_VALUES: usize = 100_000_000;

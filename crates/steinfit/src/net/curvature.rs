@@ -24,12 +24,8 @@ impl Curvature {
         let ([_, training], d) = (setup.split(), setup.design.dimension);
         let (mut batch, mut work, mut sums) = (Batch::default(), Workspace::default(), vec![0.0; d * d]);
         let (rows, lowest) = (training.iter().copied().take(ROWS), &setup.levels[setup.levels.len() - 1..]);
-        batch.draw(
-            rows,
-            lowest,
-            setup.model.loss,
-            &mut Stream::TrainingChecks.generator(setup.settings.seed, 0),
-        );
+        let mut random = Stream::TrainingChecks.generator(setup.settings.seed, 0);
+        batch.draw(rows, lowest, setup.model.loss, &mut random);
         setup.model.evaluate(params, &batch, &mut work);
         let scores: Vec<f64> = converted(&work.out.scores);
         add_outer(&mut sums, matrix(&scores, d), matrix(&scores, d));

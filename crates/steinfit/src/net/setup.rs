@@ -102,9 +102,8 @@ fn shuffled_rows(table: &Table, columns: &[String], options: &TrainOptions) -> R
     if count < rows.len() {
         warnings.push(warning!("subsample", "a random {count} of the {} rows were used", rows.len()));
     }
-    let order =
-        rand::seq::index::sample(&mut Stream::TrainingRows.generator(options.seed, 0), rows.len(), count)
-            .into_vec();
+    let mut random = Stream::TrainingRows.generator(options.seed, 0);
+    let order = rand::seq::index::sample(&mut random, rows.len(), count).into_vec();
     Ok((rows.gather(&order)?, warnings))
 }
 
