@@ -33,7 +33,8 @@ mod inference;
 
 mod estimator;
 
-mod options;
+mod diagnostics;
+mod goodness;
 
 mod fit;
 mod graphical;
@@ -48,10 +49,13 @@ pub use base::message::Message;
 pub use base::progress::Progress;
 pub use base::setting::{Advice, Setting, Takes};
 pub use data::{RowValues, Table};
-pub use fit::{Fit, Test, TestOptions, fit, sample};
+pub use fit::{Fit, Options, Test, fit, sample};
 pub use graphical::{Edge, Graph, GraphModel, GraphOptions, PathStep, Selection, graph};
 pub use inference::Estimate;
 pub use mcmc::{ChainDiagnostics, Draws};
 pub use model::{BuiltinModel, models};
 pub use net::{Loss, Net, Network, Sampler, TrainOptions, train};
-pub use options::{Kernel, Method, Optimizer, Options, Rank};
+pub use estimator::{Method, Rank};
+pub use kernel::Kernel;
+pub use solve::Optimizer;
+pub use goodness::TestOptions;

@@ -1,33 +1,28 @@
 //! Single passes of the estimators, for benchmarks/ to time.
 
 use crate::base::error::Result;
-use crate::estimator::{Derivatives, ScoreMatching};
-use crate::fit::{Problem, Setup};
-use crate::model::Model;
+use crate::estimator::{Criterion, Problem, Solution};
 pub use crate::net::training_steps;
-use crate::solve::Objective;
 use crate::{Options, Table};
 
 /// A function of the free parameters.
 pub type Pass<T> = Box<dyn Fn(&[f64]) -> Result<T>>;
 
-/// Makes one pass over the rows for the score-matching objective and its gradient.
-pub fn score_matching_pass(table: &Table, options: &Options) -> Result<Pass<(f64, Vec<f64>)>> {
-    let (Setup { problem, form, diffusion, .. }, mut model) = set_up(table, options)?;
-    let estimator = ScoreMatching::new(&mut model, &form, &diffusion, &Derivatives::Second, &problem.rows)?;
-    Ok(Box::new(move |theta| estimator.value_and_gradient(theta)))
+/// Makes one pass over the rows for the method's objective and its gradient.
+pub fn gradient_pass(table: &Table, options: &Options) -> Result<Pass<(f64, Vec<f64>)>> {
+    let criterion = criterion(table, options)?;
+    Ok(Box::new(move |theta| criterion.loss().expect("the method has an objective").value_and_gradient(theta)))
 }
 
-/// Evaluates the kernel Stein discrepancy once, features included.
-pub fn ksd_pass(table: &Table, options: &Options) -> Result<Pass<f64>> {
-    let (setup, mut model) = set_up(table, options)?;
-    let estimator = setup.estimator(&mut model, &Derivatives::Second, options.rank)?;
-    Ok(Box::new(move |theta| estimator.value(theta)))
+/// Evaluates the objective once: for a kernel discrepancy, with its features.
+pub fn value_pass(table: &Table, options: &Options) -> Result<Pass<f64>> {
+    let criterion = criterion(table, options)?;
+    Ok(Box::new(move |theta| criterion.loss().expect("the method has an objective").value(theta)))
 }
 
-fn set_up(table: &Table, options: &Options) -> Result<(Setup<'static>, Model)> {
-    let (problem, mut model, _) = Problem::new(table, options)?;
-    // An estimator borrows the rows, and a benchmark needs them until it exits.
-    let (problem, form) = (Box::leak(Box::new(problem)), model.declared_form());
-    Ok((Setup::new(problem, problem.method, &mut model, form)?, model))
+fn criterion(table: &Table, options: &Options) -> Result<Criterion<'static>> {
+    let (mut problem, _) = Problem::new(table, &options.spec, &options.estimator)?;
+    problem.method.estimator().configure(&mut problem, &options.estimator)?;
+    // It borrows the rows, and a benchmark needs them until it exits.
+    Ok(Solution::reopen(Box::leak(Box::new(problem)))?.criterion)
 }

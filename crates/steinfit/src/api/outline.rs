@@ -1,6 +1,10 @@
 //! What a result prints, in parts.
 
 use super::Variables;
+use crate::fit::Fit;
+use crate::fit::display::{cells, header};
+use crate::model::ModelText;
+use crate::graphical::{Edge, Graph};
 
 /// A fit as it is printed, in parts.
 pub struct Outline {
@@ -18,10 +22,48 @@ pub struct Outline {
     pub variables: Variables,
 }
 
+impl Outline {
+    /// What the fit prints.
+    pub fn of(Fit(record): &Fit) -> Self {
+        Self {
+            facts: header(record).into_iter().map(|(label, text)| (label.into(), text)).collect(),
+            cells: record.parameters.iter().chain(&record.derived).map(cells).collect(),
+            level: record.level,
+            source: match &record.model {
+                ModelText::File { source, .. } => Some(source.clone()),
+                ModelText::Formula { .. } => None,
+            },
+            fingerprint: record.fingerprint.clone(),
+            variables: Variables {
+                names: record.names.clone(),
+                unsigned_angles: record.settings.unsigned_angles,
+            },
+        }
+    }
+}
+
 /// The same for a graph.
 pub struct GraphOutline {
     /// The labelled lines above the edges.
     pub facts: Vec<(String, String)>,
     /// The columns that it uses.
     pub variables: Variables,
+}
+
+impl GraphOutline {
+    /// What the graph prints.
+    pub fn of(graph: &Graph) -> Self {
+        let (names, unsigned_angles) = graph.variables();
+        Self { facts: graph.facts(), variables: Variables { names, unsigned_angles } }
+    }
+
+    /// The edges, from the strongest down to any without a weight.
+    pub fn strongest_edges(graph: &Graph) -> Vec<&Edge> {
+        graph.strongest_edges()
+    }
+
+    /// If the edges have tests: those that pass in the same order, and at which false discovery rate.
+    pub fn discoveries(graph: &Graph) -> Option<(Vec<&Edge>, f64)> {
+        graph.discoveries()
+    }
 }

@@ -4,7 +4,7 @@ use crate::base::error::Result;
 use crate::base::progress::Monitor;
 use crate::data::remote::{Work, combine, decode, encode};
 use crate::data::{Encoded, Request, SumsAt, Survey, Table, Task, add_sightings, read, sightings};
-use crate::{estimator, fit, graphical, inference};
+use crate::{estimator, goodness, graphical};
 
 /// How many rows of this partition take part.
 pub fn count(request: &[u8], partition: &Table) -> Result<usize> {
@@ -39,7 +39,7 @@ pub fn merge(request: &[u8], answers: &[&[u8]]) -> Result<Vec<u8>> {
 
 fn run(request: Encoded, work: Work) -> Result<Vec<u8>> {
     let (task, servers) =
-        (Task { request, work }, [estimator::serve, inference::serve, fit::serve, graphical::serve]);
+        (Task { request, work }, [estimator::serve, goodness::serve, graphical::serve]);
     let served = task.serve::<SumsAt>().or_else(|| servers.iter().find_map(|serve| serve(&task)));
     served.expect("every request that travels has a server")
 }

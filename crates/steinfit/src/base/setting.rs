@@ -4,6 +4,8 @@ use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
+use super::error::Result;
+
 /// What a setting takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -75,6 +77,20 @@ impl Setting {
     pub fn to(self, value: impl Display) -> Advice {
         Advice { setting: self, value: Some(value.to_string()) }
     }
+
+    /// Fails unless its value `is_valid`. The `rule` follows "must".
+    pub(crate) fn require(self, is_valid: bool, rule: &str) -> Result<()> {
+        if is_valid { Ok(()) } else { Err(invalid!("{} must {rule}", self)) }
+    }
+
+    pub(crate) fn check_positive(self, value: Option<f64>) -> Result<()> {
+        self.require(value.is_none_or(|it| it > 0.0 && it.is_finite()), "be a positive number")
+    }
+
+    pub(crate) fn check_count(self, count: Option<usize>, least: usize, most: usize) -> Result<()> {
+        let rule = format!("lie between {least} and the limit of {most}");
+        self.require(count.is_none_or(|it| (least..=most).contains(&it)), &rule)
+    }
 }
 
 impl Advice {
@@ -90,6 +106,9 @@ impl Advice {
             (Setting::At | Setting::Normalize | Setting::Noise | Setting::Sampler, ..) => self.in_files(),
             (_, Takes::Nothing, _) => format!("`.{name}(true)`"),
             (_, _, None) => format!("`.{name}(…)`"),
+            (Setting::Fix | Setting::Init, _, Some(pair)) if let Some((parameter, value)) = pair.split_once('=') => {
+                format!("`.{name}({parameter:?}, {:?})`", value.parse().unwrap_or(f64::NAN))
+            }
             (_, Takes::Number, Some(value)) => format!("`.{name}({value})`"),
             (_, Takes::Text, Some(value)) => format!("`.{name}({value:?})`"),
             (_, Takes::Choice(choice), Some(value)) => {

@@ -5,13 +5,15 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use steinfit_expr::BoundTape;
 
+use super::Dependence;
+
 /// Which columns rows have: the modelled columns, the covariates, and then any weights and clusters.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Layout {
     pub dimension: usize,
     pub covariates: usize,
     pub weighted: bool,
-    pub clustered: bool,
+    pub dependence: Dependence,
 }
 
 impl Layout {
@@ -21,14 +23,17 @@ impl Layout {
     }
 
     pub fn columns(self) -> usize {
-        self.inputs() + usize::from(self.weighted) + usize::from(self.clustered)
+        self.inputs() + usize::from(self.weighted) + usize::from(self.dependence.is_clustered())
     }
 
     /// The same inputs, for points that are not rows of the data.
     pub fn for_points(self, weighted: bool) -> Self {
-        Self { weighted, clustered: false, ..self }
+        Self { weighted, dependence: Dependence::Independent, ..self }
     }
 }
+
+/// Points, coordinate by coordinate.
+pub(crate) type Columns = Vec<Vec<f64>>;
 
 /// Rows that are owned.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,11 +44,8 @@ pub(crate) struct Chunk {
 
 impl Chunk {
     pub fn block(&self) -> Block<'_> {
-        Block {
-            layout: self.layout,
-            columns: self.columns.iter().map(Vec::as_slice).collect(),
-            first_row: None,
-        }
+        let columns = self.columns.iter().map(Vec::as_slice).collect();
+        Block { layout: self.layout, columns, first_row: None }
     }
 
     pub fn len(&self) -> usize {
@@ -79,7 +81,7 @@ impl<'a> Block<'a> {
 
     /// Each row's cluster, as a code.
     pub fn clusters(&self) -> Option<&'a [f64]> {
-        self.layout.clustered.then(|| self.columns[self.layout.columns() - 1])
+        self.layout.dependence.is_clustered().then(|| self.columns[self.layout.columns() - 1])
     }
 
     /// The inputs of one row.
@@ -130,12 +132,24 @@ pub(crate) fn transposed(points: &[Vec<f64>]) -> Vec<Vec<f64>> {
     (0..points[0].len()).map(|axis| points.iter().map(|point| point[axis]).collect()).collect()
 }
 
+/// Adds more rows. There may be no columns yet.
+pub(crate) fn append_rows(all: &mut Columns, more: Columns) {
+    all.resize(more.len(), Vec::new());
+    all.iter_mut().zip(more).for_each(|(column, more)| column.extend(more));
+}
+
+/// What a tape stores, column after column, at one point or more.
+pub(crate) fn at_columns(tape: &BoundTape, inputs: &[Vec<f64>]) -> Vec<f64> {
+    tape.columns(&inputs.iter().map(Vec::as_slice).collect::<Vec<_>>(), inputs[0].len())
+}
+
+/// The same, with each column apart.
+pub(crate) fn stored_columns(tape: &BoundTape, inputs: &[Vec<f64>]) -> Columns {
+    at_columns(tape, inputs).chunks(inputs[0].len()).map(<[f64]>::to_vec).collect()
+}
+
 /// What a tape stores at each point.
 pub(crate) fn at_points(tape: &BoundTape, points: &[Vec<f64>]) -> Vec<Vec<f64>> {
-    if points.is_empty() {
-        return Vec::new();
-    }
-    let inputs = transposed(points);
-    let columns = tape.columns(&inputs.iter().map(Vec::as_slice).collect::<Vec<_>>(), points.len());
+    let columns = if points.is_empty() { Vec::new() } else { at_columns(tape, &transposed(points)) };
     (0..points.len()).map(|row| columns.iter().skip(row).step_by(points.len()).copied().collect()).collect()
 }

@@ -2,6 +2,7 @@
 
 mod block;
 mod decoder;
+mod dependence;
 mod load;
 mod names;
 mod per_row;
@@ -15,8 +16,11 @@ mod survey;
 mod table;
 mod tally;
 
-pub(crate) use block::{Block, Chunk, Layout, at_points, transposed};
+pub(crate) use block::{
+    Block, Chunk, Columns, Layout, append_rows, at_columns, at_points, stored_columns, transposed,
+};
 pub(crate) use decoder::{Decoder, add_sightings, labelled_spins, sightings};
+pub(crate) use dependence::Dependence;
 pub(crate) use load::{load, read};
 pub(crate) use names::{ColumnNames, are_column_names, check_columns};
 pub use per_row::{RowValues, Sink, collect};

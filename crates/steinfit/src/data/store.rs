@@ -52,11 +52,9 @@ impl Store {
                 self.retire_last().map_err(spool_error)?;
             }
             let end = columns[0].len().min(start + CHUNK_ROWS - self.last.len());
-            self.last
-                .columns
-                .iter_mut()
-                .zip(columns)
-                .for_each(|(to, from)| to.extend_from_slice(&from[start..end]));
+            for (to, from) in self.last.columns.iter_mut().zip(columns) {
+                to.extend_from_slice(&from[start..end]);
+            }
             start = end;
         }
         Ok(())
@@ -171,7 +169,7 @@ mod tests {
 
     #[test]
     fn rows_come_back_from_memory_the_file_and_the_last_chunk() {
-        let layout = Layout { dimension: 2, covariates: 0, weighted: false, clustered: false };
+        let layout = Layout { dimension: 2, covariates: 0, weighted: false, dependence: crate::data::Dependence::Independent };
         let mut store = Store::new(layout, chunk_bytes(layout));
         for start in (0..30_000).step_by(3000) {
             let numbers: Vec<f64> = (start..start + 3000).map(f64::from).collect();

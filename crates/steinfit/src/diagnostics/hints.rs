@@ -2,41 +2,36 @@
 
 use std::f64::consts::TAU;
 
-use super::problem::Problem;
 use crate::base::error::Error;
+use crate::base::message::Message;
+use crate::base::setting::Setting;
 use crate::data::Table;
 use crate::domain::{Domain, Surface};
-use crate::model::{Density, ModelText};
-use crate::options::{ModelChoice, Options};
+use crate::estimator::Problem;
+use crate::model::{Density, ModelChoice, ModelText, Specification};
 
 /// A doubt about a formula that may be the density itself.
-fn unlogged(formula: &str) -> Option<&'static str> {
-    formula.trim_start().starts_with("exp(").then_some("--formula takes the log of the density")
+fn unlogged(formula: &str) -> Option<Message> {
+    formula.trim_start().starts_with("exp(").then(|| message!("{} takes the log of the density", Setting::Formula))
 }
 
 /// A failure has no warnings, so a doubt about the formula's text joins its message.
-pub(super) fn with_formula_slips(mut error: Error, table: &Table, options: &Options) -> Error {
-    let ModelChoice::Formula(formula) = &options.spec.model else {
-        return error;
-    };
-    if let Ok((_, warnings)) =
-        (ModelText::Formula { formula: formula.clone() }).choose_columns(table, &options.spec)
-    {
-        let misspelt = warnings.iter().filter(|it| it.code == "name").map(|it| it.message.as_str());
-        error = misspelt.chain(unlogged(formula)).fold(error, |it, doubt| it.noting(&doubt.into()));
-    }
-    error
+pub(crate) fn with_formula_doubts(error: Error, table: &Table, spec: &Specification) -> Error {
+    let (ModelChoice::Formula(formula), false) = (&spec.model, matches!(error, Error::Interrupted)) else { return error };
+    let Ok((_, warnings)) = (ModelText::Formula { formula: formula.clone() }).choose_columns(table, spec) else { return error };
+    let misspelt = warnings.into_iter().filter(|it| it.code == "name").map(|it| it.parts);
+    misspelt.chain(unlogged(formula)).fold(error, |it, doubt| it.noting(&doubt))
 }
 
-/// Sentences to follow a message, each after its full stop.
-pub(super) fn likely_slips(problem: &Problem, density: &Density) -> String {
+/// Sentences of advice on a model that is no density.
+pub(super) fn likely_mistakes(problem: &Problem, density: &Density) -> Vec<Message> {
     if let ModelText::Formula { formula } = &problem.text
         && let Some(doubt) = unlogged(formula)
     {
-        return format!(". Note that {doubt}");
+        return vec![message!("Note that {}", doubt)];
     }
-    if problem.names.coding.domain != Domain::Real {
-        return String::new();
+    if problem.model.domain != Domain::Real {
+        return Vec::new();
     }
     let dimension = density.dimension;
     let points = problem.rows.pilot().head(200).points();
@@ -50,23 +45,23 @@ pub(super) fn likely_slips(problem: &Problem, density: &Density) -> String {
         angles.iter().map(|angle| angle + turn).chain(covariates.iter().copied()).collect()
     });
     let turned = density.at_points(&turned);
-    let domain = if (turned[0][0] - turned[1][0]).abs() < 1e-9 * turned[0][0].abs() {
-        Some(if values().any(|it| it.abs() > TAU) { "torus and --degrees" } else { "torus" })
+    let (is_periodic, domain) = ((turned[0][0] - turned[1][0]).abs() < 1e-9 * turned[0][0].abs(), |it| Setting::Domain.to(it));
+    let (needed, is_curved) = if is_periodic && values().any(|it| it.abs() > TAU) {
+        (Some(message!("{} and {}", domain("torus"), Setting::Degrees)), true)
+    } else if is_periodic {
+        (Some(message!("{}", domain("torus"))), true)
     } else if all_have_length(Surface::Sphere, 1.0) {
-        Some("sphere")
+        (Some(message!("{}", domain("sphere"))), true)
     } else if values().any(|it| *it < 0.0) {
-        None
+        (None, false)
     } else if all_have_length(Surface::Simplex, points[0][..dimension].iter().sum()) {
-        Some("simplex")
+        (Some(message!("{}", domain("simplex"))), true)
+    } else if values().all(|it| it.fract() == 0.0) {
+        (Some(message!("{} or {}", domain("counts"), domain("positive"))), false)
     } else {
-        Some(if values().all(|it| it.fract() == 0.0) { "counts or positive" } else { "positive" })
+        (Some(message!("{}", domain("positive"))), false)
     };
-    let mut slips = String::new();
-    if dimension > 1
-        && matches!(problem.text, ModelText::Formula { .. })
-        && domain.is_none_or(|it| it.ends_with("positive"))
-    {
-        slips += ". For a regression, give the response alone to --columns";
-    }
-    slips + &domain.map_or_else(String::new, |it| format!(". These data may need --domain {it}"))
+    let may_be_regression = dimension > 1 && matches!(problem.text, ModelText::Formula { .. }) && !is_curved;
+    let regression = may_be_regression.then(|| message!("For a regression, give the response alone to {}", Setting::Columns));
+    regression.into_iter().chain(needed.map(|it| message!("These data may need {}", it))).collect()
 }

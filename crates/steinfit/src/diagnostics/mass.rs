@@ -1,16 +1,15 @@
 //! What a method that never integrates cannot see: whether the fit's mass is finite, and where it lies.
 
-use super::problem::Problem;
-use super::slips::likely_slips;
+use super::hints::likely_mistakes;
+use super::placement::{Cloud, Gap, separated_groups};
 use crate::base::error::{Result, Warning};
-use crate::base::linalg::{Factor, dot};
+use crate::base::linalg::dot;
 use crate::base::show::to_precision;
 use crate::domain::Domain;
-use crate::estimator::{Derivatives, Likelihood};
-use crate::inference::{Cloud, Gap, separated_groups};
-use crate::model::{Density, Model};
-use crate::normalize::{Measure, Nodes, UNKNOWN_EXTENT, find_infinite_mass};
-use crate::solve::Objective;
+use crate::estimator::Problem;
+use crate::estimator::likelihood::{self, scoring_gain};
+use crate::model::Density;
+use crate::normalize::{Nodes, Normalizer, UNKNOWN_EXTENT, find_infinite_mass};
 
 /// Rows at whose covariates the fit is checked for being a density.
 const COVARIATE_ROWS: usize = 8;
@@ -25,24 +24,20 @@ const BY_CHANCE: f64 = 1.63;
 /// After one of these, misplaced mass is only a symptom.
 const ALREADY_DISOWNED: [&str; 3] = ["not-converged", "dominant-row", "singular-diffusion"];
 
-pub(super) fn check_mass(
+pub(crate) fn check_mass(
     problem: &Problem,
-    model: &mut Model,
     density: &Density,
     earlier: &[Warning],
 ) -> Result<Option<Warning>> {
-    let (names, domain) = (&problem.names, &problem.names.coding.domain);
+    let (Problem { names, model, .. }, domain) = (problem, &problem.model.domain);
     let origins = match (names.covariates.is_empty(), domain) {
         (true, Domain::Real) => vec![problem.spreads.iter().map(|spread| spread.centre).collect()],
         (true, _) => problem.inner_points(1),
         (false, _) => problem.inner_points(COVARIATE_ROWS),
     };
     if let Some(fault) = find_infinite_mass(density, names, &origins, &problem.scales()) {
-        let message = message!(
-            "the fit is {}. Its estimates may mean nothing{}",
-            fault,
-            likely_slips(problem, density)
-        );
+        let finding = message!("the fit is {}. Its estimates may mean nothing", fault);
+        let message = likely_mistakes(problem, density).iter().fold(finding, |all, next| message!("{}. {}", all, next));
         return Ok(Some(Warning::new("not-normalizable", message)));
     }
     if model.free.is_empty() || !names.covariates.is_empty() || (domain.is_discrete() && model.dimension > 1)
@@ -52,26 +47,25 @@ pub(super) fn check_mass(
     if earlier.iter().any(|it| ALREADY_DISOWNED.contains(&it.code.as_str())) {
         return Ok(None);
     }
-    let measure = Measure::new(domain, &vec![UNKNOWN_EXTENT; model.dimension]).ok();
-    let can_integrate = measure.is_some();
-    if let Some(message) =
-        measure.map(|it| misplaced_mass(problem, model, density, it)).transpose()?.flatten()
+    let advice = likelihood::advice(problem).map(|it| message!("use {}", it));
+    if let (Ok(normalizer), Some(advice)) = (Normalizer::new(domain, &vec![UNKNOWN_EXTENT; model.dimension]), &advice)
+        && let Some(finding) = misplaced_mass(problem, density, normalizer)?
     {
-        return Ok(Some(Warning::new("misplaced-mass", message)));
+        return Ok(Some(warning!("misplaced-mass", "{finding}; {}", advice)));
     }
     // In a plane, each column's shares can be right while the modes' are wrong.
     let groups = if model.dimension > 1 { count_groups(problem, density) } else { 1 };
     if groups < 2
-        || (can_integrate && likelihood_gain(problem, model, density)? < tolerated_gap(problem).powi(2))
+        || (advice.is_some() && scoring_gain(problem, &density.params)? < tolerated_gap(problem).powi(2))
     {
         return Ok(None);
     }
-    let message = format!(
+    Ok(Some(warning!(
+        "modes",
         "deep valleys in the fitted density part the rows into {groups} groups. This method sees only the \
          density's slopes at the rows, so the mass that it gives each group may be far off; {}",
-        if can_integrate { "use --method mle" } else { "fit the groups apart" }
-    );
-    Ok(Some(Warning::new("modes", message)))
+        advice.unwrap_or("fit the groups apart".into())
+    )))
 }
 
 /// The misplaced share that draws no warning.
@@ -92,9 +86,8 @@ fn tolerated_gap(problem: &Problem) -> f64 {
 
 fn misplaced_mass(
     problem: &Problem,
-    model: &mut Model,
     density: &Density,
-    measure: Measure,
+    normalizer: Normalizer,
 ) -> Result<Option<String>> {
     let (names, rows) = (&problem.names, problem.rows.pilot().head(COMPARED_ROWS));
     let cloud = |coordinates, weights| Cloud {
@@ -102,22 +95,22 @@ fn misplaced_mass(
         weights,
     };
     let data = cloud(
-        rows.columns[..model.dimension].iter().map(|column| column.to_vec()).collect(),
+        rows.columns[..density.dimension].iter().map(|column| column.to_vec()).collect(),
         (0..rows.len()).map(|row| rows.weight(row) / rows.total_weight()).collect(),
     );
     let gap_at = |nodes: Nodes| Gap::widest(&cloud(nodes.coordinates, nodes.weights), &data);
     let least = tolerated_gap(problem);
 
     // A coarse grid clears most fits, at a small part of an integral's cost.
-    let (measure, log_density) = (measure.over(&rows), density.given(&[]));
-    if measure.coarse_nodes(&log_density).and_then(gap_at).is_some_and(|gap| gap.width() < 0.8 * least) {
+    let (normalizer, log_density) = (normalizer.over(&rows), density.given(&[]));
+    if normalizer.coarse_nodes(&log_density).and_then(gap_at).is_some_and(|gap| gap.width() < 0.8 * least) {
         return Ok(None);
     }
-    let found = measure.nodes(&log_density, &rows.head(512)).and_then(gap_at);
+    let found = normalizer.nodes(&log_density, &rows.head(512)).and_then(gap_at);
     let Some(gap) = found.filter(|gap| gap.width() > least) else { return Ok(None) };
     // Moving a share of the mass to its place gains at least twice its square (Pinsker). If the likelihood
     // cannot gain half of that, the model is at fault and not the method.
-    if likelihood_gain(problem, model, density)? < gap.width().powi(2) {
+    if scoring_gain(problem, &density.params)? < gap.width().powi(2) {
         return Ok(None);
     }
     let (side, mass, share) = if gap.mass > gap.rows {
@@ -128,21 +121,12 @@ fn misplaced_mass(
     let spread = data.columns[gap.column].iter().map(|value| (value - gap.cut).abs()).sum::<f64>();
     Ok(Some(format!(
         "the fit puts {:.0}% of its mass where `{}` is {side} {}, but {:.0}% of the rows lie there. This method sees \
-         only the density's slopes at the rows, so it can misplace mass, above all between modes; use --method mle",
+         only the density's slopes at the rows, so it can misplace mass, above all between modes",
         100.0 * mass,
         names.columns[gap.column],
         to_precision(gap.cut, spread / rows.len() as f64),
         100.0 * share,
     )))
-}
-
-/// What one step of Fisher scoring would add to the mean log-likelihood; infinite if there is no such step.
-fn likelihood_gain(problem: &Problem, model: &mut Model, density: &Density) -> Result<f64> {
-    let form = model.declared_form();
-    let likelihood = Likelihood::new(model, &form, &Derivatives::First, &problem.rows)?;
-    let here = likelihood.expand(&model.free_values(&density.params))?;
-    let information = here.is_finite().then(|| Factor::new(here.metric())).flatten();
-    Ok(information.map_or(f64::INFINITY, |it| dot(&here.gradient, &it.solve(&here.gradient)) / 2.0))
 }
 
 /// How many groups of rows the density's valleys part, if the domain is convex.

@@ -9,7 +9,9 @@ mod neighbours;
 mod polygon;
 mod suspicion;
 
+use std::f64::consts::TAU;
 use std::fmt;
+use std::ops::Range;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -79,7 +81,7 @@ impl Domain {
         Ok(match (name, arguments) {
             ("real", []) | ("interval", [f64::NEG_INFINITY, f64::INFINITY]) => Self::Real,
             ("positive", []) | ("interval", [0.0, f64::INFINITY]) => Self::Positive,
-            ("interval", ends) if ends.iter().any(|end| end.is_finite() && end.abs() > 1e100) => {
+            ("interval", ends) if ends.iter().any(is_out_of_reach) => {
                 return Err(invalid!(
                     "an interval's finite ends must lie within ±1e100; write inf for no end"
                 ));
@@ -92,19 +94,22 @@ impl Domain {
             ("simplex", []) => Self::Simplex,
             ("binary", []) => Self::Binary,
             ("counts", []) => Self::Counts,
+            ("interval", _) => {
+                return Err(invalid!(
+                    "an interval needs a lower end and a larger upper one, as in {}, or `x: interval(0, 100)` in a \
+                     model file",
+                    Setting::Domain.to("interval:0:100")
+                ));
+            }
+            ("circle", _) => {
+                return Err(invalid!("angles are on {}, even a single one", Setting::Domain.to("torus")));
+            }
+            _ if Self::DECLARABLE.contains(&name) => {
+                return Err(invalid!("the domain `{name}` takes no numbers"));
+            }
             _ => {
-                return Err(Error::Input(match name {
-                    "interval" => message!(
-                        "an interval needs a lower end and a larger upper one, as in {}, or `x: interval(0, 100)` in a model file",
-                        Setting::Domain.to("interval:0:100")
-                    ),
-                    "circle" => message!("angles are on {}, even a single one", Setting::Domain.to("torus")),
-                    _ if Self::DECLARABLE.contains(&name) => message!("the domain `{name}` takes no numbers"),
-                    _ => message!(
-                        "unknown domain `{name}`{}",
-                        alternatives(name, &[Self::DECLARABLE, &["polygon"]].concat(), "domains")
-                    ),
-                }));
+                let hint = alternatives(name, &[Self::DECLARABLE, &["polygon"]].concat(), "domains");
+                return Err(invalid!("unknown domain `{name}`{hint}"));
             }
         })
     }
@@ -113,7 +118,7 @@ impl Domain {
     pub fn is_sound(&self) -> bool {
         match self {
             Self::Polygon(polygon) => !polygon.trapezoids().is_empty(),
-            _ => self.bounds().is_none_or(|[lower, upper]| lower < upper),
+            _ => self.bounds().is_none_or(|ends| ends[0] < ends[1] && !ends.iter().any(is_out_of_reach)),
         }
     }
 
@@ -179,7 +184,31 @@ impl Domain {
     }
 }
 
-pub(crate) fn not_periodic(what: &str) -> Error {
+/// A chart reaches no further than 1e100 from a finite end.
+fn is_out_of_reach(end: &f64) -> bool {
+    end.is_finite() && end.abs() > 1e100
+}
+
+/// Fails if a full turn of any of these runs of `angles` changes what `evaluate` gives, beyond rounding. Values count as
+/// no smaller than `unit`.
+pub(crate) fn check_periodic(
+    what: &str,
+    angles: &[Vec<f64>],
+    runs: impl IntoIterator<Item = Range<usize>>,
+    unit: f64,
+    evaluate: impl Fn(&[Vec<f64>]) -> Vec<f64>,
+) -> Result<()> {
+    let before = evaluate(angles);
+    let tolerance = 1e-8 * before.iter().fold(unit, |size, value| size.max(value.abs()));
+    let changes = |run: Range<usize>| {
+        let mut turned = angles.to_vec();
+        turned[run].iter_mut().flatten().for_each(|angle| *angle += TAU);
+        before.iter().zip(evaluate(&turned)).any(|(before, after)| (before - after).abs() > tolerance)
+    };
+    if runs.into_iter().any(changes) { Err(not_periodic(what)) } else { Ok(()) }
+}
+
+fn not_periodic(what: &str) -> Error {
     invalid!(
         "on the torus the {what} must be the same after a full turn of any angle, but is not. Write it with sin \
          and cos of whole multiples of the angles, which it sees in radians"

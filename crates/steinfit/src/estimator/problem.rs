@@ -50,8 +50,7 @@ impl Problem {
         let settings = Settings::new(options, &names.coding.domain, &rows, &spreads);
         let (summarizer, diffusion) = (Summarizer::new(&rows), settings.diffusion_formula()?);
         let model = Model::new(&program, &names, diffusion.as_ref(), &Constants::new(), Some(&summarizer));
-        rows.monitor().check()?;
-        let model = model?.with_values(&spec.init, &spec.fix)?;
+        let model = summarizer.outcome(model)?.with_values(&spec.init, &spec.fix)?;
         warnings.extend(summarizer.met_ties().then(|| ties_warning("the argument of `mad`")));
         model.check_structure(&names.columns)?;
         Ok((Self { text, names, model: model.into(), method, settings, spreads, rows: rows.into() }, warnings))

@@ -2,12 +2,10 @@
 
 use std::fmt;
 
-use super::settings::{KernelSettings, Settings};
 use super::{Estimate, Fit, Record};
-use crate::api::{Outline, Variables};
 use crate::base::show::{aligned, show_p_value, to_precision};
+use crate::estimator::{KernelSettings, Rank, Settings};
 use crate::model::{ModelText, summary};
-use crate::options::{Method, Rank};
 
 impl fmt::Display for Fit {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -41,27 +39,7 @@ impl fmt::Display for Fit {
     }
 }
 
-impl Outline {
-    /// What the fit prints.
-    pub fn of(Fit(record): &Fit) -> Self {
-        Self {
-            facts: header(record).into_iter().map(|(label, text)| (label.into(), text)).collect(),
-            cells: record.parameters.iter().chain(&record.derived).map(cells).collect(),
-            level: record.level,
-            source: match &record.model {
-                ModelText::File { source, .. } => Some(source.clone()),
-                ModelText::Formula { .. } => None,
-            },
-            fingerprint: record.fingerprint.clone(),
-            variables: Variables {
-                names: record.names.clone(),
-                unsigned_angles: record.settings.unsigned_angles,
-            },
-        }
-    }
-}
-
-fn header(record: &Record) -> Vec<(&'static str, String)> {
+pub(crate) fn header(record: &Record) -> Vec<(&'static str, String)> {
     let model = match &record.model {
         ModelText::File { name, source } => match summary(source) {
             "" => name.clone(),
@@ -87,19 +65,7 @@ fn header(record: &Record) -> Vec<(&'static str, String)> {
         (None, value) if value.is_nan() => String::new(),
         (None, value) => format!("; objective {}", to_precision(value, value / 1e3)),
     };
-    let method = match record.method {
-        Method::Sm => "score matching",
-        Method::Ksd => "kernel Stein discrepancy",
-        Method::Mle => "maximum likelihood",
-        Method::Cd if record.settings.chains.is_some_and(|it| it.persistent) => {
-            "persistent contrastive divergence"
-        }
-        Method::Cd => "contrastive divergence",
-        Method::Efficient => "efficient Stein moments",
-        Method::Mpf => "minimum probability flow",
-        Method::Pseudo => "pseudolikelihood",
-        Method::Ratio => "ratio matching",
-    };
+    let method = record.method.estimator().label(&record.settings);
     let Settings { robust, diffusion, joint, kernel, .. } = &record.settings;
     let robust = if robust.is_some() { "robust " } else { "" };
     let mut lines = vec![("Model", model), ("Data", data)];
@@ -141,7 +107,7 @@ fn describe_kernel(kernel: &KernelSettings, scales: &[f64]) -> String {
     format!("{}, bandwidth {}{unit}; {engine}", families.join(", "), bandwidths.join(", "))
 }
 
-fn cells(row: &Estimate) -> [String; 7] {
+pub(crate) fn cells(row: &Estimate) -> [String; 7] {
     let scale = row.std_error.filter(|it| *it > 0.0).unwrap_or(row.estimate / 1e3);
     let show = |value: Option<f64>| value.map_or_else(String::new, |value| to_precision(value, scale));
     // An end can lie very far out on a log scale.

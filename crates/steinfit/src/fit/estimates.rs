@@ -2,28 +2,29 @@
 
 use steinfit_expr::{Node, Sparse};
 
-use super::Estimate;
 use crate::base::error::Result;
-use crate::inference::{Uncertainty, p_value, wald_interval};
+use crate::inference::{Estimate, Uncertainty, p_value, wald_interval};
 use crate::model::{Form, Model};
 use crate::solve::Unknown;
 
 /// The free parameters, and then the model's `report` quantities.
 pub(super) struct Quantities {
-    nodes: Vec<Node>,
+    /// The range of each; `None` if it is a constant.
+    ranges: Vec<Option<[f64; 2]>>,
     pub values: Vec<f64>,
     pub jacobian: Vec<Sparse<f64>>,
 }
 
 impl Quantities {
-    pub fn new(model: &mut Model, form: &Form, theta: &[f64]) -> Result<Self> {
+    pub fn new(model: &Model, form: &mut Form, theta: &[f64]) -> Result<Self> {
         let reports: Vec<Node> = model.definition.reports.iter().map(|(_, node)| *node).collect();
         let mut nodes: Vec<Node> = model.free.iter().map(|index| form.declared[*index]).collect();
-        let graph = model.graph();
+        let graph = &mut form.graph;
         nodes.extend(graph.substitute(&reports, &form.declared));
         let (values, jacobian) = (graph.evaluate(&nodes, &[], theta), graph.jacobian_at(&nodes, theta));
         graph.check_size()?;
-        Ok(Self { nodes, values, jacobian })
+        let ranges = nodes.iter().map(|it| graph.varies_with_params(*it).then(|| graph.range(*it))).collect();
+        Ok(Self { ranges, values, jacobian })
     }
 
     /// The rows for every parameter, and those for the reported quantities.
@@ -42,8 +43,8 @@ impl Quantities {
             p_value: None,
             fixed: true,
         };
-        let estimated = |name: &str, place: usize, bounds: Unknown| {
-            let estimate = self.values[place];
+        let estimated = |name: &str, place: usize, [lower, upper]: [f64; 2]| {
+            let (estimate, bounds) = (self.values[place], Unknown { lower, upper, ..Unknown::unbounded() });
             let std_error = uncertainty
                 .std_errors
                 .get(place)
@@ -59,16 +60,14 @@ impl Quantities {
                 Ok(place) => estimated(
                     &it.name,
                     place,
-                    Unknown { lower: it.lower, upper: it.upper, ..Unknown::unbounded() },
+                    [it.lower, it.upper],
                 ),
                 Err(_) => held(&it.name, declared[index]),
             });
         let derived = model.definition.reports.iter().zip(model.free.len()..).map(|((name, _), place)| {
-            if model.definition.graph.varies_with_params(self.nodes[place]) {
-                let [lower, upper] = model.definition.graph.range(self.nodes[place]);
-                estimated(name, place, Unknown { lower, upper, ..Unknown::unbounded() })
-            } else {
-                held(name, self.values[place])
+            match self.ranges[place] {
+                Some(range) => estimated(name, place, range),
+                None => held(name, self.values[place]),
             }
         });
         (parameters.collect(), derived.collect())

@@ -4,14 +4,12 @@ use faer::{Mat, MatRef};
 
 use super::Fit;
 use super::estimates::Quantities;
-use super::problem::Problem;
-use super::reopened::Reopened;
 use crate::base::error::Result;
 use crate::base::linalg::add_product;
 use crate::base::progress::Monitor;
 use crate::base::setting::Setting;
 use crate::data::{Block, RowValues, Sink, Table, collect, map_rows};
-use crate::estimator::Points;
+use crate::estimator::{Points, Solution};
 use crate::inference::sensitivity;
 
 impl Fit {
@@ -24,22 +22,21 @@ impl Fit {
     }
 
     pub(crate) fn influence_blocks(&self, data: &Table, at: Option<&Table>, sink: Sink) -> Result<()> {
-        let mut model = self.model()?;
-        let (problem, _) = Problem::reopen(&self.0, &mut model, data, &Monitor::default())?;
-        if model.free.is_empty() {
+        let (problem, _) = self.problem(data, self.0.names.clone(), &Monitor::default())?;
+        if problem.model.free.is_empty() {
             return Err(invalid!("this fit has no free parameter for a row to influence"));
         }
-        if !self.0.was_fitted_to(&problem) {
+        if self.0.fingerprint != problem.rows.fingerprint {
             return Err(invalid!(
                 "these are not the {} rows that were fitted. Give the fit's own data, and new points with {}",
                 self.0.rows,
                 Setting::At
             ));
         }
-        let reopened = Reopened::new(&problem, &mut model)?;
-        let (hessian, Reopened { setup, theta, estimator, .. }) = (reopened.hessian()?, reopened);
+        let mut solution = Solution::reopen(&problem)?;
+        let (hessian, theta) = (solution.jacobian()?, &solution.minimum.theta);
 
-        let quantities = Quantities::new(&mut model, &setup.form, &theta)?;
+        let quantities = Quantities::new(&problem.model, &mut solution.setup.form, theta)?;
         let reported = self.0.parameters.iter().filter(|it| !it.fixed).chain(&self.0.derived);
         let (names, jacobian): (Vec<String>, Vec<_>) = (reported.zip(quantities.jacobian))
             .filter(|(estimate, _)| !estimate.fixed)
@@ -47,7 +44,7 @@ impl Fit {
             .unzip();
         let sensitivity = sensitivity(&hessian, &jacobian, theta.len());
         let equations =
-            estimator.equations(&theta, if at.is_some() { Points::New } else { Points::OfTheFit })?;
+            solution.criterion.equations(theta, if at.is_some() { Points::New } else { Points::OfTheFit })?;
         let compute = |block: &Block| {
             let (psi, mut influence) = (equations.psi(block)?, Mat::zeros(block.len(), names.len()));
             let psi = MatRef::from_column_major_slice(&psi, block.len(), theta.len());

@@ -1,79 +1,32 @@
 //! The result of a fit, and the steps that lead to it.
 
-mod checks;
-mod display;
+pub(crate) mod display;
 mod estimates;
-mod goodness;
-mod guess;
-mod improve;
 mod influence;
-mod mass;
-mod minibatches;
+mod options;
 mod predict;
-mod problem;
-mod reopened;
-mod rough;
+mod record;
 mod run;
 mod saved;
-mod settings;
-mod setup;
-mod slips;
-mod solution;
-mod start;
-mod treatment;
-mod trend;
-mod validity;
+mod test;
 mod without_data;
 
-use serde::{Deserialize, Serialize};
-use steinfit_expr::Constants;
-
 use crate::base::error::{Result, Warning};
-use crate::data::{ColumnNames, RowValues, Table};
+use crate::base::progress::Monitor;
+use crate::data::{ColumnNames, RowValues, Spread, Table, load};
+use crate::estimator::{Method, Problem};
 use crate::inference::Estimate;
-use crate::mcmc::{Draws, Law};
-use crate::model::ModelText;
-use crate::options::Method;
-pub(crate) use goodness::serve;
-pub use goodness::{Discrepancy, Test, TestOptions, discrepancy};
-pub(crate) use problem::Problem;
+use crate::mcmc::Draws;
+use crate::normalize::Law;
+pub use options::Options;
+pub(crate) use record::Record;
 pub use run::fit;
-use settings::Settings;
-pub(crate) use setup::Setup;
+pub use test::Test;
 pub use without_data::sample;
 
 /// A fitted model. It prints as a table, and holds all that is needed to use it again.
 #[derive(Clone, Debug)]
-pub struct Fit(Record);
-
-/// A fit as it is saved. docs/formats.md describes each field.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Record {
-    format: u32,
-    kind: String,
-    method: Method,
-    #[serde(serialize_with = "crate::base::saved::whole_if_possible")]
-    n: f64,
-    rows: usize,
-    fingerprint: String,
-    #[serde(deserialize_with = "crate::base::saved::nan_for_null")]
-    objective: f64,
-    iterations: usize,
-    level: f64,
-    se_method: Option<String>,
-    parameters: Vec<Estimate>,
-    derived: Vec<Estimate>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    covariance: Option<Vec<Vec<f64>>>,
-    warnings: Vec<Warning>,
-    model: ModelText,
-    constants: Constants,
-    #[serde(flatten)]
-    names: ColumnNames,
-    settings: Settings,
-    #[serde(skip)]
-    trace: RowValues,
-}
+pub struct Fit(pub(crate) Record);
 
 impl Fit {
     /// Every parameter, free or fixed, in the model's order.
@@ -123,7 +76,17 @@ impl Fit {
 
     pub(crate) fn law(&self) -> Result<Law> {
         let Record { names, settings, .. } = &self.0;
-        Law::new(self.model()?, names.clone(), &settings.extent, settings.unsigned_angles)
+        let model = self.0.model()?;
+        let estimates = model.stated();
+        Law::new(model.into(), &estimates, names.clone(), &settings.extent, settings.unsigned_angles)
+    }
+
+    /// The problem that this fit solved, on its own rows or on others. The estimates are the model's stated values.
+    fn problem(&self, table: &Table, names: ColumnNames, monitor: &Monitor) -> Result<(Problem, Vec<Warning>)> {
+        let (text, method, settings) = (self.0.model.clone(), self.0.method, self.0.settings.clone());
+        let (model, (rows, warnings)) = (self.0.model()?.into(), load(table, &names, settings.seed, monitor)?);
+        let spreads = Spread::of_inputs(&rows.pilot());
+        Ok((Problem { text, names, model, method, settings, spreads, rows: rows.into() }, warnings))
     }
 
     /// The optimiser's path: the `objective` and each free parameter, with the steps counted from 0 as its

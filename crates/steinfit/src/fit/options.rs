@@ -1,39 +1,22 @@
 //! What to fit, and how. The names are those of the command's flags.
 
-mod check;
-mod choices;
-
 use std::ops::ControlFlow;
 
+use crate::base::choice::setters;
 use crate::base::progress::{Observer, Progress};
-pub(crate) use crate::model::{ModelChoice, Specification};
-pub(crate) use check::MAX_SWEEPS;
-pub use choices::{Kernel, Method, Optimizer, Rank};
+use crate::estimator::{Method, MethodOptions, Rank};
+use crate::kernel::Kernel;
+use crate::model::{ModelChoice, Specification};
+use crate::solve::Optimizer;
 
 /// A model and the settings for fitting it.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Options {
     pub(crate) spec: Specification,
-    pub(crate) method: Option<Method>,
-    pub(crate) diffusion: Option<String>,
-    pub(crate) joint: bool,
-    pub(crate) robust: bool,
-    pub(crate) kernel: Vec<Kernel>,
-    pub(crate) bandwidth: Vec<f64>,
-    pub(crate) kernel_matrix: Option<String>,
-    pub(crate) rank: Rank,
-    pub(crate) optimizer: Optimizer,
-    pub(crate) batch: Option<usize>,
-    pub(crate) step: Option<f64>,
-    pub(crate) steps: Option<usize>,
-    pub(crate) sweeps: Option<usize>,
-    pub(crate) persistent: bool,
-    pub(crate) standardize: bool,
-    pub(crate) level: f64,
-    pub(crate) standard_errors: bool,
-    pub(crate) seed: u64,
-    pub(crate) observer: Observer,
+    pub(crate) estimator: MethodOptions,
+    pub(super) level: f64,
+    pub(super) standard_errors: bool,
 }
 
 impl Options {
@@ -53,62 +36,7 @@ impl Options {
     }
 
     fn new(model: ModelChoice) -> Self {
-        Self {
-            spec: Specification::new(model),
-            method: None,
-            diffusion: None,
-            joint: false,
-            robust: false,
-            kernel: Vec::new(),
-            bandwidth: Vec::new(),
-            kernel_matrix: None,
-            rank: Rank::Auto,
-            optimizer: Optimizer::Auto,
-            batch: None,
-            step: None,
-            steps: None,
-            sweeps: None,
-            persistent: false,
-            standardize: true,
-            level: 0.95,
-            standard_errors: true,
-            seed: 0,
-            observer: Observer::default(),
-        }
-    }
-
-    /// The modelled columns, in order. By default: those that the formula names, else every number column.
-    pub fn columns(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self {
-            spec: Specification { columns: Some(names.into_iter().map(Into::into).collect()), ..self.spec },
-            ..self
-        }
-    }
-
-    /// A column of frequency weights: a weight of 3 is the same as three equal rows.
-    pub fn weights(self, column: impl Into<String>) -> Self {
-        Self { spec: Specification { weights: Some(column.into()), ..self.spec }, ..self }
-    }
-
-    /// A column whose values mark groups of dependent rows, for standard errors.
-    pub fn cluster(self, column: impl Into<String>) -> Self {
-        Self { spec: Specification { cluster: Some(column.into()), ..self.spec }, ..self }
-    }
-
-    /// Where the data lives: `real`, `positive`, `interval:LO:HI`, `polygon:FILE`, `sphere`, `torus`, `simplex`,
-    /// `binary` or `counts`. By default: the model's own. A model on a larger set is truncated.
-    pub fn domain(self, domain: impl Into<String>) -> Self {
-        Self { spec: Specification { domain: Some(domain.into()), ..self.spec }, ..self }
-    }
-
-    /// Whether angles are in degrees: the data's, angle parameters and draws.
-    pub fn degrees(self, degrees: bool) -> Self {
-        Self { spec: Specification { degrees, ..self.spec }, ..self }
-    }
-
-    /// Whether two columns, in degrees, are the latitude and longitude of a point on the sphere.
-    pub fn lat_lon(self, lat_lon: bool) -> Self {
-        Self { spec: Specification { lat_lon, ..self.spec }, ..self }
+        Self { spec: Specification::new(model), estimator: MethodOptions::default(), level: 0.95, standard_errors: true }
     }
 
     /// A starting value for a parameter, or for every element of an array.
@@ -123,100 +51,59 @@ impl Options {
         self
     }
 
-    /// The estimator. By default: the model's own, else score matching or, on a discrete domain, probability flow.
-    pub fn method(self, method: Method) -> Self {
-        Self { method: Some(method), ..self }
-    }
-
-    /// The diffusion m(x), as a formula: a scalar, a vector for the diagonal, or a matrix. Parameters in it are
-    /// held at the estimate.
-    pub fn diffusion(self, formula: impl Into<String>) -> Self {
-        Self { diffusion: Some(formula.into()), ..self }
-    }
-
-    /// Whether a kernel discrepancy is minimised over the parameters inside the diffusion too.
-    pub fn joint(self, joint: bool) -> Self {
-        Self { joint, ..self }
-    }
-
-    /// Whether to multiply the diffusion by a decaying weight, which bounds the influence of outliers.
-    pub fn robust(self, robust: bool) -> Self {
-        Self { robust, ..self }
-    }
-
-    /// One kernel, or one for each modelled column. By default: the inverse multiquadric.
-    pub fn kernel(self, kernels: impl IntoIterator<Item = Kernel>) -> Self {
-        Self { kernel: kernels.into_iter().collect(), ..self }
-    }
-
-    /// One bandwidth, or one for each modelled column's kernel, in the data's own units. By default: the median
-    /// distance between scaled rows.
-    pub fn bandwidth(self, bandwidths: impl IntoIterator<Item = f64>) -> Self {
-        Self { bandwidth: bandwidths.into_iter().collect(), ..self }
-    }
-
-    /// B in the matrix kernel k·B, as a formula. It must be positive definite.
-    pub fn kernel_matrix(self, formula: impl Into<String>) -> Self {
-        Self { kernel_matrix: Some(formula.into()), ..self }
-    }
-
-    /// How a kernel discrepancy is summed over pairs of rows.
-    pub fn rank(self, rank: Rank) -> Self {
-        Self { rank, ..self }
-    }
-
-    /// How the objective is minimised.
-    pub fn optimizer(self, optimizer: Optimizer) -> Self {
-        Self { optimizer, ..self }
-    }
-
-    /// The rows in a minibatch, 100 by default.
-    pub fn batch(self, rows: usize) -> Self {
-        Self { batch: Some(rows), ..self }
-    }
-
-    /// The constant step size on minibatches, 0.02 by default.
-    pub fn step(self, size: f64) -> Self {
-        Self { step: Some(size), ..self }
-    }
-
-    /// The number of minibatch steps, 2,000 by default.
-    pub fn steps(self, count: usize) -> Self {
-        Self { steps: Some(count), ..self }
-    }
-
-    /// How many times contrastive divergence's chains visit each coordinate in a step, 1 by default.
-    pub fn sweeps(self, count: usize) -> Self {
-        Self { sweeps: Some(count), ..self }
-    }
-
-    /// Whether contrastive divergence's chains carry on, and do not go back to the rows at each step.
-    pub fn persistent(self, persistent: bool) -> Self {
-        Self { persistent, ..self }
-    }
-
-    /// Whether defaults allow for each column's scale, so that units do not matter. They do by default.
-    pub fn standardize(self, standardize: bool) -> Self {
-        Self { standardize, ..self }
-    }
-
-    /// The level of the confidence intervals, 0.95 by default.
-    pub fn level(self, level: f64) -> Self {
-        Self { level, ..self }
-    }
-
-    /// Whether to compute standard errors. They are computed by default.
-    pub fn se(self, standard_errors: bool) -> Self {
-        Self { standard_errors, ..self }
-    }
-
-    /// The seed of everything random, 0 by default.
-    pub fn seed(self, seed: u64) -> Self {
-        Self { seed, ..self }
-    }
-
-    /// A function that is told how the work is going, and may stop it. It can be called from any thread.
-    pub fn progress(self, callback: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
-        Self { observer: Observer::new(callback), ..self }
+    setters! {
+        /// The modelled columns, in order. By default: those that the formula names, else every number column.
+        columns(names: impl IntoIterator<Item = impl Into<String>>) => spec.columns = Some(names.into_iter().map(Into::into).collect());
+        /// A column of frequency weights: a weight of 3 is the same as three equal rows.
+        weights(column: impl Into<String>) => spec.weights = Some(column.into());
+        /// A column whose values mark groups of dependent rows, for standard errors.
+        cluster(column: impl Into<String>) => spec.cluster = Some(column.into());
+        /// Where the data lives: `real`, `positive`, `interval:LO:HI`, `polygon:FILE`, `sphere`, `torus`, `simplex`,
+        /// `binary` or `counts`. By default: the model's own. A model on a larger set is truncated.
+        domain(domain: impl Into<String>) => spec.domain = Some(domain.into());
+        /// Whether angles are in degrees: the data's, angle parameters and draws.
+        degrees(degrees: bool) => spec.degrees = degrees;
+        /// Whether two columns, in degrees, are the latitude and longitude of a point on the sphere.
+        lat_lon(lat_lon: bool) => spec.lat_lon = lat_lon;
+        /// The estimator. By default: the model's own, else score matching or, on a discrete domain, probability flow.
+        method(method: Method) => estimator.method = Some(method);
+        /// The diffusion m(x), as a formula: a scalar, a vector for the diagonal, or a matrix. Parameters in it are
+        /// held at the estimate.
+        diffusion(formula: impl Into<String>) => estimator.diffusion = Some(formula.into());
+        /// Whether a kernel discrepancy is minimised over the parameters inside the diffusion too.
+        joint(joint: bool) => estimator.joint = joint;
+        /// Whether to multiply the diffusion by a decaying weight, which bounds the influence of outliers.
+        robust(robust: bool) => estimator.robust = robust;
+        /// One kernel, or one for each modelled column. By default: the inverse multiquadric.
+        kernel(kernels: impl IntoIterator<Item = Kernel>) => estimator.kernel = kernels.into_iter().collect();
+        /// One bandwidth, or one for each modelled column's kernel, in the data's own units. By default: the median
+        /// distance between scaled rows.
+        bandwidth(bandwidths: impl IntoIterator<Item = f64>) => estimator.bandwidth = bandwidths.into_iter().collect();
+        /// B in the matrix kernel k·B, as a formula. It must be positive definite.
+        kernel_matrix(formula: impl Into<String>) => estimator.kernel_matrix = Some(formula.into());
+        /// How a kernel discrepancy is summed over pairs of rows.
+        rank(rank: Rank) => estimator.rank = rank;
+        /// How the objective is minimised.
+        optimizer(optimizer: Optimizer) => estimator.optimizer = (optimizer != Optimizer::Auto).then_some(optimizer);
+        /// The rows in a minibatch, 100 by default.
+        batch(rows: usize) => estimator.batch = Some(rows);
+        /// The constant step size on minibatches, 0.02 by default.
+        step(size: f64) => estimator.step = Some(size);
+        /// The number of minibatch steps, 2,000 by default.
+        steps(count: usize) => estimator.steps = Some(count);
+        /// How many times contrastive divergence's chains visit each coordinate in a step, 1 by default.
+        sweeps(count: usize) => estimator.sweeps = Some(count);
+        /// Whether contrastive divergence's chains carry on, and do not go back to the rows at each step.
+        persistent(persistent: bool) => estimator.persistent = persistent;
+        /// Whether defaults allow for each column's scale, so that units do not matter. They do by default.
+        standardize(standardize: bool) => estimator.own_units = !standardize;
+        /// The level of the confidence intervals, 0.95 by default.
+        level(level: f64) => level = level;
+        /// Whether to compute standard errors. They are computed by default.
+        se(standard_errors: bool) => standard_errors = standard_errors;
+        /// The seed of everything random, 0 by default.
+        seed(seed: u64) => estimator.seed = seed;
+        /// A function that is told how the work is going, and may stop it. It can be called from any thread.
+        progress(callback: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static) => estimator.observer = Observer::new(callback);
     }
 }

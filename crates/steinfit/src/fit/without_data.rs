@@ -8,7 +8,7 @@ use crate::data::Table;
 use crate::mcmc::Draws;
 use crate::model::{Model, ModelText};
 use crate::normalize::Law;
-use crate::options::Options;
+use super::Options;
 
 /// Draws from a model whose parameters are all set with [`Options::fix`]: `count` in all or, if it has
 /// covariates, for each row of `at`.
@@ -34,11 +34,12 @@ pub fn sample(options: &Options, count: usize, at: Option<&Table>) -> Result<Dra
     let point: Vec<f64> =
         (0..names.layout().inputs()).map(|input| 0.5 + 0.2 * (input as f64).cos()).collect();
     let [here, there] = [&model, &other]
-        .map(|it| it.definition.graph.evaluate(&[it.definition.log_density], &point, &it.starts())[0]);
+        .map(|it| it.definition.graph.evaluate(&[it.definition.log_density], &point, &it.stated())[0]);
     if here != there && !(here.is_nan() && there.is_nan()) {
         return Err(invalid!("the model's density uses summaries of the data, so sample from a saved fit"));
     }
-    Law::new(model, names, &[], false)?.sample(count, options.seed, at)
+    let values = model.stated();
+    Law::new(model.into(), &values, names, &[], false)?.sample(count, options.estimator.seed, at)
 }
 
 /// Stands in for the data. If the density is the same under two of these, it does not need any.

@@ -6,13 +6,13 @@ use super::features::{Evidence, Part};
 use crate::base::show::to_precision;
 use crate::data::transposed;
 use crate::domain::{Domain, Level};
-use crate::fit::problem::Problem;
+use crate::estimator::Problem;
 
 const MAX_DISAGREEMENTS: usize = 3;
 
 /// A place where the model's slope along one column differs from the data's.
 #[derive(Clone, Debug, Serialize)]
-pub(super) struct Disagreement {
+pub(crate) struct Disagreement {
     /// Each column's name and value there.
     near: Vec<(String, Level)>,
     column: String,

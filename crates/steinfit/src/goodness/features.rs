@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 use crate::base::error::Result;
 use crate::base::setting::Setting;
 use crate::data::{Block, Encoded, Lent, Matrix, Reduction, Rows, Served, Task};
-use crate::estimator::{Derivatives, KernelSpace, Moments, Operator};
-use crate::inference::{Multipliers, squared_lengths};
+use crate::estimator::ksd::{KernelSpace, Moments, Operator};
+use crate::estimator::{Derivatives, Rank};
+use super::multipliers::{Multipliers, squared_lengths};
 use crate::kernel::RadialKernel;
-use crate::model::Model;
-use crate::options::Rank;
+use crate::model::Form;
 
-/// The most features at one bandwidth, unless `--rank` asks for more.
+/// The most features at one bandwidth, unless a higher rank is asked for.
 const USUAL_WIDTH: usize = 2048;
 /// The most draws times features.
 const MAX_REPLICATED: usize = 100_000_000;
@@ -28,8 +28,7 @@ pub(super) struct Part {
 }
 
 pub(super) fn parts(
-    model: &mut Model,
-    operator: &Operator,
+    form: &mut Form,
     space: &KernelSpace,
     derivatives: &Derivatives,
     multiples: &[f64],
@@ -37,9 +36,9 @@ pub(super) fn parts(
 ) -> Result<Vec<Part>> {
     let rank = match space.rank {
         Rank::Landmarks(rank) => rank,
-        _ => if rows.layout().inputs() > 8 { 128 } else { 64 }.min(USUAL_WIDTH / model.dimension).max(8),
+        _ => if rows.layout().inputs() > 8 { 128 } else { 64 }.min(USUAL_WIDTH / form.dimension).max(8),
     };
-    let mut parts = Vec::new();
+    let (operator, mut parts) = (&Operator::new(form, &space.diffusion, &space.coordinates), Vec::new());
     for multiple in multiples {
         for (first_column, kernel) in space.kernels.iter().enumerate() {
             let own = if space.kernels.len() > 1 {
@@ -48,7 +47,7 @@ pub(super) fn parts(
                 operator
             };
             let kernel = RadialKernel { bandwidth: multiple * kernel.bandwidth, ..*kernel };
-            let moments = Moments::new(model.graph(), own, derivatives, kernel, rank, rows, space.seed)?;
+            let moments = Moments::new(&mut form.graph, own, derivatives, kernel, rank, rows, space.seed)?;
             parts.push(Part { moments, multiple: *multiple, first_column });
         }
     }

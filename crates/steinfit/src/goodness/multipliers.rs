@@ -9,11 +9,13 @@ use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 use steinfit_expr::Tape;
 
-use crate::base::error::Result;
+use crate::base::error::{Result, Warning};
 use crate::base::linalg::{add_product, add_scaled, dot};
 use crate::base::random::{Stream, mix};
 use crate::data::{Block, Chunk, Reduction, Rows};
-use crate::estimator::{Moments, own_weight, with_outermost};
+use crate::estimator::ksd::{KernelSpace, Moments, own_weight, with_outermost};
+use crate::inference::FEW_UNITS;
+use crate::model::Form;
 
 const PIECE_ROWS: usize = 512;
 /// Past so many, rows share their multipliers. That leaves the covariance as it is, and saves most of the time.
@@ -47,12 +49,12 @@ pub(crate) struct Replicates {
 }
 
 /// All rows or, if there are many, a random sample. A cluster's rows are all there, and next to each other.
-/// Without clusters, so are the outermost rows in these `coordinates`: rare states can carry most of the variance.
-pub(crate) fn independent_sample(rows: &Rows, coordinates: &Tape, seed: u64) -> Result<Chunk> {
-    let pilot = rows.pilot();
+/// Without clusters, so are the outermost rows in the kernel's coordinates: rare states can carry most of the variance.
+pub(crate) fn independent_sample(rows: &Rows, form: &Form, space: &KernelSpace) -> Result<Chunk> {
+    let (pilot, seed) = (rows.pilot(), space.seed);
     let Some(codes) = pilot.clusters() else {
         return if rows.len() > pilot.len() {
-            with_outermost(rows, coordinates)
+            with_outermost(rows, &Tape::compile(&form.graph, &[], &space.coordinates))
         } else {
             Ok(pilot.gather(&(0..pilot.len()).collect::<Vec<_>>()))
         };
@@ -92,6 +94,14 @@ impl Reduction for SomeClusters {
 }
 
 impl Multipliers<'_> {
+    pub fn check_units(&self) -> Result<Option<Warning>> {
+        let ((code, noun), units) = (self.sample.layout.dependence.units(), self.units());
+        if units < 2.0 {
+            return Err(failure!(TooLittleData, "a test needs two {noun} or more"));
+        }
+        Ok((units < FEW_UNITS).then(|| Warning::new(code, format!("{units} {noun} are few for a test: its p-value is rough"))))
+    }
+
     /// The number of independent units in the sample.
     pub fn units(&self) -> f64 {
         self.sample
@@ -166,7 +176,7 @@ impl Multipliers<'_> {
 /// Each unit's name and whether it is a repeated row; and its row, whose square has the unit's variance. Without
 /// clusters, a unit is a run of `bundle` rows.
 fn by_unit(piece: &Block, first: usize, bundle: usize, rows: &Mat<f64>) -> (Vec<(u64, bool)>, Mat<f64>) {
-    let (all, is_clustered): (Vec<usize>, _) = ((0..piece.len()).collect(), piece.layout.clustered);
+    let (all, is_clustered): (Vec<usize>, _) = ((0..piece.len()).collect(), piece.layout.dependence.is_clustered());
     let name =
         |row: usize| piece.clusters().map_or(((first + row) / bundle) as u64, |codes| codes[row] as u64);
     let factors: Vec<f64> = all

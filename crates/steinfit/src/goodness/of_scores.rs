@@ -5,21 +5,19 @@
 use std::sync::Arc;
 
 use faer::Mat;
-use steinfit_expr::Tape;
 use steinfit_io::{Numbers, Values};
 
 use super::TestOptions;
 use super::features::{Part, p_value, parts, weigh};
-use super::run::{EXACT_SIZE, MULTIPLES, check_units};
+use super::multipliers::{Estimation, Multipliers, independent_sample};
+use super::run::{EXACT_SIZE, MULTIPLES};
 use crate::base::error::{Result, Warning};
 use crate::data::Table;
 use crate::domain::Domain;
-use crate::estimator::{Derivatives, Operator};
-use crate::fit::problem::Problem;
-use crate::fit::setup::Setup;
-use crate::inference::{Estimation, Multipliers, independent_sample};
+use crate::estimator::ksd::{KernelSpace, with_kernel};
+use crate::estimator::{Derivatives, MethodOptions, Problem, Rank, Setup};
 use crate::mcmc::correlation_time;
-use crate::options::{Method, ModelChoice, Options, Rank};
+use crate::model::{ModelChoice, Specification};
 
 /// Draws that are more correlated than this are tested in blocks, each so many correlation times long.
 const CORRELATED: f64 = 1.2;
@@ -55,63 +53,54 @@ pub fn discrepancy(
     let names = |prefix: &'static str| (1..=dimension).map(move |j| format!("{prefix}{j}"));
     let mut columns: Vec<(String, Numbers)> = names("x").zip(points).chain(names("s").zip(scores)).collect();
     let formula = names("x").zip(names("s")).map(|(x, s)| format!("{s}*{x}")).collect::<Vec<_>>().join(" + ");
-    let mut flags = Options {
-        spec: crate::model::Specification::new(ModelChoice::Formula(formula)),
-        ..options.kernel.clone()
-    }
-    .columns(names("x"))
-    .method(Method::Ksd);
+    let (asked, mut spec) = (&options.kernel, Specification::new(ModelChoice::Formula(formula)));
+    spec.columns = Some(names("x").collect());
     // The second term is about three standard errors of the time of independent points.
     if time > CORRELATED + 15.0 / (n as f64).sqrt() {
         let length = (BLOCK_TIMES * time) as usize;
         columns
             .push(("block".into(), Arc::new((0..n).map(|row| (row / length) as f64).collect::<Vec<f64>>())));
-        flags = flags.cluster("block");
+        spec.cluster = Some("block".into());
         let message = format!(
             "the points are correlated over about {time:.0} rows, so the test takes them in blocks of {length}"
         );
         warnings.push(Warning::new("correlated", message));
     }
     let columns = columns.into_iter().map(|(name, values)| (name, Values::Numbers(values))).collect();
-    let (problem, mut model, more) =
-        Problem::new(&Table(steinfit_io::Table::from_values(columns)?, None), &flags)?;
-    warnings.extend(more);
-    let (kernel, form) =
-        (problem.settings.kernel.as_ref().expect("the method has a kernel"), model.declared_form());
-    let setup = Setup::new(&problem, Method::Ksd, &mut model, form)?;
-    let (mut space, diffusion) = setup.kernel_space(&mut model, kernel, kernel.rank)?;
+    let table = Table(steinfit_io::Table::from_values(columns)?, None);
+    let plain = MethodOptions { seed: asked.seed, observer: asked.observer.clone(), ..MethodOptions::default() };
+    let (problem, of_rows) = Problem::new(&table, &spec, &plain)?;
+    let (problem, of_kernel) = with_kernel(&problem, asked)?;
+    warnings.extend([of_rows, of_kernel].concat());
+    let (mut setup, kernel) = (Setup::as_stated(&problem)?.0, problem.kernel());
+    let mut space = KernelSpace::new(&mut setup)?;
     space.coordinates.truncate(dimension);
     space.kernels.iter_mut().for_each(|kernel| kernel.covariates = 0);
-    let operator = Operator::new(&mut model, &setup.form, &diffusion, &space.coordinates);
-    let multiples = if with_test && flags.bandwidth.is_empty() { &MULTIPLES[..] } else { &[1.0] };
-    let parts = parts(&mut model, &operator, &space, &Derivatives::First, multiples, &problem.rows)?;
+    let multiples = if with_test && asked.bandwidth.is_empty() { &MULTIPLES[..] } else { &[1.0] };
+    let parts = parts(&mut setup.form, &space, &Derivatives::First, multiples, &problem.rows)?;
 
     let mut result =
         Discrepancy { ksd2: 0.0, p_value: None, gradient: with_gradient.then(Vec::new), warnings };
     if with_test {
-        let sample = independent_sample(
-            &problem.rows,
-            &Tape::compile(model.graph(), &[], &space.coordinates),
-            flags.seed,
-        )?;
+        let sample = independent_sample(&problem.rows, &setup.form, &space)?;
         let multipliers = Multipliers {
             sample: sample.block(),
             n: n as f64,
             estimation: &Estimation::default(),
             draws: options.draws,
-            seed: flags.seed,
+            seed: asked.seed,
         };
-        result.warnings.extend(check_units(&multipliers)?);
+        result.warnings.extend(multipliers.check_units()?);
         result.p_value = p_value(&weigh(&parts, &[], 0, &problem.rows, &multipliers)?);
     }
     let (all, pairs) = (problem.rows.all()?, (n * (n - 1)) as f64);
     let is_exact = kernel.rank == Rank::Exact || (kernel.rank == Rank::Auto && n <= EXACT_SIZE);
     // ∂uⱼ/∂sⱼ is the diffusion's own constant.
-    let factors = model.definition.graph.evaluate(&diffusion.entries(), &[], &[]);
+    let factors = setup.form.graph.evaluate(&space.diffusion.entries(), &[], &[]);
     for Part { moments, first_column, .. } in parts.iter().filter(|part| part.multiple == 1.0) {
         let (sum, potentials): (f64, Mat<f64>) = match is_exact {
             true => (
-                moments.sum_over_pairs(&[], &all.block(), &flags.observer.watch())?,
+                moments.sum_over_pairs(&[], &all.block(), problem.rows.monitor())?,
                 if with_gradient { moments.potentials(&all.block()) } else { Mat::new() },
             ),
             false => moments.landmark_potentials(&all.block()),

@@ -2,9 +2,9 @@
 
 use std::f64::consts::TAU;
 
-use super::density::{Density, other_fit};
+use super::density::{Density, refit};
 use super::{Graph, GraphModel};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::linalg::{Factor, dot};
 use crate::base::setting::Setting;
 use crate::data::{Block, RowValues, Sink, Table, collect, map_rows, titles, transposed};
@@ -41,15 +41,11 @@ impl Graph {
 
 fn log_mass(density: &Density) -> Result<f64> {
     if density.model != GraphModel::Gaussian {
-        let reason = message!(
-            "only a gaussian graph has a known normalising constant; leave out {} for the log \
-                      density up to a constant",
-            Setting::Normalize
-        );
-        return Err(Error::Input(reason.into()));
+        let remedy = message!("leave out {} for the log density up to a constant", Setting::Normalize);
+        return Err(invalid!("only a gaussian graph has a known normalising constant; {}", remedy));
     }
     let factor = Factor::new(&density.precision()).ok_or_else(|| {
-        failure!(NotADensity, "the graph is not a density: K is not positive definite. {}", other_fit())
+        failure!(NotADensity, "the graph is not a density: K is not positive definite. {}", refit())
     })?;
     let (eta, root): (Vec<f64>, _) = (density.own.iter().map(|own| own[0]).collect(), factor.root());
     let log_volume: f64 = (0..eta.len()).map(|node| 0.5 * TAU.ln() - root[(node, node)].ln()).sum();

@@ -26,7 +26,7 @@ pub(crate) fn bootstrap(
     seed: u64,
     refit: &(dyn Fn(&Block) -> Result<Option<Vec<f64>>> + Sync),
 ) -> Result<Option<Meat>> {
-    let all = rows.layout().clustered.then(|| rows.all()).transpose()?;
+    let all = rows.layout().dependence.is_clustered().then(|| rows.all()).transpose()?;
     let resampler = Resampler::new(all.as_ref().map_or_else(|| rows.pilot(), Chunk::block), rows.n());
     let mut estimates: Vec<Vec<f64>> = Vec::new();
     for first in (0..RESAMPLES).step_by(32) {
@@ -42,7 +42,7 @@ pub(crate) fn bootstrap(
     let means: Vec<f64> = (0..count).map(|k| estimates.iter().map(|it| it[k]).sum::<f64>() / draws).collect();
     let deviations = Mat::from_fn(estimates.len(), count, |draw, k| estimates[draw][k] - means[k]);
     let matrix = resampler.draws / resampler.units / (draws - 1.0) * (deviations.transpose() * &deviations);
-    Ok(Some(Meat { matrix, units: resampler.units, clustered: all.is_some() }))
+    Ok(Some(Meat { matrix, units: resampler.units, dependence: rows.layout().dependence }))
 }
 
 struct Resampler<'a> {
@@ -65,7 +65,7 @@ impl<'a> Resampler<'a> {
                 .or_default()
                 .push(row);
         }
-        let (members, clustered): (Vec<_>, _) = (members.into_values().collect(), rows.layout.clustered);
+        let (members, clustered): (Vec<_>, _) = (members.into_values().collect(), rows.layout.dependence.is_clustered());
         let add = |total: &mut f64, member: &Vec<usize>| {
             *total += if clustered { 1.0 } else { rows.weight(member[0]) };
             Some(*total)
@@ -84,7 +84,7 @@ impl<'a> Resampler<'a> {
             let member = self.cumulative.partition_point(|total| *total <= place);
             *counts.entry((member, place as u64)).or_default() += 1.0;
         }
-        let own_weight = |row: usize| if self.rows.layout.clustered { self.rows.weight(row) } else { 1.0 };
+        let own_weight = |row: usize| if self.rows.layout.dependence.is_clustered() { self.rows.weight(row) } else { 1.0 };
         let drawn = counts.iter().flat_map(|((member, _), count)| {
             self.members[*member].iter().map(move |row| (*row, count * own_weight(*row)))
         });

@@ -13,7 +13,7 @@ use steinfit_expr::{BoundTape, Sparse};
 use crate::base::error::{Result, Warning};
 use crate::base::linalg::{Factor, add_gram, add_to, dot, from_lower};
 use crate::base::setting::Setting;
-use crate::data::{Block, Encoded, Lent, Reduction, Rows};
+use crate::data::{Block, Dependence, Encoded, Lent, Reduction, Rows};
 
 /// The covariance matrix is left out above this many free parameters.
 const MAX_COVARIANCE: usize = 500;
@@ -47,7 +47,7 @@ impl Equations for BoundTape<'_> {
 pub(crate) struct Meat {
     pub(super) matrix: Mat<f64>,
     pub(super) units: f64,
-    pub(super) clustered: bool,
+    pub(super) dependence: Dependence,
 }
 
 /// Standard errors of reported quantities, and the covariance of the first few.
@@ -60,8 +60,8 @@ pub(crate) struct Uncertainty {
 
 impl Meat {
     pub fn new(rows: &Rows, equations: &dyn Equations, count: usize) -> Result<Self> {
-        let clustered = rows.layout().clustered;
-        let (gram, units) = if clustered {
+        let dependence = rows.layout().dependence;
+        let (gram, units) = if dependence.is_clustered() {
             let sums = rows.fold(&ClusterSums { equations, count })?.ok_or_else(|| {
                 invalid!(
                     "clusters times parameters pass the limit of {MAX_CLUSTER_SUMS}; use {}",
@@ -77,7 +77,7 @@ impl Meat {
         } else {
             (rows.fold(&OuterProducts { equations: equations.into(), count })?, rows.n())
         };
-        Ok(Self { matrix: from_lower(&gram, count, rows.n().powi(-2)), units, clustered })
+        Ok(Self { matrix: from_lower(&gram, count, rows.n().powi(-2)), units, dependence })
     }
 
     /// The ψ of the units add up to zero, so no more units than unknowns leave the matrix singular.
@@ -87,7 +87,7 @@ impl Meat {
 
     pub fn warning(&self, fewest_units: f64) -> Option<Warning> {
         let (units, count) = (self.units, self.matrix.nrows());
-        let (code, noun) = if self.clustered { ("few-clusters", "clusters") } else { ("few-rows", "rows") };
+        let (code, noun) = self.dependence.units();
         if !self.matrix.is_all_finite() {
             Some(Warning::new(
                 "no-interval",

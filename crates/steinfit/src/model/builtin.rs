@@ -1,5 +1,8 @@
 //! The built-in models. Each is a model file, whose first line describes it.
 
+use crate::base::message::Message;
+use crate::base::setting::Setting;
+
 /// A model that comes with steinfit.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -42,19 +45,20 @@ pub fn models() -> &'static [BuiltinModel] {
 }
 
 /// What to type for a model that goes by another name here, or was misspelt.
-pub(super) fn suggestion(name: &str) -> Option<String> {
+pub(super) fn suggestion(name: &str) -> Option<Message> {
+    let held = |model: &str, value: &str| Some(message!("`{model}` with {}", Setting::Fix.to(value)));
     let known = match name.to_lowercase().replace(['-', '_', ' '], "").as_str() {
         "gaussian" | "gauss" => "`normal` or `multivariate-normal`",
         "t" | "student" => "`student-t`",
-        "cauchy" => "`student-t` with --fix nu=1",
-        "exponential" => "`gamma` with --fix shape=1",
-        "poisson" => "`conway-maxwell-poisson` with --fix nu=1",
+        "cauchy" => return held("student-t", "nu=1"),
+        "exponential" => return held("gamma", "shape=1"),
+        "poisson" => return held("conway-maxwell-poisson", "nu=1"),
         "lognormal" => "`normal`, on the logarithms of the data",
         "vmf" | "fisher" => "`von-mises-fisher`",
         "kent" => "`fisher-bingham`",
         _ => {
             return steinfit_expr::nearest(name, models().iter().map(|it| it.name))
-                .map(|it| format!("`{it}`"));
+                .map(|it| message!("`{it}`"));
         }
     };
     Some(known.into())

@@ -32,12 +32,10 @@ impl ModelText {
                     Self::File { name: name.clone(), source: steinfit_io::read_text(Path::new(name))? }
                 }
                 None => {
-                    let hint =
-                        suggestion(name).map_or_else(String::new, |it| format!("; did you mean {it}?"));
+                    let hint = suggestion(name).map_or(".".into(), |it| message!("; did you mean {}?", it));
                     return Err(invalid!(
-                        "`{name}` is neither a built-in model nor a file{hint}{} {} lists them, and \
-                         {} takes any log density",
-                        if hint.is_empty() { "." } else { "" },
+                        "`{name}` is neither a built-in model nor a file{} {} lists them, and {} takes any log density",
+                        hint,
                         Setting::Job.to("models"),
                         Setting::Formula
                     ));

@@ -1,14 +1,14 @@
 //! The learned density and its score at given rows, and the rows with noise taken out.
 
+use super::Network;
 use super::batch::Level;
 use super::model::Field;
 use super::real::converted;
-use super::{Network, column_names};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::setting::Setting;
-use crate::data::{Block, RowValues, Sink, Table, collect, map_rows, titles, transposed};
+use crate::data::{Block, ColumnNames, RowValues, Sink, Table, collect, map_rows, titles, transposed};
 use crate::domain::Domain;
-use crate::normalize::Quadrature;
+use crate::normalize::Normalizer;
 
 /// The most steps of the climb to a denoised row.
 const CLIMB_STEPS: usize = 200;
@@ -34,7 +34,7 @@ impl Network {
         noise: Option<f64>,
         sink: Sink,
     ) -> Result<()> {
-        noise.map_or(Ok(()), |sigma| self.check_noise(sigma))?;
+        self.check_noise(noise)?;
         let params: Vec<f64> = converted(&self.params);
         let level = Level::new(self.record.settings.lowest_noise(), &self.frame.variances);
         let log_mass = if normalize { self.log_mass(&params, &level)? } else { 0.0 };
@@ -58,22 +58,19 @@ impl Network {
             }
             Ok(values)
         };
-        map_rows(table, &column_names(self.columns()), false, &names, &compute, sink)
+        map_rows(table, &ColumnNames::plain(self.columns()), false, &names, &compute, sink)
     }
 
-    fn check_noise(&self, sigma: f64) -> Result<()> {
-        let highest = self.record.settings.noise_levels.first().copied().unwrap_or(f64::MAX);
-        Err(Error::Input(if sigma.is_nan() || sigma <= 0.0 || sigma.is_infinite() {
-            message!("{} must be a positive number", Setting::Noise)
-        } else if sigma > highest {
-            message!(
+    fn check_noise(&self, noise: Option<f64>) -> Result<()> {
+        Setting::Noise.check_positive(noise)?;
+        match noise.zip(self.record.settings.noise_levels.first()) {
+            Some((sigma, highest)) if sigma > *highest => Err(invalid!(
                 "{} is in standard deviations of each column, and {sigma} is above the highest level that the \
                  network learned, {highest:.3}; divide the noise by the standard deviation",
                 Setting::Noise
-            )
-        } else {
-            return Ok(());
-        }))
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// In the data's units.
@@ -93,19 +90,16 @@ impl Network {
             let (mut field, points) = (Field::new(&self.model, params), transposed(columns).concat());
             points.chunks(256 * d).flat_map(|points| field.at(level, points).log_densities.clone()).collect()
         };
-        let quadrature =
-            Quadrature::new(&Domain::Real, &vec![[0.0, 1.0]; d]).map_err(|it| it.refusing_normalize())?;
-        let (placed, modes) = quadrature.surveyed(&log_density, 1 << 14, &[]);
-        let partition = (placed.integrate(&log_density, &modes)).ok_or_else(|| {
-            failure!(
-                Unavailable,
-                "the network's density is too irregular to integrate; leave out {}",
-                Setting::Normalize
-            )
-        })?;
+        let normalizer =
+            Normalizer::new(&Domain::Real, &vec![[0.0, 1.0]; d]).map_err(|it| it.refusing_normalize())?;
+        let irregular =
+            message!("the network's density is too irregular to integrate; leave out {}", Setting::Normalize);
+        let found = normalizer
+            .search(&log_density, 1 << 14, &[])
+            .ok_or_else(|| failure!(Unavailable, "{}", irregular))?;
         let log_volume: f64 =
             self.frame.scales.iter().zip(&level.whitening).map(|(scale, it)| scale.ln() - it.ln()).sum();
-        Ok(partition.log_mass + log_volume)
+        Ok(found.log_mass + log_volume)
     }
 
     /// For a denoising network, the mean of the clean row given the noisy one: y + σ²s(y, σ), by Tweedie's formula.

@@ -51,7 +51,7 @@ fn shares(block: &Block, row: usize) -> [f64; FOLDS] {
     // Each five in a row fill every fold, in an order that no period in the data can follow.
     let home = ((unit + mix(unit / folds) % folds) % folds) as usize;
     std::array::from_fn(|fold| match (fold + FOLDS - home) % FOLDS {
-        turn if block.layout.clustered => weight * f64::from(turn == 0),
+        turn if block.layout.dependence.is_clustered() => weight * f64::from(turn == 0),
         turn => (weight / FOLDS as f64).floor() + (weight % FOLDS as f64 - turn as f64).clamp(0.0, 1.0),
     })
 }
