@@ -59,7 +59,7 @@ struct Simulator<'a> {
 
 impl ContrastiveDivergence {
     fn new(Setup { problem, form, smoothness, .. }: &mut Setup) -> Result<Self> {
-        let (Problem { rows, settings, .. }, derivatives) = (problem, smoothness.derivatives());
+        let (Problem { rows, settings, .. }, derivatives) = (*problem, smoothness.derivatives());
         let (layout, count) = (rows.layout(), form.unknowns.len());
         if rows.len().saturating_mul(layout.columns()) > MAX_VALUES {
             return Err(invalid!("rows times columns pass the limit of {MAX_VALUES} for contrastive divergence"));
