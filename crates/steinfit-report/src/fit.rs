@@ -3,19 +3,22 @@
 use steinfit::api::Outline;
 use steinfit::{Error, Fit, Table, Test, TestOptions};
 
-use crate::page::{Block, Section, printed_facts, sentence, subject};
+use crate::page::{Block, Section, excuse, printed_facts, sentence, subject};
 use crate::plots::curves;
 use crate::{Plot, Report, density, influence};
 
 impl Report {
     /// The report of a fit on `table`, which may hold other rows than those fitted. Without a `test`, one is made.
     ///
-    /// It fails only if the table does not suit the fit.
+    /// It fails only if the table does not suit the fit, or if the work is stopped.
     pub fn of_fit(fit: &Fit, table: &Table, test: Option<&Test>, seed: u64) -> Result<Self, Error> {
         let outline = Outline::of(fit);
         let data = outline.variables.read(table, seed)?;
         let is_new = data.fingerprint != outline.fingerprint;
         let test = test.cloned().map_or_else(|| fit.test(table, &TestOptions::default().seed(seed)), Ok);
+        if let Err(Error::Interrupted) = test {
+            return Err(Error::Interrupted);
+        }
         let of_rows = data.warnings.iter().filter(|_| is_new);
         let warnings = fit.warnings().iter().chain(of_rows).chain(test.iter().flat_map(Test::warnings));
 
@@ -29,7 +32,7 @@ impl Report {
             true => {
                 vec![Block::Text("Influence needs the rows that were fitted, and these are others.".into())]
             }
-            false => influence::blocks(fit, table, &outline.variables),
+            false => influence::blocks(fit, table, &outline.variables)?,
         };
         let sections = vec![
             Section::new("Model", model),
@@ -70,7 +73,7 @@ fn estimates(fit: &Fit, outline: &Outline) -> Vec<Block> {
 fn test_blocks(test: &Result<Test, Error>) -> Vec<Block> {
     let test = match test {
         Ok(test) => test,
-        Err(error) => return vec![Block::Text(sentence(&format!("the fit could not be tested: {error}")))],
+        Err(error) => return vec![Block::Text(excuse("the fit could not be tested: ", error))],
     };
     let mut facts = printed_facts(&test.to_string());
     facts.truncate(facts.iter().position(|(label, _)| label == "Where").unwrap_or(facts.len()));

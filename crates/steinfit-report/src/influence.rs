@@ -5,15 +5,17 @@ use std::ops::ControlFlow;
 use steinfit::api::{self, Variables};
 use steinfit::{Error, Fit, Table};
 
-use crate::page::{Block, sentence};
+use crate::page::{Block, excuse, unavailable};
 use crate::plots::influence::{PLOTTED, Row, plot};
 
 const LISTED: usize = 8;
 const MOST_COLUMNS: usize = 5;
 
-pub fn blocks(fit: &Fit, table: &Table, variables: &Variables) -> Vec<Block> {
-    try_blocks(fit, table, variables)
-        .unwrap_or_else(|error| vec![Block::Text(sentence(&format!("no rows are ranked, because {error}")))])
+pub fn blocks(fit: &Fit, table: &Table, variables: &Variables) -> Result<Vec<Block>, Error> {
+    try_blocks(fit, table, variables).or_else(|error| match error {
+        Error::Interrupted => Err(error),
+        _ => Ok(vec![Block::Text(excuse("no rows are ranked, because ", &error))]),
+    })
 }
 
 fn try_blocks(fit: &Fit, table: &Table, variables: &Variables) -> Result<Vec<Block>, Error> {
@@ -39,7 +41,7 @@ fn try_blocks(fit: &Fit, table: &Table, variables: &Variables) -> Result<Vec<Blo
 
 /// At least one row, the most influential first, and the table's last line.
 fn most_influential(fit: &Fit, table: &Table, variables: &Variables) -> Result<(Vec<Row>, u64), Error> {
-    let refusal = |reason: &str| Err(Error::Estimation(reason.into()));
+    let refusal = |reason: &str| Err(unavailable(reason));
     // The influence's first columns are the free parameters.
     let free: Vec<_> = fit.parameters().iter().filter(|it| !it.fixed).collect();
     if free.is_empty() {
@@ -47,7 +49,7 @@ fn most_influential(fit: &Fit, table: &Table, variables: &Variables) -> Result<(
     } else if free.iter().all(|it| it.std_error.is_none()) {
         return refusal("the fit has no standard errors to measure their influence by");
     } else if fit.covariance().is_none() {
-        return refusal("there are so many parameters; `steinfit influence` gives each row’s influence");
+        return refusal("there are so many parameters; `influence` gives each row’s influence");
     }
     let (unused, mut rows, mut last_line) = (variables.unused_lines(table)?, Vec::<Row>::new(), 0);
     api::influence(fit, table, None, &mut |block| {

@@ -4,7 +4,7 @@ use steinfit::api::{Data, Variables};
 use steinfit::{Error, Network, Sampler, Table};
 
 use crate::overlay::with_draws;
-use crate::page::{Block, Section, printed_facts, sentence, subject};
+use crate::page::{Block, Section, excuse, printed_facts, subject, unavailable};
 use crate::plots::{curves, draws, field, filters};
 use crate::{Plot, Report};
 
@@ -19,7 +19,7 @@ impl Report {
             plots
         });
         let field = score_field(network, &data).map_or_else(
-            |error| Block::Text(sentence(&format!("the score is not drawn, because {error}"))),
+            |error| Block::Text(excuse("the score is not drawn, because ", &error)),
             Block::Plot,
         );
         let sections = vec![
@@ -41,7 +41,7 @@ fn score_field(network: &Network, data: &Data) -> Result<Plot, Error> {
         if columns.iter().flatten().any(|it| it.is_nan()) {
             let reason =
                 "the columns are linearly dependent, and the network has a score only where they agree";
-            return Err(Error::Estimation(reason.into()));
+            return Err(unavailable(reason));
         }
         // Any log density comes before the scores.
         Ok(columns.split_off(columns.len() - data.columns.len()))

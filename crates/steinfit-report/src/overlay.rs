@@ -4,7 +4,7 @@ use steinfit::api::Data;
 use steinfit::{Draws, Error, Warning};
 
 use crate::Plot;
-use crate::page::sentence;
+use crate::page::{excuse, unavailable, worded};
 use crate::plots::Cloud;
 
 /// Markov chains in more dimensions would take far longer than the fit.
@@ -14,7 +14,7 @@ const MOST_DRAWN_COLUMNS: usize = 100;
 pub fn with_model<T>(model: Result<T, Error>, plots: impl FnOnce(Option<&T>) -> Vec<Plot>) -> Vec<Plot> {
     let mut plots = plots(model.as_ref().ok());
     if let Err(error) = model {
-        let reason = sentence(&format!("only the data is drawn, because {error}"));
+        let reason = excuse("only the data is drawn, because ", &error);
         plots[0].caption = format!("{reason} {}", plots[0].caption);
     }
     plots
@@ -30,7 +30,7 @@ pub fn with_draws(
         let Some(Draws { columns, warnings, .. }) = draws else { return plots(None) };
         let weights = weights.map_or_else(|| vec![1.0; columns[0].len()], <[f64]>::to_vec);
         let mut plots = plots(Some(Cloud { columns, weights: &weights }));
-        warnings.iter().for_each(|it| plots[0].caption += &format!(" {}", sentence(&it.message)));
+        warnings.iter().for_each(|it| plots[0].caption += &format!(" {}", worded(&it.parts)));
         plots
     })
 }
@@ -38,13 +38,13 @@ pub fn with_draws(
 /// How many draws to ask of a model that may need Markov chains.
 pub fn draw_count(data: &Data, warnings: &[Warning]) -> Result<usize, Error> {
     if warnings.iter().any(|it| it.code == "not-normalizable") {
-        return Err(Error::Estimation("the model is not a density: its total mass is infinite".into()));
+        return Err(unavailable("the model is not a density: its total mass is infinite"));
     }
     match data.columns.len() {
         ..=20 => Ok(4000),
         21..=MOST_DRAWN_COLUMNS => Ok(1000),
-        _ => Err(Error::Input(format!(
-            "the model has more than {MOST_DRAWN_COLUMNS} columns; `steinfit sample` draws from it"
+        _ => Err(unavailable(format!(
+            "the model has more than {MOST_DRAWN_COLUMNS} columns; `sample` draws from it"
         ))),
     }
 }

@@ -1,6 +1,6 @@
 //! The page's parts, and their wording.
 
-use steinfit::Warning;
+use steinfit::{Advice, Cause, Error, Failure, Message, Warning};
 
 use crate::Plot;
 
@@ -42,13 +42,28 @@ impl Section {
 
     pub fn of_warnings<'a>(warnings: impl IntoIterator<Item = &'a Warning>) -> Self {
         let mut messages: Vec<String> = Vec::new();
-        for message in warnings.into_iter().map(|it| sentence(&it.message)) {
+        for message in warnings.into_iter().map(|it| worded(&it.parts)) {
             if !messages.contains(&message) {
                 messages.push(message);
             }
         }
         Self::new("Warnings", (!messages.is_empty()).then_some(Block::List(messages)))
     }
+}
+
+/// Why a part of the page is left out.
+pub fn unavailable(reason: impl Into<Message>) -> Error {
+    Failure { cause: Cause::Unavailable, finding: reason.into(), advice: Vec::new() }.into()
+}
+
+/// The sentence that stands in for a part that is left out.
+pub fn excuse(opening: &str, error: &Error) -> String {
+    worded(&(Message::from(opening) + error.message()))
+}
+
+/// The page's reader may use any front, so its advice is in the words of none.
+pub fn worded(message: &Message) -> String {
+    sentence(&message.worded(Advice::in_files))
 }
 
 /// One of the library's messages, with a capital and a full stop.

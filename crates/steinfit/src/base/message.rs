@@ -53,6 +53,27 @@ impl From<&str> for Message {
     }
 }
 
+impl From<Advice> for Message {
+    fn from(advice: Advice) -> Self {
+        Self(vec![Part::Advice(advice)])
+    }
+}
+
+impl From<Setting> for Message {
+    fn from(setting: Setting) -> Self {
+        Advice { setting, value: None }.into()
+    }
+}
+
+impl<T: Into<Message>> std::ops::Add<T> for Message {
+    type Output = Self;
+
+    fn add(mut self, more: T) -> Self {
+        more.into().0.into_iter().for_each(|part| self.push(part));
+        self
+    }
+}
+
 /// Like `format!`, but a [`Setting`], an [`Advice`] or a [`Message`] among the arguments stays typed.
 macro_rules! message {
     ($text:literal $(, $argument:expr)* $(,)?) => {{

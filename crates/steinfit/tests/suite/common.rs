@@ -158,7 +158,7 @@ pub fn warning_codes(fit: &Fit) -> Vec<&str> {
 #[track_caller]
 pub fn input_error(table: &Table, options: &Options) -> String {
     match steinfit::fit(table, options) {
-        Err(Error::Input(message)) => message,
+        Err(error @ Error::Input(_)) => error.to_string(),
         other => panic!("expected bad input, but got {other:?}"),
     }
 }
@@ -167,7 +167,7 @@ pub fn input_error(table: &Table, options: &Options) -> String {
 #[track_caller]
 pub fn estimation_error(table: &Table, options: &Options) -> String {
     match steinfit::fit(table, options) {
-        Err(Error::Estimation(message)) => message,
+        Err(error @ Error::Estimation(_)) => error.to_string(),
         other => panic!("expected no valid estimate, but got {other:?}"),
     }
 }

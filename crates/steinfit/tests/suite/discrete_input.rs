@@ -70,7 +70,7 @@ fn constant_twin_and_separated_columns_are_named() {
             let data = table([("a", &a), ("b", &b), ("c", &c)]);
             assert_contains(
                 &estimation_error(&data, &Options::model("ising").method(method)),
-                &[cause, "--columns"],
+                &[cause, ".columns("],
             );
         }
     }

@@ -11,7 +11,7 @@ fn a_message_names_the_line_the_column_and_the_remedy() {
     for (text, options, parts) in [
         ("load\n1\n-0.25\n", Options::model("gamma"), ["line 3", "`load`", "-0.25 is outside"]),
         ("p\n0.5\n20\n", Options::model("beta"), ["line 3", "`p`", "from 0 to 1"]),
-        ("a\n1\n270\n", Options::model("von-mises"), ["line 3", "`a`", "--degrees"]),
+        ("a\n1\n270\n", Options::model("von-mises"), ["line 3", "`a`", ".degrees("]),
         ("u,v\n1,0\n1,1\n", fisher(), ["line 3", "length 1.4142", "unit length"]),
         ("a,b\n170,20\n", fisher().lat_lon(true), ["line 2", "`a`", "latitude first"]),
         ("a,b\n1,2\n1,-2\n", Options::model("dirichlet"), ["line 3", "`b`", "negative"]),

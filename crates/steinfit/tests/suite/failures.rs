@@ -103,7 +103,7 @@ fn misspelt_names_get_suggestions() {
 
 #[test]
 fn a_model_of_one_column_does_not_guess_among_two() {
-    assert_contains(&input_error(&data("faithful"), &Options::model("normal")), &["--columns"]);
+    assert_contains(&input_error(&data("faithful"), &Options::model("normal")), &[".columns("]);
 }
 
 #[test]
@@ -118,8 +118,8 @@ fn a_failure_names_a_misspelt_column_or_a_missing_logarithm() {
 #[test]
 fn another_name_for_a_model_leads_to_it() {
     for (name, advice) in
-        [("gaussian", "`normal`"), ("poisson", "--fix nu=1"), ("gama", "`gamma`"), ("zipf", "--formula")]
+        [("gaussian", "`normal`"), ("poisson", ".fix("), ("gama", "`gamma`"), ("zipf", ".formula(")]
     {
-        assert_contains(&input_error(&data("precip"), &Options::model(name)), &[advice, "steinfit models"]);
+        assert_contains(&input_error(&data("precip"), &Options::model(name)), &[advice, "steinfit::models"]);
     }
 }

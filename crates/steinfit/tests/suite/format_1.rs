@@ -128,8 +128,11 @@ fn a_newer_format_is_refused_whatever_else_has_changed() {
             refusals.push(Saved::load(&file).err());
         }
         for refusal in refusals {
-            let Some(Error::Input(message)) = refusal else { panic!("{text} gave {refusal:?}") };
-            assert_contains(&message, &[&format!("format {}", newer["format"]), "newer steinfit", "upgrade"]);
+            let Some(error @ Error::Input(_)) = refusal else { panic!("{text} gave {refusal:?}") };
+            assert_contains(
+                &error.to_string(),
+                &[&format!("format {}", newer["format"]), "newer steinfit", "upgrade"],
+            );
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::graph_common::{MODELS, chain, codes, graph, named};
 #[track_caller]
 fn no_estimate(columns: &[Vec<f64>], options: &GraphOptions) -> String {
     match steinfit::graph(&named(columns, &[]), options) {
-        Err(Error::Estimation(message)) => message,
+        Err(error @ Error::Estimation(_)) => error.to_string(),
         other => panic!("{other:?}"),
     }
 }
@@ -18,13 +18,13 @@ fn constant_and_twin_columns_are_named() {
     for model in MODELS {
         let (mut x, options) = (chain(model, 4, 100, 1), GraphOptions::new(model));
         x[2] = vec![1.0; 100];
-        assert_contains(&no_estimate(&x, &options), &["`x3` is constant", "--columns"]);
+        assert_contains(&no_estimate(&x, &options), &["`x3` is constant", ".columns("]);
         x[2] = map(&x[0], |x| match model {
             GraphModel::Torus => 1.0 - x,
             GraphModel::Ising => -x,
             _ => 2.5 * x,
         });
-        assert_contains(&no_estimate(&x, &options), &["`x1` and `x3` are twins", "--columns"]);
+        assert_contains(&no_estimate(&x, &options), &["`x1` and `x3` are twins", ".columns("]);
     }
 }
 
@@ -43,7 +43,7 @@ fn perfect_separation_is_named() {
     x[3] = zip(&x[1], &x[3], f64::max);
     assert_contains(
         &no_estimate(&x, &options.clone().lambda(0.0)),
-        &["separation", "`x2` and `x4`", "--lambda"],
+        &["separation", "`x2` and `x4`", ".lambda("],
     );
     assert_eq!(codes(&graph(&named(&x, &[]), &options)), ["separation"]);
     // A majority shows all four patterns with each voter.
@@ -56,12 +56,12 @@ fn options_that_cannot_be_honoured_are_refused() {
     let (gaussian, torus) = (GraphOptions::new(GraphModel::Gaussian), GraphOptions::new(GraphModel::Torus));
     let table = named(&chain(GraphModel::Torus, 3, 50, 4), &[("g", &[1.0; 50])]);
     for (options, reason) in [
-        (gaussian.clone().lambda(-1.0), "--lambda"),
+        (gaussian.clone().lambda(-1.0), ".lambda("),
         (gaussian.clone().lambda(0.1).select(Selection::Cv), "cannot be combined"),
-        (gaussian.clone().path(1), "--path"),
-        (gaussian.clone().multiplier(0.5), "--multiplier"),
-        (gaussian.clone().level(2.0), "--level"),
-        (gaussian.clone().degrees(true), "--degrees"),
+        (gaussian.clone().path(1), ".path("),
+        (gaussian.clone().multiplier(0.5), ".multiplier("),
+        (gaussian.clone().level(2.0), ".level("),
+        (gaussian.clone().degrees(true), ".degrees("),
         (gaussian.clone().diffusion("1 + norm(x)"), "only on its own column"),
         (gaussian.clone().diffusion("[[1, 1, 0], [0, 1, 0], [0, 0, 1]]"), "one entry for each"),
         (gaussian.clone().diffusion("where(x < 2, 1, 2)"), "jumps"),
@@ -70,13 +70,16 @@ fn options_that_cannot_be_honoured_are_refused() {
         (GraphOptions::new(GraphModel::Ising).diffusion("1"), "does not apply"),
     ] {
         let result = steinfit::graph(&table, &options.columns(["x1", "x2", "x3"]));
-        assert!(matches!(&result, Err(Error::Input(it)) if it.contains(reason)), "{reason}: {result:?}");
+        assert!(
+            matches!(&result, Err(it @ Error::Input(_)) if it.to_string().contains(reason)),
+            "{reason}: {result:?}"
+        );
     }
     for (options, reason) in
         [(gaussian.clone().columns(["x1"]), "two columns"), (gaussian.cluster("g"), "two clusters")]
     {
         assert!(
-            matches!(steinfit::graph(&table, &options), Err(Error::Input(it)) if it.contains(reason)),
+            matches!(steinfit::graph(&table, &options), Err(it @ Error::Input(_)) if it.to_string().contains(reason)),
             "{reason}"
         );
     }
@@ -95,6 +98,6 @@ fn the_boundary_is_respected() {
     assert_contains(&no_estimate(&x, &options.clone().diffusion("sqrt(x)")), &["`x2` has zeros"]);
     x[1][7] = -1.0;
     assert!(
-        matches!(steinfit::graph(&named(&x, &[]), &options), Err(Error::Input(it)) if it.contains("`x2`"))
+        matches!(steinfit::graph(&named(&x, &[]), &options), Err(it @ Error::Input(_)) if it.to_string().contains("`x2`"))
     );
 }

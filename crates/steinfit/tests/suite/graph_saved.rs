@@ -86,7 +86,9 @@ fn a_graph_that_is_not_a_density_is_warned_of_and_not_sampled() {
         with_values(GraphModel::TruncatedGaussian, 2, &[0.0, 0.0, -1.0, 0.1, 1.0]),
         with_values(GraphModel::SquareRoot, 3, &three),
     ] {
-        assert!(matches!(graph.sample(5, 0), Err(Error::Estimation(it)) if it.contains("not a density")));
+        assert!(
+            matches!(graph.sample(5, 0), Err(it @ Error::Estimation(_)) if it.to_string().contains("not a density"))
+        );
     }
 }
 

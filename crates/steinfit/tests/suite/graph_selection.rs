@@ -72,8 +72,9 @@ fn the_path_runs_from_the_empty_graph_to_a_hundredth_of_its_penalty() {
 fn a_nearly_complete_graph_names_a_penalty_that_gives_a_sparse_one() {
     let (proteins, options) = (data("sachs_log1p"), GraphOptions::new(GraphModel::Gaussian));
     let printed = graph(&proteins, &options).to_string();
-    let advice: Vec<&str> = printed.split_once("--lambda ").unwrap().1.split_whitespace().collect();
-    let edges = graph(&proteins, &options.lambda(advice[0].parse().unwrap())).edges().len();
+    let advice: Vec<&str> = printed.split_once("`lambda=").unwrap().1.split_whitespace().collect();
+    let edges =
+        graph(&proteins, &options.lambda(advice[0].trim_end_matches('`').parse().unwrap())).edges().len();
     assert!(edges <= 22 && edges.to_string() == advice[3], "{printed}");
 }
 
@@ -99,7 +100,7 @@ fn a_loss_without_a_minimum_ends_the_path_or_fails() {
     let short = graph(&table, &options);
     assert!(short.path().len() < 50 && codes(&short).contains(&"path"), "{short}");
     assert!(
-        matches!(steinfit::graph(&table, &options.lambda(1e-3)), Err(Error::Estimation(it)) if it.contains("--multiplier"))
+        matches!(steinfit::graph(&table, &options.lambda(1e-3)), Err(it @ Error::Estimation(_)) if it.to_string().contains(".multiplier("))
     );
 }
 

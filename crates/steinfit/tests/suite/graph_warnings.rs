@@ -136,7 +136,10 @@ fn weights_are_refused_where_repeated_rows_are() {
     let repeated: Vec<Vec<f64>> = x.iter().map(|column| column.repeat(10)).collect();
     let weighted = steinfit::graph(&named(&x, &[("w", &[10.0; 10])]), &gaussian().weights("w"));
     for result in [weighted, steinfit::graph(&named(&repeated, &[]), &gaussian())] {
-        assert!(matches!(&result, Err(Error::Estimation(it)) if it.contains("different rows")), "{result:?}");
+        assert!(
+            matches!(&result, Err(it @ Error::Estimation(_)) if it.to_string().contains("different rows")),
+            "{result:?}"
+        );
     }
 }
 

@@ -72,6 +72,9 @@ fn other_data_is_refused() {
     let fit = fit(&table([("x", &x)]), &Options::model("normal"));
     for other in [&x[1..], &map(&x, |x| 1.01 * x)] {
         let result = fit.influence(&table([("x", other)]), None);
-        assert!(matches!(&result, Err(Error::Input(message)) if message.contains("--at")), "{result:?}");
+        assert!(
+            matches!(&result, Err(it @ Error::Input(_)) if it.to_string().contains("`at`")),
+            "{result:?}"
+        );
     }
 }

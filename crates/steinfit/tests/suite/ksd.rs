@@ -111,15 +111,15 @@ fn ties_get_a_warning_and_a_bandwidth() {
 fn options_that_cannot_apply_are_refused_by_name() {
     let normal = || ksd("multivariate-normal");
     for (options, parts) in [
-        (normal().method(Method::Sm).bandwidth([1.0]), ["--bandwidth", "ksd"]),
-        (normal().method(Method::Sm).joint(true), ["--joint", "ksd"]),
-        (normal().method(Method::Mle).robust(true), ["--robust", "sm and ksd"]),
-        (normal().bandwidth([0.0]), ["--bandwidth", "positive"]),
-        (normal().bandwidth([1.0, 2.0, 3.0]), ["--bandwidth", "2 modelled columns"]),
-        (normal().rank(Rank::Landmarks(1 << 30)), ["--rank", "limit"]),
-        (normal().kernel_matrix("[[1, 2], [2, 1]]"), ["--kernel-matrix", "positive definite"]),
-        (normal().kernel_matrix("[[2, 1], [0, 2]]"), ["--kernel-matrix", "symmetric"]),
-        (normal().steps(10), ["--steps", "--optimizer"]),
+        (normal().method(Method::Sm).bandwidth([1.0]), [".bandwidth(", "Method::Ksd"]),
+        (normal().method(Method::Sm).joint(true), [".joint(", "Method::Ksd"]),
+        (normal().method(Method::Mle).robust(true), [".robust(", "Method::Sm"]),
+        (normal().bandwidth([0.0]), [".bandwidth(", "positive"]),
+        (normal().bandwidth([1.0, 2.0, 3.0]), [".bandwidth(", "2 modelled columns"]),
+        (normal().rank(Rank::Landmarks(1 << 30)), [".rank(", "limit"]),
+        (normal().kernel_matrix("[[1, 2], [2, 1]]"), [".kernel_matrix(", "positive definite"]),
+        (normal().kernel_matrix("[[2, 1], [0, 2]]"), [".kernel_matrix(", "symmetric"]),
+        (normal().steps(10), [".steps(", ".optimizer("]),
     ] {
         assert_contains(&input_error(&data("plane"), &options), &parts);
     }

@@ -24,7 +24,7 @@ fn a_mode_with_the_wrong_weight_is_measured() {
     let options = Options::formula("a*x + b*x^2 + c*x^3 + e*x^4").columns(["eruptions"]);
     let matched = fit(&data("faithful"), &options);
     let text = message(&matched, "misplaced-mass");
-    assert_contains(text, &["`eruptions` is below", "--method mle"]);
+    assert_contains(text, &["`eruptions` is below", "Method::Mle"]);
 
     let cut: f64 = text.split("below ").nth(1).unwrap().split(',').next().unwrap().parse().unwrap();
     let height = |x: f64| {
@@ -115,17 +115,21 @@ fn in_three_dimensions_only_a_deep_valley_is_reported() {
 fn a_forgotten_flag_is_named() {
     let regression = Options::formula("-(eruptions - a - b*waiting)^2/(2*s^2)");
     for (name, options, advice) in [
-        ("discoveries", Options::formula("a*x - lgamma(x + 1)"), "--domain counts"),
-        ("precip", Options::formula("-a*x"), "--domain positive"),
-        ("polar_xyz", Options::formula("a*x + b*y + c*z"), "--domain sphere"),
-        ("polar_latlong", Options::formula("k*cos(x)").columns(["long"]), "--domain torus and --degrees"),
+        ("discoveries", Options::formula("a*x - lgamma(x + 1)"), r#".domain("counts")"#),
+        ("precip", Options::formula("-a*x"), r#".domain("positive")"#),
+        ("polar_xyz", Options::formula("a*x + b*y + c*z"), r#".domain("sphere")"#),
+        (
+            "polar_latlong",
+            Options::formula("k*cos(x)").columns(["long"]),
+            r#"`.domain("torus")` and `.degrees(true)`"#,
+        ),
         ("bimodal", Options::formula("exp(-a*x^2)").fix("a", 1.0), "the log of the density"),
-        ("faithful", regression, "the response alone to --columns"),
+        ("faithful", regression, "the response alone to `.columns("),
     ] {
         assert_contains(message(&fit(&data(name), &options), "not-normalizable"), &[advice]);
     }
     let likelihood = Options::formula("-a*x").method(Method::Mle);
-    assert_contains(&estimation_error(&data("precip"), &likelihood), &["--domain positive"]);
+    assert_contains(&estimation_error(&data("precip"), &likelihood), &[r#".domain("positive")"#]);
 }
 
 #[test]

@@ -36,5 +36,5 @@ fn plain_steps_on_all_rows_are_gradient_descent() {
 #[test]
 fn divergence_is_no_estimate() {
     let options = Options::formula("-(x - m)^2/2").optimizer(Optimizer::Sgd).step(100.0);
-    assert_contains(&estimation_error(&data("student"), &options), &["diverged", "--step"]);
+    assert_contains(&estimation_error(&data("student"), &options), &["diverged", ".step("]);
 }

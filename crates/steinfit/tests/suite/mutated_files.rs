@@ -121,7 +121,8 @@ fn a_mutated_file_is_refused_or_usable() {
         let outcome = std::panic::catch_unwind(|| Saved::load(&file).map(|saved| exercise(&saved)));
         match outcome {
             Ok(Ok(())) => opened += 1,
-            Ok(Err(Error::Input(message))) => {
+            Ok(Err(error @ Error::Input(_))) => {
+                let message = error.to_string();
                 assert!(message.len() < 2000 && !message.contains("checksum"), "{message:.300}")
             }
             _ => panicked.push(seed),

@@ -22,21 +22,21 @@ fn has_warning(network: &Network, code: &str) -> bool {
 
 #[track_caller]
 fn assert_refused<T: std::fmt::Debug>(result: Result<T, Error>, reason: &str) {
-    assert!(matches!(&result, Err(Error::Input(message)) if message.contains(reason)), "{result:?}");
+    assert!(matches!(&result, Err(it @ Error::Input(_)) if it.to_string().contains(reason)), "{result:?}");
 }
 
 #[test]
 fn options_that_cannot_serve_are_refused() {
     for (options, reason) in [
-        (brief(Net::Score).loss(Loss::Sliced), "needs --net energy"),
+        (brief(Net::Score).loss(Loss::Sliced), "needs `.net(Net::Energy)`"),
         (brief(Net::Experts).loss(Loss::Denoising), "by the exact loss"),
-        (brief(Net::Experts).width(8), "--width is for"),
-        (brief(Net::Score).experts(8), "needs --net experts"),
+        (brief(Net::Experts).width(8), "`.width(…)` is for"),
+        (brief(Net::Score).experts(8), "needs `.net(Net::Experts)`"),
         (brief(Net::Experts).experts(1), "2 or more"),
         (brief(Net::Experts).experts(usize::MAX), "limit"),
         (brief(Net::Score).width(0), "limit"),
-        (brief(Net::Score).steps(0), "--steps"),
-        (brief(Net::Score).step(f64::NAN), "--step must"),
+        (brief(Net::Score).steps(0), ".steps("),
+        (brief(Net::Score).step(f64::NAN), "`.step(…)` must"),
         (brief(Net::Score).columns(["waiting", "Waiting"]), "twice"),
         (brief(Net::Score).columns(["wating"]), "did you mean `waiting`"),
     ] {
@@ -53,7 +53,7 @@ fn tables_that_cannot_serve_are_refused() {
     assert_refused(train(&normals(19, 1), &options), "there are 19");
     assert_refused(train(&normals(50, 30), &options), "twice as many");
     assert_refused(train(&normals(2, 1001), &options), "limit of 1000");
-    assert_refused(train(&normals(200, 65), &brief(Net::Energy).loss(Loss::Exact)), "--loss sliced");
+    assert_refused(train(&normals(200, 65), &brief(Net::Energy).loss(Loss::Exact)), "Loss::Sliced");
 }
 
 #[test]
@@ -108,7 +108,7 @@ fn experts_that_have_not_settled_say_so() {
     let (a, b) = (logistic(1), logistic(2));
     let rows = table([("u", &a), ("v", &zip(&a, &b, |a, b| a + b))]);
     let short = train(&rows, &TrainOptions::new(Net::Experts).steps(50)).unwrap();
-    assert_contains(&short.warnings()[0].message, &["not settled by step 50", "more --steps"]);
+    assert_contains(&short.warnings()[0].message, &["not settled by step 50", "more `.steps("]);
     assert_eq!(train(&rows, &TrainOptions::new(Net::Experts)).unwrap().warnings(), []);
 }
 
@@ -124,7 +124,7 @@ fn a_loss_that_is_not_finite_is_no_estimate() {
     for net in [Net::Score, Net::Energy, Net::Experts] {
         let result = train(&data("faithful"), &brief(net).step(1e30));
         assert!(
-            matches!(&result, Err(Error::Estimation(message)) if message.contains("not finite")),
+            matches!(&result, Err(it @ Error::Estimation(_)) if it.to_string().contains("not finite")),
             "{result:?}"
         );
     }

@@ -46,7 +46,7 @@ fn damaged_files_are_refused() {
     ] {
         let result = Network::from_bytes(&bytes);
         assert!(
-            matches!(&result, Err(Error::Input(message)) if message.contains(reason)),
+            matches!(&result, Err(it @ Error::Input(_)) if it.to_string().contains(reason)),
             "{reason}: {result:?}"
         );
     }

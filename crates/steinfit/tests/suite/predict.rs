@@ -54,7 +54,7 @@ fn weights_and_clusters_are_not_needed_again() {
 #[test]
 fn an_absent_column_is_named() {
     let error = fit(&data("plane"), &Options::model("multivariate-normal")).predict(&csv("u\n1\n2\n"), false);
-    assert!(matches!(&error, Err(Error::Input(message)) if message.contains("`v`")), "{error:?}");
+    assert!(matches!(&error, Err(it @ Error::Input(_)) if it.to_string().contains("`v`")), "{error:?}");
 }
 
 #[test]

@@ -27,7 +27,7 @@ fn score_matching_refuses_by_limits_and_not_by_spelling() {
         // Smooth at the start, where a = b.
         Options::formula("-x^2/8 + where(x < 0, a*x, b*x)"),
     ] {
-        assert_contains(&estimation_error(&data, &options.method(Method::Sm)), &["rough", "--method ksd"]);
+        assert_contains(&estimation_error(&data, &options.method(Method::Sm)), &["rough", "Method::Ksd"]);
     }
     for formula in
         ["-abs(x - m)^2/2", "where(x < m, -(x - m)^2/2, -(m - x)^2/2)", "-(x - m)^2/2 - abs(x - 500)*1e-9"]

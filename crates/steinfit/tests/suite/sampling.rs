@@ -131,7 +131,7 @@ fn a_saved_regression_is_sampled_at_given_covariates() {
     );
     let residuals = zip(&draws.columns[0], &draws.columns[1], |y, t| (y - b0 - b1 * t) / v.sqrt());
     assert_follows(&draws, &residuals, xsf::ndtr);
-    assert!(matches!(fit.sample(1, 0, None), Err(Error::Input(message)) if message.contains("--at")));
+    assert!(matches!(fit.sample(1, 0, None), Err(it @ Error::Input(_)) if it.to_string().contains("`at`")));
 }
 
 #[test]
@@ -154,7 +154,7 @@ fn what_is_not_a_density_is_refused() {
     ] {
         let result = steinfit::sample(&options, 10, None);
         assert!(
-            matches!(&result, Err(Error::Estimation(message)) if message.contains("not a density")),
+            matches!(&result, Err(it @ Error::Estimation(_)) if it.to_string().contains("not a density")),
             "{options:?}: {result:?}"
         );
     }
@@ -167,7 +167,7 @@ fn a_model_without_data_must_be_complete() {
         (Options::model_source("const c = mean(x)\nlog_density = -(x - c)^2"), "saved fit"),
     ] {
         assert!(
-            matches!(steinfit::sample(&options, 1, None), Err(Error::Input(message)) if message.contains(part))
+            matches!(steinfit::sample(&options, 1, None), Err(it @ Error::Input(_)) if it.to_string().contains(part))
         );
     }
 }

@@ -15,7 +15,7 @@ fn refusal(field: &str, value: Value) -> String {
     let mut json: Value = serde_json::from_str(MODEL_FILE_FIT).unwrap();
     json[field] = value;
     match Fit::from_json(&json.to_string()) {
-        Err(Error::Input(message)) => message,
+        Err(error @ Error::Input(_)) => error.to_string(),
         other => panic!("expected a refusal, but got {other:?}"),
     }
 }
