@@ -4,14 +4,9 @@ import sys
 import warnings
 from collections.abc import Iterable
 
-from ._wording import with_keywords
-
 
 class SteinfitError(Exception):
     """There is no result. The message names the cause and what to try."""
-
-    def __init__(self, message: str) -> None:
-        super().__init__(with_keywords(message))
 
 
 class InputError(SteinfitError, ValueError):
@@ -26,7 +21,7 @@ class SteinfitWarning(UserWarning):
     """Something to know before relying on a result. `code` is a stable name for its kind."""
 
     def __init__(self, message: str, *, code: str = "") -> None:
-        super().__init__(with_keywords(message))
+        super().__init__(message)
         self.code = code
 
 

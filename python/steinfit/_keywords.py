@@ -1,4 +1,4 @@
-"""The keywords of each function. They are the command's flags, and `None` stands for the default."""
+"""The types of each function's keywords, which a test holds to the core's table. `None` is the default."""
 
 import os
 from collections.abc import Mapping, Sequence

@@ -5,12 +5,10 @@ import inspect
 import pickle
 import pkgutil
 import re
-import subprocess
-import sys
 
 import pytest
 import steinfit
-from steinfit import _keywords
+from steinfit import _keywords, _native
 from steinfit.sklearn import DensityEstimator
 
 STUDENT = "examples/data/student.csv"
@@ -63,16 +61,28 @@ def test_a_class_has_just_these_members(name):
 
 
 @pytest.mark.parametrize(
-    ("command", "keywords"),
-    [("fit", _keywords.FitKeywords), ("graph", _keywords.GraphKeywords), ("train", _keywords.TrainKeywords)],
+    ("job", "hints"),
+    [
+        ("Fit", _keywords.FitKeywords.__annotations__),
+        ("Sample", _keywords.ModelKeywords.__annotations__),
+        ("Test", _keywords.TestKeywords.__annotations__),
+        ("Graph", {"model": str, **_keywords.GraphKeywords.__annotations__}),
+        ("Train", {"net": str, **_keywords.TrainKeywords.__annotations__}),
+    ],
 )
-def test_keywords_are_the_flags(command, keywords):
-    text = subprocess.check_output([sys.executable, "-m", "steinfit", command, "--help"], text=True)
-    flags = {it.replace("-", "_") for it in re.findall(r"^ {2}(?:-., | {4})--([a-z-]+)", text, re.MULTILINE)}
-    named = {*keywords.__annotations__, *inspect.signature(getattr(steinfit, command)).parameters}
-    # Files are written by a result's methods.
-    flags -= {"help", "json", "out", "trace", "report", "plots", "plot_format"}
-    assert {it.rstrip("_") for it in named} - {"table", "keywords"} == flags
+def test_typed_keywords_are_the_declared_options(job, hints):
+    declared = {name: (kind, is_list) for owner, name, kind, is_list in _native.declared() if owner == job}
+    assert set(hints) - {"threads", "quiet"} == set(declared)
+    types = {"Switch": "bool", "Count": "int", "Number": "float", "Assignment": r"Mapping\[str, float"}
+    for name, (kind, is_list) in declared.items():
+        hint = str(hints[name])
+        assert re.search(types.get(kind, "str|Literal"), hint), name
+        assert ("Sequence" in hint or "Mapping" in hint) == is_list, name
+
+
+def test_the_estimators_own_parameters_are_options_of_a_fit():
+    names = set(DensityEstimator().get_params()) - {"normalize", "options"}
+    assert names <= set(_keywords.FitKeywords.__annotations__)
 
 
 def test_a_pickle_names_no_private_module():
@@ -89,17 +99,15 @@ def test_the_cores_errors_and_warnings_name_keywords():
 
 
 @pytest.mark.parametrize(
-    ("message", "expected"),
+    ("keywords", "advice"),
     [
-        ("choose with --columns", "choose with `columns`"),
-        ("give --rank a number, or --se none", 'give `rank` a number, or se="none"'),
-        ("Leave out --lambda 0, or --no-standardize", "Leave out lambda_=0, or no_standardize=True"),
-        ("to --optimizer natural-sgd or sgd", 'to optimizer="natural-sgd" or "sgd"'),
-        ("as in --domain interval:0:100, or `x`", 'as in domain="interval:0:100", or `x`'),
-        ("or `steinfit graph --model ising`", 'or `steinfit.graph(model="ising")`'),
-        (" --> --formula:1:5\n  |\n1 | a --step", " --> `formula`:1:5\n  |\n1 | a --step"),
-        ("no column `a--fix`, `--fix` or ``; --other", "no column `a--fix`, `--fix` or ``; --other"),
+        ({"model": "normal", "level": 95}, "`level` must"),
+        ({"model": "poisson"}, 'fix={"nu": 1}'),
+        ({"model": "zipf"}, "`steinfit.models()`"),
+        ({}, "either `model` or `formula`"),
+        ({"model": "normal", "columns": "--fix"}, "`--fix`"),
     ],
 )
-def test_flags_become_keywords_and_the_users_own_text_stays(message, expected):
-    assert str(steinfit.InputError(message)) == expected
+def test_advice_names_keywords_and_the_users_own_text_stays(keywords, advice):
+    with pytest.raises(steinfit.InputError, match=re.escape(advice)):
+        steinfit.fit(STUDENT, **keywords)

@@ -5,8 +5,9 @@ use std::io::{self, Write};
 
 use clap::Args;
 use steinfit::{Error, Warning};
+use steinfit_front::Bar;
 
-use crate::progress_bar::Bar;
+use crate::flags::worded;
 use crate::sink::Sink;
 
 #[derive(Args)]
@@ -31,7 +32,7 @@ impl Console {
     }
 
     pub fn warn(&self, warnings: &[Warning]) {
-        warnings.iter().for_each(|warning| self.note(format_args!("warning: {}", warning.message)));
+        warnings.iter().for_each(|warning| self.note(format_args!("warning: {}", worded(&warning.parts))));
     }
 
     pub fn bar(&self) -> Bar {

@@ -1,21 +1,16 @@
 //! The steinfit command: a thin front over the library.
 //!
-//! It is a library only so that the Python package can carry it, and its names may change in any release.
+//! It is a library only so that the Python package can carry it.
 
 mod commands;
 mod console;
-mod extension;
-mod flag_values;
-mod graph_format;
+mod flags;
 mod input;
-mod model_flags;
 mod outputs;
 mod pending;
-mod progress_bar;
 mod report_flags;
 mod row_writer;
 mod rows;
-pub mod saved;
 mod signals;
 mod sink;
 
@@ -25,17 +20,11 @@ use std::num::NonZeroUsize;
 use clap::Parser;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use steinfit::Error;
+use steinfit_front::MAX_THREADS;
 
 use commands::Command;
 use console::Console;
-pub use extension::check_extension;
-pub use graph_format::GraphFormat;
-pub use progress_bar::Bar;
 use sink::Sink;
-pub use sink::cannot_write;
-
-/// More threads than this only exhaust the system.
-pub const MAX_THREADS: usize = 1024;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -73,7 +62,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(()) => 0,
         Err(Error::Interrupted) => signals::end_as_interrupted(),
         Err(error) => {
-            console::tell(format_args!("error: {error}"));
+            console::tell(format_args!("error: {}", flags::worded(&error.message())));
             if matches!(error, Error::Estimation(_)) { 3 } else { 2 }
         }
     }
@@ -95,7 +84,7 @@ impl Cli {
         if let Some(threads) = self.threads {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.get().min(MAX_THREADS));
             pool.build_global()
-                .map_err(|error| Error::Input(format!("cannot start {threads} threads: {error}")))?;
+                .map_err(|error| Error::Input(format!("cannot start {threads} threads: {error}").into()))?;
         }
         self.command.run(&self.console)
     }

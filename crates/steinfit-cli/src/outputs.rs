@@ -4,12 +4,12 @@ use std::path::{self, Path, PathBuf};
 
 use same_file::Handle;
 use steinfit::Error;
+use steinfit_front::{cannot_write, check_extension};
 use steinfit_io::OutputFile;
 
-use crate::extension::check_extension;
 use crate::pending::pending;
 use crate::signals;
-use crate::sink::{Sink, cannot_write};
+use crate::sink::Sink;
 
 /// Outputs are created before the work, so that a bad path costs none. Dropping this discards them.
 pub struct Outputs {
@@ -64,12 +64,14 @@ impl Outputs {
     fn take(&mut self, path: &Path) -> Result<(), Error> {
         let (name, place) = (path.display(), place(path).unwrap_or_else(|| path.into()));
         if self.inputs.contains(&place) || self.reads_stdin && feeds_stdin(path) {
-            return Err(Error::Input(format!(
-                "the output would replace the input {name}; give another name"
-            )));
+            return Err(Error::Input(
+                format!("the output would replace the input {name}; give another name").into(),
+            ));
         }
         if self.taken.contains(&place) {
-            return Err(Error::Input(format!("two outputs name the same file, {name}; give each its own")));
+            return Err(Error::Input(
+                format!("two outputs name the same file, {name}; give each its own").into(),
+            ));
         }
         self.taken.push(place);
         Ok(())

@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use steinfit::Error;
+use steinfit_front::cannot_write;
 use steinfit_io::OutputFile;
-
-use crate::sink::cannot_write;
 
 static PENDING: Mutex<Pending> = Mutex::new(Pending { files: Vec::new(), folders: Vec::new() });
 

@@ -52,10 +52,9 @@ impl PlotArguments {
     pub fn prepare(&self, page: Option<&PathBuf>, outputs: &mut Outputs) -> Result<ReportFiles<'_>, Error> {
         if let Some(folder) = &self.plots {
             if folder.exists() && !folder.is_dir() {
-                return Err(Error::Input(format!(
-                    "--plots needs a folder, but {} is a file",
-                    folder.display()
-                )));
+                return Err(Error::Input(
+                    format!("--plots needs a folder, but {} is a file", folder.display()).into(),
+                ));
             }
             outputs.folder(folder)?;
         }

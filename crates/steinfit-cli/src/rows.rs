@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::Value;
 use steinfit::RowValues;
+use steinfit_front::text_cells;
 
 /// Named columns, perhaps after one that numbers the rows.
 pub struct Rows<'a> {
@@ -64,18 +65,4 @@ impl<'a> Rows<'a> {
         }
         Ok(())
     }
-}
-
-/// A spreadsheet would run text that begins like a formula.
-fn as_text(text: &str) -> String {
-    format!("{}{text}", if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" })
-}
-
-/// One line of CSV, without its end.
-pub fn text_cells<'a>(cells: impl IntoIterator<Item = &'a str>) -> io::Result<Vec<u8>> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(cells.into_iter().map(as_text))?;
-    let mut line = writer.into_inner().map_err(|error| error.into_error())?;
-    line.pop();
-    Ok(line)
 }

@@ -21,7 +21,7 @@ pub fn watch() -> Result<(), Error> {
         watch_for_kill()?;
         ctrlc::set_handler(on_ctrl_c).map_err(io::Error::other)
     };
-    let failed = |error| Error::Input(format!("cannot watch for Ctrl-C: {error}"));
+    let failed = |error| Error::Input(format!("cannot watch for Ctrl-C: {error}").into());
     WATCHING.get_or_init(|| start().map_err(failed)).clone()
 }
 

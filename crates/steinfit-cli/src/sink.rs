@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 
 use steinfit::Error;
+use steinfit_front::cannot_write;
 
 const BUFFER_BYTES: usize = 1 << 16;
 
@@ -43,9 +44,4 @@ impl Sink {
     pub fn write_line(&mut self, line: impl FnOnce() -> String) -> Result<(), Error> {
         self.write_with(|out| writeln!(out, "{}", line()))
     }
-}
-
-/// The message for an output that failed.
-pub fn cannot_write(name: impl Display, cause: io::Error) -> Error {
-    Error::Input(format!("cannot write {name}: {cause}"))
 }

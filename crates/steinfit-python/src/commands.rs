@@ -5,32 +5,36 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use steinfit::Saved;
 use steinfit::api::bindings;
+use steinfit_front::options::Job as Work;
 
 use crate::arrays::numbers;
-use crate::errors::{Warnings, listed};
+use crate::errors::{Warnings, listed, raise};
 use crate::job::Job;
-use crate::keywords::Keywords;
+use crate::keywords::read;
 use crate::model::Model;
 use crate::results::{Array, Sample, drawn};
 use crate::table::{Table, shared};
 
 #[pyfunction]
 pub fn fit(py: Python, table: &Table, keywords: &Bound<PyDict>) -> PyResult<Model> {
-    let (options, job) = Keywords::read(keywords, Keywords::fit_options, Job::on(table))?;
+    let (given, job) = read(keywords, Work::Fit, Job::on(table))?;
+    let options = given.fit().map_err(raise)?;
     let (options, table) = (options.progress(job.progress()), table.table.clone());
     job.run(py, move || steinfit::fit(&table, &options).map(Saved::Fit)).map(Model::from)
 }
 
 #[pyfunction]
 pub fn graph(py: Python, table: &Table, keywords: &Bound<PyDict>) -> PyResult<Model> {
-    let (options, job) = Keywords::read(keywords, Keywords::graph_options, Job::on(table))?;
+    let (given, job) = read(keywords, Work::Graph, Job::on(table))?;
+    let options = given.graph().map_err(raise)?;
     let (options, table) = (options.progress(job.progress()), table.table.clone());
     job.run(py, move || steinfit::graph(&table, &options).map(Saved::Graph)).map(Model::from)
 }
 
 #[pyfunction]
 pub fn train(py: Python, table: &Table, keywords: &Bound<PyDict>) -> PyResult<Model> {
-    let (options, mut job) = Keywords::read(keywords, Keywords::train_options, Job::on(table))?;
+    let (given, mut job) = read(keywords, Work::Train, Job::on(table))?;
+    let options = given.train().map_err(raise)?;
     let (options, table) = (options.progress(job.progress()), table.table.clone());
     job.keeps_progress = true;
     job.run(py, move || steinfit::train(&table, &options).map(Saved::Network)).map(Model::from)
@@ -43,7 +47,8 @@ pub fn sample<'py>(
     at: Option<&Table>,
     keywords: &Bound<PyDict>,
 ) -> PyResult<Sample<'py>> {
-    let (options, job) = Keywords::read(keywords, Keywords::model_options, Job::default())?;
+    let (given, job) = read(keywords, Work::Sample, Job::default())?;
+    let options = given.sample().map_err(raise)?;
     let at = shared(at);
     Ok(drawn(py, job.run(py, move || steinfit::sample(&options, count, at.as_deref()))?))
 }
@@ -58,7 +63,8 @@ pub fn discrepancy<'py>(
     gradient: bool,
     keywords: &Bound<PyDict>,
 ) -> PyResult<(f64, Option<f64>, Option<Array<'py>>, Warnings)> {
-    let (options, job) = Keywords::read(keywords, Keywords::test_options, Job::default())?;
+    let (given, job) = read(keywords, Work::Test, Job::default())?;
+    let options = given.test().map_err(raise)?;
     let (options, [points, scores]) =
         (options.progress(job.progress()), [points, scores].map(|it| it.iter().map(numbers).collect()));
     let it = job.run(py, move || bindings::discrepancy(points, scores, &options, test, gradient))?;

@@ -2,16 +2,35 @@
 
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
-use steinfit::{Error, Warning};
+use steinfit::{Advice, Error, Setting, Takes, Warning};
+
+use crate::keywords::keyword;
 
 pyo3::import_exception!(steinfit._errors, InputError);
 pyo3::import_exception!(steinfit._errors, EstimationError);
 
+/// As a Python program would follow it.
+fn in_python(Advice { setting, value, .. }: &Advice) -> String {
+    let name = keyword(setting.name());
+    let Some(value) = value else {
+        return if setting.takes() == Takes::Nothing { format!("{name}=True") } else { format!("`{name}`") };
+    };
+    match (setting, setting.takes(), value.split_once('=')) {
+        (Setting::Job, ..) => format!("`steinfit.{value}()`"),
+        (Setting::Fix | Setting::Init, _, Some((parameter, number))) => {
+            format!("{name}={{{parameter:?}: {number}}}")
+        }
+        (_, Takes::Number, _) => format!("{name}={value}"),
+        _ => format!("{name}={value:?}"),
+    }
+}
+
 pub fn raise(error: Error) -> PyErr {
+    let message = error.message().worded(in_python);
     match error {
-        Error::Estimation(message) => EstimationError::new_err(message),
+        Error::Estimation(_) => EstimationError::new_err(message),
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),
-        other => InputError::new_err(other.to_string()),
+        _ => InputError::new_err(message),
     }
 }
 
@@ -19,5 +38,5 @@ pub fn raise(error: Error) -> PyErr {
 pub type Warnings = Vec<(String, String)>;
 
 pub fn listed(warnings: &[Warning]) -> Warnings {
-    warnings.iter().map(|it| (it.code.clone(), it.message.clone())).collect()
+    warnings.iter().map(|it| (it.code.clone(), it.parts.worded(in_python))).collect()
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use pyo3::prelude::*;
-use steinfit_cli::{cannot_write, check_extension};
+use steinfit_front::{cannot_write, check_extension};
 use steinfit_io::OutputFile;
 
 use crate::errors::raise;

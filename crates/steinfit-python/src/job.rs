@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use steinfit::api::{Sink, collect};
 use steinfit::{Error, Progress, RowValues};
-use steinfit_cli::{Bar, MAX_THREADS};
+use steinfit_front::{Bar, MAX_THREADS};
 
 use crate::errors::raise;
 use crate::table::Table;

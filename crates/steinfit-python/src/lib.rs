@@ -34,6 +34,8 @@ mod _native {
     #[pymodule_export]
     use super::files::write;
     #[pymodule_export]
+    use super::keywords::declared;
+    #[pymodule_export]
     use super::model::Model;
     #[pymodule_export]
     use super::partitions::{count, merge, reduce};

@@ -7,14 +7,15 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use steinfit::api::{influence, predict};
 use steinfit::{Fit, Graph, Network, Saved};
-use steinfit_cli::GraphFormat;
-use steinfit_cli::saved::{as_fit, report, sample};
+use steinfit_front::GraphFormat;
+use steinfit_front::options::Job as Work;
+use steinfit_front::saved::{as_fit, report, sample};
 use steinfit_report::Plot;
 
 use crate::errors::{Warnings, listed, raise};
 use crate::files::{write, write_with};
 use crate::job::Job;
-use crate::keywords::Keywords;
+use crate::keywords::read;
 use crate::results::{Rows, Sample, drawn, rows};
 use crate::table::{Table, shared};
 
@@ -145,7 +146,8 @@ impl Model {
         data: &Table,
         keywords: &Bound<PyDict>,
     ) -> PyResult<(String, String, Warnings)> {
-        let (options, job) = Keywords::read(keywords, Keywords::test_options, Job::on(data))?;
+        let (given, job) = read(keywords, Work::Test, Job::on(data))?;
+        let options = given.test().map_err(raise)?;
         let (saved, table, options) = (self.0.clone(), data.table.clone(), options.progress(job.progress()));
         let test = job.run(py, move || as_fit(&saved)?.test(&table, &options))?;
         Ok((test.to_json(), test.to_string(), listed(test.warnings())))

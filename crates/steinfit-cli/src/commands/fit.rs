@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use steinfit::Error;
+use steinfit_front::options::Job;
 use steinfit_report::Report;
 
 use crate::console::Console;
+use crate::flags::{Flags, Jobs};
 use crate::input::open;
-use crate::model_flags::JobArguments;
 use crate::outputs::Outputs;
 use crate::report_flags::ReportArguments;
 use crate::rows::Rows;
@@ -22,8 +23,10 @@ Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
+    /// Delimited text, .npy, Parquet or xlsx; - for standard input
+    data: PathBuf,
     #[command(flatten)]
-    job: JobArguments,
+    flags: Flags<Arguments>,
     /// Save the fit as JSON, for sample, predict, influence, report and test --saved
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     out: Option<PathBuf>,
@@ -34,17 +37,24 @@ pub struct Arguments {
     report: ReportArguments,
 }
 
-pub fn run(console: &Console, Arguments { job, out, trace, report }: &Arguments) -> Result<(), Error> {
-    let mut outputs = Outputs::apart_from(job.inputs());
+impl Jobs for Arguments {
+    const JOBS: &[Job] = &[Job::Fit];
+}
+
+pub fn run(
+    console: &Console,
+    Arguments { data, flags, out, trace, report }: &Arguments,
+) -> Result<(), Error> {
+    let mut outputs = Outputs::apart_from(flags.inputs().chain([data.as_path()]));
     let report = report.prepare(&mut outputs)?;
     let (mut out, mut trace) =
         (outputs.file_as("json", out.as_ref())?, outputs.file_as("csv", trace.as_ref())?);
-    let (table, bar) = (open(&job.data)?, console.bar());
-    let fit = steinfit::fit(&table, &job.options().progress(bar.callback()))?;
+    let (table, bar) = (open(data)?, console.bar());
+    let fit = steinfit::fit(&table, &flags.fit()?.progress(bar.callback()))?;
     drop(bar);
     out.write_line(|| fit.to_json())?;
     trace.write_with(|out| Rows::numbered("step", fit.trace()).write_csv(out, true))?;
-    report.write(&mut outputs, || Report::of_fit(&fit, &table, None, job.seed()))?;
+    report.write(&mut outputs, || Report::of_fit(&fit, &table, None, flags.seed()))?;
     console.print(&fit, || fit.to_json())?;
     console.warn(fit.warnings());
     outputs.commit()

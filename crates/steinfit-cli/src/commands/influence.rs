@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use clap::Args;
 use steinfit::api::influence;
 use steinfit::{Error, Saved};
+use steinfit_front::saved::as_fit;
 
 use crate::console::Console;
 use crate::input::open;
 use crate::outputs::Outputs;
 use crate::row_writer::RowArguments;
 use crate::rows::Rows;
-use crate::saved::as_fit;
 
 #[derive(Args)]
 pub struct Arguments {

@@ -19,7 +19,9 @@ pub fn run(console: &Console, arguments: &Arguments) -> Result<(), Error> {
     let text = match (name, chosen.first()) {
         (Some(name), None) => {
             let known = all.iter().map(|model| model.name).collect::<Vec<_>>().join(", ");
-            return Err(Error::Input(format!("there is no built-in model `{name}`; they are {known}")));
+            return Err(Error::Input(
+                format!("there is no built-in model `{name}`; they are {known}").into(),
+            ));
         }
         (Some(_), Some(model)) => model.source.trim_end().into(),
         (None, _) => {

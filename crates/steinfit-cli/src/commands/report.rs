@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args};
 use serde_json::json;
 use steinfit::{Error, Saved};
+use steinfit_front::saved::report;
 
 use crate::console::Console;
 use crate::input::open;
 use crate::outputs::Outputs;
 use crate::report_flags::PlotArguments;
-use crate::saved::report;
 use crate::sink::Sink;
 
 #[derive(Args)]

@@ -6,8 +6,7 @@ use std::path::Path;
 
 use steinfit::{Edge, Error, Graph};
 
-use crate::extension::extension;
-use crate::rows::text_cells;
+use crate::files::{extension, text_cells};
 
 const NUMBERS: [&str; 3] = ["weight", "p_value", "adjusted_p_value"];
 
@@ -24,7 +23,7 @@ impl GraphFormat {
             _ => Err(Error::Input(format!(
                 "{}: the name must end in .json, for the saved graph, or in .csv or .graphml, for its edges",
                 path.display()
-            ))),
+            ).into())),
         }
     }
 
