@@ -23,7 +23,7 @@ fn main() -> Result<()> {
     let student_t = |nu| Options::model("student-t").fix("nu", nu);
     match (job.as_str(), &numbers[..]) {
         ("student-pass", &[nu, loc, scale]) => {
-            let pass = benchmark::score_matching_pass(&table, &student_t(nu))?;
+            let pass = benchmark::gradient_pass(&table, &student_t(nu))?;
             serve(|| {
                 let (objective, gradient) = pass(&[loc, scale])?;
                 Ok([vec![objective], gradient].concat())
@@ -37,7 +37,7 @@ fn main() -> Result<()> {
         ("ksd-pass", &[bandwidth]) => {
             let options = Options::formula("-dot(x, x)/2").method(Method::Ksd);
             let options = options.bandwidth([bandwidth]).rank(Rank::Exact);
-            let pass = benchmark::ksd_pass(&table, &options)?;
+            let pass = benchmark::value_pass(&table, &options)?;
             serve(|| Ok(vec![pass(&[])?]))
         }
         ("score-steps" | "energy-steps", &[count]) => {

@@ -11,7 +11,9 @@ pub type Pass<T> = Box<dyn Fn(&[f64]) -> Result<T>>;
 /// Makes one pass over the rows for the method's objective and its gradient.
 pub fn gradient_pass(table: &Table, options: &Options) -> Result<Pass<(f64, Vec<f64>)>> {
     let criterion = criterion(table, options)?;
-    Ok(Box::new(move |theta| criterion.loss().expect("the method has an objective").value_and_gradient(theta)))
+    Ok(Box::new(move |theta| {
+        criterion.loss().expect("the method has an objective").value_and_gradient(theta)
+    }))
 }
 
 /// Evaluates the objective once: for a kernel discrepancy, with its features.

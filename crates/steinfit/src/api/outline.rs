@@ -3,8 +3,8 @@
 use super::Variables;
 use crate::fit::Fit;
 use crate::fit::display::{cells, header};
-use crate::model::ModelText;
 use crate::graphical::{Edge, Graph};
+use crate::model::ModelText;
 
 /// A fit as it is printed, in parts.
 pub struct Outline {

@@ -38,8 +38,7 @@ pub fn merge(request: &[u8], answers: &[&[u8]]) -> Result<Vec<u8>> {
 }
 
 fn run(request: Encoded, work: Work) -> Result<Vec<u8>> {
-    let (task, servers) =
-        (Task { request, work }, [estimator::serve, goodness::serve, graphical::serve]);
+    let (task, servers) = (Task { request, work }, [estimator::serve, goodness::serve, graphical::serve]);
     let served = task.serve::<SumsAt>().or_else(|| servers.iter().find_map(|serve| serve(&task)));
     served.expect("every request that travels has a server")
 }

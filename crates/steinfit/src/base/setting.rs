@@ -106,7 +106,9 @@ impl Advice {
             (Setting::At | Setting::Normalize | Setting::Noise | Setting::Sampler, ..) => self.in_files(),
             (_, Takes::Nothing, _) => format!("`.{name}(true)`"),
             (_, _, None) => format!("`.{name}(…)`"),
-            (Setting::Fix | Setting::Init, _, Some(pair)) if let Some((parameter, value)) = pair.split_once('=') => {
+            (Setting::Fix | Setting::Init, _, Some(pair))
+                if let Some((parameter, value)) = pair.split_once('=') =>
+            {
                 format!("`.{name}({parameter:?}, {:?})`", value.parse().unwrap_or(f64::NAN))
             }
             (_, Takes::Number, Some(value)) => format!("`.{name}({value})`"),

@@ -169,7 +169,12 @@ mod tests {
 
     #[test]
     fn rows_come_back_from_memory_the_file_and_the_last_chunk() {
-        let layout = Layout { dimension: 2, covariates: 0, weighted: false, dependence: crate::data::Dependence::Independent };
+        let layout = Layout {
+            dimension: 2,
+            covariates: 0,
+            weighted: false,
+            dependence: crate::data::Dependence::Independent,
+        };
         let mut store = Store::new(layout, chunk_bytes(layout));
         for start in (0..30_000).step_by(3000) {
             let numbers: Vec<f64> = (start..start + 3000).map(f64::from).collect();

@@ -14,10 +14,12 @@ pub(crate) fn explain(failure: Failure, problem: &Problem) -> Error {
         return Failure { advice: vec![message!("The likely cause is that {}", cause)], ..failure }.into();
     }
     let advice = match failure.cause {
-        Cause::NotConverged => Vec::from_iter(likelihood::advice(problem).map(|it| message!("Or try {}", it))),
-        Cause::NotADensity => {
-            Density::new(&problem.model, &problem.model.stated()).map(|it| likely_mistakes(problem, &it)).unwrap_or_default()
+        Cause::NotConverged => {
+            Vec::from_iter(likelihood::advice(problem).map(|it| message!("Or try {}", it)))
         }
+        Cause::NotADensity => Density::new(&problem.model, &problem.model.stated())
+            .map(|it| likely_mistakes(problem, &it))
+            .unwrap_or_default(),
         _ => Vec::new(),
     };
     Error::from(failure).advise(advice)
@@ -58,7 +60,10 @@ fn separation(problem: &Problem, runs_away: bool) -> Option<Message> {
     let advice = message!(
         "{pattern}, which is perfect separation. Leave a column out with {}, hold its parameters with {}, or use the \
          penalised {} with {}",
-        Setting::Columns, Setting::Fix, Setting::Job.to("graph"), Setting::Model.to("ising")
+        Setting::Columns,
+        Setting::Fix,
+        Setting::Job.to("graph"),
+        Setting::Model.to("ising")
     );
     (!levels.is_empty()).then_some(advice)
 }

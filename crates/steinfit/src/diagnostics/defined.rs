@@ -12,5 +12,8 @@ pub(crate) fn check_defined(Problem { rows, names, .. }: &Problem, density: &Den
     let Some(point) = undefined else { return Ok(()) };
     let names = names.coordinates_and_covariates();
     let row = listed(names.iter().zip(point).map(|(name, value)| format!("{name} = {value}")));
-    Err(failure!(NotFinite, "there is no valid estimate: the fitted log density is not defined at the row with {row}"))
+    Err(failure!(
+        NotFinite,
+        "there is no valid estimate: the fitted log density is not defined at the row with {row}"
+    ))
 }

@@ -12,13 +12,21 @@ use crate::model::{Density, ModelChoice, ModelText, Specification};
 
 /// A doubt about a formula that may be the density itself.
 fn unlogged(formula: &str) -> Option<Message> {
-    formula.trim_start().starts_with("exp(").then(|| message!("{} takes the log of the density", Setting::Formula))
+    formula
+        .trim_start()
+        .starts_with("exp(")
+        .then(|| message!("{} takes the log of the density", Setting::Formula))
 }
 
 /// A failure has no warnings, so a doubt about the formula's text joins its message.
 pub(crate) fn with_formula_doubts(error: Error, table: &Table, spec: &Specification) -> Error {
-    let (ModelChoice::Formula(formula), false) = (&spec.model, matches!(error, Error::Interrupted)) else { return error };
-    let Ok((_, warnings)) = (ModelText::Formula { formula: formula.clone() }).choose_columns(table, spec) else { return error };
+    let (ModelChoice::Formula(formula), false) = (&spec.model, matches!(error, Error::Interrupted)) else {
+        return error;
+    };
+    let Ok((_, warnings)) = (ModelText::Formula { formula: formula.clone() }).choose_columns(table, spec)
+    else {
+        return error;
+    };
     let misspelt = warnings.into_iter().filter(|it| it.code == "name").map(|it| it.parts);
     misspelt.chain(unlogged(formula)).fold(error, |it, doubt| it.noting(&doubt))
 }
@@ -45,7 +53,8 @@ pub(super) fn likely_mistakes(problem: &Problem, density: &Density) -> Vec<Messa
         angles.iter().map(|angle| angle + turn).chain(covariates.iter().copied()).collect()
     });
     let turned = density.at_points(&turned);
-    let (is_periodic, domain) = ((turned[0][0] - turned[1][0]).abs() < 1e-9 * turned[0][0].abs(), |it| Setting::Domain.to(it));
+    let (is_periodic, domain) =
+        ((turned[0][0] - turned[1][0]).abs() < 1e-9 * turned[0][0].abs(), |it| Setting::Domain.to(it));
     let (needed, is_curved) = if is_periodic && values().any(|it| it.abs() > TAU) {
         (Some(message!("{} and {}", domain("torus"), Setting::Degrees)), true)
     } else if is_periodic {
@@ -62,6 +71,7 @@ pub(super) fn likely_mistakes(problem: &Problem, density: &Density) -> Vec<Messa
         (Some(message!("{}", domain("positive"))), false)
     };
     let may_be_regression = dimension > 1 && matches!(problem.text, ModelText::Formula { .. }) && !is_curved;
-    let regression = may_be_regression.then(|| message!("For a regression, give the response alone to {}", Setting::Columns));
+    let regression = may_be_regression
+        .then(|| message!("For a regression, give the response alone to {}", Setting::Columns));
     regression.into_iter().chain(needed.map(|it| message!("These data may need {}", it))).collect()
 }

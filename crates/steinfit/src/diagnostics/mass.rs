@@ -37,7 +37,8 @@ pub(crate) fn check_mass(
     };
     if let Some(fault) = find_infinite_mass(density, names, &origins, &problem.scales()) {
         let finding = message!("the fit is {}. Its estimates may mean nothing", fault);
-        let message = likely_mistakes(problem, density).iter().fold(finding, |all, next| message!("{}. {}", all, next));
+        let message =
+            likely_mistakes(problem, density).iter().fold(finding, |all, next| message!("{}. {}", all, next));
         return Ok(Some(Warning::new("not-normalizable", message)));
     }
     if model.free.is_empty() || !names.covariates.is_empty() || (domain.is_discrete() && model.dimension > 1)
@@ -48,7 +49,8 @@ pub(crate) fn check_mass(
         return Ok(None);
     }
     let advice = likelihood::advice(problem).map(|it| message!("use {}", it));
-    if let (Ok(normalizer), Some(advice)) = (Normalizer::new(domain, &vec![UNKNOWN_EXTENT; model.dimension]), &advice)
+    if let (Ok(normalizer), Some(advice)) =
+        (Normalizer::new(domain, &vec![UNKNOWN_EXTENT; model.dimension]), &advice)
         && let Some(finding) = misplaced_mass(problem, density, normalizer)?
     {
         return Ok(Some(warning!("misplaced-mass", "{finding}; {}", advice)));
@@ -84,11 +86,7 @@ fn tolerated_gap(problem: &Problem) -> f64 {
     (BY_CHANCE / size.sqrt()).max(if is_robust { MISPLACED_IF_ROBUST } else { MISPLACED })
 }
 
-fn misplaced_mass(
-    problem: &Problem,
-    density: &Density,
-    normalizer: Normalizer,
-) -> Result<Option<String>> {
+fn misplaced_mass(problem: &Problem, density: &Density, normalizer: Normalizer) -> Result<Option<String>> {
     let (names, rows) = (&problem.names, problem.rows.pilot().head(COMPARED_ROWS));
     let cloud = |coordinates, weights| Cloud {
         columns: names.coding.encode(coordinates, problem.settings.unsigned_angles),

@@ -19,9 +19,11 @@ struct Checker<'a> {
 
 impl Setup<'_> {
     pub fn check_boundary(&mut self, theta: &[f64]) -> Result<Vec<Warning>> {
-        let (params, pilot, form) = (&[theta, &self.held].concat(), self.problem.rows.pilot(), &mut self.form);
+        let (params, pilot, form) =
+            (&[theta, &self.held].concat(), self.problem.rows.pilot(), &mut self.form);
         let is_stein = self.method.estimator().is_stein();
-        let (is_stated, mut warnings) = (self.problem.model.definition.diffusion.is_some() && is_stein, Vec::new());
+        let (is_stated, mut warnings) =
+            (self.problem.model.definition.diffusion.is_some() && is_stein, Vec::new());
         if is_stated {
             warnings.extend(self.diffusion.check(&form.graph, params, &pilot)?);
         }
@@ -56,10 +58,13 @@ impl Checker<'_> {
             return Ok(());
         }
         let points = transposed(&problem.rows.pilot().head(4).points());
-        [("log density", &[form.log_density][..]), ("diffusion", chosen)].into_iter().try_for_each(|(what, nodes)| {
-            let (tape, each_alone) = (Tape::compile(&form.graph, &[], nodes), (0..form.dimension).map(|axis| axis..axis + 1));
-            check_periodic(what, &points, each_alone, 1.0, |x| at_columns(&tape.bind(self.params), x))
-        })
+        [("log density", &[form.log_density][..]), ("diffusion", chosen)].into_iter().try_for_each(
+            |(what, nodes)| {
+                let (tape, each_alone) =
+                    (Tape::compile(&form.graph, &[], nodes), (0..form.dimension).map(|axis| axis..axis + 1));
+                check_periodic(what, &points, each_alone, 1.0, |x| at_columns(&tape.bind(self.params), x))
+            },
+        )
     }
 
     /// Rows on the boundary enter by their limit, so there must be one.
@@ -76,7 +81,8 @@ impl Checker<'_> {
         let nodes = if estimator.is_stein() { &self.drift[..] } else { &[self.setup.form.log_density] };
         let inside = self.at(nodes, &self.setup.problem.inner_points(8));
         let typical = inside.iter().map(|values| length(values)).fold(0.0, f64::max);
-        let mut pairs = self.at(nodes, near).into_iter().flatten().zip(self.at(nodes, &further).into_iter().flatten());
+        let mut pairs =
+            self.at(nodes, near).into_iter().flatten().zip(self.at(nodes, &further).into_iter().flatten());
         if pairs.any(|(a, b)| (a - b).abs() > 1e-3 * (a.abs() + typical)) {
             return Err(failure!(
                 NotFinite,

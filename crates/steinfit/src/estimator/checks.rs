@@ -37,14 +37,12 @@ pub(super) fn check_natural(
     declared: &[f64],
 ) -> Result<()> {
     let rows = problem.rows.pilot().head(32);
-    let [natural, stated] =
-        [(form.log_density, theta), (problem.model.definition.log_density, declared)].map(|(log_density, params)| {
+    let [natural, stated] = [(form.log_density, theta), (problem.model.definition.log_density, declared)]
+        .map(|(log_density, params)| {
             let score = form.tangent_score(log_density);
             form.columns(&score, params, &rows)
         });
-    for ((natural, stated), spread) in
-        natural.iter().zip(&stated).zip(&problem.spreads)
-    {
+    for ((natural, stated), spread) in natural.iter().zip(&stated).zip(&problem.spreads) {
         let size = stated.iter().fold(0.0, |size: f64, value| size.max(value.abs()));
         let tolerance = size * (1e-4 + 1e-13 * spread.centre.abs() / spread.scale);
         if natural.iter().zip(stated).any(|(a, b)| (a - b).abs() > tolerance) {

@@ -11,7 +11,7 @@ use crate::base::error::{Result, Warning};
 use crate::base::linalg::Factor;
 use crate::data::Block;
 use crate::domain::{Domain, Surface};
-use crate::model::{Form, Model};
+use crate::model::Form;
 
 #[derive(Clone)]
 pub(crate) struct Diffusion {

@@ -53,7 +53,10 @@ impl<'a> Setup<'a> {
         self.search_warnings.push(warning!(
             "not-converged",
             "the steps ended {place}. Try another {} with more {}, a larger {}, or {}",
-            Setting::Step, Setting::Steps, Setting::Batch, auto
+            Setting::Step,
+            Setting::Steps,
+            Setting::Batch,
+            auto
         ));
         Ok(found)
     }

@@ -98,8 +98,7 @@ fn terms(graph: &mut Graph, profile: Profile, rise: Node) -> [Node; 4] {
 
 impl<'a> NeighbourLoss<'a> {
     fn new(form: &mut Form, profile: Profile, rows: &'a Rows) -> Result<Self> {
-        let (neighbours, is_linear, count) =
-            (form.neighbours(), form.is_linear(), form.unknowns.len());
+        let (neighbours, is_linear, count) = (form.neighbours(), form.is_linear(), form.unknowns.len());
         let (is_binary, graph) = (form.domain == Domain::Binary, &mut form.graph);
         let (mut value, mut size, mut gradient) = (Node::ZERO, Node::ZERO, vec![Node::ZERO; count]);
         let (mut stiff, mut slack) = (Vec::new(), Vec::new());

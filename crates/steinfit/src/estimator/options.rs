@@ -67,7 +67,9 @@ impl MethodOptions {
             let method = Setting::Method.to(method);
             return Err(invalid!("{} does not work on {domain}; the methods there are {others}", method));
         }
-        let Some(ignored) = self.given().find(|it| !method.estimator().takes().contains(it)) else { return Ok(()) };
+        let Some(ignored) = self.given().find(|it| !method.estimator().takes().contains(it)) else {
+            return Ok(());
+        };
         let takers = Method::all(|it| it.takes().contains(&ignored)).into_iter();
         let takers = takers.map(|it| message!("{}", Setting::Method.to(it)));
         let takers: Option<Message> = takers.reduce(|all, next| message!("{} and {}", all, next));
@@ -77,16 +79,25 @@ impl MethodOptions {
     pub fn check(&self) -> Result<()> {
         self.rank.check()?;
         if let Some(odd) = self.bandwidth.iter().find(|it| !(1e-70..=1e70).contains(*it)) {
-            return Err(invalid!("{} must be positive, between 1e-70 and 1e70, but is {odd:?}", Setting::Bandwidth));
+            return Err(invalid!(
+                "{} must be positive, between 1e-70 and 1e70, but is {odd:?}",
+                Setting::Bandwidth
+            ));
         }
         Setting::Step.check_positive(self.step)?;
         Setting::Batch.require(self.batch.is_none_or(|batch| batch >= 2), "be 2 or more")?;
         Setting::Steps.check_count(self.steps, 1, MAX_STEPS)?;
         Setting::Sweeps.check_count(self.sweeps, 1, MAX_SWEEPS)?;
-        let schedule =
-            [(Setting::Batch, self.batch.is_some()), (Setting::Step, self.step.is_some()), (Setting::Steps, self.steps.is_some())];
-        if let Some((setting, _)) = schedule.into_iter().find(|(_, is_given)| *is_given && self.optimizer.is_none()) {
-            let [natural, plain] = [Optimizer::NaturalSgd, Optimizer::Sgd].map(|it| Setting::Optimizer.to(it));
+        let schedule = [
+            (Setting::Batch, self.batch.is_some()),
+            (Setting::Step, self.step.is_some()),
+            (Setting::Steps, self.steps.is_some()),
+        ];
+        if let Some((setting, _)) =
+            schedule.into_iter().find(|(_, is_given)| *is_given && self.optimizer.is_none())
+        {
+            let [natural, plain] =
+                [Optimizer::NaturalSgd, Optimizer::Sgd].map(|it| Setting::Optimizer.to(it));
             return Err(invalid!("{} applies only to {} or {}", setting, natural, plain));
         }
         if self.kernel_matrix.is_some() && self.kernel.len().max(self.bandwidth.len()) > 1 {

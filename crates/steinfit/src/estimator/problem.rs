@@ -53,7 +53,10 @@ impl Problem {
         let model = summarizer.outcome(model)?.with_values(&spec.init, &spec.fix)?;
         warnings.extend(summarizer.met_ties().then(|| ties_warning("the argument of `mad`")));
         model.check_structure(&names.columns)?;
-        Ok((Self { text, names, model: model.into(), method, settings, spreads, rows: rows.into() }, warnings))
+        Ok((
+            Self { text, names, model: model.into(), method, settings, spreads, rows: rows.into() },
+            warnings,
+        ))
     }
 
     /// The same model and rows, for another method and options.
@@ -65,7 +68,9 @@ impl Problem {
     /// For a method whose estimate depends on the columns' robust scales.
     pub(super) fn ties_warning(&self) -> Option<Warning> {
         let domain = &self.model.domain;
-        let tied = listed_where(&self.names.columns, |it| domain.is_flat() && !domain.is_discrete() && self.spreads[it].tied);
+        let tied = listed_where(&self.names.columns, |it| {
+            domain.is_flat() && !domain.is_discrete() && self.spreads[it].tied
+        });
         tied.map(|columns| ties_warning(&columns))
     }
 

@@ -20,7 +20,9 @@ pub(super) fn solve_from<'a>(problem: &'a Problem, method: Method, start: &Start
         Some(form) => (vec![0.0; form.unknowns.len()], form),
         None => (model.free_values(&start.values), model.form()),
     };
-    if let Some((Unknown { name, lower, upper }, value)) = form.unknowns.iter().zip(&theta).find(|(it, value)| !it.admits(**value)) {
+    if let Some((Unknown { name, lower, upper }, value)) =
+        form.unknowns.iter().zip(&theta).find(|(it, value)| !it.admits(**value))
+    {
         return Err(failure!(
             NotFinite,
             "`{name}` would start at {value}, which is not between {lower} and {upper}; give another value with {}",
@@ -33,7 +35,8 @@ pub(super) fn solve_from<'a>(problem: &'a Problem, method: Method, start: &Start
     let began_with_pole = setup.smoothness.has_pole;
     let (criterion, minimum) = setup.until_smoothness_holds(&theta)?;
 
-    let warnings = [std::mem::take(&mut setup.search_warnings), setup.check_boundary(&minimum.theta)?].concat();
+    let warnings =
+        [std::mem::take(&mut setup.search_warnings), setup.check_boundary(&minimum.theta)?].concat();
     let declared = setup.form.declared_values(&minimum.theta);
     check_bounds(model, &declared)?;
     if setup.form.is_natural {
@@ -84,7 +87,8 @@ impl<'a> Setup<'a> {
             return self.by_minibatches(&schedule, loss, start);
         }
         // A start of 1 on a high power could swamp the digits of a closed form.
-        let start = if loss.is_quadratic() { vec![0.0; start.len()] } else { loss.approach(self, start.to_vec())? };
+        let start =
+            if loss.is_quadratic() { vec![0.0; start.len()] } else { loss.approach(self, start.to_vec())? };
         let mut minimum = self.minimize(&*loss, &start)?;
         if self.holds && !start.is_empty() {
             minimum = self.reach_fixed_point(&mut *loss, minimum)?;
@@ -94,7 +98,8 @@ impl<'a> Setup<'a> {
 
     fn reach_fixed_point(&mut self, loss: &mut dyn Loss, mut minimum: Minimum) -> Result<Minimum> {
         // In squared standard errors. An objective with kinks places its minimum less exactly.
-        let (close, near) = if self.smoothness.descent == Descent::Newton { (1e-12, 1e-5) } else { (1e-4, 0.1) };
+        let (close, near) =
+            if self.smoothness.descent == Descent::Newton { (1e-12, 1e-5) } else { (1e-4, 0.1) };
         let (mut held_theta, mut last_moved, mut share) = (minimum.theta.clone(), f64::INFINITY, 1.0);
         for round in 0..MAX_HELD_ROUNDS {
             loss.hold(self.hold_at(&held_theta));
@@ -114,7 +119,8 @@ impl<'a> Setup<'a> {
             NotConverged,
             "the fit did not converge: the estimate and the diffusion that is held at it keep moving each other"
         );
-        Err(error.advise([message!("Start nearer with {}, or use a diffusion without parameters", Setting::Init)]))
+        Err(error
+            .advise([message!("Start nearer with {}, or use a diffusion without parameters", Setting::Init)]))
     }
 
     fn minimize(&mut self, loss: &dyn Loss, start: &[f64]) -> Result<Minimum> {

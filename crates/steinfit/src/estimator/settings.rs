@@ -78,7 +78,9 @@ impl Settings {
         let extent: Vec<[f64; 2]> = spreads.iter().map(|it| [it.centre, it.scale]).collect();
         let robust = options.robust.then(|| match domain.is_flat() {
             true => extent.clone(),
-            false => [&spatial_extent(&embedded(domain, &pilot), pilot.weights()), &extent[dimension..]].concat(),
+            false => {
+                [&spatial_extent(&embedded(domain, &pilot), pilot.weights()), &extent[dimension..]].concat()
+            }
         });
         let minibatches = options.optimizer.map(|optimizer| Schedule {
             optimizer,

@@ -39,17 +39,22 @@ impl<'a> Setup<'a> {
         let mut held = form.declared.clone();
         model.free.iter().for_each(|index| held[*index] = form.graph.param(count + index));
         let (mut chosen, mut residual_scales) = (Vec::new(), None);
-        let mut diffusion = match model.definition.diffusion.as_ref().filter(|_| method.estimator().is_stein()) {
-            None => {
-                Diffusion::default_on(domain, &mut form.graph, &settings.scales[..dimension], &settings.edge_distances)
-            }
-            Some(array) => {
-                let stated = Diffusion::stated(array, domain, dimension)?;
-                let params = if settings.joint && method == problem.method { &form.declared } else { &held };
-                chosen = form.graph.substitute(&stated.entries(), params);
-                stated.with_entries(chosen.clone())
-            }
-        };
+        let mut diffusion =
+            match model.definition.diffusion.as_ref().filter(|_| method.estimator().is_stein()) {
+                None => Diffusion::default_on(
+                    domain,
+                    &mut form.graph,
+                    &settings.scales[..dimension],
+                    &settings.edge_distances,
+                ),
+                Some(array) => {
+                    let stated = Diffusion::stated(array, domain, dimension)?;
+                    let params =
+                        if settings.joint && method == problem.method { &form.declared } else { &held };
+                    chosen = form.graph.substitute(&stated.entries(), params);
+                    stated.with_entries(chosen.clone())
+                }
+            };
         if let Some(extent) = &settings.robust {
             let mut residuals = form.standardized(extent);
             let leverages = residuals.split_off(domain.embedded_dimension(dimension));
@@ -69,8 +74,18 @@ impl<'a> Setup<'a> {
         let diffusion = diffusion.on(domain, &mut form.graph);
         let holds = !form.graph.mentioned(&diffusion.entries(), &Wrt::Params(count..usize::MAX)).is_empty();
         let (held, smoothness, search_warnings) = Default::default();
-        let setup =
-            Self { problem, method, form, diffusion, chosen, holds, held, residual_scales, smoothness, search_warnings };
+        let setup = Self {
+            problem,
+            method,
+            form,
+            diffusion,
+            chosen,
+            holds,
+            held,
+            residual_scales,
+            smoothness,
+            search_warnings,
+        };
         Ok(Self { held: setup.held_for(start), ..setup })
     }
 
@@ -118,7 +133,8 @@ impl<'a> Setup<'a> {
         let graph = &mut self.form.graph;
         let flaws = probe.flaws(graph, probe.log_density)?;
         // Uneven factors, so that the flaws of two entries cannot cancel.
-        let factors: Vec<Node> = (0..self.chosen.len()).map(|k| graph.constant(2.0 + (k as f64).sin())).collect();
+        let factors: Vec<Node> =
+            (0..self.chosen.len()).map(|k| graph.constant(2.0 + (k as f64).sin())).collect();
         let mixture = graph.dot(&factors, &self.chosen);
         let own_flaws = probe.flaws(graph, mixture)?;
         if own_flaws.iter().any(|flaw| flaw.order == 0) {
@@ -137,6 +153,8 @@ impl<'a> Setup<'a> {
     /// Differences over about a standard error, which see the point mass at a kink.
     pub fn secants(&mut self, theta: &[f64]) -> Result<Derivatives> {
         let rows = &self.problem.rows;
-        Ok(Derivatives::Secant(Information::new(&mut self.form, &rows.pilot()).secant_steps(theta, rows.n())?))
+        Ok(Derivatives::Secant(
+            Information::new(&mut self.form, &rows.pilot()).secant_steps(theta, rows.n())?,
+        ))
     }
 }

@@ -56,7 +56,8 @@ impl Smoothness {
         self.no_interval = self.no_interval.take().or(no_interval);
         self.avoids_rows |= avoids_rows;
         self.has_pole |= flaw.order <= 1 && flaw.unbounded && flaw.moves;
-        self.locations.extend(flaw.location.filter(|it| descent != Descent::Newton && !self.locations.contains(it)));
+        self.locations
+            .extend(flaw.location.filter(|it| descent != Descent::Newton && !self.locations.contains(it)));
     }
 
     pub fn derivatives(&self) -> Derivatives {

@@ -23,7 +23,8 @@ impl<'a> Solution<'a> {
     /// A saved fit's, on its own rows or on others. Its unknowns are the free parameters.
     pub fn reopen(problem: &'a Problem) -> Result<Self> {
         let (mut setup, theta) = Setup::as_stated(problem)?;
-        let (criterion, declared) = (problem.method.estimator().criterion(&mut setup, &theta)?, problem.model.stated());
+        let (criterion, declared) =
+            (problem.method.estimator().criterion(&mut setup, &theta)?, problem.model.stated());
         let (minimum, warnings) = (Minimum::at(theta, 0), Vec::new());
         Ok(Self { setup, criterion, minimum, declared, began_with_pole: false, warnings })
     }
@@ -31,9 +32,11 @@ impl<'a> Solution<'a> {
     /// H, in the influence −H⁻¹ψ.
     pub fn jacobian(&self) -> Result<Factor> {
         let Self { setup, minimum: Minimum { theta, .. }, .. } = self;
-        let refusal = |reason: Message| failure!(Unavailable, "this fit has no influence function: {}", reason);
+        let refusal =
+            |reason: Message| failure!(Unavailable, "this fit has no influence function: {}", reason);
         if setup.smoothness.descent.is_search() && !setup.method.estimator().bridges_kinks() {
-            return Err(refusal("its model is too rough for this estimator".into()).advise([super::score_matching::kernel_advice()]));
+            return Err(refusal("its model is too rough for this estimator".into())
+                .advise([super::score_matching::kernel_advice()]));
         }
         let Some(loss) = self.criterion.loss() else { return Ok(Factor::identity(theta.len())) };
         Factor::new(&loss.expand(theta)?.hessian).ok_or_else(|| refusal("it is not at a minimum".into()))
@@ -41,7 +44,9 @@ impl<'a> Solution<'a> {
 
     /// `jacobian` has a row for each reported quantity, of which the first are the free parameters.
     pub fn uncertainty(&mut self, jacobian: &[Sparse<f64>]) -> Result<Uncertainty> {
-        let Self { setup: Setup { problem, method, smoothness, form, .. }, criterion, minimum, warnings, .. } = self;
+        let Self {
+            setup: Setup { problem, method, smoothness, form, .. }, criterion, minimum, warnings, ..
+        } = self;
         let (rows, theta) = (&problem.rows, &minimum.theta);
         let mut refuse = |reason: Message| {
             warnings.push(warning!("no-interval", "no standard error or interval is valid: {}", reason));
@@ -62,16 +67,21 @@ impl<'a> Solution<'a> {
                     let (gaps, error) = (Gaps::new(smoothness, sample), sample.total_weight().sqrt().recip());
                     // A resample has few distinct rows, and without the diagonal its scale often collapses.
                     let value = |theta: &[f64]| loss.search_value(Some(sample), theta, true);
-                    let simplex = Simplex { value: &value, unknowns: &form.unknowns, snap: &|theta| gaps.snap(theta) };
+                    let simplex =
+                        Simplex { value: &value, unknowns: &form.unknowns, snap: &|theta| gaps.snap(theta) };
                     let best = simplex.descend(&axes, theta, (2.0 * error).min(0.5), 0.1 * error)?;
                     Ok((best.value.is_finite() && !best.is_far()).then_some(best.theta))
                 })?;
-                let Some(meat) = meat else { return refuse("the estimate runs away on many bootstrap samples".into()) };
+                let Some(meat) = meat else {
+                    return refuse("the estimate runs away on many bootstrap samples".into());
+                };
                 (meat, &Factor::identity(theta.len()), "bootstrap")
             }
-            (_, Some(hessian)) => {
-                (Meat::new(rows, &*criterion.equations(theta, Points::OfTheFit)?, theta.len())?, hessian, "sandwich")
-            }
+            (_, Some(hessian)) => (
+                Meat::new(rows, &*criterion.equations(theta, Points::OfTheFit)?, theta.len())?,
+                hessian,
+                "sandwich",
+            ),
             // Minibatch steps that ended far away have their own warning.
             (_, None) => return Ok(Uncertainty::default()),
         };

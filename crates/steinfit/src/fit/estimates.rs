@@ -57,11 +57,7 @@ impl Quantities {
         };
         let parameters =
             model.parameters().iter().enumerate().map(|(index, it)| match model.free.binary_search(&index) {
-                Ok(place) => estimated(
-                    &it.name,
-                    place,
-                    [it.lower, it.upper],
-                ),
+                Ok(place) => estimated(&it.name, place, [it.lower, it.upper]),
                 Err(_) => held(&it.name, declared[index]),
             });
         let derived = model.definition.reports.iter().zip(model.free.len()..).map(|((name, _), place)| {

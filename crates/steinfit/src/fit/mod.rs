@@ -82,9 +82,15 @@ impl Fit {
     }
 
     /// The problem that this fit solved, on its own rows or on others. The estimates are the model's stated values.
-    fn problem(&self, table: &Table, names: ColumnNames, monitor: &Monitor) -> Result<(Problem, Vec<Warning>)> {
+    fn problem(
+        &self,
+        table: &Table,
+        names: ColumnNames,
+        monitor: &Monitor,
+    ) -> Result<(Problem, Vec<Warning>)> {
         let (text, method, settings) = (self.0.model.clone(), self.0.method, self.0.settings.clone());
-        let (model, (rows, warnings)) = (self.0.model()?.into(), load(table, &names, settings.seed, monitor)?);
+        let (model, (rows, warnings)) =
+            (self.0.model()?.into(), load(table, &names, settings.seed, monitor)?);
         let spreads = Spread::of_inputs(&rows.pilot());
         Ok((Problem { text, names, model, method, settings, spreads, rows: rows.into() }, warnings))
     }

@@ -36,7 +36,12 @@ impl Options {
     }
 
     fn new(model: ModelChoice) -> Self {
-        Self { spec: Specification::new(model), estimator: MethodOptions::default(), level: 0.95, standard_errors: true }
+        Self {
+            spec: Specification::new(model),
+            estimator: MethodOptions::default(),
+            level: 0.95,
+            standard_errors: true,
+        }
     }
 
     /// A starting value for a parameter, or for every element of an array.

@@ -47,7 +47,8 @@ impl Record {
         let Self { model, names, constants, parameters, settings, .. } = self;
         let diffusion = settings.diffusion_formula()?;
         let model = Model::new(&model.program(names)?, names, diffusion.as_ref(), constants, None)?;
-        let are_declared = model.parameters().iter().map(|it| &it.name).eq(parameters.iter().map(|it| &it.name));
+        let are_declared =
+            model.parameters().iter().map(|it| &it.name).eq(parameters.iter().map(|it| &it.name));
         saved::check_fields(KIND, &[("parameters", are_declared)])?;
         Ok(model.restated(&parameters.iter().map(|it| (it.estimate, it.fixed)).collect::<Vec<_>>()))
     }

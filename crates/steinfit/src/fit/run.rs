@@ -33,7 +33,8 @@ fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warnin
     warnings.retain(|earlier| own.iter().all(|it| it.code != earlier.code));
     warnings.extend(own);
     let Problem { model, names, rows, .. } = &problem;
-    let mut solution = attempt(estimator.estimate(&problem))?.map_err(|failure| explain(failure, &problem))?;
+    let mut solution =
+        attempt(estimator.estimate(&problem))?.map_err(|failure| explain(failure, &problem))?;
     let density = Density::new(model, &solution.declared)?;
     check_defined(&problem, &density)?;
     if estimator.is_local() {
@@ -42,8 +43,10 @@ fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warnin
 
     let quantities = Quantities::new(model, &mut solution.setup.form, &solution.minimum.theta)?;
     let has_errors = options.standard_errors && !model.free.is_empty();
-    let uncertainty = if has_errors { solution.uncertainty(&quantities.jacobian)? } else { Uncertainty::default() };
-    let (mut parameters, mut derived) = quantities.tabulate(model, &solution.declared, &uncertainty, options.level);
+    let uncertainty =
+        if has_errors { solution.uncertainty(&quantities.jacobian)? } else { Uncertainty::default() };
+    let (mut parameters, mut derived) =
+        quantities.tabulate(model, &solution.declared, &uncertainty, options.level);
     let angles =
         parameters.iter_mut().zip(model.parameters()).filter(|(it, declared)| declared.is_angle && !it.fixed);
     let longitudes = derived.iter_mut().filter(|it| names.coding.lat_lon && it.name == LONGITUDE);
@@ -54,7 +57,9 @@ fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warnin
             (angle.estimate + turns, angle.ci.map(|ci| ci.map(|end| end + turns)), None);
     }
     let mut settings = problem.settings.clone();
-    if let Some((kernel, rank)) = settings.kernel.as_mut().zip(solution.criterion.loss().and_then(|it| it.rank())) {
+    if let Some((kernel, rank)) =
+        settings.kernel.as_mut().zip(solution.criterion.loss().and_then(|it| it.rank()))
+    {
         kernel.rank = rank;
     }
     warnings.append(&mut solution.warnings);

@@ -33,7 +33,8 @@ impl Fit {
         options.check(&self.0.names.coding.domain)?;
         let (problem, mut warnings) = self.on_rows(data, options)?;
         let is_new = self.0.fingerprint != problem.rows.fingerprint;
-        let root = self.covariance().and_then(|it| Factor::new(&Mat::from_fn(it.len(), it.len(), |i, j| it[i][j])));
+        let root =
+            self.covariance().and_then(|it| Factor::new(&Mat::from_fn(it.len(), it.len(), |i, j| it[i][j])));
         let mut outcome = goodness::test(&problem, options, is_new, root.map(|it| it.root()))?;
         warnings.retain(|_| is_new);
         warnings.extend(outcome.warnings.into_iter().filter(|it| is_new || !self.warnings().contains(it)));
@@ -42,7 +43,8 @@ impl Fit {
             let Solution { criterion, minimum, .. } = Solution::reopen(&problem)?;
             criterion.loss().map_or(Ok(f64::NAN), |it| it.value(&minimum.theta))
         };
-        let new_objective = is_new.then(|| attempt(objective())).transpose()?.map(|it| it.unwrap_or(f64::NAN));
+        let new_objective =
+            is_new.then(|| attempt(objective())).transpose()?.map(|it| it.unwrap_or(f64::NAN));
         Ok(Test { fit: self.clone(), outcome, n: problem.rows.n(), new_objective })
     }
 
@@ -123,7 +125,8 @@ impl fmt::Display for Test {
         let allowance =
             if self.fit.parameters().iter().all(|it| it.fixed) { "" } else { ", allowing for the fit" };
         writeln!(f, "Test    kernel Stein discrepancy on {} {rows}{allowance}", self.n)?;
-        let sign = if self.outcome.ksd2 < 0.0 { " (it can fall below 0, so judge by the p-value)" } else { "" };
+        let sign =
+            if self.outcome.ksd2 < 0.0 { " (it can fall below 0, so judge by the p-value)" } else { "" };
         writeln!(f, "KSD²    {}{sign}", to_precision(self.outcome.ksd2, self.outcome.ksd2))?;
         if !self.outcome.loss.is_nan() {
             writeln!(

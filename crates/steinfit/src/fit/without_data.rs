@@ -2,13 +2,13 @@
 
 use steinfit_expr::{Constants, Graph, Node, Summarize, Summary};
 
+use super::Options;
 use crate::base::error::{Result, listed};
 use crate::base::setting::Setting;
 use crate::data::Table;
 use crate::mcmc::Draws;
 use crate::model::{Model, ModelText};
 use crate::normalize::Law;
-use super::Options;
 
 /// Draws from a model whose parameters are all set with [`Options::fix`]: `count` in all or, if it has
 /// covariates, for each row of `at`.

@@ -99,7 +99,8 @@ impl Multipliers<'_> {
         if units < 2.0 {
             return Err(failure!(TooLittleData, "a test needs two {noun} or more"));
         }
-        Ok((units < FEW_UNITS).then(|| Warning::new(code, format!("{units} {noun} are few for a test: its p-value is rough"))))
+        Ok((units < FEW_UNITS)
+            .then(|| Warning::new(code, format!("{units} {noun} are few for a test: its p-value is rough"))))
     }
 
     /// The number of independent units in the sample.
@@ -155,8 +156,10 @@ impl Multipliers<'_> {
     fn multipliers(&self, units: &[(u64, bool)]) -> Mat<f64> {
         let mut multipliers = Mat::zeros(self.draws, units.len());
         for (index, (unit, is_repeated)) in units.iter().enumerate() {
-            let (mut random, column) =
-                (Stream::Multipliers.generator(self.seed, *unit as usize), multipliers.col_as_slice_mut(index));
+            let (mut random, column) = (
+                Stream::Multipliers.generator(self.seed, *unit as usize),
+                multipliers.col_as_slice_mut(index),
+            );
             for run in column.chunks_mut(64) {
                 let bits = random.next_u64();
                 // A bundle is already a sum of many terms.
@@ -176,7 +179,8 @@ impl Multipliers<'_> {
 /// Each unit's name and whether it is a repeated row; and its row, whose square has the unit's variance. Without
 /// clusters, a unit is a run of `bundle` rows.
 fn by_unit(piece: &Block, first: usize, bundle: usize, rows: &Mat<f64>) -> (Vec<(u64, bool)>, Mat<f64>) {
-    let (all, is_clustered): (Vec<usize>, _) = ((0..piece.len()).collect(), piece.layout.dependence.is_clustered());
+    let (all, is_clustered): (Vec<usize>, _) =
+        ((0..piece.len()).collect(), piece.layout.dependence.is_clustered());
     let name =
         |row: usize| piece.clusters().map_or(((first + row) / bundle) as u64, |codes| codes[row] as u64);
     let factors: Vec<f64> = all

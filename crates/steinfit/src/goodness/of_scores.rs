@@ -68,7 +68,8 @@ pub fn discrepancy(
     }
     let columns = columns.into_iter().map(|(name, values)| (name, Values::Numbers(values))).collect();
     let table = Table(steinfit_io::Table::from_values(columns)?, None);
-    let plain = MethodOptions { seed: asked.seed, observer: asked.observer.clone(), ..MethodOptions::default() };
+    let plain =
+        MethodOptions { seed: asked.seed, observer: asked.observer.clone(), ..MethodOptions::default() };
     let (problem, of_rows) = Problem::new(&table, &spec, &plain)?;
     let (problem, of_kernel) = with_kernel(&problem, asked)?;
     warnings.extend([of_rows, of_kernel].concat());

@@ -23,7 +23,12 @@ const SOLVER_ERROR: f64 = 0.15;
 
 /// The model's stated values are the estimates, and `root` is a root of their covariance. `is_new` tells that they
 /// came from other rows.
-pub(crate) fn test(fitted: &Problem, options: &TestOptions, is_new: bool, root: Option<Mat<f64>>) -> Result<Outcome> {
+pub(crate) fn test(
+    fitted: &Problem,
+    options: &TestOptions,
+    is_new: bool,
+    root: Option<Mat<f64>>,
+) -> Result<Outcome> {
     let Problem { rows, settings, model, .. } = fitted;
     let (diffusion, robust) = (settings.diffusion.clone(), settings.robust.is_some());
     let asked = &MethodOptions { diffusion, robust, ..options.kernel.clone() };
@@ -32,7 +37,10 @@ pub(crate) fn test(fitted: &Problem, options: &TestOptions, is_new: bool, root: 
     let (mut setup, theta) = Setup::as_stated(&problem)?;
     warnings.extend(setup.check_boundary(&theta)?);
     if setup.smoothness.no_interval.is_some() {
-        return Err(failure!(NotSmooth, "there is no valid test: the score has a pole that is not square-integrable"));
+        return Err(failure!(
+            NotSmooth,
+            "there is no valid test: the score has a pole that is not square-integrable"
+        ));
     }
     let is_smooth = !setup.smoothness.descent.is_search() || theta.is_empty();
     let derivatives = if is_smooth { Derivatives::First } else { setup.secants(&theta)? };
@@ -53,15 +61,22 @@ pub(crate) fn test(fitted: &Problem, options: &TestOptions, is_new: bool, root: 
         estimation.independent = root.filter(|_| is_stochastic).map(|root| SOLVER_ERROR * root);
     }
     let (draws, seed) = (options.draws, asked.seed);
-    let multipliers = Multipliers { sample: sample.block(), n: rows.n(), estimation: &estimation, draws, seed };
+    let multipliers =
+        Multipliers { sample: sample.block(), n: rows.n(), estimation: &estimation, draws, seed };
     warnings.extend(multipliers.check_units()?);
     let params = [&theta[..], &setup.held].concat();
     let evidence = weigh(&parts, &params, theta.len(), rows, &multipliers)?;
     if evidence.iter().any(|it| !(it.observed + it.replicated.iter().sum::<f64>()).is_finite()) {
-        return Err(failure!(NotFinite, "there is no valid test: the model's score is not finite on every row"));
+        return Err(failure!(
+            NotFinite,
+            "there is no valid test: the model's score is not finite on every row"
+        ));
     }
     let p_value = p_value(&evidence).unwrap_or_else(|| {
-        warnings.push(warning!("saturated", "the model can fit any data on these columns, so there is nothing to test"));
+        warnings.push(warning!(
+            "saturated",
+            "the model can fit any data on these columns, so there is nothing to test"
+        ));
         1.0
     });
 
@@ -73,7 +88,8 @@ pub(crate) fn test(fitted: &Problem, options: &TestOptions, is_new: bool, root: 
         let landmarks = central().map(|(part, _)| part.moments.landmark_rows().len()).max().unwrap_or(0);
         (central().map(|(_, it)| it.observed - it.own).sum(), Rank::Landmarks(landmarks))
     };
-    let (kernels, bandwidths, scales) = (kernel.families.clone(), kernel.bandwidths.clone(), problem.settings.scales.clone());
+    let (kernels, bandwidths, scales) =
+        (kernel.families.clone(), kernel.bandwidths.clone(), problem.settings.scales.clone());
     Ok(Outcome {
         ksd2: sum / (rows.n().powi(2) - own_pairs(rows)?),
         p_value,
@@ -96,7 +112,8 @@ fn influence(solution: &Solution, sample: &Block) -> Result<Mat<f64>> {
     let mut influence = Mat::zeros(sample.len(), theta.len());
     for (index, piece) in sample.pieces(PIECE_ROWS).enumerate() {
         let psi = equations.psi(&piece)?;
-        let solved = jacobian.solve_columns(-MatRef::from_column_major_slice(&psi, piece.len(), theta.len()).transpose());
+        let solved = jacobian
+            .solve_columns(-MatRef::from_column_major_slice(&psi, piece.len(), theta.len()).transpose());
         influence.subrows_mut(index * PIECE_ROWS, piece.len()).copy_from(solved.transpose());
     }
     Ok(influence)

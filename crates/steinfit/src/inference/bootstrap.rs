@@ -65,7 +65,8 @@ impl<'a> Resampler<'a> {
                 .or_default()
                 .push(row);
         }
-        let (members, clustered): (Vec<_>, _) = (members.into_values().collect(), rows.layout.dependence.is_clustered());
+        let (members, clustered): (Vec<_>, _) =
+            (members.into_values().collect(), rows.layout.dependence.is_clustered());
         let add = |total: &mut f64, member: &Vec<usize>| {
             *total += if clustered { 1.0 } else { rows.weight(member[0]) };
             Some(*total)
@@ -84,7 +85,8 @@ impl<'a> Resampler<'a> {
             let member = self.cumulative.partition_point(|total| *total <= place);
             *counts.entry((member, place as u64)).or_default() += 1.0;
         }
-        let own_weight = |row: usize| if self.rows.layout.dependence.is_clustered() { self.rows.weight(row) } else { 1.0 };
+        let own_weight =
+            |row: usize| if self.rows.layout.dependence.is_clustered() { self.rows.weight(row) } else { 1.0 };
         let drawn = counts.iter().flat_map(|((member, _), count)| {
             self.members[*member].iter().map(move |row| (*row, count * own_weight(*row)))
         });

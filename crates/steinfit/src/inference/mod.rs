@@ -7,4 +7,6 @@ mod sandwich;
 pub(crate) use bootstrap::bootstrap;
 pub use interval::Estimate;
 pub(crate) use interval::{check_level, p_value, wald_interval};
-pub(crate) use sandwich::{Equations, FEW_UNITS, Meat, OuterProducts, Uncertainty, pilot_errors, sensitivity};
+pub(crate) use sandwich::{
+    Equations, FEW_UNITS, Meat, OuterProducts, Uncertainty, pilot_errors, sensitivity,
+};

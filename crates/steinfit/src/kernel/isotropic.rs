@@ -5,9 +5,9 @@
 
 use fearless_simd::{Level, dispatch, prelude::*};
 
+use super::Kernel;
 use super::inverse_root::without_divider;
 use super::{Element, Lanes, Panel, RadialKernel, TILE, profile};
-use super::Kernel;
 
 /// Panels in units of the bandwidth, with τ folded into the weights.
 pub(crate) struct Isotropic {

@@ -65,4 +65,3 @@ named_choice! {
         Matern52 = "matern52",
     }
 }
-

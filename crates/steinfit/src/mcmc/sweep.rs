@@ -45,7 +45,7 @@ impl Sweep {
         } else {
             continuous_rises(form, inputs)
         };
-        let (log_density, graph) = (form.log_density, &mut form.graph);
+        let graph = &mut form.graph;
         let slope = |rise: &Node| graph.gradient(*rise, &Wrt::Params(0..unknowns));
         let slopes: Vec<Sparse> = rises.iter().take(dimension * unknowns).map(slope).collect();
         graph.check_size()?;

@@ -27,7 +27,11 @@ impl Form {
     /// The same with no unknowns left.
     pub fn fixed_at(mut self, theta: &[f64]) -> Self {
         let values: Vec<Node> = theta.iter().map(|value| self.graph.constant(*value)).collect();
-        Self { log_density: self.graph.substitute(&[self.log_density], &values)[0], unknowns: Vec::new(), ..self }
+        Self {
+            log_density: self.graph.substitute(&[self.log_density], &values)[0],
+            unknowns: Vec::new(),
+            ..self
+        }
     }
 
     /// Each node's values on these rows.
@@ -47,7 +51,8 @@ impl Form {
         let graph = &mut self.graph;
         // The first test sees through `where`, and the second through a term that is free of x.
         let mut has_fixed_slopes = |nodes: &[Node]| {
-            let slopes: Vec<Node> = nodes.iter().flat_map(|it| graph.gradient(*it, &theta)).map(|it| it.1).collect();
+            let slopes: Vec<Node> =
+                nodes.iter().flat_map(|it| graph.gradient(*it, &theta)).map(|it| it.1).collect();
             graph.mentioned(&slopes, &theta).is_empty()
         };
         has_fixed_slopes(&[self.log_density]) || has_fixed_slopes(&score)

@@ -189,7 +189,8 @@ fn assign(definition: &mut Definition, values: &[(String, f64)], setting: Settin
             let Parameter { lower, upper, .. } = *parameter;
             if !(lower < *value && *value < upper) {
                 return Err(invalid!(
-                    "{}: `{name}` must lie strictly between {lower} and {upper}, but is {value}", setting
+                    "{}: `{name}` must lie strictly between {lower} and {upper}, but is {value}",
+                    setting
                 ));
             }
             (parameter.start, parameter.has_start, *assigned) = (*value, true, true);

@@ -30,7 +30,7 @@ impl Law {
     /// `extent` may be empty.
     pub fn new(
         model: Arc<Model>,
- params: &[f64],
+        params: &[f64],
         names: ColumnNames,
         extent: &[[f64; 2]],
         unsigned_angles: bool,

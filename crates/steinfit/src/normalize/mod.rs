@@ -15,7 +15,6 @@ use crate::mcmc::LogIntegrand;
 pub(crate) use infinite_mass::find_infinite_mass;
 use lattice::Lattice;
 pub(crate) use law::Law;
-pub(crate) use quadrature::MAX_DIMENSION;
 use quadrature::Quadrature;
 
 /// The centre and scale of a coordinate of which nothing is known. A chart takes NaN for its origin.

@@ -30,7 +30,9 @@ pub(crate) fn approach(
     start: &[f64],
 ) -> Result<Vec<f64>> {
     let sample = OnSample { expand: on_sample, n: sample_size };
-    let Ok(minimum) = attempt(newton::minimize(&sample, unknowns, start, false))? else { return Ok(start.to_vec()) };
+    let Ok(minimum) = attempt(newton::minimize(&sample, unknowns, start, false))? else {
+        return Ok(start.to_vec());
+    };
     let (mut theta, Some(hessian)) = (minimum.theta, minimum.hessian) else { return Ok(start.to_vec()) };
     // Squared steps, relative to the model's size. A long first one means that the sample misleads.
     let (size, mut last_length) = (on_sample(&theta)?.size, 1.0);

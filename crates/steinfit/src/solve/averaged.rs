@@ -75,7 +75,8 @@ pub(crate) fn solve_averaged(
         )
     };
     let measure = |equations: &dyn NoisyEquations, offsets: &[f64]| {
-        let (mut preconditioner, slopes) = (equations.preconditioner(&declared(offsets))?, slopes(&declared(offsets)));
+        let (mut preconditioner, slopes) =
+            (equations.preconditioner(&declared(offsets))?, slopes(&declared(offsets)));
         for (j, column) in preconditioner.metric.col_iter_mut().enumerate() {
             column.iter_mut().zip(&slopes).for_each(|(it, slope)| *it *= slope * slopes[j]);
         }
@@ -106,8 +107,8 @@ pub(crate) fn solve_averaged(
             if !square.is_finite() {
                 return Err(diverged(&offsets));
             }
-            let size =
-                (caution * preconditioner.gain).min((REACH * REACH + preconditioner.error).sqrt() / square.sqrt());
+            let size = (caution * preconditioner.gain)
+                .min((REACH * REACH + preconditioner.error).sqrt() / square.sqrt());
             add_scaled(&mut offsets, -size, &step);
             path.push((offsets.clone(), f64::NAN));
             swing = [swing[0] + dot(&last_step, &gradient), swing[1] + square];
@@ -139,8 +140,9 @@ pub(crate) fn solve_averaged(
         let error = (batches.iter().sum::<f64>() / pairs / preconditioner.error).sqrt();
         // A drift makes the halves differ by far more than the batches suggest.
         let [early, late] = [&kept[..kept.len() / 2], &kept[kept.len() / 2..]].map(average);
-        let error =
-            error.max((squared_distance(&preconditioner.metric, &early, &late) / preconditioner.error).sqrt() / 2.0);
+        let error = error.max(
+            (squared_distance(&preconditioner.metric, &early, &late) / preconditioner.error).sqrt() / 2.0,
+        );
         if error <= tolerance || (length >= MAX_STEPS && error <= WORST_ERROR) {
             path.iter_mut().for_each(|(point, _)| *point = declared(point));
             return Ok((

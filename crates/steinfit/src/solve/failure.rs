@@ -18,7 +18,10 @@ pub(crate) fn not_identifiable(matrix: &Mat<f64>, unknowns: &[Unknown]) -> Optio
          zero are, write them about a centre, as in (x - 2000)^2",
         Setting::Fix
     );
-    let error = failure!(NotIdentifiable, "not identifiable: {culprits} can change without changing the fit to these rows");
+    let error = failure!(
+        NotIdentifiable,
+        "not identifiable: {culprits} can change without changing the fit to these rows"
+    );
     Some(error.advise([advice]))
 }
 

@@ -107,7 +107,14 @@ pub(crate) struct Minimum {
 impl Minimum {
     /// One point, with no objective or Hessian.
     pub fn at(theta: Vec<f64>, iterations: usize) -> Self {
-        Self { path: vec![(theta.clone(), f64::NAN)], theta, value: f64::NAN, hessian: None, iterations, moved: 0.0 }
+        Self {
+            path: vec![(theta.clone(), f64::NAN)],
+            theta,
+            value: f64::NAN,
+            hessian: None,
+            iterations,
+            moved: 0.0,
+        }
     }
 
     /// `next`, with the steps that led to this one before its own.

@@ -211,7 +211,8 @@ impl<'a> Search<'a> {
             let values = listed(
                 self.unknowns.iter().zip(self.theta()).map(|(it, value)| format!("{}={value:.4e}", it.name)),
             );
-            failure!(NotConverged, "the fit did not converge: it stopped at {values}").advise([message!("Start nearer with {}", Setting::Init)])
+            failure!(NotConverged, "the fit did not converge: it stopped at {values}")
+                .advise([message!("Start nearer with {}", Setting::Init)])
         })
     }
 }

@@ -49,8 +49,11 @@ impl Estimating for ContrastiveDivergence {
             let add = |piece: &mut super::Piece, totals: &mut [f64]| {
                 sums.reduce(&piece.start.block()).map(|it| add_scaled(totals, 1.0, &it))
             };
-            shared_mean =
-                Some(slot.read(&self.population(0, Stream::Jacobian).sum(sums.partial_size(), add)?, self.count, 1.0));
+            shared_mean = Some(slot.read(
+                &self.population(0, Stream::Jacobian).sum(sums.partial_size(), add)?,
+                self.count,
+                1.0,
+            ));
         }
         Ok(Box::new(Solved { simulator, inverse, repeats, shared_mean }))
     }

@@ -62,7 +62,9 @@ impl ContrastiveDivergence {
         let (Problem { rows, settings, .. }, derivatives) = (*problem, smoothness.derivatives());
         let (layout, count) = (rows.layout(), form.unknowns.len());
         if rows.len().saturating_mul(layout.columns()) > MAX_VALUES {
-            return Err(invalid!("rows times columns pass the limit of {MAX_VALUES} for contrastive divergence"));
+            return Err(invalid!(
+                "rows times columns pass the limit of {MAX_VALUES} for contrastive divergence"
+            ));
         }
         let differentiated = if count <= MAX_UNKNOWNS_WITH_ERRORS { count } else { 0 };
         let sweep = Sweep::new(form, layout.inputs(), differentiated)?;
@@ -99,7 +101,12 @@ impl ContrastiveDivergence {
     }
 
     fn widths(&self, theta: &[f64]) -> Vec<f64> {
-        self.sweep.tune(theta, &self.scales, &self.some_rows(1000).columns, &mut Stream::Tuning.generator(self.seed, 0))
+        self.sweep.tune(
+            theta,
+            &self.scales,
+            &self.some_rows(1000).columns,
+            &mut Stream::Tuning.generator(self.seed, 0),
+        )
     }
 
     fn simulator(&self, theta: &[f64], widths: &[f64]) -> Simulator<'_> {
@@ -115,7 +122,8 @@ impl ContrastiveDivergence {
 impl Root for ContrastiveDivergence {
     fn solve(&self, setup: &mut Setup, start: &[f64]) -> Result<Minimum> {
         let chains = self.population(FEWEST_CHAINS.max(self.n.min(MOST_COPIES) as usize), Stream::Steps);
-        let tolerance = if chains.len() * self.settings.sweeps * self.count < 20_000_000 { 0.05 } else { 0.2 };
+        let tolerance =
+            if chains.len() * self.settings.sweeps * self.count < 20_000_000 { 0.05 } else { 0.2 };
         let mut steps = Steps { divergence: self, widths: self.widths(start), chains };
         let (minimum, error) =
             solve_averaged(&mut steps, &setup.form.unknowns, start, tolerance, setup.problem.rows.monitor())?;
@@ -130,7 +138,10 @@ impl Root for ContrastiveDivergence {
                  then not the likelihood's, and its standard errors cannot be trusted"
             ));
         }
-        Ok(Minimum { hessian: (self.count <= MAX_UNKNOWNS_WITH_ERRORS).then(|| Factor::identity(self.count)), ..minimum })
+        Ok(Minimum {
+            hessian: (self.count <= MAX_UNKNOWNS_WITH_ERRORS).then(|| Factor::identity(self.count)),
+            ..minimum
+        })
     }
 }
 
@@ -154,8 +165,9 @@ impl Simulator<'_> {
     fn spreads(&self) -> Result<[Vec<f64>; 3]> {
         let ContrastiveDivergence { count, seed, rows, .. } = self.divergence;
         let some = self.divergence.some_rows(rows.len().min(FEWEST_CHAINS));
-        let sums =
-            Population::new(&some.block(), FEWEST_CHAINS, *seed, Stream::Spreads).sum(4 * count, |piece, sums| {
+        let sums = Population::new(&some.block(), FEWEST_CHAINS, *seed, Stream::Spreads).sum(
+            4 * count,
+            |piece, sums| {
                 let ([first, second], rows) =
                     ([(); 2].map(|()| self.changes(piece, None)), piece.start.len());
                 let (ends, mut roots) = (self.weighted_statistics(&piece.state), vec![1.0; rows]);
@@ -169,7 +181,8 @@ impl Simulator<'_> {
                     );
                 }
                 Ok(())
-            })?;
+            },
+        )?;
         let each = |read: fn(&[f64]) -> f64| sums.chunks(4).map(read).collect();
         Ok([each(|it| it[0]), each(|it| it[1]), each(|it| it[2] - it[3] * it[3])])
     }

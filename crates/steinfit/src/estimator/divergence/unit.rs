@@ -27,7 +27,8 @@ impl Estimator for Unit {
     }
 
     fn configure(&self, problem: &mut Problem, options: &MethodOptions) -> Result<Vec<Warning>> {
-        problem.settings.chains = Some(ChainSettings { sweeps: options.sweeps.unwrap_or(1), persistent: options.persistent });
+        problem.settings.chains =
+            Some(ChainSettings { sweeps: options.sweeps.unwrap_or(1), persistent: options.persistent });
         Ok(Vec::new())
     }
 
@@ -36,7 +37,11 @@ impl Estimator for Unit {
     }
 
     fn routes(&self, problem: &Problem) -> Vec<Route> {
-        vec![if problem.model.domain == Domain::Binary { starts::probability_flow } else { starts::first_estimate_or_stated }]
+        vec![if problem.model.domain == Domain::Binary {
+            starts::probability_flow
+        } else {
+            starts::first_estimate_or_stated
+        }]
     }
 
     fn criterion<'a>(&self, setup: &mut Setup<'a>, _: &[f64]) -> Result<Criterion<'a>> {

@@ -17,10 +17,10 @@ use std::ops::Range;
 use faer::Mat;
 use steinfit_expr::{Node, Unary};
 
+use super::checks::check_bounds;
 use super::ksd::{Moments, Operator, Residuals};
 use super::score_matching::ScoreMatching;
 use super::{Derivatives, Diffusion, Estimating, Loss, Points, Problem, Root, Setup};
-use super::checks::check_bounds;
 use crate::base::error::Result;
 use crate::base::linalg::Factor;
 use crate::data::{Block, Matrix, Rows, Served, Spread, Task};
@@ -32,7 +32,6 @@ use crate::solve::{Minimum, Objective};
 use folds::{FoldSums, Stacked, Weighted};
 pub(super) use unit::Unit;
 use weights::Weights;
-
 
 const LANDMARKS_PER_DIMENSION: usize = 12;
 const LANDMARKS_PER_COLUMN: usize = 8;
@@ -53,7 +52,10 @@ struct Efficient<'a> {
 
 impl<'a> Efficient<'a> {
     /// `theta` is a first estimate, from which a regression's kernel takes its trend.
-    fn new(Setup { problem, form, diffusion, smoothness, held, .. }: &mut Setup<'a>, theta: &[f64]) -> Result<Self> {
+    fn new(
+        Setup { problem, form, diffusion, smoothness, held, .. }: &mut Setup<'a>,
+        theta: &[f64],
+    ) -> Result<Self> {
         let (Problem { rows, model, settings, .. }, derivatives) = (problem, &smoothness.derivatives());
         let (dimension, covariates, count) = (form.dimension, rows.layout().covariates, form.unknowns.len());
         let (axes, inputs) =
@@ -61,8 +63,10 @@ impl<'a> Efficient<'a> {
         if inputs > 2 && (1 + REACHES.len()) * count + LANDMARKS_PER_COLUMN * dimension > MAX_MOMENTS {
             return Err(failure!(Unavailable, "it would need more than {MAX_MOMENTS} moments"));
         }
-        let (declared, has_trend) = (form.declared_values(theta), covariates > 0 && form.domain == Domain::Real);
-        let residuals = has_trend.then(|| Residuals::new(model, &mut form.graph, &declared, &rows.pilot()).nodes);
+        let (declared, has_trend) =
+            (form.declared_values(theta), covariates > 0 && form.domain == Domain::Real);
+        let residuals =
+            has_trend.then(|| Residuals::new(model, &mut form.graph, &declared, &rows.pilot()).nodes);
         let (coordinates, bandwidth_of) = geometry(form, residuals, &rows.pilot());
         let own_diffusion = match form.domain {
             Domain::Positive => Diffusion::diagonal((0..dimension).map(|axis| form.graph.input(axis))),

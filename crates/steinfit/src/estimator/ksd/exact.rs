@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 
 use super::features::{Features, Pair, Part};
-use super::totals::{PairMatrices, Totals, in_expansion, in_gradient, in_metric};
 use super::loss::{PairSums, Psi};
+use super::totals::{PairMatrices, Totals, in_expansion, in_gradient, in_metric};
 use crate::base::error::Result;
 use crate::base::progress::Monitor;
 use crate::data::Block;

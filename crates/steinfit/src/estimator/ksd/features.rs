@@ -65,11 +65,7 @@ pub(super) struct Symbolic {
 
 impl Features {
     /// With no `derivatives`, only ξ itself.
-    pub fn new(
-        form: &mut Form,
-        space: &KernelSpace,
-        derivatives: Option<&Derivatives>,
-    ) -> Result<Self> {
+    pub fn new(form: &mut Form, space: &KernelSpace, derivatives: Option<&Derivatives>) -> Result<Self> {
         let (elements, count) = (
             Symbolic::stein(form, &space.diffusion, &space.coordinates[..space.kernels[0].axes]),
             form.unknowns.len(),

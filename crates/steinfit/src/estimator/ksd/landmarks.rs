@@ -9,12 +9,12 @@ use steinfit_expr::{BoundTape, Tape};
 
 use super::diagonal::DiagonalSample;
 use super::features::{Features, Group, Pair};
-use super::totals::{PairMatrices, Totals, in_expansion, in_gradient};
 use super::loss::{PairSums, Psi};
+use super::totals::{PairMatrices, Totals, in_expansion, in_gradient};
 use crate::base::error::Result;
 use crate::base::linalg::add_product;
-use crate::base::setting::Setting;
 use crate::base::random::Stream;
+use crate::base::setting::Setting;
 use crate::data::{Block, Encoded, Lent, Matrix, Reduction, Rows};
 use crate::estimator::Points;
 use crate::inference::{Equations, OuterProducts};
@@ -37,7 +37,8 @@ impl Landmarks {
     ) -> Result<Self> {
         let (coordinates, pilot) = (coordinates.bind(&[]), rows.pilot().head((4 * rank).max(2048)));
         let candidates: Vec<Panel> = Panel::split(&coordinates, &pilot).collect();
-        let choose = |kernel| Basis::choose(kernel, &candidates, rank, &mut Stream::Landmarks.generator(seed, 0));
+        let choose =
+            |kernel| Basis::choose(kernel, &candidates, rank, &mut Stream::Landmarks.generator(seed, 0));
         let bases: Vec<Basis> = kernels.iter().map(choose).collect();
         if bases.iter().any(|basis| basis.rank() == 0) {
             return Err(failure!(

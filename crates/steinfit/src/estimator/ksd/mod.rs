@@ -81,9 +81,12 @@ impl Estimator for Unit {
             0..=2 => Descent::Search,
             _ => Descent::Newton,
         };
-        let reason =
-            "the score has a pole that is not square-integrable, so the estimate is not asymptotically normal";
-        Ok(Verdict { descent, no_interval: (!flaw.has_moment(1, 2.0)).then(|| reason.into()), avoids_rows: true })
+        let reason = "the score has a pole that is not square-integrable, so the estimate is not asymptotically normal";
+        Ok(Verdict {
+            descent,
+            no_interval: (!flaw.has_moment(1, 2.0)).then(|| reason.into()),
+            avoids_rows: true,
+        })
     }
 
     fn fault_on_boundary(&self) -> Message {
@@ -123,7 +126,11 @@ impl Estimator for Unit {
         if let Rank::Landmarks(rank) = asked
             && rank * setup.form.domain.freedom(layout.dimension) < start.len()
         {
-            return Err(invalid!("{} is too small to identify {} parameters", Setting::Rank.to(rank), start.len()));
+            return Err(invalid!(
+                "{} is too small to identify {} parameters",
+                Setting::Rank.to(rank),
+                start.len()
+            ));
         }
         if asked != Rank::Auto || rows.len() <= EXACT_ROWS {
             return at_rank(setup, asked, start);
@@ -169,7 +176,11 @@ impl Estimator for Unit {
             "the fit did not converge: the search left the smooth part of the model for one where the score has a \
              pole, beside which the objective is too irregular to trust"
         );
-        Err(error.advise([message!("Hold the shape with {}, or start it there with {}", Setting::Fix, Setting::Init)]))
+        Err(error.advise([message!(
+            "Hold the shape with {}, or start it there with {}",
+            Setting::Fix,
+            Setting::Init
+        )]))
     }
 
     /// With this many rows, its intervals cover about as often as score matching's do with 20.
@@ -178,7 +189,11 @@ impl Estimator for Unit {
     }
 }
 
-fn loss<'a>(setup: &mut Setup<'a>, space: &KernelSpace, derivatives: &Derivatives) -> Result<Box<dyn Loss + 'a>> {
+fn loss<'a>(
+    setup: &mut Setup<'a>,
+    space: &KernelSpace,
+    derivatives: &Derivatives,
+) -> Result<Box<dyn Loss + 'a>> {
     let mut loss = KernelDiscrepancy::new(&mut setup.form, space, derivatives, &setup.problem.rows)?;
     loss.hold(setup.held.clone());
     Ok(Box::new(loss))

@@ -55,10 +55,8 @@ impl Operator {
     pub fn new(form: &mut Form, diffusion: &Diffusion, coordinates: &[Node]) -> Self {
         let (axes, unknowns) = (form.domain.embedded_dimension(form.dimension), form.unknowns.len());
         if !form.domain.is_discrete() {
-            let terms = Symbolic::stein(form, diffusion, &coordinates[..axes])
-                .into_iter()
-                .enumerate()
-                .collect();
+            let terms =
+                Symbolic::stein(form, diffusion, &coordinates[..axes]).into_iter().enumerate().collect();
             return Self { places: vec![(coordinates.to_vec(), terms)], axes, unknowns };
         }
         let (neighbours, is_binary) = (form.neighbours(), form.domain == Domain::Binary);

@@ -71,7 +71,8 @@ impl Problem {
                 ));
             }
         }
-        let mut warnings = Vec::from_iter(self.ties_warning().filter(|_| bandwidths.is_empty() || options.robust));
+        let mut warnings =
+            Vec::from_iter(self.ties_warning().filter(|_| bandwidths.is_empty() || options.robust));
         // A stated bandwidth needs only a rough comparison.
         let sample = pilot.head(if bandwidths.is_empty() { pilot.len() } else { 200 });
         let axes = embedded(&self.model.domain, &sample);
@@ -98,7 +99,8 @@ impl Problem {
             [] => 1.0,
             units => median_distance(&pilot.columns[dimension..scales.len()], units, pilot.weights()),
         };
-        let matrix = options.kernel_matrix.as_deref().map(|text| kernel_matrix(text, dimension)).transpose()?;
+        let matrix =
+            options.kernel_matrix.as_deref().map(|text| kernel_matrix(text, dimension)).transpose()?;
         let rank = options.rank;
         self.settings.kernel =
             Some(KernelSettings { families, bandwidths, covariate_bandwidth, matrix, rank, reference: None });
@@ -156,4 +158,3 @@ fn kernel_matrix(text: &str, dimension: usize) -> Result<Vec<Vec<f64>>> {
         _ => Err(invalid!("{} must be {square} or its diagonal, but is {shape}", Setting::KernelMatrix)),
     }
 }
-

@@ -10,7 +10,9 @@ use steinfit_expr::{BoundTape, Sparse, Tape};
 
 use crate::base::error::Result;
 use crate::base::linalg::add_to;
-use crate::data::{Block, Chunk, Encoded, GramSlot, Layout, Plan, Reduction, Rows, Sums, SymmetricSlot, VectorSlot};
+use crate::data::{
+    Block, Chunk, Encoded, GramSlot, Layout, Plan, Reduction, Rows, Sums, SymmetricSlot, VectorSlot,
+};
 use crate::estimator::{Derivatives, Estimating, Loss, Points};
 use crate::inference::{Equations, OuterProducts};
 use crate::model::{Form, dense};
@@ -51,12 +53,7 @@ struct Normalizer {
 }
 
 impl GradientSums {
-    fn new(
-        form: &mut Form,
-        gradient: &Sparse,
-        derivatives: &Derivatives,
-        layout: Layout,
-    ) -> Result<Self> {
+    fn new(form: &mut Form, gradient: &Sparse, derivatives: &Derivatives, layout: Layout) -> Result<Self> {
         let mut plan = Plan::new(&mut form.graph, layout);
         let centre = |(k, node): &(usize, _)| {
             let centre = plan.graph.param(form.unknowns.len() + k);
@@ -78,11 +75,7 @@ impl<'a> Likelihood<'a> {
             rows,
             measure,
             over_data: GradientSums::new(form, &gradient, derivatives, rows.layout())?,
-            over_nodes: GradientSums::new(form,
-                &gradient,
-                derivatives,
-                rows.layout().for_points(true),
-            )?,
+            over_nodes: GradientSums::new(form, &gradient, derivatives, rows.layout().for_points(true))?,
             log_density: Tape::compile(&form.graph, &[], &[form.log_density]),
             gradient: Tape::compile(&form.graph, &[], &dense(gradient, count)),
         })

@@ -75,14 +75,18 @@ fn likelier_start(problem: &Problem, origin: &[f64]) -> Result<Option<Start>> {
         "the likelihood does not exist at the starting values or at the default method's fit: the density's \
          integral is infinite there, or it is zero on some row"
     );
-    best.map(|it| Some(it.1)).ok_or_else(|| error.advise([message!("Give other values with {}", Setting::Init)]))
+    best.map(|it| Some(it.1))
+        .ok_or_else(|| error.advise([message!("Give other values with {}", Setting::Init)]))
 }
 
 pub(super) fn judge(flaw: &Flaw) -> Result<Verdict> {
     let (descent, no_interval) = match (flaw.order, flaw.unbounded) {
         _ if !flaw.moves => (Descent::Newton, None),
         (0, _) => {
-            let error = failure!(NotSmooth, "the density is not smooth: it jumps or has a pole at a place that moves with the parameters");
+            let error = failure!(
+                NotSmooth,
+                "the density is not smooth: it jumps or has a pole at a place that moves with the parameters"
+            );
             return Err(error.advise([message!("Hold that place with {}", Setting::Fix)]));
         }
         (1, true) => (Descent::Search, Some("the likelihood has a cusp at every row".into())),
@@ -105,7 +109,8 @@ pub(crate) fn advice(Problem { model, method, .. }: &Problem) -> Option<Advice> 
 
 /// What one step of Fisher scoring would add to the mean log-likelihood; infinite if there is no such step.
 pub(crate) fn scoring_gain(problem: &Problem, declared: &[f64]) -> Result<f64> {
-    let here = loss(problem, &mut problem.model.form(), &Derivatives::First)?.expand(&problem.model.free_values(declared))?;
+    let here = loss(problem, &mut problem.model.form(), &Derivatives::First)?
+        .expand(&problem.model.free_values(declared))?;
     let information = here.is_finite().then(|| Factor::new(here.metric())).flatten();
     Ok(information.map_or(f64::INFINITY, |it| dot(&here.gradient, &it.solve(&here.gradient)) / 2.0))
 }

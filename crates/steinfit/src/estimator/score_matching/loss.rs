@@ -162,7 +162,13 @@ impl Loss for ScoreMatching<'_> {
         if setup.smoothness.descent != Descent::Newton || self.rows.len() <= 10 * pilot.len() {
             return Ok(start);
         }
-        approach(self, &|theta| self.expand_sample(&pilot, theta), pilot.total_weight(), &setup.form.unknowns, &start)
+        approach(
+            self,
+            &|theta| self.expand_sample(&pilot, theta),
+            pilot.total_weight(),
+            &setup.form.unknowns,
+            &start,
+        )
     }
 
     fn hold(&mut self, values: Vec<f64>) {

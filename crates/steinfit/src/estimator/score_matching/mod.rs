@@ -4,7 +4,10 @@ mod loss;
 
 use super::smoothness::{Descent, Verdict};
 use super::starts::{self, Route};
-use super::{Criterion, Derivatives, Diffusion, Estimator, Found, Loss, Method, MethodOptions, Problem, Settings, Setup, Solution};
+use super::{
+    Criterion, Derivatives, Diffusion, Estimator, Found, Loss, Method, MethodOptions, Problem, Settings,
+    Setup, Solution,
+};
 use crate::base::error::{Result, Warning};
 use crate::base::message::Message;
 use crate::base::setting::Setting;
@@ -49,10 +52,16 @@ impl Estimator for Unit {
                 return Err(error.advise([kernel_advice()]));
             }
             _ if !flaw.moves => (Descent::Newton, None),
-            (2, false) => (Descent::Search, Some("the score's slope jumps at a place that moves with the parameters")),
-            _ => (Descent::GaussNewton, (!flaw.has_moment(3, 2.0)).then_some("the score bends too sharply for this estimator")),
+            (2, false) => {
+                (Descent::Search, Some("the score's slope jumps at a place that moves with the parameters"))
+            }
+            _ => (
+                Descent::GaussNewton,
+                (!flaw.has_moment(3, 2.0)).then_some("the score bends too sharply for this estimator"),
+            ),
         };
-        let no_interval = reason.map(|it| message!("{it}; {} gives intervals", Setting::Method.to(Method::Ksd)));
+        let no_interval =
+            reason.map(|it| message!("{it}; {} gives intervals", Setting::Method.to(Method::Ksd)));
         Ok(Verdict { descent, no_interval, avoids_rows: descent == Descent::GaussNewton })
     }
 
@@ -61,7 +70,11 @@ impl Estimator for Unit {
     }
 
     fn routes(&self, problem: &Problem) -> Vec<Route> {
-        if problem.settings.minibatches.is_some() { vec![starts::stated] } else { vec![starts::stated, starts::contrastive] }
+        if problem.settings.minibatches.is_some() {
+            vec![starts::stated]
+        } else {
+            vec![starts::stated, starts::contrastive]
+        }
     }
 
     fn criterion<'a>(&self, setup: &mut Setup<'a>, _: &[f64]) -> Result<Criterion<'a>> {
@@ -75,7 +88,10 @@ impl Estimator for Unit {
         let criterion = self.criterion(setup, start)?;
         setup.solve(criterion, start).map_err(|error| {
             let may_have_kink = !setup.form.graph.switches(setup.form.log_density).is_empty();
-            error.advise(may_have_kink.then(|| message!("If the density has a kink, use {}", Setting::Method.to(Method::Ksd))))
+            error.advise(
+                may_have_kink
+                    .then(|| message!("If the density has a kink, use {}", Setting::Method.to(Method::Ksd))),
+            )
         })
     }
 
@@ -89,7 +105,8 @@ impl Estimator for Unit {
         let score = form.score(form.log_density);
         let drift = setup.diffusion.project(&mut form.graph, &score);
         let divergence = setup.diffusion.divergence(&mut form.graph, &drift);
-        let terms = form.columns(&[divergence], &[&minimum.theta[..], &setup.held].concat(), &pilot).remove(0);
+        let terms =
+            form.columns(&[divergence], &[&minimum.theta[..], &setup.held].concat(), &pilot).remove(0);
         let row = (0..pilot.len()).min_by(|a, b| terms[*a].total_cmp(&terms[*b])).unwrap_or(0);
         let share = |row: usize| terms[row] * pilot.weight(row).min(1.0);
         if -share(row) > 0.4 * (0..pilot.len()).map(|row| share(row).abs()).sum::<f64>() {
@@ -115,7 +132,10 @@ pub(super) fn check_continuous(flaw: &Flaw) -> Result<()> {
     if flaw.order > 0 || (flaw.unbounded && flaw.has_moment(1, 1.0)) {
         return Ok(());
     }
-    let error = failure!(NotSmooth, "the density is not smooth: it jumps or has a sharp pole, which no Stein method can see");
+    let error = failure!(
+        NotSmooth,
+        "the density is not smooth: it jumps or has a sharp pole, which no Stein method can see"
+    );
     Err(error.advise([message!(
         "If that is the edge of its support, state the edge with {}; otherwise try {}",
         Setting::Domain,
@@ -128,7 +148,8 @@ pub(crate) fn stated_loss(fitted: &Problem) -> Result<f64> {
     let problem = fitted.with_method(Method::Sm, &MethodOptions::default());
     let (Setup { form, .. }, theta) = Setup::as_stated(&problem)?;
     let (mut form, Settings { scales, edge_distances, .. }) = (form.fixed_at(&theta), &problem.settings);
-    let diffusion = Diffusion::default_on(&form.domain, &mut form.graph, &scales[..form.dimension], edge_distances);
+    let diffusion =
+        Diffusion::default_on(&form.domain, &mut form.graph, &scales[..form.dimension], edge_distances);
     let diffusion = diffusion.on(&form.domain, &mut form.graph);
     ScoreMatching::new(&mut form, &diffusion, &Derivatives::First, &problem.rows)?.value(&[])
 }

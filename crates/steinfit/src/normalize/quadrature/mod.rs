@@ -17,7 +17,7 @@ use crate::mcmc::LogIntegrand;
 pub(super) use cells::Partition;
 use substitution::Substitution;
 
-pub(crate) const MAX_DIMENSION: usize = 2;
+const MAX_DIMENSION: usize = 2;
 
 #[derive(Clone)]
 pub(crate) struct Quadrature {
