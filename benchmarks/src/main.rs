@@ -20,7 +20,7 @@ fn main() -> Result<()> {
     };
     let table = read_table(path, columns.parse()?)?;
     let numbers = numbers.iter().map(|it| Ok(it.parse()?)).collect::<Result<Vec<f64>>>()?;
-    let student_t = |nu| Options::model("student-t").fix("nu", nu);
+    let student_t = |nu| Options::model("student-t").method(Method::Sm).fix("nu", nu);
     match (job.as_str(), &numbers[..]) {
         ("student-pass", &[nu, loc, scale]) => {
             let pass = benchmark::gradient_pass(&table, &student_t(nu))?;

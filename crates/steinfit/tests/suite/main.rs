@@ -27,6 +27,7 @@ mod intervals;
 mod ksd;
 mod ksd_definition;
 mod ksd_pinned;
+mod layers;
 mod likelihood;
 mod mass;
 mod minibatches;
