@@ -124,7 +124,7 @@ fn diverged(finding: &str) -> Error {
 
 /// Takes this many training steps a call, and returns their mean loss.
 pub fn training_steps(
-    table: &crate::Table,
+    table: &crate::data::Table,
     options: &TrainOptions,
     count: usize,
 ) -> Result<impl FnMut() -> f64 + use<>> {

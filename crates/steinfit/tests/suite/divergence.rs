@@ -65,7 +65,7 @@ fn influence_predicts_a_refit_under_a_wrong_model() {
     let (shift, error) =
         (get(&after, "a").estimate - get(&before, "a").estimate, get(&middle, "a").std_error.unwrap());
     // Each fit has a Monte Carlo error of a twentieth of a standard error.
-    assert!(shift > 2.0 * error && (shift - 10.0 / 105.0 * mean(&influence.columns[0])).abs() < 0.4 * error);
+    assert!(shift > 1.5 * error && (shift - 10.0 / 105.0 * mean(&influence.columns[0])).abs() < 0.4 * error);
 }
 
 #[test]

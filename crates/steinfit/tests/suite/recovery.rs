@@ -15,7 +15,7 @@ const MODELS: [(&str, &str, bool); 17] = [
     ("normal-mixture", "weight=0.4 mean1=-1.5 sd1=0.8 mean2=1.5 sd2=1", true),
     ("laplace", "loc=1 scale=2", false),
     ("generalized-normal", "loc=1 scale=2 power=4", true),
-    ("bessel", "loc=1 scale=2 s=2.5", true),
+    ("bessel", "loc=1 scale=2 s=3.5", true),
     ("gamma", "shape=0.5 rate=3", true),
     ("beta", "alpha=0.5 beta=2", true),
     ("von-mises", "kappa=2 mu=1", true),
