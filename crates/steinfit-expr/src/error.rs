@@ -6,18 +6,38 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use crate::MAX_OPERATIONS;
 
-/// A fault in a formula or model file, ready to be shown.
+/// A fault in a formula or model file. It displays as the finding, then the place.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
+#[error("{finding}{}{place}", if place.is_empty() { "" } else { "\n" })]
+pub struct Error {
+    /// What is wrong.
+    pub finding: String,
+    /// What would help outside the text. The caller words it, after the finding.
+    pub remedy: Option<Remedy>,
+    /// The quoted line with the fault underlined, or nothing.
+    pub place: String,
+}
+
+/// A way out of an [`Error`] that each interface words differently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Remedy {
+    /// Say which columns are modelled.
+    ChooseColumns,
+    /// Use a built-in model in place of the formula.
+    BuiltinModel,
+}
 
 impl Error {
-    pub(crate) fn new(message: String) -> Self {
-        Self(message)
+    pub(crate) fn new(finding: String) -> Self {
+        Self { finding, remedy: None, place: String::new() }
+    }
+
+    pub(crate) fn with_remedy(self, remedy: Option<Remedy>) -> Self {
+        Self { remedy, ..self }
     }
 
     pub(crate) fn too_large() -> Self {
-        Self(format!(
+        Self::new(format!(
             "the model is too large: with its derivatives it passes the limit of {MAX_OPERATIONS} \
              operations. Use fewer columns, or a form that is linear in its parameters"
         ))
@@ -39,7 +59,7 @@ impl Source {
             .path(&self.origin)
             .annotation(AnnotationKind::Primary.span(span.clone()));
         let place = Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]);
-        Error(format!("{}\n{place}", message.as_ref()))
+        Error { finding: message.as_ref().into(), remedy: None, place }
     }
 }
 

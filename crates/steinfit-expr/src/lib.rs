@@ -12,8 +12,8 @@ mod lower;
 mod syntax;
 mod tape;
 
-pub use error::{Error, nearest, one_edit_apart};
-pub use graph::op::{Binary, Unary};
+pub use error::{Error, Remedy, nearest, one_edit_apart};
+pub use graph::op::{Binary, Op, Unary};
 pub use graph::{Graph, Move, Node, Sparse, Wrt};
 pub use lower::{Array, Constants, Context, Definition, Natural, Parameter, Shape, Summarize, Summary};
 pub use syntax::{Formula, Mention, Program};

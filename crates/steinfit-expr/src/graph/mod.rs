@@ -111,7 +111,8 @@ impl Graph {
         })
     }
 
-    pub(crate) fn op(&self, node: Node) -> &Op {
+    /// What the node computes.
+    pub fn op(&self, node: Node) -> &Op {
         &self.ops[node.0 as usize]
     }
 
@@ -120,7 +121,7 @@ impl Graph {
     }
 
     /// The node's value, if it is a number.
-    pub(crate) fn as_constant(&self, node: Node) -> Option<f64> {
+    pub fn as_constant(&self, node: Node) -> Option<f64> {
         if let Op::Const(bits) = self.op(node) { Some(f64::from_bits(*bits)) } else { None }
     }
 
@@ -140,7 +141,7 @@ impl Graph {
     }
 
     /// Whether the node mentions an input.
-    pub(crate) fn varies_with_rows(&self, node: Node) -> bool {
+    pub fn varies_with_rows(&self, node: Node) -> bool {
         self.varies(node) & WITH_ROWS != 0
     }
 
@@ -159,7 +160,7 @@ impl Graph {
 
     /// The nodes under `roots` that `enter` admits, each after its operands. Depth first, which keeps few
     /// values alive at once when this order is run.
-    pub(crate) fn postorder(&self, roots: &[Node], enter: impl Fn(Node) -> bool) -> Vec<Node> {
+    pub fn postorder(&self, roots: &[Node], enter: impl Fn(Node) -> bool) -> Vec<Node> {
         let mut order = Vec::new();
         let mut seen = FxHashSet::default();
         let mut stack: Vec<(Node, bool)> = roots.iter().rev().map(|root| (*root, false)).collect();

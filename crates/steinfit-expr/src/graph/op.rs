@@ -4,19 +4,25 @@ use serde::{Deserialize, Serialize};
 
 use super::{Node, bessel};
 
+/// What a node computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Op {
+pub enum Op {
     /// The bits of a number.
     Const(u64),
+    /// The input column with this index.
     Input(u32),
+    /// The parameter with this index.
     Param(u32),
+    /// A function of one node.
     Unary(Unary, Node),
+    /// A function of two nodes.
     Binary(Binary, [Node; 2]),
     /// A condition that is 0 or 1, the value where it is 1, and the value where it is 0.
     Select([Node; 3]),
 }
 
 impl Op {
+    /// The nodes that it reads.
     pub fn operands(&self) -> &[Node] {
         match self {
             Self::Const(_) | Self::Input(_) | Self::Param(_) => &[],
@@ -56,7 +62,8 @@ pub enum Unary {
 }
 
 impl Unary {
-    pub(crate) fn apply(self, a: f64) -> f64 {
+    /// Its value at a number.
+    pub fn apply(self, a: f64) -> f64 {
         match self {
             Self::Exp => a.exp(),
             Self::Expm1 => a.exp_m1(),
@@ -111,7 +118,8 @@ pub enum Binary {
 }
 
 impl Binary {
-    pub(crate) fn apply(self, a: f64, b: f64) -> f64 {
+    /// Its value at two numbers.
+    pub fn apply(self, a: f64, b: f64) -> f64 {
         match self {
             Self::Add => a + b,
             Self::Sub => a - b,

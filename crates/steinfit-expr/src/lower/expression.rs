@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::matrix::Built;
 use super::{Array, Shape, Summarize, Summary, function};
-use crate::error::{Error, Source, Span, suggestion};
+use crate::error::{Error, Remedy, Source, Span, suggestion};
 use crate::graph::op::Binary;
 use crate::syntax::{Comparison, Expr, ExprKind, Index, Name, Operator};
 use crate::{Graph, Node};
@@ -104,8 +104,10 @@ impl Expander<'_> {
     fn call(&mut self, name: &Name, arguments: &[Expr], span: &Span) -> Result<Array, Error> {
         let text = name.text.as_str();
         if !function::names().any(|known| known == text) {
-            let hint = function::advice(text, self.scope.contains_key(text));
-            return Err(self.source.error(&name.span, format!("unknown function `{text}`{hint}")));
+            let is_value = self.scope.contains_key(text);
+            let finding = format!("unknown function `{text}`{}", function::advice(text, is_value));
+            let remedy = (!is_value && function::R_DENSITIES.contains(&text)).then_some(Remedy::BuiltinModel);
+            return Err(self.source.error(&name.span, finding).with_remedy(remedy));
         }
         if let ("where", [Expr { kind: ExprKind::Compare(comparison, sides), .. }, a, b]) = (text, arguments)
         {

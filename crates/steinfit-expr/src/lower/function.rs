@@ -51,6 +51,9 @@ const SIGNATURES: [(&str, &str); 22] = [
     ("mad", "x"),
 ];
 
+/// R's names for densities that are built-in models here.
+pub(super) const R_DENSITIES: [&str; 6] = ["dnorm", "dt", "dgamma", "dbeta", "dexp", "dpois"];
+
 pub(super) fn names() -> impl Iterator<Item = &'static str> {
     ELEMENTWISE.into_iter().map(|(name, _)| name).chain(SIGNATURES.into_iter().map(|(name, _)| name))
 }
@@ -61,9 +64,7 @@ pub(super) fn advice(name: &str, is_value: bool) -> String {
         ("ln", _) => "; the natural logarithm is `log`".into(),
         _ if is_value => format!("; a product needs `*`, as in {name}*(…)"),
         ("factorial" | "lfactorial", _) => "; the logarithm of x! is lgamma(x + 1)".into(),
-        ("dnorm" | "dt" | "dgamma" | "dbeta" | "dexp" | "dpois", _) => {
-            "; write the log density out, or use a built-in --model".into()
-        }
+        _ if R_DENSITIES.contains(&name) => "; write the log density out".into(),
         (_, hint) if hint.is_empty() => {
             format!("; the functions are {}", names().collect::<Vec<_>>().join(", "))
         }

@@ -21,6 +21,8 @@ pub struct Parameter {
     pub is_angle: bool,
     /// Its starting value.
     pub start: f64,
+    /// Whether the model's text gives a starting value. It does not depend on there being data to compute one.
+    pub has_start: bool,
 }
 
 const QUALIFIERS: [(&str, &str); 13] = [
@@ -157,6 +159,7 @@ impl Type {
         name: &str,
         first_index: usize,
         start: Option<&[f64]>,
+        has_start: bool,
         angle_unit: f64,
     ) -> Declared {
         let unit = if self.is_angle { angle_unit } else { 1.0 };
@@ -185,6 +188,7 @@ impl Type {
                     start: start
                         .map_or_else(|| self.default_start(), |values| values[position % values.len()])
                         / unit,
+                    has_start,
                 };
                 elements.push((position, parameter));
                 let parameter = graph.param(first_index + elements.len() - 1);

@@ -3,7 +3,7 @@
 use super::expression::{Expander, Scope};
 use super::parameter::{Type, too_many_parameters};
 use super::{Array, Constants, Context, Definition, Natural, Parameter, Shape};
-use crate::error::{Error, Span, suggestion};
+use crate::error::{Error, Remedy, Span, suggestion};
 use crate::syntax::{Expr, Name, Qualifier, Statement, Width};
 use crate::{Graph, MAX_PARAMETERS, Node, Program};
 
@@ -146,9 +146,9 @@ impl Lowering<'_> {
                 let (shape, columns) = (value.shape, self.context.columns.join(", "));
                 let message = format!(
                     "the log density must be one number, but this is {shape}. The modelled columns are \
-                     {columns}: choose among them with --columns, or add up with sum(…)"
+                     {columns}: add up with sum(…), or model fewer of them"
                 );
-                return Err(self.error(&expr.span, message));
+                return Err(self.error(&expr.span, message).with_remedy(Some(Remedy::ChooseColumns)));
             }
             ("diffusion", _) => self.diffusion.replace(value).is_some(),
             (other, _) => {
@@ -216,6 +216,7 @@ impl Lowering<'_> {
             &name.text,
             self.block.parameters.len(),
             values.as_deref(),
+            start.is_some(),
             self.context.angle_unit,
         );
         let (positions, parameters): (Vec<usize>, Vec<Parameter>) = declared.elements.into_iter().unzip();

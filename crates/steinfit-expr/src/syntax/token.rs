@@ -1,6 +1,6 @@
 //! Splits text into tokens.
 
-use crate::error::{Error, Source, Span};
+use crate::error::{Error, Remedy, Source, Span};
 use crate::{MAX_NAME_BYTES, MAX_SOURCE_BYTES};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,8 +45,10 @@ pub(super) fn tokenize(source: &Source, lines: Lines) -> Result<Vec<(Token<'_>, 
             '#' => (None, rest.find(['\n', '\r']).unwrap_or(rest.len())),
             _ if first.is_whitespace() => (None, first.len_utf8()),
             _ => {
-                let (token, length) =
-                    leading_token(rest).map_err(|why| source.error(&(at..at + first.len_utf8()), why))?;
+                let (token, length) = leading_token(rest).map_err(|why| {
+                    let remedy = (first == '~').then_some(Remedy::ChooseColumns);
+                    source.error(&(at..at + first.len_utf8()), why).with_remedy(remedy)
+                })?;
                 (Some(token), length)
             }
         };
@@ -102,7 +104,9 @@ fn leading_token(rest: &str) -> Result<(Token<'_>, usize), String> {
 fn unexpected_character(character: char) -> String {
     let advice = match character {
         '²' | '³' | '⁴' => "; write a power as x^2",
-        '~' => "; a formula is a log density, so a regression is -(y - a - b*t)^2 / (2*s^2) with --columns y",
+        '~' => {
+            "; a formula is a log density, so a regression is -(y - a - b*t)^2 / (2*s^2), with y as the modelled column"
+        }
         '|' => "; write an absolute value as abs(x)",
         '@' | '%' => "; write a matrix product as matmul(A, x)",
         '\'' | '"' => "; quote a column name with backticks",

@@ -1,8 +1,8 @@
 //! An error shows the place, and says what to write instead.
 
-use steinfit_expr::{nearest, one_edit_apart};
+use steinfit_expr::{Remedy, nearest, one_edit_apart};
 
-use crate::common::{refusal, try_constant};
+use crate::common::{refusal, try_constant, try_model};
 
 /// The characters of the quoted line that have carets under them.
 fn underlined(message: &str) -> String {
@@ -18,7 +18,7 @@ fn a_fault_in_a_formula_is_underlined_with_advice() {
         ("1 + sqr(2)", "sqr", "did you mean `sqrt`?"),
         ("Exp(2)", "Exp", "did you mean `exp`?"),
         ("ln(2)", "ln", "is `log`"),
-        ("dnorm(2)", "dnorm", "built-in --model"),
+        ("dnorm(2)", "dnorm", "write the log density out"),
         ("factorial(2)", "factorial", "lgamma(x + 1)"),
         ("I(2)", "I", "the functions are exp, log, "),
         ("y ~ t", "~", "a formula is a log density"),
@@ -85,4 +85,20 @@ fn only_a_near_name_is_suggested() {
     let apart =
         ["WAITING", "wating", "waitnig", "waitings", "wait"].map(|name| one_edit_apart(name, "waiting"));
     assert_eq!(apart, [true, true, true, true, false]);
+}
+
+#[test]
+fn a_remedy_outside_the_text_is_left_for_the_caller_to_word() {
+    for (text, remedy) in [
+        ("log_density = y ~ t", Some(Remedy::ChooseColumns)),
+        ("x: real[d]; log_density = -x^2", Some(Remedy::ChooseColumns)),
+        ("log_density = dnorm(x)", Some(Remedy::BuiltinModel)),
+        ("param dt; log_density = dt(x)", None),
+    ] {
+        let error = try_model(text, 2).unwrap_err();
+        assert_eq!(error.remedy, remedy, "{text}");
+        assert!(!error.finding.contains("--") && error.place.contains(text), "{error}");
+        assert_eq!(error.to_string(), format!("{}\n{}", error.finding, error.place));
+    }
+    assert_eq!(try_model("param a", 1).unwrap_err().to_string(), "test.stein has no line `log_density = …`");
 }

@@ -199,3 +199,9 @@ fn faulty_statements_are_refused() {
     assert!(refusal("param a", 1).contains("no line `log_density = …`"));
     assert!(refusal("x: real[d]\nlog_density = -x^2", 2).contains("add up with sum"));
 }
+
+#[test]
+fn a_stated_start_is_told_from_the_default() {
+    let parameters = model("param a = 1; param b; log_density = x", 1).parameters;
+    assert_eq!([parameters[0].has_start, parameters[1].has_start], [true, false]);
+}
