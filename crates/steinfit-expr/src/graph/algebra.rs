@@ -82,6 +82,12 @@ impl Graph {
         }
     }
 
+    /// 1 − a², as a product that keeps its digits near ±1.
+    pub(super) fn one_less_square(&mut self, a: Node) -> Node {
+        let (below, above) = (self.sub(Node::ONE, a), self.shift(a, 1.0));
+        self.mul(below, above)
+    }
+
     fn is_length(&self, a: Node) -> bool {
         matches!(self.op(a), Op::Unary(Unary::Sqrt | Unary::Abs, _))
     }
@@ -90,7 +96,7 @@ impl Graph {
     pub fn unary(&mut self, op: Unary, a: Node) -> Node {
         match self.as_constant(a) {
             Some(value) => self.constant(op.apply(value)),
-            None => self.intern(Op::Unary(op, a)),
+            None => self.log_of_normal_cdf(op, a).unwrap_or_else(|| self.intern(Op::Unary(op, a))),
         }
     }
 
@@ -126,11 +132,8 @@ impl Graph {
         match (op, self.as_constant(a), self.as_constant(b)) {
             _ if self.is_full() => Node::UNDEFINED,
             (_, Some(a), Some(b)) => {
-                self.charge(if matches!(op, Binary::Matern(_) | Binary::MaternStep(_)) {
-                    BESSEL_WORK
-                } else {
-                    0
-                });
+                let is_bessel = matches!(op, Binary::Matern(_) | Binary::MaternStep(_) | Binary::LogHyp0f1);
+                self.charge(if is_bessel { BESSEL_WORK } else { 0 });
                 self.constant(op.apply(a, b))
             }
             (Add, Some(0.0), _) | (Mul, Some(1.0), _) => b,

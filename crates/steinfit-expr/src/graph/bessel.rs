@@ -83,7 +83,7 @@ fn by_trapezoid(derivative: usize, order: f64, r: f64) -> f64 {
 }
 
 /// κₙ = μₙ − Σ C(n−1, k−1) κₖ μₙ₋ₖ, from moments that are not yet divided by the mass.
-fn last_cumulant(moments: &[f64]) -> f64 {
+pub(super) fn last_cumulant(moments: &[f64]) -> f64 {
     let mut cumulants = vec![0.0];
     for n in 1..moments.len() {
         let lower: f64 = (1..n).map(|k| binomial(n - 1, k - 1) * cumulants[k] * moments[n - k]).sum();

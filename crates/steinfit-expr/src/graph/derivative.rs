@@ -220,15 +220,28 @@ impl Graph {
                 let complement = self.unary(Unary::Sigmoid, negated);
                 self.mul(result, complement)
             }
-            Unary::Erf => {
+            Unary::Erf | Unary::Erfc => {
                 let square = self.mul(a, a);
                 let exponent = self.scale(-1.0, square);
                 let bell = self.unary(Unary::Exp, exponent);
-                self.scale(FRAC_2_SQRT_PI, bell)
+                self.scale(if op == Unary::Erf { FRAC_2_SQRT_PI } else { -FRAC_2_SQRT_PI }, bell)
             }
             Unary::LogGamma => self.unary(Unary::Polygamma(0), a),
             Unary::Polygamma(order) => self.unary(Unary::Polygamma(order + 1), a),
             Unary::Sign | Unary::Hold => Node::ZERO,
+            Unary::Atan | Unary::Asinh => {
+                let sum = self.dot(&[Node::ONE, a], &[Node::ONE, a]);
+                let bottom = if op == Unary::Atan { sum } else { self.sqrt(sum) };
+                self.div(Node::ONE, bottom)
+            }
+            Unary::Asin | Unary::Acos => {
+                let (sign, rest) = (if op == Unary::Asin { 1.0 } else { -1.0 }, self.one_less_square(a));
+                let (top, bottom) = (self.constant(sign), self.sqrt(rest));
+                self.div(top, bottom)
+            }
+            Unary::LogNormalCdf(n) => self.unary(Unary::LogNormalCdf(n + 1), a),
+            Unary::Log1pRatio(n) => self.unary(Unary::Log1pRatio(n + 1), a),
+            Unary::StirlingError(n) => self.unary(Unary::StirlingError(n + 1), a),
         }
     }
 
@@ -269,7 +282,20 @@ impl Graph {
                 let (below, here) = (self.matern_slope(n, lowered, b), self.matern_slope(n, a, b));
                 self.sub(below, here)
             }
+            (Binary::LogHyp0f1 | Binary::Hyp0f1Slope | Binary::Hyp0f1Step, 0) => Node::UNDEFINED,
+            (Binary::LogHyp0f1, _) => self.binary(Binary::Hyp0f1Slope, a, b),
+            (Binary::Hyp0f1Slope, _) => self.hyp0f1_curvature(a, b),
+            (Binary::Hyp0f1Step, _) => {
+                let raised = self.shift(a, 1.0);
+                let (above, here) = (self.hyp0f1_curvature(raised, b), self.hyp0f1_curvature(a, b));
+                self.sub(above, here)
+            }
         }
+    }
+
+    fn hyp0f1_curvature(&mut self, b: Node, z: Node) -> Node {
+        let [slope, step] = [Binary::Hyp0f1Slope, Binary::Hyp0f1Step].map(|op| self.binary(op, b, z));
+        self.mul(slope, step)
     }
 
     /// ∂ⁿ/∂νⁿ of ∂N/∂w = −½ exp(D), D being `MaternStep`, by Leibniz's rule on (exp D)′ = D′ exp D.

@@ -4,7 +4,10 @@ mod algebra;
 mod bessel;
 mod derivative;
 mod difference;
+mod hypergeometric;
+mod normal_tail;
 pub(crate) mod op;
+mod special;
 mod structure;
 
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Node, bessel};
+use super::{Node, bessel, hypergeometric, special};
 
 /// What a node computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -59,6 +59,17 @@ pub enum Unary {
     Polygamma(u8),
     /// The operand's value, with no derivative.
     Hold,
+    Atan,
+    Asin,
+    Acos,
+    Asinh,
+    Erfc,
+    /// The nth derivative of log Φ.
+    LogNormalCdf(u8),
+    /// The nth derivative of log(1 + a)/a.
+    Log1pRatio(u8),
+    /// The nth derivative of log Γ less Stirling's approximation.
+    StirlingError(u8),
 }
 
 impl Unary {
@@ -92,6 +103,14 @@ impl Unary {
             Self::Polygamma(_) if a.is_nan() || a < -1e4 => f64::NAN,
             Self::Polygamma(order) => xsf::polygamma(order.into(), a),
             Self::Hold => a,
+            Self::Atan => a.atan(),
+            Self::Asin => a.asin(),
+            Self::Acos => a.acos(),
+            Self::Asinh => a.asinh(),
+            Self::Erfc => xsf::erfc(a),
+            Self::LogNormalCdf(derivative) => special::log_normal_cdf(derivative.into(), a),
+            Self::Log1pRatio(derivative) => special::log1p_ratio(derivative.into(), a),
+            Self::StirlingError(derivative) => special::stirling_error(derivative.into(), a),
         }
     }
 }
@@ -115,6 +134,12 @@ pub enum Binary {
     Matern(u8),
     /// ∂ⁿ/∂νⁿ of N(ν − 1, w) − N(ν, w), computed without cancellation.
     MaternStep(u8),
+    /// log ₀F₁(; a; b). Its derivative in a is undefined, as are those of the next two.
+    LogHyp0f1,
+    /// S(a, b), the derivative of `LogHyp0f1` in b.
+    Hyp0f1Slope,
+    /// S(a + 1, b) − S(a, b), computed without cancellation.
+    Hyp0f1Step,
 }
 
 impl Binary {
@@ -136,6 +161,9 @@ impl Binary {
             Self::Settle => a,
             Self::Matern(derivative) => bessel::matern(derivative.into(), a, b),
             Self::MaternStep(derivative) => bessel::matern_step(derivative.into(), a, b),
+            Self::LogHyp0f1 => hypergeometric::value(a, b),
+            Self::Hyp0f1Slope => hypergeometric::slope(a, b),
+            Self::Hyp0f1Step => hypergeometric::slope_step(a, b),
         }
     }
 }

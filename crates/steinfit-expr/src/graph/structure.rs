@@ -31,6 +31,7 @@ impl Graph {
             switches.push(match *self.op(node) {
                 Op::Unary(Unary::Abs | Unary::Sqrt | Unary::Log, a) | Op::Binary(Binary::Pow, [a, _]) => a,
                 Op::Binary(Binary::Matern(_), [_, w]) => w,
+                Op::Unary(Unary::Asin | Unary::Acos, a) => self.one_less_square(a),
                 Op::Binary(Binary::Less, [a, b]) => self.sub(a, b),
                 _ => continue,
             });

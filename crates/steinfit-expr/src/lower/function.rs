@@ -6,31 +6,42 @@ use crate::error::suggestion;
 use crate::graph::op::{Binary, Unary};
 use crate::{Graph, Node};
 
-const ELEMENTWISE: [(&str, Unary); 16] = [
+const ELEMENTWISE: [(&str, Unary); 24] = [
     ("exp", Unary::Exp),
     ("log", Unary::Log),
     ("log1p", Unary::Log1p),
+    ("log1p_ratio", Unary::Log1pRatio(0)),
     ("expm1", Unary::Expm1),
     ("sqrt", Unary::Sqrt),
     ("abs", Unary::Abs),
     ("sin", Unary::Sin),
     ("cos", Unary::Cos),
     ("tan", Unary::Tan),
+    ("asin", Unary::Asin),
+    ("acos", Unary::Acos),
+    ("atan", Unary::Atan),
+    ("sinh", Unary::Sinh),
+    ("asinh", Unary::Asinh),
     ("tanh", Unary::Tanh),
     ("cosh", Unary::Cosh),
     ("logcosh", Unary::LogCosh),
     ("softplus", Unary::Softplus),
     ("sigmoid", Unary::Sigmoid),
     ("erf", Unary::Erf),
+    ("erfc", Unary::Erfc),
+    ("log_normal_cdf", Unary::LogNormalCdf(0)),
     ("lgamma", Unary::LogGamma),
 ];
 
 /// The other functions, with their arguments as messages show them.
-const SIGNATURES: [(&str, &str); 22] = [
+const SIGNATURES: [(&str, &str); 27] = [
     ("atan2", "y, x"),
     ("min", "a, b"),
     ("max", "a, b"),
     ("where", "a < b, c, d"),
+    ("log_gamma_ratio", "a, k"),
+    ("log_bessel_i", "order, z"),
+    ("log_hyp0f1", "order, z"),
     ("log_bessel_k", "order, z"),
     ("log_matern", "order, r"),
     ("sum", "v"),
@@ -43,6 +54,8 @@ const SIGNATURES: [(&str, &str); 22] = [
     ("transpose", "A"),
     ("diag", "A"),
     ("trace", "A"),
+    ("det", "A"),
+    ("logdet", "A"),
     ("inverse", "A"),
     ("solve", "A, b"),
     ("mean", "x"),
@@ -106,6 +119,14 @@ pub(super) fn apply(graph: &mut Graph, name: &str, arguments: &[Array]) -> Built
         }
         ("log_matern", [order, r]) => elementwise(&[order, r], |it| log_matern(graph, it[0], it[1])),
         ("log_bessel_k", [order, z]) => elementwise(&[order, z], |it| log_bessel_k(graph, it[0], it[1])),
+        ("log_bessel_i" | "log_hyp0f1", [order, _])
+            if order.nodes.iter().any(|it| graph.varies_with_params(*it)) =>
+        {
+            Err(format!("the order of `{name}`, its first argument, cannot mention a parameter"))
+        }
+        ("log_bessel_i", [order, z]) => elementwise(&[order, z], |it| log_bessel_i(graph, it[0], it[1])),
+        ("log_hyp0f1", [b, z]) => elementwise(&[b, z], |it| graph.binary(Binary::LogHyp0f1, it[0], it[1])),
+        ("log_gamma_ratio", [a, k]) => elementwise(&[a, k], |it| log_gamma_ratio(graph, it[0], it[1])),
         ("sum", [a]) => scalar(graph.sum(&a.nodes)),
         ("prod", [a]) => scalar(reduce(graph, &a.nodes, Graph::mul)),
         ("dot", [a, b]) if a.shape.as_matrix() == b.shape.as_matrix() => {
@@ -119,6 +140,8 @@ pub(super) fn apply(graph: &mut Graph, name: &str, arguments: &[Array]) -> Built
         ("transpose", [a]) => Ok(a.transposed()),
         ("diag", [a]) => matrix::diag(graph, a),
         ("trace", [a]) => matrix::trace(graph, a),
+        ("det", [a]) => matrix::det(graph, a),
+        ("logdet", [a]) => matrix::logdet(graph, a),
         ("inverse", [a]) => matrix::inverse(graph, a),
         ("solve", [a, b]) => matrix::solve(graph, a, b),
         _ => Err(usage(name)),
@@ -169,6 +192,28 @@ fn held_less(graph: &mut Graph, a: Node, b: Node) -> Node {
 fn log_matern(graph: &mut Graph, order: Node, r: Node) -> Node {
     let r_squared = graph.square(r);
     graph.binary(Binary::Matern(0), order, r_squared)
+}
+
+/// I_ν(z) = (z/2)^ν ₀F₁(; ν + 1; z²/4) / Γ(ν + 1)
+fn log_bessel_i(graph: &mut Graph, order: Node, z: Node) -> Node {
+    let (b, half) = (graph.shift(order, 1.0), graph.scale(0.5, z));
+    let (square, log_half) = (graph.square(z), graph.unary(Unary::Log, half));
+    let quarter = graph.scale(0.25, square);
+    let (series, log_power) =
+        (graph.binary(Binary::LogHyp0f1, b, quarter), graph.binary(Binary::Gate, order, log_half));
+    let (top, bottom) = (graph.add(series, log_power), graph.unary(Unary::LogGamma, b));
+    graph.sub(top, bottom)
+}
+
+/// log(Γ(a + k) / (Γ(a) aᵏ)) = k(log1p(u)/u − 1) + (k − ½) log1p(u) + δ(a + k) − δ(a), with u = k/a and
+/// δ Stirling's error. No term grows with a.
+fn log_gamma_ratio(graph: &mut Graph, a: Node, k: Node) -> Node {
+    let (u, end) = (graph.div(k, a), graph.add(a, k));
+    let [ratio, log] = [Unary::Log1pRatio(0), Unary::Log1p].map(|op| graph.unary(op, u));
+    let (excess, power) = (graph.shift(ratio, -1.0), graph.shift(k, -0.5));
+    let [after, before] = [end, a].map(|it| graph.unary(Unary::StirlingError(0), it));
+    let (approximation, error) = (graph.dot(&[k, power], &[excess, log]), graph.sub(after, before));
+    graph.add(approximation, error)
 }
 
 fn log_bessel_k(graph: &mut Graph, order: Node, z: Node) -> Node {

@@ -89,22 +89,7 @@ pub(super) fn solve(graph: &mut Graph, a: &Array, b: &Array) -> Built {
     check_room(graph, [n, n, n / 3 + width])?;
     let mut rows: Vec<Vec<Node>> =
         (0..n).map(|i| [&a.nodes[i * n..][..n], &b.nodes[i * width..][..width]].concat()).collect();
-    for k in 0..n {
-        let (done, below) = rows.split_at_mut(k + 1);
-        let pivot_row = &mut done[k];
-        if pivoted {
-            below.iter_mut().for_each(|row| keep_larger_first(graph, &mut pivot_row[k..], &mut row[k..]));
-        }
-        for (i, row) in (k + 1..).zip(below) {
-            // Without pivoting the remaining block stays symmetric, and only its upper half is kept.
-            let (leading, first) = if pivoted { (row[k], k + 1) } else { (pivot_row[i], i) };
-            let factor = graph.div(leading, pivot_row[k]);
-            for j in first..n + width {
-                let eliminated = graph.mul(factor, pivot_row[j]);
-                row[j] = graph.sub(row[j], eliminated);
-            }
-        }
-    }
+    eliminate(graph, &mut rows, pivoted);
     let mut solution = vec![Node::ZERO; n * width];
     for (i, row) in rows.iter().enumerate().rev() {
         for column in 0..width {
@@ -117,10 +102,76 @@ pub(super) fn solve(graph: &mut Graph, a: &Array, b: &Array) -> Built {
     Ok(Array { shape: b.shape, nodes: solution })
 }
 
-/// Swaps two rows wherever the second begins with the larger number.
-fn keep_larger_first(graph: &mut Graph, first: &mut [Node], second: &mut [Node]) {
+pub(super) fn det(graph: &mut Graph, a: &Array) -> Built {
+    let mut product = Node::ONE;
+    for pivot in pivots(graph, a, true)? {
+        // The pivots after a zero one are undefined.
+        let is_zero = graph.binary(Binary::Equal, product, Node::ZERO);
+        let (is_singular, longer) = (graph.hold(is_zero), graph.mul(product, pivot));
+        product = graph.select(is_singular, Node::ZERO, longer);
+    }
+    Ok(Array::scalar(product))
+}
+
+/// Undefined for a symmetric matrix that is not definite, even if its determinant is positive: a normal
+/// density with such a precision has no constant.
+pub(super) fn logdet(graph: &mut Graph, a: &Array) -> Built {
+    let pivoted = !a.is_symmetric();
+    let mut factors = pivots(graph, a, pivoted)?;
+    if pivoted {
+        let mut sign = Node::ONE;
+        for factor in &mut factors {
+            let own_sign = graph.unary(Unary::Sign, *factor);
+            (sign, *factor) = (graph.mul(sign, own_sign), graph.mul(own_sign, *factor));
+        }
+        factors.push(sign);
+    }
+    let logs: Vec<Node> = factors.into_iter().map(|it| graph.unary(Unary::Log, it)).collect();
+    Ok(Array::scalar(graph.sum(&logs)))
+}
+
+/// Factors whose product is the determinant.
+fn pivots(graph: &mut Graph, a: &Array, pivoted: bool) -> Result<Vec<Node>, String> {
+    let n = side(a)?;
+    check_room(graph, [n, n, n / 3])?;
+    let mut rows: Vec<Vec<Node>> = a.nodes.chunks(n).map(<[Node]>::to_vec).collect();
+    let swaps = eliminate(graph, &mut rows, pivoted);
+    let mut pivots: Vec<Node> = (0..n).map(|k| rows[k][k]).collect();
+    for (k, swap) in swaps {
+        let negated = graph.scale(-1.0, pivots[k]);
+        pivots[k] = graph.select(swap, negated, pivots[k]);
+    }
+    Ok(pivots)
+}
+
+/// Makes the rows upper triangular. Returns each condition on which two were swapped, with its column.
+fn eliminate(graph: &mut Graph, rows: &mut [Vec<Node>], pivoted: bool) -> Vec<(usize, Node)> {
+    let mut swaps = Vec::new();
+    for k in 0..rows.len() {
+        let (done, below) = rows.split_at_mut(k + 1);
+        let pivot_row = &mut done[k];
+        if pivoted {
+            for row in below.iter_mut() {
+                swaps.push((k, keep_larger_first(graph, &mut pivot_row[k..], &mut row[k..])));
+            }
+        }
+        for (i, row) in (k + 1..).zip(below) {
+            // Without pivoting the remaining block stays symmetric, and only its upper half is kept.
+            let (leading, first) = if pivoted { (row[k], k + 1) } else { (pivot_row[i], i) };
+            let factor = graph.div(leading, pivot_row[k]);
+            for j in first..row.len() {
+                let eliminated = graph.mul(factor, pivot_row[j]);
+                row[j] = graph.sub(row[j], eliminated);
+            }
+        }
+    }
+    swaps
+}
+
+/// Swaps two rows wherever the second begins with the larger number, and returns that condition.
+fn keep_larger_first(graph: &mut Graph, first: &mut [Node], second: &mut [Node]) -> Node {
     if second[0] == Node::ZERO {
-        return;
+        return Node::ZERO;
     }
     let sizes = [first[0], second[0]].map(|leading| graph.unary(Unary::Abs, leading));
     let swap = graph.binary(Binary::Less, sizes[0], sizes[1]);
@@ -129,4 +180,5 @@ fn keep_larger_first(graph: &mut Graph, first: &mut [Node], second: &mut [Node])
     for (a, b) in first.iter_mut().zip(second) {
         (*a, *b) = (graph.select(swap, *b, *a), graph.select(swap, *a, *b));
     }
+    swap
 }

@@ -28,8 +28,8 @@ def row(formula, a, x, values):
     return f"{formula}; {a!r}; {x!r}; " + " ".join(f"{float(value):.15g}" for value in values)
 
 
-def of_one(formula, function, points):
-    with mp.workdps(800):
+def of_one(formula, function, points, digits=800):
+    with mp.workdps(digits):
         for x in points:
             values = [difference(lambda _, x: function(x), 0, mp.mpf(x), 0, j) for j in range(5)]
             yield row(formula, 0, x, values)
@@ -94,6 +94,59 @@ def gamma_and_erf():
     yield from of_one("erf(x)", mp.erf, [-25, -6, -1, -1e-12, 1e-3, 0.5, 2, 4.5, 10])
 
 
+def of_two(formula, function, points):
+    with mp.workdps(150):
+        for a, x in points:
+            values = [difference(function, mp.mpf(a), mp.mpf(x), i, j) for i, j in ORDERS]
+            yield row(formula, a, x, values)
+
+
+def inverse_functions():
+    for name in ["asin", "acos"]:
+        yield from of_one(f"{name}(x)", getattr(mp, name), [-0.999999, -0.3, 0.01, 0.8])
+    for name in ["atan", "asinh", "sinh", "erfc"]:
+        yield from of_one(f"{name}(x)", getattr(mp, name), [-20, -0.3, 0.01, 2, 9])
+    points = [-0.999, -0.26, -0.24, -1e-9, 0, 1e-4, 0.24, 0.26, 3, 1e9]
+    yield from of_one("log1p_ratio(x)", lambda x: mp.log1p(x) / x if x else mp.mpf(1), points)
+
+
+def normal_tail():
+    points = [-1e8, -1e4, -40, -9, -4.01, -3.99, -1, 0, 0.5, 6, 30]
+    yield from of_one("log_normal_cdf(x)", lambda x: mp.log(mp.ncdf(x)), points)
+    for formula, factor, sign in [
+        ("log(1 + erf(x))", 1, -1),
+        ("log(0.5 * (1 + erf(x)))", 0.5, -1),
+        ("log((erf(x) + 1) / 2)", 0.5, -1),
+        ("log(0.5 + erf(x) / 2)", 0.5, -1),
+        ("log1p(erf(x))", 1, -1),
+        ("log(erfc(x))", 1, 1),
+        ("log(1 - erf(x))", 1, 1),
+        ("log(0.5 - 0.5 * erf(x))", 0.5, 1),
+        ("log1p(-erf(x))", 1, 1),
+    ]:
+        yield from of_one(formula, lambda x: mp.log(factor * mp.erfc(sign * x)), [0.7, sign * 40])
+    yield from of_one("log(x^2 * (1 + erf(x)) / 3)", lambda x: mp.log(x * x * mp.erfc(-x) / 3), [-40])
+    yield from of_one("log(2 + erf(x))", lambda x: mp.log(2 + mp.erf(x)), [-2])
+
+
+def bessel_i():
+    for order in [-0.75, 0, 0.5, 4, 49, 600]:
+        function = lambda x: mp.log(mp.besseli(order, x, maxterms=10**6))
+        points = [1e-6, 1.3, 40, 495, 505, 3000, 1e7]
+        yield from of_one(f"log_bessel_i({order}, x)", function, points, digits=150)
+    yield from of_one("log_hyp0f1(1.5, x^2)", lambda x: mp.log(mp.hyp0f1(1.5, x * x)), [0, 2])
+
+
+def gamma_ratio():
+    def ratio(a, k):
+        return mp.loggamma(a + k) - mp.loggamma(a) - k * mp.log(a)
+
+    points = [(a, k) for a in [0.01, 2.5, 14.9, 15.1, 1e3, 1e12] for k in [0.5, 7, 300]]
+    yield from of_two("log_gamma_ratio(a, x)", ratio, points)
+
+
 if __name__ == "__main__":
-    for table in [tails, mixtures, gamma_and_erf, matern_at_zero, bessel]:
+    tables = [tails, mixtures, gamma_and_erf, matern_at_zero, bessel]
+    tables += [inverse_functions, normal_tail, bessel_i, gamma_ratio]
+    for table in tables:
         Path(__file__).with_name(f"{table.__name__}.txt").write_text("\n".join(table()) + "\n")

@@ -2,7 +2,7 @@
 
 use steinfit_expr::Shape::{Matrix, Scalar, Vector};
 
-use crate::common::{assert_close, constant, model, try_constant};
+use crate::common::{Derivatives, assert_close, constant, model, try_constant};
 
 #[test]
 fn shapes_and_elements() {
@@ -34,6 +34,9 @@ fn shapes_and_elements() {
         ("trace([[1, 2], [3, 4]])", Scalar, &[5]),
         ("inverse([[1, 2, 3], [0, 1, 4], [5, 6, 0]])", Matrix(3, 3), &[-24, 18, 5, 20, -15, -4, -5, 4, 1]),
         ("inverse([[0, 1], [1, 0]])", Matrix(2, 2), &[0, 1, 1, 0]),
+        ("det([[1, 2, 3], [0, 1, 4], [5, 6, 0]])", Scalar, &[1]),
+        ("[det([[0, 1], [1, 0]]), det(7), det([[1, 1, 1], [1, 1, 1], [1, 1, 1]])]", Vector(3), &[-1, 7, 0]),
+        ("exp([logdet([[2, 1], [1, 3]]), logdet([[0, -2], [3, 1]])])", Vector(2), &[5, 6]),
         ("solve([[1e-20, 1], [1, 1]], [1, 2])", Vector(2), &[1, 1]),
     ] {
         let (actual_shape, actual) = constant(&text.replace('A', "[[1, 2, 3], [4, 5, 6]]"));
@@ -63,6 +66,27 @@ fn inverse_of_a_symmetric_parameter() {
 }
 
 #[test]
+fn determinants_have_the_derivatives_of_their_expansions() {
+    for (formula, expansion) in [
+        ("det([[x, 2, 0], [a, x, 1], [1, 0, a]])", "a * x^2 - 2 * a^2 + 2"),
+        ("logdet([[x, -2], [a, x]])", "log(x^2 + 2 * a)"),
+        ("logdet([[a, x], [x, 9]])", "log(9 * a - x^2)"),
+    ] {
+        for x in [0.0, -0.5, 2.0] {
+            let [actual, expected] = [formula, expansion].map(|it| Derivatives::of(it).at(1.5, x).concat());
+            assert_close(&actual, &expected, formula);
+        }
+    }
+}
+
+#[test]
+fn logdet_is_undefined_for_a_negative_determinant_or_an_indefinite_symmetric_matrix() {
+    for text in ["logdet([[1, 2], [3, 4]])", "logdet(diag([-1, -1]))"] {
+        assert!(constant(text).1[0].is_nan(), "{text}");
+    }
+}
+
+#[test]
 fn shapes_that_do_not_fit_are_refused() {
     for (text, complaint) in [
         ("[1, 2] + [1, 2, 3]", "a vector of length 2 with a vector of length 3"),
@@ -80,6 +104,7 @@ fn shapes_that_do_not_fit_are_refused() {
         ("solve([[1, 2], [3, 4]], [1, 2, 3])", "cannot take"),
         ("inverse([[1, 2]])", "square"),
         ("trace([1, 2])", "square"),
+        ("logdet([1, 2])", "square"),
     ] {
         let message = try_constant(text).expect_err(text).to_string();
         assert!(message.contains(complaint), "{message}");

@@ -205,3 +205,17 @@ fn a_stated_start_is_told_from_the_default() {
     let parameters = model("param a = 1; param b; log_density = x", 1).parameters;
     assert_eq!([parameters[0].has_start, parameters[1].has_start], [true, false]);
 }
+
+#[test]
+fn a_function_does_not_reserve_its_name() {
+    let model = model("covariate erfc\nparam det\nlet atan = det * erfc\nlog_density = atan + det(x)", 1);
+    assert_eq!(model.graph.evaluate(&[model.log_density], &[1.0, 2.0], &[3.0]), [7.0]);
+}
+
+#[test]
+fn the_order_of_log_bessel_i_may_change_with_rows_but_not_with_parameters() {
+    assert!(refusal("param a\nlog_density = log_bessel_i(a, x)", 1).contains("cannot mention a parameter"));
+    let model = model("param a\nlog_density = log_bessel_i(x, a)", 1);
+    let at = |order, z| model.graph.evaluate(&[model.log_density], &[order], &[z])[0];
+    assert_close(&[at(0.0, 0.0), at(1.0, 2.0).exp()], &[0.0, 1.590636854637329], "I");
+}

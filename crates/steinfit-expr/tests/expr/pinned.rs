@@ -2,10 +2,11 @@
 
 use crate::common::{Derivatives, is_close};
 
-/// A point, and the order of the derivative in x.
+/// A point, and the orders of the derivative.
 struct Case {
     a: f64,
     x: f64,
+    by_a: usize,
     by_x: usize,
 }
 
@@ -20,7 +21,7 @@ fn check(table: &str, relative: f64, absolute: impl Fn(&Case) -> f64) {
         for values in derivatives.at(a, x) {
             let pairs = values.into_iter().zip(expected.split(' ').map(number));
             for ((actual, expected), &(by_a, by_x)) in pairs.zip(&derivatives.orders) {
-                let absolute = absolute(&Case { a, x, by_x });
+                let absolute = absolute(&Case { a, x, by_a, by_x });
                 if !expected.is_nan() && !is_close(actual, expected, relative, absolute) {
                     faults.push(format!(
                         "{formula} at a = {a:e}, x = {x:e}, order ({by_a}, {by_x}): {actual:e} should be {expected:e}"
@@ -61,4 +62,29 @@ fn bessel_functions_over_tiny_and_huge_orders_and_arguments() {
 #[test]
 fn log_matern_at_zero() {
     check(include_str!("../data/matern_at_zero.txt"), 1e-10, |_| 1e-14);
+}
+
+#[test]
+fn inverse_functions_and_log1p_ratio() {
+    check(include_str!("../data/inverse_functions.txt"), 1e-11, |_| 0.0);
+}
+
+#[test]
+fn the_log_of_the_normal_cdf_keeps_its_digits_however_it_is_written() {
+    check(include_str!("../data/normal_tail.txt"), 1e-10, |_| 0.0);
+}
+
+#[test]
+fn log_bessel_i_over_small_and_large_orders_and_arguments() {
+    // The function is nearly linear for large x, so its higher derivatives are small differences.
+    check(include_str!("../data/bessel_i.txt"), 1e-12, |case| {
+        if case.by_x > 1 { 1e-12 / case.x.max(1.0) } else { 0.0 }
+    });
+}
+
+#[test]
+fn log_gamma_ratio_keeps_its_derivatives_for_a_huge_argument() {
+    check(include_str!("../data/gamma_ratio.txt"), 1e-9, |case| {
+        if case.by_a == 0 { 1e-15 * case.x } else { 1e-13 / case.a.powi(case.by_a as i32 + 1) }
+    });
 }
