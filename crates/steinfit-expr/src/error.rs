@@ -36,6 +36,10 @@ impl Error {
         Self { remedy, ..self }
     }
 
+    pub(crate) fn is_too_large(&self) -> bool {
+        self.finding == Self::too_large().finding
+    }
+
     pub(crate) fn too_large() -> Self {
         Self::new(format!(
             "the model is too large: with its derivatives it passes the limit of {MAX_OPERATIONS} \

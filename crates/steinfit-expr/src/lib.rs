@@ -27,5 +27,7 @@ pub const MAX_SOURCE_BYTES: usize = 1 << 20;
 const MAX_NAME_BYTES: usize = 4096;
 /// The most scalar operations in a model together with its derivatives.
 pub const MAX_OPERATIONS: usize = 4_000_000;
+/// The most scalar operations that a `log_normalizer` may add. A larger one is set aside.
+pub const MAX_NORMALIZER_OPERATIONS: usize = 100_000;
 /// The most scalar parameters in a model.
 pub const MAX_PARAMETERS: usize = 12_000;

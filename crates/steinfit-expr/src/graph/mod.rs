@@ -46,11 +46,18 @@ pub struct Graph {
     varies: Vec<Varies>,
     known: FxHashMap<Op, Node>,
     work: usize,
+    max_operations: usize,
 }
 
 impl Default for Graph {
     fn default() -> Self {
-        let mut graph = Self { ops: Vec::new(), varies: Vec::new(), known: FxHashMap::default(), work: 0 };
+        let mut graph = Self {
+            ops: Vec::new(),
+            varies: Vec::new(),
+            known: FxHashMap::default(),
+            work: 0,
+            max_operations: MAX_OPERATIONS,
+        };
         for value in [0.0, 1.0, f64::NAN] {
             graph.constant(value);
         }
@@ -82,11 +89,32 @@ impl Graph {
 
     /// Fails at once if about `count` more nodes cannot fit.
     pub fn check_room(&self, count: usize) -> Result<(), Error> {
-        if self.ops.len().saturating_add(count) > MAX_OPERATIONS {
+        if self.ops.len().saturating_add(count) > self.max_operations {
             Err(Error::too_large())
         } else {
             self.check_size()
         }
+    }
+
+    /// What `build` makes in about `budget` more nodes. If it needs more, the graph is left as it was.
+    pub(crate) fn within_budget<T>(
+        &mut self,
+        budget: usize,
+        build: impl FnOnce(&mut Self) -> Result<T, Error>,
+    ) -> Result<Option<T>, Error> {
+        let (length, work, limit) = (self.ops.len(), self.work, self.max_operations);
+        self.max_operations = limit.min(length + budget);
+        let built = build(self);
+        self.max_operations = limit;
+        if !built.as_ref().is_err_and(Error::is_too_large) {
+            return built.map(Some);
+        }
+        for op in self.ops.drain(length..) {
+            self.known.remove(&op);
+        }
+        self.varies.truncate(length);
+        self.work = work;
+        Ok(None)
     }
 
     pub(crate) fn charge(&mut self, work: usize) {
@@ -94,7 +122,7 @@ impl Graph {
     }
 
     fn is_full(&self) -> bool {
-        self.ops.len() >= MAX_OPERATIONS || self.work >= MAX_WORK
+        self.ops.len() >= self.max_operations || self.work >= MAX_WORK
     }
 
     fn intern(&mut self, op: Op) -> Node {

@@ -71,6 +71,9 @@ pub struct Definition {
     pub parameters: Vec<Parameter>,
     /// log q
     pub log_density: Node,
+    /// log ∫ q over the program's own domain, if it is stated and within
+    /// [`MAX_NORMALIZER_OPERATIONS`](crate::MAX_NORMALIZER_OPERATIONS). It may mention covariates.
+    pub log_normalizer: Option<Node>,
     /// Named functions of the parameters.
     pub reports: Vec<(String, Node)>,
     /// m(x), if one was stated.

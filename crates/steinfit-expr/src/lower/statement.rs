@@ -5,7 +5,7 @@ use super::parameter::{Type, too_many_parameters};
 use super::{Array, Constants, Context, Definition, Natural, Parameter, Shape};
 use crate::error::{Error, Remedy, Span, suggestion};
 use crate::syntax::{Expr, Name, Qualifier, Statement, Width};
-use crate::{Graph, MAX_PARAMETERS, Node, Program};
+use crate::{Graph, MAX_NORMALIZER_OPERATIONS, MAX_PARAMETERS, Node, Program, Wrt};
 
 /// The top level of a program, or its `natural` block.
 #[derive(Default)]
@@ -38,13 +38,18 @@ pub(super) fn lower(program: &Program, context: &Context) -> Result<Definition, 
     let mut lowering =
         Lowering { program, context, graph, block, reports: Vec::new(), diffusion: None, constants };
     lowering.define_data()?;
-    let mut natural = None;
+    let (mut natural, mut normalizer) = (None, None);
     for statement in &program.statements {
         match statement {
             Statement::Natural(span, _) if natural.is_some() => {
                 return Err(program.source.error(span, "a model has one `natural` block at most"));
             }
             Statement::Natural(span, statements) => natural = Some((span, statements)),
+            Statement::Assign(name, expr) if name.text == "log_normalizer" => {
+                if normalizer.replace(expr).is_some() {
+                    return Err(program.source.error(&name.span, "`log_normalizer` is stated twice"));
+                }
+            }
             _ => lowering.statement(statement)?,
         }
     }
@@ -52,6 +57,7 @@ pub(super) fn lower(program: &Program, context: &Context) -> Result<Definition, 
         return Err(Error::new(format!("{} has no line `log_density = …`", program.source.origin)));
     };
     let natural = natural.map(|(span, statements)| lowering.natural(span, statements)).transpose()?;
+    let log_normalizer = normalizer.map_or(Ok(None), |expr| lowering.normalizer(expr, log_density))?;
     if let Some(formula) = context.diffusion {
         lowering.define_columns();
         let (graph, scope) = (&mut lowering.graph, &lowering.block.scope);
@@ -64,6 +70,7 @@ pub(super) fn lower(program: &Program, context: &Context) -> Result<Definition, 
         graph,
         parameters: block.parameters,
         log_density,
+        log_normalizer,
         reports,
         diffusion,
         natural,
@@ -152,7 +159,7 @@ impl Lowering<'_> {
             }
             ("diffusion", _) => self.diffusion.replace(value).is_some(),
             (other, _) => {
-                let hint = suggestion(other, ["log_density", "diffusion"]);
+                let hint = suggestion(other, ["log_density", "log_normalizer", "diffusion"]);
                 return Err(
                     self.error(&name.span, format!("a new name needs `let`, `const` or `param`{hint}"))
                 );
@@ -163,6 +170,39 @@ impl Lowering<'_> {
         } else {
             Ok(())
         }
+    }
+
+    /// Expanded after the rest of the model, so that it takes no room from it.
+    fn normalizer(&mut self, expr: &Expr, log_density: Node) -> Result<Option<Node>, Error> {
+        let (scope, source) = (&self.block.scope, &self.program.source);
+        let expand = |graph: &mut Graph| Expander { graph, scope, source, data: None }.expand(expr);
+        let Some(value) = self.graph.within_budget(MAX_NORMALIZER_OPERATIONS, expand)? else {
+            return Ok(None);
+        };
+        let [node] = value.nodes[..] else {
+            return Err(self.error(
+                &expr.span,
+                format!("`log_normalizer` must be one number, but this is {}", value.shape),
+            ));
+        };
+        let columns = self.context.columns;
+        if let Some(index) = self.graph.mentioned(&[node], &Wrt::Inputs(0..columns.len())).first() {
+            let message = format!(
+                "`log_normalizer` cannot depend on the modelled column `{}`; a term that \
+                 does belongs in `log_density`",
+                columns[*index]
+            );
+            return Err(self.error(&expr.span, message));
+        }
+        let parameters = &self.block.parameters;
+        let [here, in_density] =
+            [node, log_density].map(|it| self.graph.mentioned(&[it], &Wrt::Params(0..parameters.len())));
+        if let Some(index) = here.iter().find(|index| in_density.binary_search(index).is_err()) {
+            let message =
+                format!("`{}` is in `log_normalizer`, but not in `log_density`", parameters[*index].name);
+            return Err(self.error(&expr.span, message));
+        }
+        Ok(Some(node))
     }
 
     /// The elements of an expression that may summarise the data, but must come to plain numbers.

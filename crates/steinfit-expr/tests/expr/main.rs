@@ -8,6 +8,7 @@ mod derivatives;
 mod limits;
 mod messages;
 mod model_files;
+mod normalizer;
 mod operators;
 mod oracle;
 mod pinned;
