@@ -22,7 +22,7 @@ impl Summarize for Marked {
             Summary::Sd => 30.0,
             Summary::Mad => 40.0,
         };
-        Ok(graph.evaluate(values, &[mark; 32], &[]))
+        Ok(graph.evaluate(values, &[mark; 100], &[]))
     }
 }
 

@@ -3,6 +3,7 @@
 mod arrays;
 mod bad_text;
 mod branches;
+mod built_in;
 mod common;
 mod derivatives;
 mod limits;
