@@ -26,7 +26,9 @@ pub(crate) fn to_precision(value: f64, scale: f64) -> String {
 pub(crate) fn aligned(title: String, cells: Vec<&str>, is_names: bool) -> Vec<String> {
     let tail = |cell: &str| cell.find('.').map_or(0, |point| cell.len() - point);
     let longest_tail = cells.iter().map(|cell| tail(cell)).max().unwrap_or(0);
-    let pad = |cell: &&str| if is_names || *cell == "fixed" { 0 } else { longest_tail - tail(cell) };
+    let pad = |cell: &&str| {
+        if is_names || ["fixed", "at limit"].contains(cell) { 0 } else { longest_tail - tail(cell) }
+    };
     let padded = cells.iter().map(|cell| format!("{cell}{}", " ".repeat(pad(cell))));
     let column: Vec<String> = [title].into_iter().chain(padded).collect();
     let width = column.iter().map(|cell| cell.chars().count()).max().unwrap_or(0);

@@ -31,7 +31,7 @@ pub(crate) fn median(values: &[f64], weights: Option<&[f64]>) -> f64 {
 }
 
 /// A robust centre and scale.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Spread {
     pub centre: f64,
     /// Always positive: 1 for constant values.

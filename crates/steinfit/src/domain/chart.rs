@@ -23,7 +23,7 @@ pub(crate) enum Purpose {
     Chains,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 enum Shape {
     Ranges([f64; 2]),
     Angles,
@@ -35,7 +35,7 @@ enum Shape {
     Directions(usize, bool),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Chart {
     shape: Shape,
     /// The number of coordinates y.

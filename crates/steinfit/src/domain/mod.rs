@@ -114,6 +114,19 @@ impl Domain {
         })
     }
 
+    /// Whether a density on it can be integrated, or summed over its states.
+    pub fn is_small(&self, dimension: usize) -> bool {
+        self.freedom(dimension) <= self.most_integrable()
+    }
+
+    pub fn most_integrable(&self) -> usize {
+        match self {
+            Self::Binary => 20,
+            Self::Counts => 3,
+            _ => 2,
+        }
+    }
+
     /// Whether one that was read from a file has an inside.
     pub fn is_sound(&self) -> bool {
         match self {

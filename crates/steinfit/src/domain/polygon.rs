@@ -14,7 +14,7 @@ pub(crate) struct Polygon {
 }
 
 /// A part between two vertical lines.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Trapezoid {
     pub sides: [f64; 2],
     /// The heights of the lower edge and of the upper one, on each side.

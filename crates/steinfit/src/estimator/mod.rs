@@ -1,6 +1,7 @@
 //! Estimators. Each is one unit, which turns a model and rows into an estimate and an estimating function ψ for each
 //! row. None knows a family of densities.
 
+pub(crate) mod auto;
 mod boundary;
 mod checks;
 mod contrast;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use steinfit_expr::Constants;
 
 use super::settings::ties_warning;
-use super::{Method, MethodOptions, Settings};
+use super::{Method, MethodOptions, Settings, auto};
 use crate::base::error::{Result, Warning, listed_where};
 use crate::base::setting::Setting;
 use crate::data::{ColumnNames, Rows, Spread, Summarizer, Table, load};
@@ -24,14 +24,15 @@ pub(crate) struct Problem {
 }
 
 impl Problem {
-    /// The estimator has yet to [`configure`](super::Estimator::configure) it.
+    /// Its method may still be `auto`, and the estimator has yet to [`configure`](super::Estimator::configure) it.
     pub fn new(table: &Table, spec: &Specification, options: &MethodOptions) -> Result<(Self, Vec<Warning>)> {
         let text = ModelText::find(&spec.model)?;
         let (names, mut warnings) = text.choose_columns(table, spec)?;
         let program = text.program(&names)?;
         let own_method = program.method(Method::NAMES)?.map(str::parse).transpose()?;
-        let method = options.method.or(own_method).unwrap_or(Method::default_on(&names.coding.domain));
-        options.check_for(method, &names.coding.domain)?;
+        let method = options.method.or(own_method).unwrap_or(Method::Auto);
+        let implied = auto::implied(options).filter(|_| method == Method::Auto);
+        options.check_for(implied.map_or(method, |it| it.method), &names.coding.domain)?;
         if spec.weights.is_some() && options.optimizer.is_some() {
             let auto = Setting::Optimizer.to("auto");
             return Err(invalid!("{} cannot be combined with minibatches; use {}", Setting::Weights, auto));
@@ -50,7 +51,8 @@ impl Problem {
         let settings = Settings::new(options, &names.coding.domain, &rows, &spreads);
         let (summarizer, diffusion) = (Summarizer::new(&rows), settings.diffusion_formula()?);
         let model = Model::new(&program, &names, diffusion.as_ref(), &Constants::new(), Some(&summarizer));
-        let model = summarizer.outcome(model)?.with_values(&spec.init, &spec.fix)?;
+        let mut model = summarizer.outcome(model)?.with_values(&spec.init, &spec.fix)?;
+        model.trust_constant_of(&text);
         warnings.extend(summarizer.met_ties().then(|| ties_warning("the argument of `mad`")));
         model.check_structure(&names.columns)?;
         Ok((

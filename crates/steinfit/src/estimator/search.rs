@@ -42,14 +42,15 @@ pub(super) fn solve_from<'a>(problem: &'a Problem, method: Method, start: &Start
     if setup.form.is_natural {
         check_natural(problem, &mut setup.form, &minimum.theta, &declared)?;
     }
-    let mut solution = Solution { setup, criterion, minimum, declared, began_with_pole, warnings };
+    let mut solution =
+        Solution { setup, criterion, minimum, declared, began_with_pole, limits: Vec::new(), warnings };
     estimator.check(&mut solution)?;
     Ok(solution)
 }
 
 impl<'a> Setup<'a> {
     /// A parameter can set how smooth the model is, so that is judged again at the estimate.
-    fn until_smoothness_holds(&mut self, start: &[f64]) -> Result<Found<'a>> {
+    pub(super) fn until_smoothness_holds(&mut self, start: &[f64]) -> Result<Found<'a>> {
         let estimator = self.method.estimator();
         let mut found = estimator.search(self, start)?;
         for round in 0.. {

@@ -16,6 +16,8 @@ pub(crate) struct Solution<'a> {
     /// The value of every declared parameter.
     pub declared: Vec<f64>,
     pub(super) began_with_pole: bool,
+    /// The declared parameters that are at a limit.
+    pub limits: Vec<usize>,
     pub warnings: Vec<Warning>,
 }
 
@@ -26,7 +28,7 @@ impl<'a> Solution<'a> {
         let (criterion, declared) =
             (problem.method.estimator().criterion(&mut setup, &theta)?, problem.model.stated());
         let (minimum, warnings) = (Minimum::at(theta, 0), Vec::new());
-        Ok(Self { setup, criterion, minimum, declared, began_with_pole: false, warnings })
+        Ok(Self { setup, criterion, minimum, declared, began_with_pole: false, limits: Vec::new(), warnings })
     }
 
     /// H, in the influence −H⁻¹ψ.

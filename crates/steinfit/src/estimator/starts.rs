@@ -2,7 +2,7 @@
 //! units. The first start that leads to an estimate wins.
 
 use super::contrast::Contrast;
-use super::guess::guess;
+use super::guess;
 use super::search::solve_from;
 use super::{Method, Problem, Solution};
 use crate::base::error::{Result, attempt};
@@ -32,7 +32,7 @@ pub(crate) type Route = fn(&Problem, &[f64]) -> Result<Option<Start>>;
 pub(super) fn first_solution(problem: &Problem, method: Method) -> Result<Solution<'_>> {
     match attempt(by_routes(problem, method, &problem.model.stated()))? {
         Ok(solution) => Ok(solution),
-        Err(failure) => by_routes(problem, method, &guess(problem).ok_or(failure)?),
+        Err(failure) => by_routes(problem, method, &guess::typical(problem).ok_or(failure)?),
     }
 }
 

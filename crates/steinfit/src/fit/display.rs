@@ -62,7 +62,8 @@ pub(crate) fn header(record: &Record) -> Vec<(&'static str, String)> {
     };
     let objective = match (record.settings.chains, record.objective) {
         (Some(chains), _) => format!("; sweeps a step: {}", chains.sweeps),
-        (None, value) if value.is_nan() => String::new(),
+        // A likelihood has a line of its own.
+        (None, value) if value.is_nan() || !record.method.estimator().is_local() => String::new(),
         (None, value) => format!("; objective {}", to_precision(value, value / 1e3)),
     };
     let method = record.method.estimator().label(&record.settings);
@@ -76,11 +77,16 @@ pub(crate) fn header(record: &Record) -> Vec<(&'static str, String)> {
             .map(|(line, label)| (label, line)),
     );
     lines.push(("Method", format!("{robust}{method} ({solver}){objective}")));
+    lines.extend(record.method_reason.iter().map(|it| ("", format!("chosen because {it}"))));
     lines.extend(
         diffusion.iter().map(|it| ("", format!("diffusion {it}{}", if *joint { ", joint" } else { "" }))),
     );
     lines.extend(kernel.iter().map(|kernel| ("Kernel", describe_kernel(kernel, &record.settings.scales))));
     lines.extend(names.coding.describe_levels(&names.columns).map(|it| ("Coding", it)));
+    if let (Some(total), Some(aic), Some(bic)) = (record.log_likelihood, record.aic, record.bic) {
+        let constant = record.log_normalizer.map_or_else(String::new, |it| format!("; log Z {it:.4}"));
+        lines.push(("Fit", format!("log-likelihood {total:.2}; AIC {aic:.2}; BIC {bic:.2}{constant}")));
+    }
     lines.push(("Errors", errors));
     lines
 }
@@ -119,6 +125,7 @@ pub(crate) fn cells(row: &Estimate) -> [String; 7] {
     let (estimate, std_error) = match row.fixed {
         true if row.estimate.to_string().len() < 10 => (row.estimate.to_string(), "fixed".into()),
         true => (show(Some(row.estimate)), "fixed".into()),
+        false if row.at_limit => (show(Some(row.estimate)), "at limit".into()),
         false => (show(Some(row.estimate)), show(row.std_error)),
     };
     let (z, p_value) = match row.p_value.zip(row.std_error) {

@@ -42,6 +42,7 @@ impl Quantities {
             ci: None,
             p_value: None,
             fixed: true,
+            at_limit: false,
         };
         let estimated = |name: &str, place: usize, [lower, upper]: [f64; 2]| {
             let (estimate, bounds) = (self.values[place], Unknown { lower, upper, ..Unknown::unbounded() });
@@ -53,7 +54,7 @@ impl Quantities {
             let ci = std_error.map(|it| wald_interval(&bounds, estimate, it, level));
             let p_value = std_error.and_then(|it| p_value(&bounds, estimate, it));
             let ci = ci.filter(|ends| ends.iter().all(|end| end.is_finite()));
-            Estimate { name: name.into(), estimate, std_error, ci, p_value, fixed: false }
+            Estimate { name: name.into(), estimate, std_error, ci, p_value, fixed: false, at_limit: false }
         };
         let parameters =
             model.parameters().iter().enumerate().map(|(index, it)| match model.free.binary_search(&index) {

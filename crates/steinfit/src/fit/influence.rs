@@ -37,7 +37,7 @@ impl Fit {
         let (hessian, theta) = (solution.jacobian()?, &solution.minimum.theta);
 
         let quantities = Quantities::new(&problem.model, &mut solution.setup.form, theta)?;
-        let reported = self.0.parameters.iter().filter(|it| !it.fixed).chain(&self.0.derived);
+        let reported = self.0.parameters.iter().filter(|it| !it.fixed && !it.at_limit).chain(&self.0.derived);
         let (names, jacobian): (Vec<String>, Vec<_>) = (reported.zip(quantities.jacobian))
             .filter(|(estimate, _)| !estimate.fixed)
             .map(|(estimate, row)| (estimate.name.clone(), row))

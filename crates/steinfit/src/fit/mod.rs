@@ -54,7 +54,7 @@ impl Fit {
         &self.0.names.columns
     }
 
-    /// The estimator that was used.
+    /// The estimator that was used, which is never [`Method::Auto`].
     pub fn method(&self) -> Method {
         self.0.method
     }
@@ -62,6 +62,26 @@ impl Fit {
     /// The estimator's objective at the estimate; NaN if it has none.
     pub fn objective(&self) -> f64 {
         self.0.objective
+    }
+
+    /// The log-likelihood, summed over the rows. After a Stein method it is given only if the constant is cheap.
+    pub fn log_likelihood(&self) -> Option<f64> {
+        self.0.log_likelihood
+    }
+
+    /// Akaike's criterion: twice the number of free parameters, less twice the log-likelihood.
+    pub fn aic(&self) -> Option<f64> {
+        self.0.aic
+    }
+
+    /// Schwarz's criterion, in which each free parameter costs log n.
+    pub fn bic(&self) -> Option<f64> {
+        self.0.bic
+    }
+
+    /// log Z at the estimate, if it is known and there are no covariates.
+    pub fn log_normalizer(&self) -> Option<f64> {
+        self.0.log_normalizer
     }
 
     /// The sample size: the number of rows used, or the sum of their weights.

@@ -70,7 +70,7 @@ impl Options {
         degrees(degrees: bool) => spec.degrees = degrees;
         /// Whether two columns, in degrees, are the latitude and longitude of a point on the sphere.
         lat_lon(lat_lon: bool) => spec.lat_lon = lat_lon;
-        /// The estimator. By default: the model's own, else score matching or, on a discrete domain, probability flow.
+        /// The estimator. By default: the model's own, else [`Method::Auto`].
         method(method: Method) => estimator.method = Some(method);
         /// The diffusion m(x), as a formula: a scalar, a vector for the diagonal, or a matrix. Parameters in it are
         /// held at the estimate.

@@ -18,12 +18,18 @@ pub(crate) struct Record {
     pub format: u32,
     pub kind: String,
     pub method: Method,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub method_reason: Option<String>,
     #[serde(serialize_with = "crate::base::saved::whole_if_possible")]
     pub n: f64,
     pub rows: usize,
     pub fingerprint: String,
     #[serde(deserialize_with = "crate::base::saved::nan_for_null")]
     pub objective: f64,
+    pub log_likelihood: Option<f64>,
+    pub aic: Option<f64>,
+    pub bic: Option<f64>,
+    pub log_normalizer: Option<f64>,
     pub iterations: usize,
     pub level: f64,
     pub se_method: Option<String>,
@@ -42,15 +48,18 @@ pub(crate) struct Record {
 }
 
 impl Record {
-    /// The fitted model, with the estimates as its stated values.
+    /// The fitted model, with the estimates as its stated values. A parameter at a limit is held there.
     pub fn model(&self) -> Result<Model> {
-        let Self { model, names, constants, parameters, settings, .. } = self;
+        let Self { model: text, names, constants, parameters, settings, .. } = self;
         let diffusion = settings.diffusion_formula()?;
-        let model = Model::new(&model.program(names)?, names, diffusion.as_ref(), constants, None)?;
+        let mut model = Model::new(&text.program(names)?, names, diffusion.as_ref(), constants, None)?;
+        model.trust_constant_of(text);
         let are_declared =
             model.parameters().iter().map(|it| &it.name).eq(parameters.iter().map(|it| &it.name));
         saved::check_fields(KIND, &[("parameters", are_declared)])?;
-        Ok(model.restated(&parameters.iter().map(|it| (it.estimate, it.fixed)).collect::<Vec<_>>()))
+        Ok(model.restated(
+            &parameters.iter().map(|it| (it.estimate, it.fixed || it.at_limit)).collect::<Vec<_>>(),
+        ))
     }
 
     pub(super) fn check_fields(&self) -> Result<()> {
@@ -67,7 +76,7 @@ impl Record {
         saved::check_fields(
             KIND,
             &[
-                ("method", method.estimator().works_on(domain)),
+                ("method", *method != Method::Auto && method.estimator().works_on(domain)),
                 ("n", is_positive(&self.n) && self.rows > 0),
                 ("level", 0.0 < self.level && self.level < 1.0),
                 ("covariance", self.covariance.as_ref().is_none_or(|rows| is_square(rows, free))),

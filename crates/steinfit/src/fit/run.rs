@@ -7,7 +7,8 @@ use crate::base::error::{Result, Warning, attempt};
 use crate::base::saved::FORMAT;
 use crate::data::{RowValues, Table};
 use crate::diagnostics::{check_defined, check_mass, explain, with_formula_doubts};
-use crate::estimator::{Method, Problem, Solution};
+use crate::estimator::likelihood::{check_stated_constant, log_likelihood};
+use crate::estimator::{Method, Problem, Solution, auto};
 use crate::inference::{Uncertainty, check_level};
 use crate::model::{Density, LONGITUDE};
 
@@ -18,13 +19,33 @@ pub fn fit(table: &Table, options: &Options) -> Result<Fit> {
     check_level(options.level)?;
     let run = || {
         let (problem, warnings) = Problem::new(table, &options.spec, &options.estimator)?;
-        let first = attempt(fit_problem(problem.clone(), options, warnings.clone()))?;
-        match (first, Method::fallback(&problem, &options.estimator)) {
-            (Err(_), Some(method)) => fit_problem(Problem { method, ..problem }, options, warnings),
-            (first, _) => Ok(first?),
+        check_stated_constant(&problem, &problem.model.stated())?;
+        if problem.method == Method::Auto {
+            fit_auto(problem, options, &warnings)
+        } else {
+            fit_problem(problem, options, warnings)
         }
     };
     run().map_err(|error| with_formula_doubts(error, table, &options.spec))
+}
+
+/// If every choice fails, the first one says why.
+fn fit_auto(mut problem: Problem, options: &Options, warnings: &[Warning]) -> Result<Fit> {
+    let (mut choice, mut first_failure) = (auto::first_choice(&problem, &options.estimator), None);
+    loop {
+        problem.method = choice.method;
+        let failure = match attempt(fit_problem(problem.clone(), options, warnings.to_vec()))? {
+            Ok(Fit(record)) => match record.warnings.iter().find(|it| it.code == "not-normalizable") {
+                Some(warning) => return Err(failure!(NotADensity, "{}", warning.parts)),
+                None => return Ok(Fit(Record { method_reason: Some(choice.reason.into()), ..record })),
+            },
+            Err(failure) => failure,
+        };
+        let next =
+            auto::next_choice(&problem, &failure).filter(|_| options.estimator.given().next().is_none());
+        let first = first_failure.get_or_insert(failure);
+        choice = next.ok_or_else(|| first.clone())?;
+    }
 }
 
 fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warning>) -> Result<Fit> {
@@ -35,6 +56,7 @@ fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warnin
     let Problem { model, names, rows, .. } = &problem;
     let mut solution =
         attempt(estimator.estimate(&problem))?.map_err(|failure| explain(failure, &problem))?;
+    check_stated_constant(&problem, &solution.declared)?;
     let density = Density::new(model, &solution.declared)?;
     check_defined(&problem, &density)?;
     if estimator.is_local() {
@@ -47,6 +69,10 @@ fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warnin
         if has_errors { solution.uncertainty(&quantities.jacobian)? } else { Uncertainty::default() };
     let (mut parameters, mut derived) =
         quantities.tabulate(model, &solution.declared, &uncertainty, options.level);
+    for index in &solution.limits {
+        let estimate = &mut parameters[*index];
+        (estimate.std_error, estimate.ci, estimate.p_value, estimate.at_limit) = (None, None, None, true);
+    }
     let angles =
         parameters.iter_mut().zip(model.parameters()).filter(|(it, declared)| declared.is_angle && !it.fixed);
     let longitudes = derived.iter_mut().filter(|it| names.coding.lat_lon && it.name == LONGITUDE);
@@ -62,15 +88,22 @@ fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warnin
     {
         kernel.rank = rank;
     }
+    let [log_likelihood, log_normalizer] = log_likelihood(&solution)?;
+    let criterion = |cost: f64| log_likelihood.map(|it| cost * model.free.len() as f64 - 2.0 * it);
     warnings.append(&mut solution.warnings);
     Ok(Fit(Record {
         format: FORMAT,
         kind: KIND.into(),
         method: solution.setup.method,
+        method_reason: None,
         n: rows.n(),
         rows: rows.len(),
         fingerprint: rows.fingerprint.clone(),
         objective: solution.minimum.value,
+        log_likelihood,
+        aic: criterion(2.0),
+        bic: criterion(rows.n().ln()),
+        log_normalizer,
         iterations: solution.minimum.iterations,
         level: options.level,
         se_method: uncertainty.method.map(Into::into),

@@ -33,8 +33,12 @@ impl Fit {
         options.check(&self.0.names.coding.domain)?;
         let (problem, mut warnings) = self.on_rows(data, options)?;
         let is_new = self.0.fingerprint != problem.rows.fingerprint;
-        let root =
-            self.covariance().and_then(|it| Factor::new(&Mat::from_fn(it.len(), it.len(), |i, j| it[i][j])));
+        let free = self.parameters().iter().filter(|it| !it.fixed);
+        let inner: Vec<usize> =
+            free.enumerate().filter(|(_, it)| !it.at_limit).map(|(place, _)| place).collect();
+        let matrix =
+            self.covariance().map(|it| Mat::from_fn(inner.len(), inner.len(), |i, j| it[inner[i]][inner[j]]));
+        let root = matrix.as_ref().and_then(Factor::new);
         let mut outcome = goodness::test(&problem, options, is_new, root.map(|it| it.root()))?;
         warnings.retain(|_| is_new);
         warnings.extend(outcome.warnings.into_iter().filter(|it| is_new || !self.warnings().contains(it)));

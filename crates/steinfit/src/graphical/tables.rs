@@ -51,7 +51,7 @@ pub(super) fn estimates(
             (values[place], tests.map(|it| it.std_errors[place]).filter(|it| it.is_finite()));
         let ci = std_error.map(|it| wald_interval(&free, estimate, it, level));
         let p_value = std_error.and_then(|it| p_value(&free, estimate, it));
-        Estimate { name, estimate, std_error, ci, p_value, fixed: false }
+        Estimate { name, estimate, std_error, ci, p_value, fixed: false, at_limit: false }
     };
     labels(model, parameters).map(row).filter(|it| tests.is_some() || it.estimate != 0.0).collect()
 }

@@ -23,6 +23,9 @@ pub struct Estimate {
     pub p_value: Option<f64>,
     /// Whether it was held, not estimated.
     pub fixed: bool,
+    /// Whether the likelihood is highest at a limit of this parameter, for which `estimate` stands.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub at_limit: bool,
 }
 
 /// Built on the unconstrained scale, so that it stays within the bounds.

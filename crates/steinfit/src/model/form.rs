@@ -14,6 +14,8 @@ pub(crate) struct Form {
     pub dimension: usize,
     pub unknowns: Vec<Unknown>,
     pub log_density: Node,
+    /// log Z, if the model states it.
+    pub log_normalizer: Option<Node>,
     /// Each declared parameter.
     pub declared: Vec<Node>,
     pub is_natural: bool,
@@ -25,13 +27,31 @@ impl Form {
     }
 
     /// The same with no unknowns left.
-    pub fn fixed_at(mut self, theta: &[f64]) -> Self {
-        let values: Vec<Node> = theta.iter().map(|value| self.graph.constant(*value)).collect();
-        Self {
-            log_density: self.graph.substitute(&[self.log_density], &values)[0],
-            unknowns: Vec::new(),
-            ..self
+    pub fn fixed_at(self, theta: &[f64]) -> Self {
+        self.holding(&(0..theta.len()).collect::<Vec<_>>(), theta)
+    }
+
+    /// The same without the unknowns that have these indices, which stay at their values in `theta`.
+    pub fn holding(mut self, held: &[usize], theta: &[f64]) -> Self {
+        let (mut nodes, mut unknowns) = (Vec::new(), Vec::new());
+        for (index, unknown) in std::mem::take(&mut self.unknowns).into_iter().enumerate() {
+            let is_held = held.contains(&index);
+            nodes.push(if is_held {
+                self.graph.constant(theta[index])
+            } else {
+                self.graph.param(unknowns.len())
+            });
+            unknowns.extend((!is_held).then_some(unknown));
         }
+        Self { unknowns, ..self.substituted(&nodes) }
+    }
+
+    /// The same with each unknown replaced by a node.
+    pub fn substituted(mut self, nodes: &[Node]) -> Self {
+        self.declared = self.graph.substitute(&self.declared, nodes);
+        self.log_density = self.graph.substitute(&[self.log_density], nodes)[0];
+        self.log_normalizer = self.log_normalizer.map(|it| self.graph.substitute(&[it], nodes)[0]);
+        self
     }
 
     /// Each node's values on these rows.

@@ -4,6 +4,7 @@ mod builtin;
 mod columns;
 mod density;
 mod form;
+mod mixture;
 mod roughness;
 mod source;
 mod specification;
@@ -21,6 +22,7 @@ pub(crate) use builtin::summary;
 pub use builtin::{BuiltinModel, models};
 pub(crate) use density::Density;
 pub(crate) use form::{Form, dense};
+pub(crate) use mixture::components;
 pub(crate) use roughness::{Flaw, Probe};
 pub(crate) use source::ModelText;
 pub(crate) use specification::{ModelChoice, Specification};
@@ -49,6 +51,10 @@ impl Model {
         if names.coding.lat_lon {
             report_lat_lon(&mut definition);
         }
+        // The constant is that of the model's own domain, so truncation sets it aside.
+        if definition.log_normalizer.is_some() && source::declared_domain(program)? != names.coding.domain {
+            definition.log_normalizer = None;
+        }
         let free = (0..definition.parameters.len()).collect();
         Ok(Self { definition, domain: names.coding.domain.clone(), dimension: columns.len(), free })
     }
@@ -58,6 +64,13 @@ impl Model {
         let is_fixed = assign(&mut self.definition, fix, Setting::Fix)?;
         self.free.retain(|index| !is_fixed[*index]);
         Ok(self)
+    }
+
+    /// Sets a stated constant aside if it is neither built in nor in few enough dimensions to be checked.
+    pub fn trust_constant_of(&mut self, text: &ModelText) {
+        if !text.is_builtin() && !self.domain.is_small(self.dimension) {
+            self.definition.log_normalizer = None;
+        }
     }
 
     /// With each parameter at a value, and held there or not.
@@ -99,8 +112,9 @@ impl Model {
             unknowns.push(Unknown { name, lower, upper });
         }
         let log_density = graph.substitute(&[self.definition.log_density], &declared)[0];
+        let log_normalizer = self.definition.log_normalizer.map(|it| graph.substitute(&[it], &declared)[0]);
         let (domain, dimension) = (self.domain.clone(), self.dimension);
-        Form { graph, domain, dimension, unknowns, log_density, declared, is_natural: false }
+        Form { graph, domain, dimension, unknowns, log_density, log_normalizer, declared, is_natural: false }
     }
 
     /// The form that is linear in its unknowns, if the model has one and nothing is fixed.
@@ -115,7 +129,7 @@ impl Model {
             }
         }
         let (log_density, declared) = (natural.log_density, natural.declared.clone());
-        Some(Form { unknowns, log_density, declared, is_natural: true, ..self.form() })
+        Some(Form { unknowns, log_density, log_normalizer: None, declared, is_natural: true, ..self.form() })
     }
 
     /// Fails unless the density depends on the modelled columns, and its shape on every free parameter.

@@ -32,6 +32,8 @@ pub(crate) struct Flaw {
     pub moves: bool,
     /// The unknown and the column, if the place is simply where the two are equal.
     pub location: Option<(usize, usize)>,
+    /// Whether the density is zero on one side.
+    pub ends_support: bool,
     /// Each derivative grows like the distance to minus this power.
     growth: [f64; ORDERS],
     /// The probability within a distance falls like this power of it.
@@ -86,6 +88,22 @@ impl Probe<'_> {
         let tape = Tape::compile(&graph, &[], &stores);
         let tape = tape.bind(self.params);
         Ok(places.iter().filter_map(|place| self.examine(&tape, place)).collect())
+    }
+
+    /// For each place that moves with the unknowns and has mass beside it, whether the support ends there. At the others
+    /// log q has a kink, or would have one at other values.
+    pub fn moving_places(&self, graph: &mut Graph) -> Vec<bool> {
+        let switches = graph.switches(self.log_density);
+        let places: Vec<Place> = switches.into_iter().flat_map(|switch| self.places(graph, switch)).collect();
+        let ends_support = |Place { point, start, .. }: &Place| {
+            let [typical, inside, beyond] = [1.0, 0.01, -0.01].map(|share| {
+                let inputs: Vec<f64> =
+                    point.iter().zip(start).map(|(at, from)| at + share * (from - at)).collect();
+                graph.evaluate(&[self.log_density], &inputs, self.params)[0].max(f64::NEG_INFINITY)
+            });
+            (inside.max(beyond) > typical - NEGLIGIBLE).then_some(inside.min(beyond) == f64::NEG_INFINITY)
+        };
+        places.iter().filter(|place| place.moves).filter_map(ends_support).collect()
     }
 
     fn places(&self, graph: &mut Graph, switch: Node) -> Vec<Place> {
@@ -216,7 +234,8 @@ impl Probe<'_> {
         let (growth, unbounded) = (behaviours.map(Behaviour::growth), behaviours[order] != Behaviour::Jumps);
         let vanishing = if order == 0 && unbounded { (middle[0] - inner[0]) / SHRINK.ln() } else { 0.0 };
         let rarity = *codimension as f64 + vanishing;
-        Some(Flaw { order, unbounded, moves: *moves, location: *location, growth, rarity })
+        let ends_support = sides.iter().any(|side| side[2][0] == f64::NEG_INFINITY);
+        Some(Flaw { order, unbounded, ends_support, moves: *moves, location: *location, growth, rarity })
     }
 }
 

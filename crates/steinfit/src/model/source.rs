@@ -72,8 +72,11 @@ impl ModelText {
 
     pub(super) fn own_domain(&self) -> Result<Domain> {
         let Self::File { name, source } = self else { return Ok(Domain::Real) };
-        let program = Program::parse(source, name)?;
-        Domain::named(program.domain(Domain::DECLARABLE)?.unwrap_or("real"), &program.domain_arguments()?)
+        declared_domain(&Program::parse(source, name)?)
+    }
+
+    pub fn is_builtin(&self) -> bool {
+        matches!(self, Self::File { source, .. } if models().iter().any(|model| model.source == source))
     }
 
     /// The model's own domain, or the one that `options` restrict it to.
@@ -100,6 +103,10 @@ impl ModelText {
         coding.check(columns)?;
         Ok(coding)
     }
+}
+
+pub(super) fn declared_domain(program: &Program) -> Result<Domain> {
+    Domain::named(program.domain(Domain::DECLARABLE)?.unwrap_or("real"), &program.domain_arguments()?)
 }
 
 pub(super) fn parse_formula(text: &str) -> Result<Formula> {

@@ -2,14 +2,13 @@
 
 use rand::distr::{Distribution, weighted::WeightedIndex};
 use rand::{Rng, RngExt};
+use serde::{Deserialize, Serialize};
 
 use super::{Nodes, TooManyDimensions, highest};
 use crate::data::Columns;
 use crate::domain::Domain;
 use crate::mcmc::LogIntegrand;
 
-const MAX_SPINS: usize = 20;
-const MAX_COUNTS: usize = 3;
 const MAX_STATES: f64 = (1 << 23) as f64;
 /// A state whose log density is this far below the highest adds nothing.
 const NEGLIGIBLE: f64 = 36.0;
@@ -25,7 +24,7 @@ const GAUSS: [(f64, f64); 5] = [
     (0.906_179_845_938_664, 0.236_926_885_056_189_1),
 ];
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Lattice {
     is_binary: bool,
     dimension: usize,
@@ -41,9 +40,10 @@ pub(crate) struct States {
 impl Lattice {
     pub fn new(domain: &Domain, dimension: usize) -> Result<Self, TooManyDimensions> {
         let is_binary = *domain == Domain::Binary;
-        if dimension > if is_binary { MAX_SPINS } else { MAX_COUNTS } {
+        if !domain.is_small(dimension) {
+            let [spins, counts] = [Domain::Binary, Domain::Counts].map(|it| it.most_integrable());
             return Err(TooManyDimensions(format!(
-                "sums over all states, which it can do for {MAX_SPINS} spins or {MAX_COUNTS} counts, \
+                "sums over all states, which it can do for {spins} spins or {counts} counts, \
                  not for {dimension}"
             )));
         }
@@ -56,6 +56,16 @@ impl Lattice {
             let states = product(&vec![vec![-1.0, 1.0]; self.dimension]);
             let values = log_density(&states);
             return States::new(states, values, Vec::new());
+        }
+        // A count at which the formula is infinite, as 0 is under a power law, lies outside the support.
+        let log_density = &|counts: &[Vec<f64>]| -> Vec<f64> {
+            log_density(counts)
+                .into_iter()
+                .map(|it| if it == f64::INFINITY { f64::NEG_INFINITY } else { it })
+                .collect()
+        };
+        if self.dimension == 1 && rises_in_the_end(log_density) {
+            return None;
         }
         let (mut scan, mut scanned) = self.scan(log_density, seeds);
         let grid = scanned.len() - seeds.len();
@@ -117,6 +127,15 @@ impl Lattice {
         let values = log_density(&points);
         (points, values)
     }
+}
+
+/// A slight negative power of the factorial overtakes any geometric decay, but only far beyond the scan. It shows as a
+/// slope that grows steadily with the logarithm of the count.
+fn rises_in_the_end(log_density: LogIntegrand) -> bool {
+    let counts = [1e50, 1e150, 1e250];
+    let values = log_density(&[counts.to_vec()]);
+    let [first, second] = [0, 1].map(|k| values[k + 1] / counts[k + 1] - values[k] / counts[k]);
+    first > 1e-9 && second > 0.9 * first
 }
 
 /// The highest few local maxima of a scan, each with its log density. A narrow one lies between the scan's points.

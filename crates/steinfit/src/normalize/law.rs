@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use steinfit_expr::Tape;
 use steinfit_io::Field;
 
 use super::{Normalized, Normalizer, TooManyDimensions, UNKNOWN_EXTENT, find_infinite_mass};
@@ -42,6 +43,12 @@ impl Law {
 
     pub fn normalizer(&self) -> Result<Normalizer, TooManyDimensions> {
         Normalizer::new(&self.model.domain, &self.extent)
+    }
+
+    /// The model's own log Z, as a function of columns of inputs.
+    pub fn stated_log_mass(&self) -> Option<impl Fn(&[&[f64]]) -> Vec<f64> + Sync> {
+        let tape = Tape::compile(&self.model.definition.graph, &[], &[self.model.definition.log_normalizer?]);
+        Some(move |inputs: &[&[f64]]| tape.bind(&self.density.params).columns(inputs, inputs[0].len()))
     }
 
     pub fn log_mass(&self, normalizer: &Normalizer, covariates: &[f64]) -> Result<f64> {

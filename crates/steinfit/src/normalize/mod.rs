@@ -71,6 +71,7 @@ impl TooManyDimensions {
 }
 
 /// A way to find a density's total mass. Each result is `None` if that is infinite, zero or out of reach.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) enum Normalizer {
     Integral(Box<Quadrature>),
     /// With a state near the centre.

@@ -51,11 +51,20 @@ pub(super) fn escapes(unknowns: &[Unknown], from: &[f64], to: &[f64], factor: f6
 }
 
 /// The error for an objective that has become flat while this step stays long.
-pub(super) fn runaway(unknowns: &[Unknown], step: &[f64]) -> Error {
+pub(crate) fn runaway(unknowns: &[Unknown], step: &[f64]) -> Error {
     let longest = step.iter().fold(0.0, |longest: f64, it| longest.max(it.abs()));
     let names =
         unknowns.iter().zip(step).filter(|(_, step)| step.abs() > 0.1 * longest).map(|(it, _)| &it.name);
     let (runs, names) = (if names.clone().count() == 1 { "runs" } else { "run" }, listed(names));
     failure!(NotConverged, "the fit did not converge: the objective keeps falling as {names} {runs} away")
         .advise([message!("Hold such a parameter with {}", Setting::Fix)])
+}
+
+/// The error for a search that ended at `to` without a minimum.
+pub(crate) fn stopped(unknowns: &[Unknown], from: &[f64], to: &[f64]) -> Error {
+    escapes(unknowns, from, to, 300.0).unwrap_or_else(|| {
+        let values = listed(unknowns.iter().zip(to).map(|(it, value)| format!("{}={value:.4e}", it.name)));
+        failure!(NotConverged, "the fit did not converge: it stopped at {values}")
+            .advise([message!("Start nearer with {}", Setting::Init)])
+    })
 }

@@ -60,6 +60,10 @@ impl Local {
         -dot(step, &self.gradient) - quadratic_form(&self.hessian, step) / 2.0
     }
 
+    pub fn length(&self, step: &[f64]) -> f64 {
+        quadratic_form(&self.metric, step).sqrt()
+    }
+
     pub fn is_within_reach(&self, step: &[f64], unknowns: &[Unknown]) -> bool {
         let bounded =
             unknowns.iter().zip(step).all(|(it, step)| !it.is_bounded() || step.abs() <= MAX_BOUNDED_STEP);

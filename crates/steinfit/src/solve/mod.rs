@@ -8,6 +8,7 @@ mod newton;
 mod quasi_newton;
 mod simplex;
 mod stochastic;
+mod trust_region;
 mod unknown;
 
 use faer::Mat;
@@ -16,17 +17,19 @@ use crate::base::error::Result;
 use crate::base::linalg::{Factor, dot};
 pub(crate) use approach::approach;
 pub(crate) use averaged::{NoisyEquations, Preconditioner, solve_averaged};
-pub(crate) use failure::not_identifiable;
-use failure::{escapes, runaway};
+use failure::escapes;
+pub(crate) use failure::{not_identifiable, runaway, stopped};
 pub(crate) use simplex::Simplex;
 pub use stochastic::Optimizer;
 pub(crate) use stochastic::Schedule;
+pub(crate) use trust_region::{Descended, descend};
 pub(crate) use unknown::Unknown;
 
 /// Up to here, a Hessian at every step costs little.
 const FEW_UNKNOWNS: usize = 400;
 
 /// An objective to second order at one point.
+#[derive(Clone)]
 pub(crate) struct Expansion {
     /// Not finite at a point where the objective is undefined, which a search can recover from.
     pub value: f64,

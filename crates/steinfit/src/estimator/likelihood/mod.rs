@@ -1,22 +1,33 @@
-//! Maximum likelihood, wherever the normalising constant can be found.
+//! Maximum likelihood, wherever the normalising constant is stated or can be computed.
 
+mod centring;
+mod collapse;
+mod constant;
+mod explore;
 mod loss;
+mod report;
+
+use steinfit_expr::Wrt;
 
 use super::smoothness::{Descent, Verdict};
 use super::starts::{self, Route, Start};
-use super::{Criterion, Derivatives, Estimator, Method, Problem, Settings, Setup};
-use crate::base::error::Result;
+use super::{Criterion, Estimator, Method, Problem, Settings, Setup, Solution};
+use crate::base::error::{Result, listed};
 use crate::base::linalg::{Factor, dot};
 use crate::base::message::Message;
 use crate::base::setting::{Advice, Setting};
-use crate::data::{Served, Task};
+use crate::data::{Served, Task, median};
 use crate::domain::Domain;
 use crate::inference::OuterProducts;
-use crate::model::{Flaw, Form};
-use crate::normalize::{Normalizer, UNKNOWN_EXTENT};
-use crate::solve::Objective;
-use loss::{Centred, Likelihood};
+use crate::model::{Flaw, Form, Probe, dense};
+use crate::normalize::{Normalizer, TooManyDimensions, UNKNOWN_EXTENT};
+use crate::solve::{Descended, Minimum, Objective, not_identifiable, runaway, stopped};
+use constant::{Order, RowConstants};
+use explore::{Climber, explore};
+use loss::{Likelihood, Scores};
+pub(crate) use report::{check_stated_constant, log_likelihood};
 
+const METHOD: Method = Method::Mle;
 const MAX_SPINS_PER_ROW: usize = 12;
 
 pub(super) struct Unit;
@@ -30,12 +41,89 @@ impl Estimator for Unit {
         true
     }
 
+    /// It ranks many starts, and does not try them in turn.
     fn routes(&self, _: &Problem) -> Vec<Route> {
-        vec![likelier_start]
+        vec![starts::stated]
     }
 
-    fn criterion<'a>(&self, setup: &mut Setup<'a>, _: &[f64]) -> Result<Criterion<'a>> {
-        Ok(Criterion::Loss(Box::new(loss(setup.problem, &mut setup.form, &setup.smoothness.derivatives())?)))
+    fn criterion<'a>(&self, setup: &mut Setup<'a>, theta: &[f64]) -> Result<Criterion<'a>> {
+        let order = match order_at(setup.problem, &mut setup.form, &[theta.to_vec()]) {
+            Order::First if setup.smoothness.descent == Descent::Newton => Order::Second,
+            order => order,
+        };
+        Ok(Criterion::Loss(Box::new(loss(setup.problem, &mut setup.form, order)?)))
+    }
+
+    fn estimate<'a>(&self, problem: &'a Problem) -> Result<Solution<'a>> {
+        check_rows(problem)?;
+        let (Climber { form, order, likelihood, .. }, found) = explore(problem)?;
+        let Descended { mut minimum, walls, runaways, last, .. } = found;
+        if problem.model.domain == Domain::Binary && !runaways.is_empty() {
+            // This is perfect separation, where the limit is no model of the other columns.
+            return Err(runaway(
+                &form.unknowns,
+                &(0..minimum.theta.len()).map(|k| f64::from(runaways.contains(&k))).collect::<Vec<_>>(),
+            ));
+        }
+        let (limits, start) =
+            (limits(problem, &form, &minimum, &walls, &runaways), minimum.path[0].0.clone());
+        // Unknowns that run away together leave one combination fewer to estimate.
+        let held: Vec<usize> = walls.iter().chain(runaways.last()).copied().collect();
+        let without_held = |theta: &[f64]| {
+            (0..theta.len()).filter(|k| !held.contains(k)).map(|k| theta[k]).collect::<Vec<_>>()
+        };
+        let (theta, unknowns) = (without_held(&minimum.theta), form.unknowns.clone());
+        let declared = Start::fitted(form.declared_values(&minimum.theta));
+        let mut setup = Setup::new(problem, problem.method, form.holding(&held, &minimum.theta), &declared)?;
+        let mut warnings = setup.check_boundary(&theta)?;
+        setup.smoothness = setup.smoothness_at(&theta)?;
+
+        let mut criterion = Criterion::Loss(Box::new(likelihood));
+        if !held.is_empty() {
+            criterion = self.criterion(&mut setup, &theta)?;
+            let hessian = criterion
+                .loss()
+                .map(|it| it.expand(&theta))
+                .transpose()?
+                .and_then(|it| Factor::new(&it.hessian));
+            minimum =
+                Minimum { value: minimum.value, hessian, ..Minimum::at(theta.clone(), minimum.iterations) };
+            minimum.path[0].1 = minimum.value;
+        }
+        if order == Order::First {
+            let next;
+            (criterion, next) = setup.until_smoothness_holds(&theta)?;
+            minimum = minimum.followed_by(next);
+        } else if minimum.hessian.is_none()
+            || (held.is_empty()
+                && Factor::new(last.metric()).is_none()
+                && problem.rows.len() > 2 * theta.len())
+        {
+            let singular = not_identifiable(last.metric(), &unknowns)
+                .or_else(|| not_identifiable(&last.hessian, &unknowns));
+            match singular {
+                _ if !held.is_empty() => {
+                    setup.smoothness.no_interval =
+                        Some("the limiting fit does not determine every parameter".into())
+                }
+                Some(error) => return Err(error),
+                None => return Err(stopped(&unknowns, &start, &theta)),
+            }
+        }
+        let declared = setup.form.declared_values(&minimum.theta);
+        if !limits.is_empty() {
+            let places = limits
+                .iter()
+                .map(|(index, limit)| format!("{} = {limit}", problem.model.parameters()[*index].name));
+            warnings.push(warning!(
+                "at-limit",
+                "the likelihood is highest at the limit {}. This is the limiting fit, and a parameter at its limit has no \
+                 standard error or interval",
+                listed(places)
+            ));
+        }
+        let limits = limits.into_iter().map(|(index, _)| index).collect();
+        Ok(Solution { setup, criterion, minimum, declared, began_with_pole: false, limits, warnings })
     }
 
     fn is_local(&self) -> bool {
@@ -43,12 +131,58 @@ impl Estimator for Unit {
     }
 }
 
-fn loss<'a>(problem: &'a Problem, form: &mut Form, derivatives: &Derivatives) -> Result<Likelihood<'a>> {
-    let mle = Setting::Method.to(Method::Mle);
+/// Each declared parameter that is at a limit, with that limit.
+fn limits(
+    problem: &Problem,
+    form: &Form,
+    Minimum { theta, path, .. }: &Minimum,
+    walls: &[usize],
+    runaways: &[usize],
+) -> Vec<(usize, String)> {
+    let declared = form.declared_values(theta);
+    let describe = |k: &usize| {
+        let (index, unknown) = (problem.model.free[*k], &form.unknowns[*k]);
+        let value = declared[index];
+        let (lower, upper, began) = (unknown.lower, unknown.upper, path[0].0[*k]);
+        let limit = if walls.contains(k) {
+            value
+        } else if theta[*k] > began {
+            upper
+        } else {
+            lower
+        };
+        (index, if limit.is_finite() { format!("{}", limit as f32) } else { format!("{limit}inity") })
+    };
+    walls.iter().chain(runaways).map(describe).collect()
+}
+
+/// Refuses at once the rows on which no search could succeed.
+fn check_rows(problem: &Problem) -> Result<()> {
+    let Problem { model, rows, .. } = problem;
+    let is_constant = |column: &&[f64]| column.iter().all(|it| *it == column[0]);
+    let is_one_point = rows.pilot().columns[..model.dimension].iter().all(is_constant);
+    if is_one_point && model.free.len() > 1 && !model.domain.is_discrete() {
+        return Err(failure!(
+            TooLittleData,
+            "the likelihood has no maximum: the modelled values are the same in every row"
+        ));
+    }
+    report::check_edge_rows(problem)
+}
+
+fn normalizer(Problem { model, rows, .. }: &Problem) -> Result<Normalizer, TooManyDimensions> {
+    Ok(Normalizer::new(&model.domain, &vec![UNKNOWN_EXTENT; model.dimension])?.over(&rows.pilot()))
+}
+
+fn loss<'a>(problem: &'a Problem, form: &mut Form, order: Order) -> Result<Likelihood<'a>> {
+    // Only a normaliser gives the information that stands in for the Hessian at a kink.
+    if form.log_normalizer.is_some() && (order != Order::First || normalizer(problem).is_err()) {
+        return Likelihood::new(form, None, order, &problem.rows);
+    }
+    let mle = Setting::Method.to(METHOD);
     let cheap = if form.domain.is_discrete() { Method::Mpf } else { Method::Efficient };
     let others = message!("use {} or {}", Setting::Method.to(cheap), Setting::Method.to(Method::Cd));
-    let normalizer = Normalizer::new(&form.domain, &vec![UNKNOWN_EXTENT; form.dimension])
-        .map_err(|it| it.refusing(message!("{}", mle), others))?;
+    let normalizer = normalizer(problem).map_err(|it| it.refusing(message!("{}", mle), others))?;
     if form.domain == Domain::Binary && problem.has_covariates() && form.dimension > MAX_SPINS_PER_ROW {
         return Err(invalid!(
             "with covariates, {} sums over all states for each row, which it can do for {MAX_SPINS_PER_ROW} spins; use {}",
@@ -56,32 +190,47 @@ fn loss<'a>(problem: &'a Problem, form: &mut Form, derivatives: &Derivatives) ->
             Setting::Method.to(Method::Pseudo)
         ));
     }
-    Likelihood::new(form, derivatives, normalizer.over(&problem.rows.pilot()), &problem.rows)
+    Likelihood::new(form, Some(normalizer), order, &problem.rows)
 }
 
-/// A cheaper method's fit or the origin itself, whichever is more likely.
-fn likelier_start(problem: &Problem, origin: &[f64]) -> Result<Option<Start>> {
-    let likelihood = loss(problem, &mut problem.model.form(), &Derivatives::First)?;
-    let route = if problem.has_covariates() { starts::first_estimate } else { starts::cheapest };
-    let mut best: Option<(f64, Start)> = None;
-    for start in route(problem, origin)?.into_iter().chain([Start::stated(origin.to_vec())]) {
-        let value = likelihood.value(&problem.model.free_values(&start.values))?;
-        if value.is_finite() && best.as_ref().is_none_or(|(lowest, _)| value < *lowest) {
-            best = Some((value, start));
-        }
+/// How the likelihood can be differentiated, judged at a few points.
+fn order_at(problem: &Problem, form: &mut Form, points: &[Vec<f64>]) -> Order {
+    /// A difference changes log q on a typical row by this much.
+    const STEP: f64 = 1e-3;
+    let (pilot, domain, count) = (problem.rows.pilot(), &problem.model.domain, form.unknowns.len());
+    let switches = form.graph.switches(form.log_density);
+    if domain.is_discrete() || form.graph.mentioned(&switches, &Wrt::Params(0..count)).is_empty() {
+        return Order::Second;
     }
-    let error = failure!(
-        NotADensity,
-        "the likelihood does not exist at the starting values or at the default method's fit: the density's \
-         integral is infinite there, or it is zero on some row"
-    );
-    best.map(|it| Some(it.1))
-        .ok_or_else(|| error.advise([message!("Give other values with {}", Setting::Init)]))
+    let (scales, log_density) = (problem.scales(), form.log_density);
+    let probe = |params| Probe {
+        pilot: pilot.clone(),
+        domain,
+        scales: scales.clone(),
+        params,
+        unknowns: count,
+        log_density,
+    };
+    let ends_support: Vec<bool> =
+        points.iter().flat_map(|theta| probe(theta).moving_places(&mut form.graph)).collect();
+    if ends_support.contains(&false) {
+        return Order::First;
+    } else if ends_support.is_empty() || form.log_normalizer.is_some() {
+        return Order::Second;
+    }
+    let gradient = dense(form.statistics(), count);
+    let step = |(slopes, value): (Vec<f64>, &f64)| {
+        let typical = median(&slopes.iter().map(|it| it.abs()).collect::<Vec<_>>(), None);
+        if typical > 0.0 { STEP / typical } else { STEP * value.abs().min(scales[0]) }
+    };
+    Order::Differences(
+        form.columns(&gradient, &points[0], &pilot.head(200)).into_iter().zip(&points[0]).map(step).collect(),
+    )
 }
 
 pub(super) fn judge(flaw: &Flaw) -> Result<Verdict> {
     let (descent, no_interval) = match (flaw.order, flaw.unbounded) {
-        _ if !flaw.moves => (Descent::Newton, None),
+        _ if !flaw.moves || flaw.ends_support => (Descent::Newton, None),
         (0, _) => {
             let error = failure!(
                 NotSmooth,
@@ -102,19 +251,18 @@ pub(super) fn fault_on_boundary() -> Message {
 }
 
 /// The advice to use the likelihood, where that is possible and is not the method already.
-pub(crate) fn advice(Problem { model, method, .. }: &Problem) -> Option<Advice> {
-    let can_normalize = Normalizer::new(&model.domain, &vec![UNKNOWN_EXTENT; model.dimension]).is_ok();
-    (can_normalize && *method != Method::Mle).then(|| Setting::Method.to(Method::Mle))
+pub(crate) fn advice(problem: &Problem) -> Option<Advice> {
+    (problem.method != METHOD && normalizer(problem).is_ok()).then(|| Setting::Method.to(METHOD))
 }
 
 /// What one step of Fisher scoring would add to the mean log-likelihood; infinite if there is no such step.
 pub(crate) fn scoring_gain(problem: &Problem, declared: &[f64]) -> Result<f64> {
-    let here = loss(problem, &mut problem.model.form(), &Derivatives::First)?
+    let here = loss(problem, &mut problem.model.form(), Order::First)?
         .expand(&problem.model.free_values(declared))?;
     let information = here.is_finite().then(|| Factor::new(here.metric())).flatten();
     Ok(information.map_or(f64::INFINITY, |it| dot(&here.gradient, &it.solve(&here.gradient)) / 2.0))
 }
 
 pub(super) fn serve(task: &Task) -> Served {
-    task.serve::<OuterProducts<Centred>>()
+    task.serve::<OuterProducts<Scores>>().or_else(|| task.serve::<RowConstants>())
 }

@@ -19,7 +19,7 @@ use substitution::Substitution;
 
 const MAX_DIMENSION: usize = 2;
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Quadrature {
     chart: Chart,
     /// From y to x and log |dx/dy|.
@@ -31,7 +31,7 @@ impl Quadrature {
     /// Placed by each coordinate's centre and scale.
     pub fn new(domain: &Domain, extent: &[[f64; 2]]) -> Result<Self, TooManyDimensions> {
         let (dimension, freedom) = (extent.len(), domain.freedom(extent.len()));
-        if freedom > MAX_DIMENSION {
+        if !domain.is_small(dimension) {
             return Err(TooManyDimensions(format!(
                 "integrates the density, which it can do in one or two dimensions, not {freedom}"
             )));

@@ -8,7 +8,7 @@ use crate::domain::Trapezoid;
 /// The first cells' edges on each side of 0. The last is about 10⁵² scales away.
 const EDGES: [f64; 9] = [0.0, 1.0, 2.0, 4.0, 8.0, 15.0, 30.0, 60.0, 120.0];
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(super) enum Substitution {
     /// y = centre + A·sinh(t), which turns even power-law tails into exponential ones. `shear` is how the
     /// second coordinate follows the first, so that a thin ridge lies along an axis.

@@ -1,0 +1,93 @@
+//! The default: the likelihood wherever it exists and its cost is within a fixed budget, and else a Stein estimate.
+
+use super::{Method, MethodOptions, Problem};
+use crate::base::error::{Cause, Failure};
+use crate::base::setting::Setting;
+use crate::domain::Domain;
+
+/// The most operations in a stated constant times free parameters, which is about the size of its Hessian.
+const MAX_STATED_WORK: usize = 300_000;
+/// The most spins whose states are summed over, for all rows at once and for each row.
+const MAX_SPINS: [usize; 2] = [16, 6];
+/// The most rows that each get an integral or a sum in two dimensions.
+const MAX_ROWS_IN_A_PLANE: usize = 2000;
+
+/// A method, and why `auto` chose it.
+pub(crate) struct Choice {
+    pub method: Method,
+    pub reason: &'static str,
+}
+
+/// The method that the options imply, if any of them belongs to a Stein method.
+pub(super) fn implied(options: &MethodOptions) -> Option<Choice> {
+    let (mut given, of_matching) = (options.given().peekable(), Method::Sm.estimator().takes());
+    given.peek()?;
+    Some(
+        match given.any(|it| !of_matching.contains(&it) && it != Setting::Sweeps && it != Setting::Persistent)
+        {
+            true => Choice { method: Method::Ksd, reason: "the options set a kernel" },
+            false => Choice { method: Method::Sm, reason: "the options are those of score matching" },
+        },
+    )
+}
+
+pub(crate) fn first_choice(problem: &Problem, options: &MethodOptions) -> Choice {
+    let model = &problem.model;
+    if let Some(choice) = implied(options) {
+        return choice;
+    } else if model.definition.diffusion.is_some() && !model.domain.is_discrete() {
+        return Choice { method: Method::Sm, reason: "the model states a diffusion" };
+    } else if let Some(reason) = likelihood_cost(problem) {
+        return stein(problem, reason);
+    }
+    let reason = match (model.definition.log_normalizer, model.domain.is_discrete()) {
+        (Some(_), _) => "the model states its constant",
+        (None, true) => "the constant can be summed",
+        (None, false) => "the constant can be integrated",
+    };
+    Choice { method: Method::Mle, reason }
+}
+
+/// What to try after this failure of the problem's method.
+pub(crate) fn next_choice(problem: &Problem, failure: &Failure) -> Option<Choice> {
+    let is_many_counts = problem.model.domain == Domain::Counts && problem.model.dimension > 1;
+    match (problem.method, failure.cause) {
+        (Method::Mle, Cause::NotFinite | Cause::NotSmooth) => {
+            Some(stein(problem, "the likelihood does not exist for these rows"))
+        }
+        (Method::Mle, Cause::NotADensity) if is_many_counts => {
+            Some(stein(problem, "the states are too many to sum over"))
+        }
+        (Method::Sm, Cause::NotSmooth) => {
+            Some(Choice { method: Method::Ksd, reason: "neither the likelihood nor score matching applies" })
+        }
+        _ => None,
+    }
+}
+
+fn stein(problem: &Problem, reason: &'static str) -> Choice {
+    let method = match problem.model.domain {
+        Domain::Binary => Method::Pseudo,
+        Domain::Counts => Method::Mpf,
+        _ => Method::Sm,
+    };
+    Choice { method, reason }
+}
+
+/// Why the likelihood is past the budget, if it is.
+pub(super) fn likelihood_cost(problem: &Problem) -> Option<&'static str> {
+    let (model, has_covariates) = (&problem.model, problem.has_covariates());
+    if let Some(stated) = model.definition.log_normalizer {
+        let work = model.definition.graph.postorder(&[stated], |_| true).len() * model.free.len();
+        return (work > MAX_STATED_WORK).then_some("the likelihood has too many parameters");
+    }
+    match (&model.domain, model.domain.freedom(model.dimension)) {
+        (Domain::Binary, spins) if spins <= MAX_SPINS[usize::from(has_covariates)] => None,
+        (Domain::Binary, _) | (Domain::Counts, 3..) => Some("the states are too many to sum over"),
+        (_, 3..) => Some("the constant cannot be integrated in more than two dimensions"),
+        (_, 2) if has_covariates && problem.rows.len() > MAX_ROWS_IN_A_PLANE => {
+            Some("a constant for each row would cost too much")
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,246 @@
+//! Looks for the highest maximum. One list of starts is ranked by the likelihood on a sample of the rows, and the best
+//! few are climbed from.
+
+use faer::Col;
+
+use super::centring::centred;
+use super::collapse::Components;
+use super::constant::Order;
+use super::loss::Likelihood;
+use super::{loss, order_at};
+use crate::base::error::{Cause, Failure, Result, attempt};
+use crate::base::linalg::range;
+use crate::base::setting::Setting;
+use crate::estimator::guess::Guesser;
+use crate::estimator::{Problem, starts};
+use crate::model::{Form, components};
+use crate::solve::{Descended, Objective, descend, stopped};
+
+/// In log-likelihood: how near a maximum a climb on the sample must get, and how near the last one on all rows.
+const ROUGH: f64 = 3e-3;
+pub(super) const FINE: f64 = 1e-4;
+/// Maxima that differ by less are the same.
+const TIED: f64 = 0.02;
+/// On a sample, a maximum this far below the best may still be the best on all rows.
+const CLOSE: f64 = 6.0;
+
+/// How much work the search is worth.
+struct Effort {
+    rows: usize,
+    guesses: usize,
+    /// It climbs at least so often, and then goes on until the best has been reached twice.
+    climbs: usize,
+}
+
+impl Effort {
+    fn of(problem: &Problem, is_per_row: bool, is_concave: bool, is_mixture: bool) -> Self {
+        let (model, factor) = (&problem.model, if is_mixture { 4 } else { 1 });
+        let is_line = model.domain.freedom(model.dimension) == 1;
+        let (rows, guesses, climbs) = match (is_per_row, is_line || model.definition.log_normalizer.is_some())
+        {
+            (false, true) => (1000 * factor, 24, 3),
+            (false, false) => (1000 * factor, 12, 2),
+            (true, true) => (60 * factor + 10 * model.free.len(), 12, 2),
+            (true, false) => (20 + 5 * model.free.len(), 6, 1),
+        };
+        Self { rows, guesses: guesses * factor, climbs: if is_concave { 1 } else { climbs * factor } }
+    }
+}
+
+pub(super) struct Climber<'a> {
+    pub form: Form,
+    pub order: Order,
+    pub likelihood: Likelihood<'a>,
+    components: Option<Components<'a>>,
+}
+
+/// The highest maximum on all rows, in the unknowns of the climber's form.
+pub(super) fn explore(problem: &Problem) -> Result<(Climber<'_>, Descended)> {
+    let (mut form, pilot) = (problem.model.form(), problem.rows.pilot());
+    let is_mixture = !components(&mut form).is_empty();
+    let is_concave = form.is_linear() || problem.model.natural_form().is_some();
+    let values = loss(problem, &mut form, Order::Value)?;
+    let effort = Effort::of(problem, values.is_per_row(), is_concave, is_mixture);
+    let starts =
+        ranked_starts(problem, &form, &values.on_sample(effort.rows), &effort, is_concave, is_mixture)?;
+
+    let (mut form, triangle) = centred(form, &starts[0].theta, &pilot.head(500));
+    let to_unknowns =
+        |start: &Start| (&triangle * Col::from_iter(start.theta.iter().copied())).iter().copied().collect();
+    let (has_stated, starts): (_, Vec<Vec<f64>>) =
+        (starts.iter().position(|it| it.is_stated), starts.iter().map(to_unknowns).collect());
+    let order = order_at(problem, &mut form, &starts[..starts.len().min(3)]);
+    let (likelihood, components) =
+        (loss(problem, &mut form, order.clone())?, Components::new(&mut form, pilot.head(4000)));
+    let climber = Climber { form, order, likelihood, components };
+
+    // What the user or the model stated is always tried, and first, so that it wins a tie.
+    let is_asked = problem.model.free.iter().any(|it| problem.model.parameters()[*it].has_start);
+    let first = has_stated.filter(|_| is_asked && !is_concave);
+    let turns = first.into_iter().chain((0..starts.len()).filter(|it| Some(*it) != first));
+    let (sample, mut maxima, mut failure) = (climber.likelihood.on_sample(effort.rows), Vec::new(), None);
+    let height = |it: &Descended| -sample.n() * it.minimum.value;
+    for (turn, index) in turns.enumerate().take(2 + 3 * effort.climbs) {
+        keep(climber.climb(&sample, &starts[index], ROUGH), &mut maxima, &mut failure)?;
+        let [_, best] = range(maxima.iter().map(height));
+        let reached = maxima.iter().filter(|it| height(it) > best - TIED).count();
+        if turn + 1 >= effort.climbs && reached >= effort.climbs.min(2) {
+            break;
+        }
+    }
+    let asked = first.and_then(|first| maxima.iter().position(|it| it.minimum.path[0].0 == starts[first]));
+    let margin = if effort.rows < problem.rows.len() { CLOSE } else { TIED };
+    let mut finished = Vec::new();
+    for rough in climber.distinct(maxima, asked, &height, margin) {
+        keep(climber.finish(problem, rough, &starts), &mut finished, &mut failure)?;
+    }
+    // A sample can lack a maximum that all rows have, as when it misses a rare class.
+    if finished.is_empty() && effort.rows < problem.rows.len() {
+        keep(climber.climb(&climber.likelihood, &starts[0], FINE), &mut finished, &mut failure)?;
+    }
+    let is_higher =
+        |a: &Descended, b: &Descended| problem.rows.n() * (b.minimum.value - a.minimum.value) > TIED;
+    match finished.into_iter().reduce(|best, next| if is_higher(&next, &best) { next } else { best }) {
+        Some(best) => Ok((climber, best)),
+        None => Err(failure.expect("each climb gives a maximum or a failure").into()),
+    }
+}
+
+/// Keeps a maximum, or else the first failure.
+fn keep(climb: Result<Descended>, maxima: &mut Vec<Descended>, failure: &mut Option<Failure>) -> Result<()> {
+    match attempt(climb)? {
+        Ok(maximum) => maxima.push(maximum),
+        Err(new) => *failure = failure.take().or(Some(new)),
+    }
+    Ok(())
+}
+
+struct Start {
+    theta: Vec<f64>,
+    value: f64,
+    is_stated: bool,
+}
+
+/// At least one start at which the likelihood exists, the likeliest first.
+fn ranked_starts(
+    problem: &Problem,
+    form: &Form,
+    sample: &Likelihood,
+    effort: &Effort,
+    is_concave: bool,
+    is_mixture: bool,
+) -> Result<Vec<Start>> {
+    let (model, mut list) = (&problem.model, Vec::new());
+    let stated = model.free_values(&model.stated());
+    let add = |list: &mut Vec<Start>, theta: Vec<f64>, is_stated: bool| -> Result<()> {
+        let value = sample.value(&theta)?;
+        list.extend(value.is_finite().then_some(Start { theta, value, is_stated }));
+        Ok(())
+    };
+    let add_stein = |list: &mut Vec<Start>| match starts::cheapest(problem, &model.stated())? {
+        Some(start) => add(list, model.free_values(&start.values), false)
+            .map(|()| list.last().is_some_and(|it| !it.is_stated)),
+        None => Ok(false),
+    };
+    add(&mut list, stated.clone(), true)?;
+    // With one maximum, any start will do, and a Stein estimate is a closed form.
+    let has_enough = stated.is_empty() || (is_concave && add_stein(&mut list)?);
+    if let Some(guesser) = Guesser::new(problem, form, is_mixture).filter(|_| !has_enough) {
+        for theta in (0..12 * effort.guesses).filter_map(|index| guesser.guess(index, &stated)) {
+            add(&mut list, theta, false)?;
+            if list.len() > effort.guesses {
+                break;
+            }
+        }
+    }
+    if list.is_empty() && !is_concave {
+        add_stein(&mut list)?;
+    }
+    list.sort_by(|a, b| a.value.total_cmp(&b.value));
+    if list.is_empty() {
+        let place = if stated.is_empty() { "the stated values" } else { "any start that was tried" };
+        let error = failure!(
+            NotADensity,
+            "the model is not a density on {} at {place}: its integral is infinite, or it is zero or undefined on some row",
+            model.domain
+        );
+        return Err(error
+            .advise((!stated.is_empty()).then(|| {
+                message!("If you know values at which it is one, give them with {}", Setting::Init)
+            })));
+    }
+    Ok(list)
+}
+
+impl Climber<'_> {
+    fn climb(&self, likelihood: &Likelihood, start: &[f64], tolerance: f64) -> Result<Descended> {
+        let (unknowns, here) = (&self.form.unknowns, likelihood.expand(start)?);
+        if !here.is_finite() {
+            let error =
+                failure!(NotFinite, "the likelihood or its slope is not finite on every row at the start");
+            return Err(error.advise([message!("Give other values with {}", Setting::Init)]));
+        }
+        let check = |theta: &[f64]| self.components.as_ref().map_or(Ok(()), |it| it.check(theta));
+        let found = descend(likelihood, unknowns, (start, here), tolerance, &check)?;
+        check(&found.minimum.theta)?;
+        // A kink stops the steps short of the maximum, and a search without derivatives goes on from there.
+        if !found.is_settled && self.order != Order::First {
+            return Err(stopped(unknowns, start, &found.minimum.theta));
+        }
+        Ok(found)
+    }
+
+    /// The few highest maxima. Of those that tie, it takes the one that was `asked` for, or else the one with the fewest
+    /// negative unknowns, since a scale's sign is often arbitrary.
+    fn distinct(
+        &self,
+        mut maxima: Vec<Descended>,
+        asked: Option<usize>,
+        height: &dyn Fn(&Descended) -> f64,
+        margin: f64,
+    ) -> Vec<Descended> {
+        let [_, best] = range(maxima.iter().map(height));
+        let mut kept: Vec<Descended> =
+            Vec::from_iter(asked.map(|it| maxima.remove(it)).filter(|it| height(it) > best - margin));
+        while kept.len() < 3 {
+            maxima.retain(|it| {
+                height(it) > best - margin
+                    && kept.iter().all(|other| (height(it) - height(other)).abs() > TIED)
+            });
+            let [_, top] = range(maxima.iter().map(height));
+            let negatives = |it: &Descended| {
+                self.form.declared_values(&it.minimum.theta).iter().filter(|it| **it < 0.0).count()
+            };
+            let tied = (0..maxima.len()).filter(|it| height(&maxima[*it]) > top - TIED);
+            let Some(next) = tied.min_by_key(|it| negatives(&maxima[*it])) else { break };
+            kept.push(maxima.remove(next));
+        }
+        kept
+    }
+
+    /// Climbs on from a sample's maximum. A row that the sample lacked may be impossible there, and then an earlier
+    /// point of its path serves, or another start.
+    fn finish(&self, problem: &Problem, mut rough: Descended, starts: &[Vec<f64>]) -> Result<Descended> {
+        let rows = problem.rows.len();
+        let step = if self.likelihood.is_per_row() { 1000 } else { problem.rows.pilot().len() };
+        for (count, tolerance) in
+            [(step, ROUGH)].into_iter().filter(|_| rows > 5 * step).chain([(rows, FINE)])
+        {
+            let likelihood = self.likelihood.on_sample(count);
+            // Runaways start again from a little way back, so that they are seen to run.
+            let back = if rough.runaways.is_empty() { 0 } else { 3 };
+            let mut points = rough.minimum.path.iter().rev().skip(back).map(|it| &it.0).chain(starts);
+            let mut next = attempt(self.climb(&likelihood, points.next().unwrap_or(&starts[0]), tolerance))?;
+            while next.as_ref().is_err_and(|it| it.cause == Cause::NotFinite)
+                && let Some(theta) = points.next()
+            {
+                if likelihood.mean_log_density(theta)?.is_finite() {
+                    next = attempt(self.climb(&likelihood, theta, tolerance))?;
+                }
+            }
+            let next = next?;
+            rough = Descended { minimum: rough.minimum.followed_by(next.minimum), ..next };
+        }
+        Ok(rough)
+    }
+}

@@ -1,0 +1,87 @@
+//! The likelihood at an estimate that any method may have found, and the checks that it exists and is right.
+
+use super::constant::Order;
+use super::loss::Likelihood;
+use super::{loss, normalizer};
+use crate::base::error::{Result, attempt};
+use crate::base::show::to_precision;
+use crate::estimator::auto::likelihood_cost;
+use crate::estimator::starts::Start;
+use crate::estimator::{Problem, Setup, Solution};
+
+/// The log-likelihood and log Z, each if it exists and is cheap. With covariates there is no single Z.
+pub(crate) fn log_likelihood(
+    Solution { setup, minimum, declared, .. }: &Solution,
+) -> Result<[Option<f64>; 2]> {
+    let Problem { model, rows, .. } = setup.problem;
+    let (is_known, theta) = (!setup.method.estimator().is_local(), model.free_values(declared));
+    let is_cheap = model.definition.log_normalizer.is_some()
+        || (!setup.problem.has_covariates() && likelihood_cost(setup.problem).is_none());
+    let (mut total, mut constant) = (is_known.then(|| -rows.n() * minimum.value), None);
+    if is_cheap || (is_known && !setup.problem.has_covariates()) {
+        let likelihood = loss(setup.problem, &mut model.form(), Order::Value)?;
+        constant = likelihood.log_constant(&theta, false)?.map(|it| it.value);
+        if let Some(constant) = constant
+            && !is_known
+            && attempt(check_edge_rows_at(setup.problem, declared))?.is_ok()
+        {
+            total = Some(rows.n() * (likelihood.mean_log_density(&theta)? - constant));
+        }
+    }
+    Ok([total, constant.filter(|_| !setup.problem.has_covariates())]
+        .map(|it| it.filter(|value| value.is_finite())))
+}
+
+/// Fails if rows lie on the boundary where the density is zero or infinite, as it is at almost any values.
+pub(super) fn check_edge_rows(problem: &Problem) -> Result<()> {
+    let mut values = problem.model.stated();
+    for index in &problem.model.free {
+        let parameter = &problem.model.parameters()[*index];
+        values[*index] = Some(1.07 * parameter.start + 0.013)
+            .filter(|it| (parameter.lower..parameter.upper).contains(it))
+            .unwrap_or(parameter.start);
+    }
+    check_edge_rows_at(problem, &values)
+}
+
+fn check_edge_rows_at(problem: &Problem, declared: &[f64]) -> Result<()> {
+    let mut setup =
+        Setup::new(problem, super::METHOD, problem.model.form(), &Start::stated(declared.to_vec()))?;
+    setup.check_boundary(&problem.model.free_values(declared)).map(drop)
+}
+
+/// Compares a model file's `log_normalizer` with the integral or the sum, at these values and on a few rows' covariates.
+pub(crate) fn check_stated_constant(problem: &Problem, declared: &[f64]) -> Result<()> {
+    const ROWS: usize = 4;
+    let (mut form, pilot) = (problem.model.whole_form(), problem.rows.pilot());
+    let (Some(stated), Ok(normalizer), false) =
+        (form.log_normalizer, normalizer(problem), problem.text.is_builtin())
+    else {
+        return Ok(());
+    };
+    let sample = pilot.head(ROWS);
+    let claims = form.columns(&[stated], declared, &sample).remove(0);
+    let claim = claims.iter().enumerate().map(|(row, it)| sample.weight(row) * it).sum::<f64>()
+        / sample.total_weight();
+    let computed = Likelihood::new(&mut form, Some(normalizer), Order::Value, &problem.rows)?.on_sample(ROWS);
+    match computed.log_constant(declared, false)? {
+        Some(truth)
+            if !claim.is_finite()
+                || (claim - truth.value).abs() > 1e-6 + 100.0 * truth.error + 1e-10 * claim.abs() =>
+        {
+            let values = problem
+                .model
+                .parameters()
+                .iter()
+                .zip(declared)
+                .map(|(it, value)| format!("{} = {}", it.name, to_precision(*value, *value)));
+            Err(invalid!(
+                "the model's `log_normalizer` is wrong: at {} it gives {claim:.7}, but the log of the density's total mass is \
+                 {:.7}. Mend it, or leave it out",
+                crate::base::error::listed(values),
+                truth.value
+            ))
+        }
+        _ => Ok(()),
+    }
+}
