@@ -115,9 +115,8 @@ impl Variables {
         let mut lines = Vec::new();
         if let Some(name) = &self.names.weights {
             table.0.scan(&[Field::Number(table.find(name)?)], |batch| {
-                lines.extend(
-                    batch.lines.iter().zip(&batch.values[0]).filter(|it| *it.1 == 0.0).map(|it| *it.0),
-                );
+                let weights = batch.lines.iter().zip(&batch.values[0]);
+                lines.extend(weights.filter(|(_, weight)| **weight == 0.0).map(|(line, _)| *line));
                 Ok::<(), Error>(())
             })?;
         }

@@ -75,10 +75,7 @@ impl Factor {
 
     pub fn solve_columns(&self, mut right: Mat<f64>) -> Mat<f64> {
         let rescale = |matrix: &mut Mat<f64>| {
-            for column in 0..matrix.ncols() {
-                let values = matrix.col_as_slice_mut(column);
-                values.iter_mut().zip(&self.scales).for_each(|(value, scale)| *value *= scale);
-            }
+            (0..matrix.ncols()).for_each(|column| multiply(matrix.col_as_slice_mut(column), &self.scales));
         };
         rescale(&mut right);
         self.cholesky.solve_in_place(&mut right);
@@ -94,6 +91,16 @@ pub(crate) fn null_coordinates(matrix: &Mat<f64>) -> Option<Vec<usize>> {
     let cutoff = 1e-4 * direction.norm_max();
     (smallest < 2.0 * ridge)
         .then(|| (0..matrix.nrows()).filter(|k| direction[(*k, 0)].abs() > cutoff).collect())
+}
+
+/// Columns of `rows` values each, as a matrix.
+pub(crate) fn as_matrix(columns: &[f64], rows: usize) -> MatRef<'_, f64> {
+    MatRef::from_column_major_slice(columns, rows, columns.len() / rows.max(1))
+}
+
+pub(crate) fn as_matrix_mut(columns: &mut [f64], rows: usize) -> MatMut<'_, f64> {
+    let count = columns.len() / rows.max(1);
+    MatMut::from_column_major_slice_mut(columns, rows, count)
 }
 
 /// `target` += `factor`·`left`·`right`
@@ -116,8 +123,7 @@ pub(crate) fn add_gram(gram: &mut [f64], panel: &[f64], rows: usize) {
     let strip = if size < 1024 { 64 } else { 256 };
     gram.par_chunks_mut(strip * size).enumerate().for_each(|(index, columns)| {
         let (first, width) = (index * strip, columns.len() / size);
-        let lower =
-            MatMut::from_column_major_slice_mut(columns, size, width).subrows_mut(first, size - first);
+        let lower = as_matrix_mut(columns, size).subrows_mut(first, size - first);
         let left = panel.subcols(first, size - first).transpose();
         matmul(lower, Accum::Add, left, panel.subcols(first, width), 1.0, Par::Seq);
     });
@@ -149,6 +155,11 @@ pub(crate) fn add_to(total: &mut [f64], part: &[f64]) {
 
 pub(crate) fn add_scaled(total: &mut [f64], factor: f64, part: &[f64]) {
     total.iter_mut().zip(part).for_each(|(total, part)| *total += factor * part);
+}
+
+/// Entry by entry.
+pub(crate) fn multiply(values: &mut [f64], factors: &[f64]) {
+    values.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor);
 }
 
 /// The least value and the greatest, leaving NaN aside.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use steinfit_expr::BoundTape;
 
 use super::Dependence;
+use crate::base::linalg::multiply;
 
 /// Which columns rows have: the modelled columns, the covariates, and then any weights and clusters.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -79,6 +80,13 @@ impl<'a> Block<'a> {
         self.weights().map_or(self.len() as f64, |weights| weights.iter().sum())
     }
 
+    /// Multiplies columns of values by the roots of the rows' weights, so that their products are weighted.
+    pub fn weigh_by_roots(&self, columns: &mut [f64]) {
+        let Some(weights) = self.weights() else { return };
+        let roots: Vec<f64> = weights.iter().map(|weight| weight.sqrt()).collect();
+        columns.chunks_mut(self.len()).for_each(|column| multiply(column, &roots));
+    }
+
     /// Each row's cluster, as a code.
     pub fn clusters(&self) -> Option<&'a [f64]> {
         self.layout.dependence.is_clustered().then(|| self.columns[self.layout.columns() - 1])
@@ -116,6 +124,10 @@ impl<'a> Block<'a> {
         let columns =
             self.columns.iter().map(|column| rows.iter().map(|row| column[*row]).collect()).collect();
         Chunk { layout: self.layout, columns }
+    }
+
+    pub fn to_chunk(&self) -> Chunk {
+        Chunk { layout: self.layout, columns: self.columns.iter().map(|column| column.to_vec()).collect() }
     }
 
     /// These rows' inputs, with other weights and no clusters.

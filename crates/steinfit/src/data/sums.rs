@@ -6,10 +6,9 @@ use faer::Mat;
 use serde::{Deserialize, Serialize};
 use steinfit_expr::{BoundTape, Graph, Node, Sparse, Tape, Wrt};
 
-use super::{Block, Layout, Reduction};
+use super::{Block, Encoded, Layout, Lent, Reduction};
 use crate::base::error::Result;
 use crate::base::linalg::{add_gram, add_to};
-use crate::data::{Encoded, Lent};
 
 pub(crate) struct Plan<'a> {
     pub graph: &'a mut Graph,
@@ -32,6 +31,13 @@ impl<'a> Plan<'a> {
     pub fn new(graph: &'a mut Graph, layout: Layout) -> Self {
         let weight = if layout.weighted { graph.input(layout.inputs()) } else { Node::ONE };
         Self { graph, weight, sums: Vec::new(), stores: Vec::new(), gram_sizes: Vec::new() }
+    }
+
+    /// Compiles a plan of one slot.
+    pub fn only<T>(graph: &'a mut Graph, on: Layout, ask: impl FnOnce(&mut Self) -> T) -> Result<(Sums, T)> {
+        let mut plan = Self::new(graph, on);
+        let slot = ask(&mut plan);
+        Ok((plan.compile()?, slot))
     }
 
     pub fn scalar(&mut self, node: Node) -> usize {
@@ -65,10 +71,8 @@ impl<'a> Plan<'a> {
 
     pub fn compile(&self) -> Result<Sums> {
         self.graph.check_size()?;
-        Ok(Sums {
-            tape: Tape::compile(self.graph, &self.sums, &self.stores),
-            gram_sizes: self.gram_sizes.clone(),
-        })
+        let tape = Tape::compile(self.graph, &self.sums, &self.stores);
+        Ok(Sums { tape, gram_sizes: self.gram_sizes.clone() })
     }
 }
 

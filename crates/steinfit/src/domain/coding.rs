@@ -82,10 +82,8 @@ impl Coding {
                 continue;
             }
             self.decode_point(&mut point).map_err(|(column, fault)| {
-                let place = column.map_or_else(
-                    || format!("columns {}", listed(names)),
-                    |it| format!("column `{}`", names[it]),
-                );
+                let one = |column: usize| format!("column `{}`", names[column]);
+                let place = column.map_or_else(|| format!("columns {}", listed(names)), one);
                 invalid!("line {line}, {place}: {}", fault)
             })?;
             point.iter().zip(&mut *values).for_each(|(value, column)| column[row] = *value);

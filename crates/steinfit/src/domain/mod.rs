@@ -171,10 +171,9 @@ impl Domain {
     pub fn embed(&self, graph: &mut Graph, dimension: usize) -> Vec<Node> {
         let inputs: Vec<Node> = (0..dimension).map(|axis| graph.input(axis)).collect();
         match self {
-            Self::Torus => inputs
-                .into_iter()
-                .flat_map(|x| [Unary::Cos, Unary::Sin].map(|op| graph.unary(op, x)))
-                .collect(),
+            Self::Torus => {
+                inputs.iter().flat_map(|x| [Unary::Cos, Unary::Sin].map(|op| graph.unary(op, *x))).collect()
+            }
             _ => inputs,
         }
     }
@@ -219,9 +218,8 @@ impl Surface {
     /// The part of a vector that lies along the surface.
     pub fn tangent(self, graph: &mut Graph, vector: &[Node]) -> Vec<Node> {
         let even = graph.constant((vector.len() as f64).sqrt().recip());
-        let normal: Vec<Node> = (0..vector.len())
-            .map(|axis| if self == Self::Sphere { graph.input(axis) } else { even })
-            .collect();
+        let entry = |axis: usize| if self == Self::Sphere { graph.input(axis) } else { even };
+        let normal: Vec<Node> = (0..vector.len()).map(entry).collect();
         let height = graph.dot(&normal, vector);
         let flatten = |(entry, normal): (&Node, Node)| {
             let across = graph.mul(height, normal);

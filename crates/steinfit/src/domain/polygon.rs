@@ -46,18 +46,15 @@ impl Polygon {
         let mut feet: Vec<Point> = self.edges().map(|edge| foot(&edge, point)).collect();
         feet.sort_by(|a, b| gap(point, *a).total_cmp(&gap(point, *b)));
         let just_before = |foot: &Point| [0, 1].map(|k| foot[k] + 1e-6 * (point[k] - foot[k]));
-        feet.into_iter()
-            .take(16)
-            .filter(|foot| self.edges().all(|edge| !cross(&edge, &[point, just_before(foot)])))
-            .collect()
+        let is_visible = |foot: &Point| self.edges().all(|edge| !cross(&edge, &[point, just_before(foot)]));
+        feet.into_iter().take(16).filter(is_visible).collect()
     }
 
     /// A vertex of an edge that crosses another.
     pub fn crossing(&self) -> Option<Point> {
         let edges: Vec<Edge> = self.edges().collect();
-        (0..edges.len())
-            .find(|k| edges[..*k].iter().any(|other| cross(&edges[*k], other)))
-            .map(|k| edges[k][0])
+        let crosses_earlier = |k: &usize| edges[..*k].iter().any(|other| cross(&edges[*k], other));
+        (0..edges.len()).find(crosses_earlier).map(|k| edges[k][0])
     }
 
     /// The distance from the first two inputs to the nearest edge, with each axis over its scale.

@@ -4,7 +4,7 @@ use steinfit_expr::{Node, Tape};
 
 use super::{Problem, Setup};
 use crate::base::error::{Result, Warning};
-use crate::base::linalg::dot;
+use crate::base::linalg::{dot, range};
 use crate::data::{at_columns, at_points, transposed};
 use crate::domain::{Approach, Domain, check_periodic};
 
@@ -58,13 +58,12 @@ impl Checker<'_> {
             return Ok(());
         }
         let points = transposed(&problem.rows.pilot().head(4).points());
-        [("log density", &[form.log_density][..]), ("diffusion", chosen)].into_iter().try_for_each(
-            |(what, nodes)| {
-                let (tape, each_alone) =
-                    (Tape::compile(&form.graph, &[], nodes), (0..form.dimension).map(|axis| axis..axis + 1));
-                check_periodic(what, &points, each_alone, 1.0, |x| at_columns(&tape.bind(self.params), x))
-            },
-        )
+        for (what, nodes) in [("log density", &[form.log_density][..]), ("diffusion", chosen)] {
+            let tape = Tape::compile(&form.graph, &[], nodes);
+            let each_alone = (0..form.dimension).map(|axis| axis..axis + 1);
+            check_periodic(what, &points, each_alone, 1.0, |x| at_columns(&tape.bind(self.params), x))?;
+        }
+        Ok(())
     }
 
     /// Rows on the boundary enter by their limit, so there must be one.
@@ -99,10 +98,8 @@ impl Checker<'_> {
         let nodes = [&[self.setup.form.log_density], &self.drift[..], &self.across].concat();
         let tape = Tape::compile(&self.setup.form.graph, &[], &nodes);
         // The bias pulls a fit to just where the drift stops diverging, so it is judged a little to the side.
-        let mut nudged = self.params.to_vec();
-        nudged[..self.setup.form.unknowns.len()]
-            .iter_mut()
-            .for_each(|it| *it += 1e-3 * (1.0 + it.abs()).min(1e3));
+        let (mut nudged, count) = (self.params.to_vec(), self.setup.form.unknowns.len());
+        nudged[..count].iter_mut().for_each(|it| *it += 1e-3 * (1.0 + it.abs()).min(1e3));
         let judge = |inner: &Vec<f64>, path: &Approach| {
             let [far, near] = path.near_points();
             let points = [inner.clone(), far, near].map(|point| [point, path.normal.clone()].concat());
@@ -123,20 +120,11 @@ impl Checker<'_> {
             let place = path.place(&problem.names.columns);
             let advice = "so the estimate may be biased and its intervals wrong. It should fall like the distance \
                           to the boundary, as the default does";
-            Some(Warning::new(
-                "boundary",
-                format!("the diffusion {manner} at the boundary, at {place}, {advice}"),
-            ))
+            Some(warning!("boundary", "the diffusion {manner} at the boundary, at {place}, {advice}"))
         };
-        let along_paths = |inner: &Vec<f64>| {
-            problem
-                .names
-                .coding
-                .domain
-                .approaches(inner, dimension)
-                .iter()
-                .find_map(|path| judge(inner, path))
-        };
+        let domain = &problem.names.coding.domain;
+        let along_paths =
+            |inner: &Vec<f64>| domain.approaches(inner, dimension).iter().find_map(|path| judge(inner, path));
         problem.inner_points(4).iter().find_map(along_paths)
     }
 
@@ -147,19 +135,12 @@ impl Checker<'_> {
         let Problem { rows, names, .. } = self.setup.problem;
         names.coding.domain.bounds().filter(|_| !rows.edge_rows.is_empty())?;
         let (pilot, floors) = (rows.pilot(), names.coding.floors());
-        let is_on_edge = |row: &usize| {
-            pilot.columns[..self.drift.len()]
-                .iter()
-                .any(|it| floors.iter().any(|[_, floor]| it[*row] == *floor))
-        };
-        let share = (0..pilot.len()).filter(is_on_edge).map(|row| pilot.weight(row)).sum::<f64>()
-            / pilot.total_weight();
-        let [on_edge, inside] = [&rows.edge_rows, &self.setup.problem.inner_points(8)].map(|points| {
-            self.at(&[self.setup.form.log_density], points)
-                .iter()
-                .map(|it| it[0])
-                .fold(f64::INFINITY, f64::min)
-        });
+        let is_floor = |value: f64| floors.iter().any(|[_, floor]| value == *floor);
+        let is_on_edge = |row: &usize| pilot.columns[..self.drift.len()].iter().any(|it| is_floor(it[*row]));
+        let weight: f64 = (0..pilot.len()).filter(is_on_edge).map(|row| pilot.weight(row)).sum();
+        let share = weight / pilot.total_weight();
+        let lowest = |points| range(self.at(&[self.setup.form.log_density], points).concat())[0];
+        let (on_edge, inside) = (lowest(&rows.edge_rows), lowest(&self.setup.problem.inner_points(8)));
         let finding = match on_edge < inside - IMPOSSIBLE {
             true => "some rows lie exactly on the boundary, where the fitted density is zero".into(),
             false if share > MANY * self.drift.len() as f64 => {
@@ -167,12 +148,8 @@ impl Checker<'_> {
             }
             false => return None,
         };
-        Some(Warning::new(
-            "boundary",
-            format!(
-                "{finding}. If those values are capped, rounded or stand for missing ones, they bias the estimate"
-            ),
-        ))
+        let advice = "If those values are capped, rounded or stand for missing ones, they bias the estimate";
+        Some(warning!("boundary", "{finding}. {advice}"))
     }
 
     fn weightless_warning(&self) -> Option<Warning> {

@@ -1,17 +1,13 @@
 //! Checks that an estimate is one.
 
 use super::Problem;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::model::{Form, Model};
 
 /// A closed form knows nothing of bounds.
 pub(super) fn check_bounds(model: &Model, declared: &[f64]) -> Result<()> {
-    match model
-        .parameters()
-        .iter()
-        .zip(declared)
-        .find(|(it, value)| !(it.lower < **value && **value < it.upper))
-    {
+    let mut values = model.parameters().iter().zip(declared);
+    match values.find(|(it, value)| !(it.lower < **value && **value < it.upper)) {
         None => Ok(()),
         Some((it, value)) if value.is_nan() => Err(failure!(
             NotConverged,
@@ -46,9 +42,8 @@ pub(super) fn check_natural(
         let size = stated.iter().fold(0.0, |size: f64, value| size.max(value.abs()));
         let tolerance = size * (1e-4 + 1e-13 * spread.centre.abs() / spread.scale);
         if natural.iter().zip(stated).any(|(a, b)| (a - b).abs() > tolerance) {
-            return Err(invalid!(
-                "the model's `natural` block does not give the same density as its `log_density`"
-            ));
+            let finding = "the model's `natural` block does not give the same density as its `log_density`";
+            return Err(Error::Input(finding.into()));
         }
     }
     Ok(())

@@ -36,10 +36,8 @@ impl Contrast {
         let mut random = Stream::Starts.generator(seed, 0);
         let noise = |scale: &f64| {
             let sizes = NOISE.iter().cycle().take(NOISE.len() * sample.len());
-            sizes
-                .map(|size| size * scale * random.sample::<f64, _>(StandardNormal))
-                .flat_map(|it| [it, -it])
-                .collect()
+            let moves = sizes.map(|size| size * scale * random.sample::<f64, _>(StandardNormal));
+            moves.flat_map(|it| [it, -it]).collect()
         };
         pairs.columns.splice(inputs..inputs, scales.iter().map(noise));
         pairs.layout = Layout { covariates: pilot.layout.covariates + scales.len(), ..pilot.layout };

@@ -22,11 +22,8 @@ impl<'a> Information<'a> {
     pub fn new(form: &mut Form, pilot: &Block<'a>) -> Self {
         let count = form.unknowns.len();
         let gradient = dense(form.statistics(), count);
-        Self {
-            gradient: Tape::compile(&form.graph, &[], &gradient),
-            unknowns: form.unknowns.clone(),
-            sample: pilot.head(2000),
-        }
+        let gradient = Tape::compile(&form.graph, &[], &gradient);
+        Self { gradient, unknowns: form.unknowns.clone(), sample: pilot.head(2000) }
     }
 
     /// Steps on the unconstrained scale that are orthonormal in the information.
@@ -36,11 +33,8 @@ impl<'a> Information<'a> {
         // The few rows beside a pole or far out in a tail would swamp the rest.
         let spreads: Vec<Spread> = gradient.chunks(rows).map(|column| Spread::of(column, None)).collect();
         let size = |row: usize| -> f64 {
-            gradient
-                .chunks(rows)
-                .zip(&spreads)
-                .map(|(it, spread)| ((it[row] - spread.centre) / spread.scale).powi(2))
-                .sum()
+            let columns = gradient.chunks(rows).zip(&spreads);
+            columns.map(|(it, spread)| ((it[row] - spread.centre) / spread.scale).powi(2)).sum()
         };
         let mut kept: Vec<(f64, usize)> =
             (0..rows).map(|row| (size(row), row)).filter(|it| it.0.is_finite()).collect();
@@ -65,13 +59,10 @@ impl<'a> Information<'a> {
     /// Steps for central differences. As in a density estimate, the window shrinks with n but holds ever more rows.
     pub fn secant_steps(&self, theta: &[f64], n: f64) -> Result<Vec<f64>> {
         let axes = self.axes(theta)?;
+        let information = Factor::new(&(&axes * axes.transpose())).map(|covariance| covariance.inverse());
         let step = |(k, unknown): (usize, &Unknown)| {
             // The length of one unit with the other unknowns held, not allowing for them.
-            let unit = Factor::new(&(&axes * axes.transpose())).map_or(1.0, |covariance| {
-                covariance.solve(&(0..theta.len()).map(|i| f64::from(i == k)).collect::<Vec<_>>())[k]
-                    .sqrt()
-                    .recip()
-            });
+            let unit = information.as_ref().map_or(1.0, |it| it[(k, k)].sqrt().recip());
             let step = unit * n.powf(-1.0 / 3.0);
             unknown.slopes(theta[k]).0 * if unknown.is_bounded() { step.min(0.5) } else { step }
         };
@@ -95,17 +86,12 @@ impl Gaps {
             let mut values: Vec<[f64; 2]> =
                 (0..rows.len()).map(|row| [rows.columns[*column][row], rows.weight(row)]).collect();
             values.sort_by(|a, b| a[0].total_cmp(&b[0]));
-            let merged = values
-                .chunk_by(|a, b| a[0] == b[0])
-                .map(|tied| [tied[0][0], tied.iter().map(|it| it[1]).sum()]);
-            (*unknown, merged.collect())
+            let ties = values.chunk_by(|a, b| a[0] == b[0]);
+            (*unknown, ties.map(|tied| [tied[0][0], tied.iter().map(|it| it[1]).sum()]).collect())
         };
-        let grids = smoothness.locations.iter().map(grid).collect();
-        Self {
-            grids,
-            heavy: rows.total_weight().sqrt().max(4.0),
-            allows_heavy: smoothness.descent == Descent::Search,
-        }
+        let (grids, heavy) =
+            (smoothness.locations.iter().map(grid).collect(), rows.total_weight().sqrt().max(4.0));
+        Self { grids, heavy, allows_heavy: smoothness.descent == Descent::Search }
     }
 
     /// Each location that lies within its column's range, with the values on either side.
@@ -120,9 +106,8 @@ impl Gaps {
     pub fn snap(&self, theta: &mut [f64]) {
         for (unknown, sides @ [below, above]) in self.neighbours(theta).collect::<Vec<_>>() {
             let attracts = |[value, weight]: &&[f64; 2]| {
-                self.allows_heavy
-                    && *weight > self.heavy
-                    && (value - theta[unknown]).abs() < (above[0] - below[0]) / 4.0
+                let is_near = (value - theta[unknown]).abs() < (above[0] - below[0]) / 4.0;
+                self.allows_heavy && *weight > self.heavy && is_near
             };
             theta[unknown] =
                 sides.iter().find(attracts).map_or(below[0].midpoint(above[0]), |[value, _]| *value);

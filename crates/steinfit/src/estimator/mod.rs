@@ -12,6 +12,7 @@ mod efficient;
 mod guess;
 pub(crate) mod ksd;
 pub(crate) mod likelihood;
+mod mean_loss;
 mod method;
 mod minibatches;
 pub(crate) mod neighbour_loss;

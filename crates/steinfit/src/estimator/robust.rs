@@ -38,12 +38,8 @@ pub(crate) fn spatial_extent(columns: &[Vec<f64>], weights: Option<&[f64]>) -> V
             distances.iter().enumerate().map(|(row, it): (_, &f64)| weight(row) / it.max(1e-12)).collect();
         centre = columns.iter().map(|column| dot(column, &shares) / shares.iter().sum::<f64>()).collect();
         for (row, distance) in distances.iter_mut().enumerate() {
-            *distance = columns
-                .iter()
-                .zip(&centre)
-                .map(|(column, it)| (column[row] - it).powi(2))
-                .sum::<f64>()
-                .sqrt();
+            let squares = columns.iter().zip(&centre).map(|(column, it)| (column[row] - it).powi(2));
+            *distance = squares.sum::<f64>().sqrt();
         }
     }
     let typical = Some(MAD_TO_SD * median(&distances, weights)).filter(|it| *it > 1e-9);

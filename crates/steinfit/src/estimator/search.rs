@@ -126,7 +126,11 @@ impl<'a> Setup<'a> {
     fn minimize(&mut self, loss: &dyn Loss, start: &[f64]) -> Result<Minimum> {
         let (pilot, descent) = (self.problem.rows.pilot(), self.smoothness.descent);
         let (gaps, avoids_rows) = (Gaps::new(&self.smoothness, &pilot), self.smoothness.avoids_rows);
-        let snap = |theta: &mut [f64]| avoids_rows.then(|| gaps.snap(theta)).unwrap_or_default();
+        let snap = |theta: &mut [f64]| {
+            if avoids_rows {
+                gaps.snap(theta)
+            }
+        };
         if descent.is_search() && !start.is_empty() {
             let information = Information::new(&mut self.form, &pilot);
             let value = |theta: &[f64]| loss.search_value(None, theta, descent == Descent::SearchNearPoles);

@@ -122,9 +122,9 @@ fn on_rows(rows: &Block, build: impl FnOnce(&mut Graph) -> Vec<Node>) -> Columns
 }
 
 pub(super) fn ties_warning(place: &str) -> Warning {
-    let message = format!(
+    warning!(
+        "ties",
         "half the values or more are equal in {place}, so the standard deviation stands in for a robust scale. \
          A continuous density describes such data poorly"
-    );
-    Warning::new("ties", message)
+    )
 }

@@ -25,29 +25,22 @@ pub(crate) struct Disagreement {
 pub(super) fn disagreements(problem: &Problem, parts: &[Part], evidence: &[Evidence]) -> Vec<Disagreement> {
     let (pilot, names) = (problem.rows.pilot(), &problem.names);
     let mut found: Vec<(f64, usize, Vec<f64>)> = Vec::new();
-    for (part, evidence) in parts.iter().zip(evidence).filter(|(part, _)| part.multiple == parts[0].multiple)
-    {
+    let narrowest = parts.iter().zip(evidence).filter(|(part, _)| part.multiple == parts[0].multiple);
+    for (part, Evidence { z_scores, .. }) in narrowest {
         let landmarks = part.moments.landmark_rows();
-        for (index, z) in evidence.z_scores.iter().enumerate().filter(|(_, z)| z.abs() > 2.0 && z.is_finite())
-        {
-            let (column, point) = (
-                part.first_column + index / landmarks.len(),
-                pilot.point(landmarks[index % landmarks.len()]),
-            );
+        for (index, z) in z_scores.iter().enumerate().filter(|(_, z)| z.abs() > 2.0 && z.is_finite()) {
+            let column = part.first_column + index / landmarks.len();
+            let point = pilot.point(landmarks[index % landmarks.len()]);
             // A spin's feature measures the flow towards the landmark's own value.
-            found.push((
-                if names.coding.domain == Domain::Binary { z * point[column] } else { *z },
-                column,
-                point,
-            ));
+            let sign = if names.coding.domain == Domain::Binary { point[column] } else { 1.0 };
+            found.push((z * sign, column, point));
         }
     }
     found.sort_by(|a, b| b.0.abs().total_cmp(&a.0.abs()));
     let mut kept: Vec<(f64, usize, Vec<f64>)> = Vec::new();
     for (z, column, point) in found {
-        if kept.len() < MAX_DISAGREEMENTS
-            && kept.iter().all(|(other, same, _)| *same != column || other * z < 0.0)
-        {
+        let is_new = kept.iter().all(|(other, same, _)| *same != column || other * z < 0.0);
+        if is_new && kept.len() < MAX_DISAGREEMENTS {
             kept.push((z, column, point));
         }
     }
@@ -65,17 +58,12 @@ fn describe(problem: &Problem, z: f64, column: usize, point: &[f64]) -> Disagree
     };
     let values = encoded.iter().map(|it| it[0]).chain(covariates.iter().copied()).enumerate().map(level);
     let near: Vec<(String, Level)> = names.inputs().cloned().zip(values).collect();
+    let least_scale = if names.coding.angle_unit() == 1.0 { 0.0 } else { 10.0 };
     let shown = |(index, (name, level)): (usize, &(String, Level))| match level {
-        Level::Number(value) if value.fract() != 0.0 => format!(
-            "{name} = {}",
-            to_precision(
-                *value,
-                value
-                    .abs()
-                    .min(10.0 * problem.spreads[index].scale)
-                    .max(if names.coding.angle_unit() == 1.0 { 0.0 } else { 10.0 })
-            )
-        ),
+        Level::Number(value) if value.fract() != 0.0 => {
+            let scale = value.abs().min(10.0 * problem.spreads[index].scale).max(least_scale);
+            format!("{name} = {}", to_precision(*value, scale))
+        }
         level => format!("{name} = {level}"),
     };
     let place: Vec<String> = near.iter().enumerate().take(MOST_NAMED).map(shown).collect();

@@ -41,11 +41,9 @@ pub(super) fn parts(
     let (operator, mut parts) = (&Operator::new(form, &space.diffusion, &space.coordinates), Vec::new());
     for multiple in multiples {
         for (first_column, kernel) in space.kernels.iter().enumerate() {
-            let own = if space.kernels.len() > 1 {
-                &operator.restricted(first_column, 0..kernel.axes)
-            } else {
-                operator
-            };
+            let restricted =
+                (space.kernels.len() > 1).then(|| operator.restricted(first_column, 0..kernel.axes));
+            let own = restricted.as_ref().unwrap_or(operator);
             let kernel = RadialKernel { bandwidth: multiple * kernel.bandwidth, ..*kernel };
             let moments = Moments::new(&mut form.graph, own, derivatives, kernel, rank, rows, space.seed)?;
             parts.push(Part { moments, multiple: *multiple, first_column });

@@ -56,7 +56,7 @@ pub(crate) fn independent_sample(rows: &Rows, form: &Form, space: &KernelSpace) 
         return if rows.len() > pilot.len() {
             with_outermost(rows, &Tape::compile(&form.graph, &[], &space.coordinates))
         } else {
-            Ok(pilot.gather(&(0..pilot.len()).collect::<Vec<_>>()))
+            Ok(pilot.to_chunk())
         };
     };
     let clusters = codes.iter().copied().fold(0.0, f64::max) + 1.0;
@@ -77,11 +77,8 @@ impl Reduction for SomeClusters {
 
     fn reduce(&self, block: &Block) -> Result<Chunk> {
         let codes = block.clusters().unwrap_or_default();
-        Ok(block.gather(
-            &(0..codes.len())
-                .filter(|row| mix(self.salt ^ codes[*row] as u64) <= self.threshold)
-                .collect::<Vec<_>>(),
-        ))
+        let is_kept = |row: &usize| mix(self.salt ^ codes[*row] as u64) <= self.threshold;
+        Ok(block.gather(&(0..codes.len()).filter(is_kept).collect::<Vec<_>>()))
     }
 
     fn merge(&self, total: &mut Chunk, next: Chunk) {
@@ -105,37 +102,29 @@ impl Multipliers<'_> {
 
     /// The number of independent units in the sample.
     pub fn units(&self) -> f64 {
-        self.sample
-            .clusters()
-            .map_or(self.sample.total_weight(), |codes| codes.chunk_by(|a, b| a == b).count() as f64)
+        let count = |codes: &[f64]| codes.chunk_by(|a, b| a == b).count() as f64;
+        self.sample.clusters().map_or(self.sample.total_weight(), count)
     }
 
     /// Every call uses the same multipliers. `count` is the number of unknowns.
     pub fn replicate(&self, moments: &Moments, params: &[f64], count: usize) -> Replicates {
         let (sample, width, weight) = (&self.sample, moments.width(), self.sample.total_weight());
         let Estimation { influence, independent } = self.estimation;
-        let slopes = if influence.is_some() || independent.is_some() {
-            weight.recip() * moments.slopes(params, count, sample)
-        } else {
-            Mat::new()
-        };
+        let is_estimated = influence.is_some() || independent.is_some();
+        let slopes =
+            if is_estimated { weight.recip() * moments.slopes(params, count, sample) } else { Mat::new() };
         // The last column sums the multipliers themselves, so that the rows can be centred afterwards.
         let (mut sums, mut mean, mut own) = (Mat::zeros(self.draws, width + 1), vec![0.0; width], 0.0);
         for (index, piece) in sample.pieces(PIECE_ROWS).enumerate() {
             let (first, mut rows) = (index * PIECE_ROWS, moments.rows(params, &piece));
             let weights: Vec<f64> = (0..piece.len()).map(|row| piece.weight(row)).collect();
-            own += moments
-                .whiten(rows.as_ref())
-                .row_iter()
-                .zip(&weights)
-                .map(|(row, it)| own_weight(*it) * row.squared_norm_l2())
-                .sum::<f64>();
+            let whitened = moments.whiten(rows.as_ref());
+            let squares = whitened.row_iter().map(|row| row.squared_norm_l2());
+            own += squares.zip(&weights).map(|(square, it)| own_weight(*it) * square).sum::<f64>();
             if let Some(influence) = influence {
                 add_product(rows.as_mut(), 1.0, influence.subrows(first, piece.len()), slopes.as_ref());
             }
-            mean.iter_mut()
-                .enumerate()
-                .for_each(|(k, mean)| *mean += dot(rows.col_as_slice(k), &weights) / weight);
+            (0..width).for_each(|k| mean[k] += dot(rows.col_as_slice(k), &weights) / weight);
             rows.resize_with(piece.len(), width + 1, |_, _| 1.0);
             let (units, rows) = by_unit(&piece, first, sample.len().div_ceil(MOST_UNITS), &rows);
             add_product(sums.as_mut(), 1.0, self.multipliers(&units).as_ref(), rows.as_ref());
@@ -156,19 +145,15 @@ impl Multipliers<'_> {
     fn multipliers(&self, units: &[(u64, bool)]) -> Mat<f64> {
         let mut multipliers = Mat::zeros(self.draws, units.len());
         for (index, (unit, is_repeated)) in units.iter().enumerate() {
-            let (mut random, column) = (
-                Stream::Multipliers.generator(self.seed, *unit as usize),
-                multipliers.col_as_slice_mut(index),
-            );
-            for run in column.chunks_mut(64) {
+            let mut random = Stream::Multipliers.generator(self.seed, *unit as usize);
+            for run in multipliers.col_as_slice_mut(index).chunks_mut(64) {
                 let bits = random.next_u64();
                 // A bundle is already a sum of many terms.
                 if *is_repeated && self.sample.len() <= MOST_UNITS {
                     run.fill_with(|| random.sample(StandardNormal));
                 } else {
-                    run.iter_mut()
-                        .enumerate()
-                        .for_each(|(bit, it)| *it = if bits >> bit & 1 == 0 { -1.0 } else { 1.0 });
+                    let sign = |bit: usize| if bits >> bit & 1 == 0 { -1.0 } else { 1.0 };
+                    run.iter_mut().enumerate().for_each(|(bit, it)| *it = sign(bit));
                 }
             }
         }
@@ -183,11 +168,8 @@ fn by_unit(piece: &Block, first: usize, bundle: usize, rows: &Mat<f64>) -> (Vec<
         ((0..piece.len()).collect(), piece.layout.dependence.is_clustered());
     let name =
         |row: usize| piece.clusters().map_or(((first + row) / bundle) as u64, |codes| codes[row] as u64);
-    let factors: Vec<f64> = all
-        .iter()
-        .map(|row| piece.weight(*row))
-        .map(|it| if is_clustered { it } else { it.sqrt() })
-        .collect();
+    let factor = |row: usize| if is_clustered { piece.weight(row) } else { piece.weight(row).sqrt() };
+    let factors: Vec<f64> = (0..piece.len()).map(factor).collect();
     let runs: Vec<&[usize]> = all.chunk_by(|a, b| name(*a) == name(*b)).collect();
     let sum = |unit: usize, k: usize| runs[unit].iter().map(|row| factors[*row] * rows[(*row, k)]).sum();
     let units = runs.iter().map(|run| (name(run[0]), !is_clustered && factors[run[0]] > 1.0));

@@ -84,13 +84,8 @@ pub fn discrepancy(
         Discrepancy { ksd2: 0.0, p_value: None, gradient: with_gradient.then(Vec::new), warnings };
     if with_test {
         let sample = independent_sample(&problem.rows, &setup.form, &space)?;
-        let multipliers = Multipliers {
-            sample: sample.block(),
-            n: n as f64,
-            estimation: &Estimation::default(),
-            draws: options.draws,
-            seed: asked.seed,
-        };
+        let (estimation, draws, seed) = (&Estimation::default(), options.draws, asked.seed);
+        let multipliers = Multipliers { sample: sample.block(), n: n as f64, estimation, draws, seed };
         result.warnings.extend(multipliers.check_units()?);
         result.p_value = p_value(&weigh(&parts, &[], 0, &problem.rows, &multipliers)?);
     }

@@ -1,12 +1,13 @@
 //! From a fitted model and rows to a p-value.
 
-use faer::{Mat, MatRef};
+use faer::Mat;
 
 use super::disagreement::disagreements;
 use super::features::{Part, p_value, parts, weigh};
 use super::multipliers::{Estimation, Multipliers, independent_sample};
 use super::{Details, Outcome, TestOptions};
-use crate::base::error::{Result, attempt};
+use crate::base::error::{Cause, Error, Failure, Result, Warning, attempt};
+use crate::base::linalg::as_matrix;
 use crate::base::setting::Setting;
 use crate::data::{Block, Rows};
 use crate::estimator::ksd::{KernelSpace, own_pairs, with_kernel};
@@ -37,10 +38,7 @@ pub(crate) fn test(
     let (mut setup, theta) = Setup::as_stated(&problem)?;
     warnings.extend(setup.check_boundary(&theta)?);
     if setup.smoothness.no_interval.is_some() {
-        return Err(failure!(
-            NotSmooth,
-            "there is no valid test: the score has a pole that is not square-integrable"
-        ));
+        return Err(untestable(Cause::NotSmooth, "the score has a pole that is not square-integrable"));
     }
     let is_smooth = !setup.smoothness.descent.is_search() || theta.is_empty();
     let derivatives = if is_smooth { Derivatives::First } else { setup.secants(&theta)? };
@@ -67,16 +65,11 @@ pub(crate) fn test(
     let params = [&theta[..], &setup.held].concat();
     let evidence = weigh(&parts, &params, theta.len(), rows, &multipliers)?;
     if evidence.iter().any(|it| !(it.observed + it.replicated.iter().sum::<f64>()).is_finite()) {
-        return Err(failure!(
-            NotFinite,
-            "there is no valid test: the model's score is not finite on every row"
-        ));
+        return Err(untestable(Cause::NotFinite, "the model's score is not finite on every row"));
     }
     let p_value = p_value(&evidence).unwrap_or_else(|| {
-        warnings.push(warning!(
-            "saturated",
-            "the model can fit any data on these columns, so there is nothing to test"
-        ));
+        let finding = "the model can fit any data on these columns, so there is nothing to test";
+        warnings.push(Warning::new("saturated", finding));
         1.0
     });
 
@@ -100,6 +93,10 @@ pub(crate) fn test(
     })
 }
 
+fn untestable(cause: Cause, reason: &str) -> Error {
+    Failure { cause, finding: message!("there is no valid test: {reason}"), advice: Vec::new() }.into()
+}
+
 /// A loss by which models of the same rows can be compared, however each was fitted.
 pub(crate) fn comparable_loss(fitted: &Problem) -> Result<f64> {
     if fitted.model.domain.is_discrete() { stated_flow(fitted) } else { stated_loss(fitted) }
@@ -112,8 +109,7 @@ fn influence(solution: &Solution, sample: &Block) -> Result<Mat<f64>> {
     let mut influence = Mat::zeros(sample.len(), theta.len());
     for (index, piece) in sample.pieces(PIECE_ROWS).enumerate() {
         let psi = equations.psi(&piece)?;
-        let solved = jacobian
-            .solve_columns(-MatRef::from_column_major_slice(&psi, piece.len(), theta.len()).transpose());
+        let solved = jacobian.solve_columns(-as_matrix(&psi, piece.len()).transpose());
         influence.subrows_mut(index * PIECE_ROWS, piece.len()).copy_from(solved.transpose());
     }
     Ok(influence)

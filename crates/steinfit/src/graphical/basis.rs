@@ -121,9 +121,8 @@ impl Basis {
     pub fn features(&self, block: &Block) -> Vec<f64> {
         let (rows, width) = (block.len(), self.model.width());
         let mut features = vec![0.0; rows * width * self.nodes()];
-        for ((features, values), column) in
-            features.chunks_mut(rows * width).zip(&block.columns).zip(&self.columns)
-        {
+        let columns = block.columns.iter().zip(&self.columns);
+        for (features, (values, column)) in features.chunks_mut(rows * width).zip(columns) {
             for (row, x) in values.iter().enumerate() {
                 for (k, value) in self.model.statistics(*x).into_iter().enumerate().take(width) {
                     features[k * rows + row] = (value - column.centres[k]) / column.scale;

@@ -89,9 +89,9 @@ impl Density {
         let mut matrix = Mat::zeros(self.own.len(), self.own.len());
         for (node, (own, neighbours)) in self.own.iter().zip(&self.neighbours).enumerate() {
             matrix[(node, node)] = own[1];
-            neighbours
-                .iter()
-                .for_each(|it| matrix[(it.node, node)] = -it.coupling[0][0] / self.model.quadratic_factor());
+            for it in neighbours {
+                matrix[(it.node, node)] = -it.coupling[0][0] / self.model.quadratic_factor();
+            }
         }
         matrix
     }

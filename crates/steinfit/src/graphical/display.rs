@@ -91,9 +91,8 @@ fn header(record: &Record) -> Vec<(&'static str, String)> {
         None if record.se_method.is_some() => "; Wald tests, adjusted for the false discovery rate".into(),
         None => String::new(),
     };
-    if let Some(cluster) =
-        names.cluster.as_ref().filter(|_| settings.select.is_some() || record.se_method.is_some())
-    {
+    let is_inferred = settings.select.is_some() || record.se_method.is_some();
+    if let Some(cluster) = names.cluster.as_ref().filter(|_| is_inferred) {
         penalty += &format!("; clustered by {cluster}");
     }
     let weight = match model {

@@ -92,12 +92,8 @@ impl GraphOptions {
         Multiplier
             .require(multiplier.is_none_or(|it| (1.0..=100.0).contains(&it)), "lie between 1 and 100")?;
         Err(if lambda.is_some() && (path.is_some() || self.select.is_some()) {
-            invalid!(
-                "{} fixes the penalty, so it cannot be combined with {} or {}; leave one out",
-                Lambda,
-                Path,
-                Select
-            )
+            let finding = "fixes the penalty, so it cannot be combined with";
+            invalid!("{} {finding} {} or {}; leave one out", Lambda, Path, Select)
         } else if model == GraphModel::Ising && multiplier.is_some_and(|it| it != 1.0) {
             invalid!("{} does not apply to ising, whose loss is always bounded; leave it out", Multiplier)
         } else if model == GraphModel::Ising && self.diffusion.is_some() {

@@ -124,9 +124,7 @@ impl OuterProducts {
 
     pub fn warning(&self) -> Option<Warning> {
         let count = self.clusters.filter(|count| *count < FEW_CLUSTERS)?;
-        Some(warning!(
-            "few-clusters",
-            "{count} clusters are few: expect the noise to be understated, and false edges"
-        ))
+        let effect = "expect the noise to be understated, and false edges";
+        Some(warning!("few-clusters", "{count} clusters are few: {effect}"))
     }
 }

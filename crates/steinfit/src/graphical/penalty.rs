@@ -21,10 +21,8 @@ impl Penalty {
         let divisor =
             if basis.model == GraphModel::Torus { 2f64.sqrt() } else { basis.model.quadratic_factor() };
         let factor = |column: &Column| if standardize { 1.0 } else { column.scale.recip() } / divisor.sqrt();
-        Self {
-            factors: basis.columns.iter().map(factor).collect(),
-            variations: variations(basis).filter(|_| standardize),
-        }
+        let variations = variations(basis).filter(|_| standardize);
+        Self { factors: basis.columns.iter().map(factor).collect(), variations }
     }
 
     /// The threshold of a pair's slope, for λ = 1.

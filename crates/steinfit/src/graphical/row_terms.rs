@@ -1,11 +1,12 @@
 //! The values of each row whose outer products the selection and the tests need.
 
 use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
-use faer::{Mat, MatRef, Par};
+use faer::{Mat, Par};
 use serde::{Deserialize, Serialize};
 
 use super::loss::Point;
 use super::parameters::{Parameters, all_pairs};
+use crate::base::linalg::as_matrix;
 use crate::data::{Block, Matrix};
 
 #[derive(Serialize, Deserialize)]
@@ -68,9 +69,7 @@ impl Curvature {
     /// On every fitted value, for one row after another.
     fn influence(&self, point: &Point, block: &Block) -> Vec<f64> {
         let rows = block.len();
-        let by_row = |columns: Vec<f64>| -> Mat<f64> {
-            MatRef::from_column_major_slice(&columns, rows, columns.len() / rows).transpose().to_owned()
-        };
+        let by_row = |columns: Vec<f64>| -> Mat<f64> { as_matrix(&columns, rows).transpose().to_owned() };
         match self {
             Self::Root(Matrix(root)) => {
                 let mut solved = by_row(point.row_slopes(block));

@@ -40,11 +40,8 @@ impl Graph {
             }
         };
         if !columns.iter().flatten().all(|value| value.is_finite()) {
-            return Err(failure!(
-                NotADensity,
-                "the draws run away, so the graph is not a density. {}",
-                refit()
-            ));
+            let finding = "the draws run away, so the graph is not a density";
+            return Err(failure!(NotADensity, "{finding}. {}", refit()));
         }
         let columns = self.0.names.coding.encode(columns, self.0.settings.unsigned_angles);
         let mixing = diagnostics.and_then(|it| it.warning(count));

@@ -27,9 +27,8 @@ fn labels(model: GraphModel, parameters: &Parameters) -> impl Iterator<Item = (S
     }
     for (k, &name) in coupled.iter().enumerate() {
         let places = (2 * nodes + k..).step_by(coupled.len());
-        labels.extend(
-            parameters.pairs.iter().zip(places).map(|(pair, place)| (rank(name), *pair, name, place)),
-        );
+        let pairs = parameters.pairs.iter().zip(places);
+        labels.extend(pairs.map(|(pair, place)| (rank(name), *pair, name, place)));
     }
     labels.sort_unstable();
     labels.into_iter().map(|(_, [j, k], name, place)| match coupled.contains(&name) {

@@ -46,10 +46,9 @@ fn p_value((coupling, covariance): (&[f64], &[f64])) -> Option<f64> {
     let size = coupling.len();
     let factor = Factor::new(&Mat::from_fn(size, size, |i, j| covariance[i * size + j]))?;
     let statistic = dot(coupling, &factor.solve(coupling));
-    Some(if size == 1 {
-        2.0 * xsf::ndtr(-statistic.sqrt())
-    } else {
-        (1.0 + statistic / 2.0) * (-statistic / 2.0).exp()
+    Some(match size {
+        1 => 2.0 * xsf::ndtr(-statistic.sqrt()),
+        _ => (1.0 + statistic / 2.0) * (-statistic / 2.0).exp(),
     })
 }
 

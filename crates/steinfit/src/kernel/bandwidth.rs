@@ -11,10 +11,8 @@ pub(crate) fn median_distance(columns: &[&[f64]], scales: &[f64], row_weights: O
     for row in 1..columns[0].len().min(SAMPLE_ROWS) {
         let mut squares = vec![0.0; row];
         for (values, factor) in columns.iter().zip(scales.iter().map(|scale| scale.recip())) {
-            squares
-                .iter_mut()
-                .zip(*values)
-                .for_each(|(sum, it)| *sum += ((it - values[row]) * factor).powi(2));
+            let square = |value: &f64| ((value - values[row]) * factor).powi(2);
+            squares.iter_mut().zip(*values).for_each(|(sum, value)| *sum += square(value));
         }
         for (other, square) in squares.into_iter().enumerate().filter(|(_, square)| *square > 0.0) {
             distances.push(square.sqrt());

@@ -37,10 +37,8 @@ impl Isotropic {
                 let is_tau =
                     panel.column(tangent).iter().zip(taus).all(|(a, b)| (a - b).abs() <= 1e-14 * b.abs());
                 let u = panel.column(element.value);
-                let v =
-                    std::array::from_fn(
-                        |i| if i < panel.rows { u[i] * kernel.bandwidth / taus[i] } else { 0.0 },
-                    );
+                let scaled = |i: usize| u[i] * kernel.bandwidth / taus[i];
+                let v = std::array::from_fn(|i| if i < panel.rows { scaled(i) } else { 0.0 });
                 let z = panel.column(j).map(|z| z / kernel.bandwidth);
                 // Products of four of these must not overflow.
                 (along == j && is_tau && v.iter().chain(&z).all(|it| it.abs() < 1e70))

@@ -41,18 +41,15 @@ impl Basis {
         let (mut residuals, mut pivots) = (vec![1.0; count], Vec::new());
         let mut factor = Mat::zeros(count, rank.min(count));
         while pivots.len() < factor.ncols() {
-            let chances = residuals
-                .iter()
-                .zip(&weights)
-                .map(|(it, weight)| f64::from(*it > SMALLEST_PIVOT) * it * weight);
+            let chance = |(it, weight): (&f64, &f64)| f64::from(*it > SMALLEST_PIVOT) * it * weight;
+            let chances = residuals.iter().zip(&weights).map(chance);
             let Ok(chances) = WeightedIndex::new(chances) else { break };
             let pivot = chances.sample(random);
             let (point, mut column) = (gather(&[pivot]), Mat::zeros(count, 1));
             for (index, panel) in candidates.iter().enumerate() {
                 tile.fill(kernel, panel, &point);
-                column
-                    .subrows_mut(index * TILE, panel.rows)
-                    .copy_from(tile.products((panel, None), (&point, None)));
+                let values = tile.products((panel, None), (&point, None));
+                column.subrows_mut(index * TILE, panel.rows).copy_from(values);
             }
             let neighbours: f64 =
                 (0..count).filter(|row| column[(*row, 0)] > ISOLATED).map(|row| weights[row].max(1.0)).sum();

@@ -36,11 +36,8 @@ impl Sweep {
         chains.extend(covariates.iter().map(|value| vec![*value; CHAINS]));
         let advance = |Run { warm_up, length, thinning }| {
             for _ in 0..warm_up / TUNING_SWEEPS {
-                widths = self
-                    .tune(&density.params, &widths, &chains, random)
-                    .iter()
-                    .map(|it| it.max(1.0))
-                    .collect();
+                widths = self.tune(&density.params, &widths, &chains, random);
+                widths.iter_mut().for_each(|width| *width = width.max(1.0));
                 self.bind(&density.params, &widths).run(&mut chains, TUNING_SWEEPS, None, random);
             }
             if !density.given(covariates)(&chains[..extent.len()]).iter().all(|it| it.is_finite()) {

@@ -20,24 +20,16 @@ impl ModelText {
                 (program.column_count(), program.covariates().map(String::from).collect())
             }
             Self::Formula { formula } => {
-                let (known, modelled) = (
-                    at.map(Table::names).unwrap_or_default(),
-                    asked.columns.clone().unwrap_or(vec!["x".into()]),
-                );
+                let known = at.map(Table::names).unwrap_or_default();
+                let modelled = asked.columns.clone().unwrap_or(vec!["x".into()]);
+                let is_covariate = |name: &String| known.contains(&name.as_str()) && !modelled.contains(name);
                 let mentions = parse_formula(formula)?.mentions().into_iter().map(|it| it.name);
-                (
-                    Some(1),
-                    mentions
-                        .filter(|name| known.contains(&name.as_str()) && !modelled.contains(name))
-                        .collect(),
-                )
+                (Some(1), mentions.filter(is_covariate).collect())
             }
         };
         // Failing that, the largest index among the values tells the dimension.
-        let indices = asked
-            .fix
-            .iter()
-            .flat_map(|(name, _)| name.split(['[', ',', ']']).skip(1).flat_map(|it| it.trim().parse()));
+        let pieces = asked.fix.iter().flat_map(|(name, _)| name.split(['[', ',', ']']).skip(1));
+        let indices = pieces.flat_map(|it| it.trim().parse());
         let count = count.or(indices.max()).unwrap_or(1).min(steinfit_expr::MAX_PARAMETERS);
         let columns = match &asked.columns {
             Some(columns) if !columns.is_empty() => columns.clone(),
@@ -45,13 +37,8 @@ impl ModelText {
             _ if count <= 1 => vec!["x".into()],
             _ => (1..=count).map(|index| format!("x{index}")).collect(),
         };
-        Ok(ColumnNames {
-            coding: self.coding(asked, &columns)?,
-            columns,
-            covariates,
-            weights: None,
-            cluster: None,
-        })
+        let coding = self.coding(asked, &columns)?;
+        Ok(ColumnNames { coding, columns, covariates, weights: None, cluster: None })
     }
 
     /// Decides which of the table's columns are modelled, and which are covariates.
@@ -78,15 +65,10 @@ impl ModelText {
             Some(names) => names.iter().map(|name| table.find(name)).collect::<Result<_>>()?,
             None if named.iter().all(has_other_role) => {
                 let is_free = |index: &usize| !has_other_role(index) && !covariates.contains(index);
-                let domain = asked
-                    .domain
-                    .as_deref()
-                    .and_then(|text| Domain::named(&text.trim().to_lowercase(), &[]).ok());
-                let is_binary = domain.map_or_else(|| self.own_domain(), Ok)? == Domain::Binary;
-                let (columns, warning) = table.default_columns(
-                    &(0..table.names().len()).filter(is_free).collect::<Vec<_>>(),
-                    is_binary,
-                )?;
+                let named = |text: &str| Domain::named(&text.trim().to_lowercase(), &[]).ok();
+                let domain = asked.domain.as_deref().and_then(named).map_or_else(|| self.own_domain(), Ok)?;
+                let free: Vec<usize> = (0..table.names().len()).filter(is_free).collect();
+                let (columns, warning) = table.default_columns(&free, domain == Domain::Binary)?;
                 warnings.extend(warning);
                 columns
             }
@@ -113,25 +95,18 @@ impl ModelText {
             columns.reverse();
         }
         let coding = self.coding(asked, &columns)?;
-        let unused: Vec<&str> = (0..all.len())
-            .filter(|index| table.0.columns()[*index].is_number && !taken.contains(index))
-            .map(|it| all[it])
-            .collect();
+        let is_unused = |index: usize| table.0.columns()[index].is_number && !taken.contains(&index);
+        let unused: Vec<&str> = (0..all.len()).filter(|it| is_unused(*it)).map(|it| all[it]).collect();
         if coding.domain == Domain::Simplex && asked.columns.is_none() && !unused.is_empty() {
-            let message = message!(
+            warnings.push(warning!(
+                "name",
                 "the formula does not name {}, so the composition leaves that out; choose its parts with {}",
                 listed(unused),
                 Setting::Columns
-            );
-            warnings.push(Warning::new("name", message));
+            ));
         }
-        let mut names = ColumnNames {
-            columns,
-            covariates,
-            weights: weights.map(name),
-            cluster: cluster.map(name),
-            coding,
-        };
+        let (weights, cluster) = (weights.map(name), cluster.map(name));
+        let mut names = ColumnNames { columns, covariates, weights, cluster, coding };
         warnings.extend(names.find_levels(table)?);
         Ok((names, warnings))
     }
@@ -156,19 +131,14 @@ fn named_columns(
         if name.chars().count() >= 4
             && let Some(near) = all.iter().find(|column| one_edit_apart(name, column))
         {
-            warnings.push(Warning::new(
-                "name",
-                format!("`{name}` is taken as a parameter; did you mean the column `{near}`?"),
-            ));
+            let hint = format!("did you mean the column `{near}`?");
+            warnings.push(warning!("name", "`{name}` is taken as a parameter; {hint}"));
         }
     }
     if asked.columns.is_none() && !columns.is_empty() && others.iter().any(|mention| mention.name == "x") {
         let named = listed(columns.iter().map(|mention| &mention.name));
-        let message = message!(
-            "`x` stands for {named}, which the formula names; for a covariate, give {}",
-            Setting::Columns
-        );
-        warnings.push(Warning::new("name", message));
+        let advice = message!("for a covariate, give {}", Setting::Columns);
+        warnings.push(warning!("name", "`x` stands for {named}, which the formula names; {}", advice));
     }
     let mut indices = columns.iter().map(|mention| table.find(&mention.name)).collect::<Result<Vec<_>>>()?;
     indices.sort_unstable();

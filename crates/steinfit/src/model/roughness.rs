@@ -182,12 +182,8 @@ impl Probe<'_> {
     fn examine(&self, tape: &BoundTape, place: &Place) -> Option<Flaw> {
         let Place { point, start, codimension, moves, location } = place;
         let in_scales = |value: &dyn Fn(usize) -> f64| {
-            self.scales
-                .iter()
-                .enumerate()
-                .map(|(axis, scale)| (value(axis) / scale).powi(2))
-                .sum::<f64>()
-                .sqrt()
+            let scales = self.scales.iter().enumerate();
+            scales.map(|(axis, scale)| (value(axis) / scale).powi(2)).sum::<f64>().sqrt()
         };
         let length = in_scales(&|axis| start[axis] - point[axis]);
         let direction: Vec<f64> =
@@ -207,10 +203,8 @@ impl Probe<'_> {
             return None;
         }
         let behaviours: [Behaviour; ORDERS] = std::array::from_fn(|order| {
-            Behaviour::of(
-                sides.each_ref().map(|side| side.each_ref().map(|it| it[1 + order])),
-                typical[1 + order],
-            )
+            let values = sides.each_ref().map(|side| side.each_ref().map(|it| it[1 + order]));
+            Behaviour::of(values, typical[1 + order])
         });
         let order = behaviours.iter().position(|it| *it != Behaviour::Continuous)?;
         let (growth, unbounded) = (behaviours.map(Behaviour::growth), behaviours[order] != Behaviour::Jumps);

@@ -79,18 +79,12 @@ impl ModelText {
     /// The model's own domain, or the one that `options` restrict it to.
     pub fn coding(&self, options: &Specification, columns: &[String]) -> Result<Coding> {
         let mut domain = self.own_domain()?;
-        match options
-            .domain
-            .as_deref()
-            .map(|text| Domain::parse(text, |path| read_polygon(path, columns)))
-            .transpose()?
-        {
+        let parse = |text| Domain::parse(text, |path| read_polygon(path, columns));
+        match options.domain.as_deref().map(parse).transpose()? {
             Some(asked) if domain.includes(&asked) => domain = asked,
             Some(asked) => {
-                return Err(invalid!(
-                    "{}: the model is on {domain}, which does not include {asked}",
-                    Setting::Domain
-                ));
+                let finding = format!("the model is on {domain}, which does not include {asked}");
+                return Err(invalid!("{}: {finding}", Setting::Domain));
             }
             None if options.lat_lon && domain == Domain::Real => domain = Domain::Sphere,
             None => {}

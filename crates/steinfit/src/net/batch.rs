@@ -76,9 +76,9 @@ impl<T: Real> Batch<T> {
 
     fn clear(&mut self, dimension: usize) {
         self.dimension = dimension;
-        [&mut self.inputs, &mut self.gains, &mut self.noise, &mut self.ratios]
-            .into_iter()
-            .for_each(Vec::clear);
+        for values in [&mut self.inputs, &mut self.gains, &mut self.noise, &mut self.ratios] {
+            values.clear();
+        }
     }
 
     fn push(&mut self, level: &Level<T>, point: impl Iterator<Item = T>) {

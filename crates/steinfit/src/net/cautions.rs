@@ -16,10 +16,9 @@ const LATE_SHARE: f64 = 0.05;
 pub(super) fn of_columns(rows: &Block, names: &[String], frame: &Frame) -> Vec<Warning> {
     let (head, mut warnings) = (rows.head(10_000), Vec::new());
     if let Some(names) = listed_where(names, |index| largest_share(head.columns[index]) > 0.2) {
-        let message = format!(
-            "over a fifth of the rows share one value of {names}, but a network treats every column as continuous"
-        );
-        warnings.push(Warning::new("ties", message));
+        let share = "over a fifth of the rows share one value";
+        warnings
+            .push(warning!("ties", "{share} of {names}, but a network treats every column as continuous"));
     }
     let spreads = Spread::of_inputs(&head);
     let has_outliers =
@@ -59,9 +58,8 @@ pub(super) fn of_network(network: &Network, noise_share: f64) -> Vec<Warning> {
         warnings.push(Warning::new("smoothed", message));
     }
     warnings.extend(unfinished(&network.record));
-    if experts.len() == network.frame.dimension()
-        && experts.iter().filter(|it| it.sharpness < BLUNT).count() > 1
-    {
+    let blunt = experts.iter().filter(|it| it.sharpness < BLUNT).count();
+    if experts.len() == network.frame.dimension() && blunt > 1 {
         let message = "two or more experts are as good as normal, so their filters are arbitrary mixtures. Only \
                        sources with heavier tails than the normal's are separated";
         warnings.push(Warning::new("sources", message));

@@ -43,7 +43,6 @@ impl Curvature {
 
 fn largest_eigenvalue(moments: Mat<f64>) -> Result<f64> {
     let largest = moments.self_adjoint_eigenvalues(Side::Lower).ok().and_then(|mut values| values.pop());
-    largest
-        .filter(|it| it.is_finite())
-        .ok_or_else(|| diverged("training diverged: the scores are not finite"))
+    let failure = || diverged("training diverged: the scores are not finite");
+    largest.filter(|it| it.is_finite()).ok_or_else(failure)
 }

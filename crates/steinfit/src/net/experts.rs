@@ -106,9 +106,8 @@ impl Experts {
             })
         };
         out.log_densities.clear();
-        out.log_densities.extend(
-            scratch.sums.chunks_exact(self.count).zip(scratch.tanhs.chunks_exact(self.count)).map(row),
-        );
+        let rows = scratch.sums.chunks_exact(self.count).zip(scratch.tanhs.chunks_exact(self.count));
+        out.log_densities.extend(rows.map(row));
     }
 
     /// Each row's loss, after `evaluate`.

@@ -29,9 +29,8 @@ impl Network {
         };
         shape.unpack(&converted(&self.params), &mut unpacked);
         let axes = || unpacked.directions.chunks_exact(shape.count).zip(&self.frame.variances);
-        let along_axes: Vec<f64> = (0..shape.count)
-            .flat_map(|k| axes().map(move |(axis, variance)| axis[k] / variance.sqrt()))
-            .collect();
+        let filter = |k: usize| axes().map(move |(axis, variance)| axis[k] / variance.sqrt());
+        let along_axes: Vec<f64> = (0..shape.count).flat_map(filter).collect();
         let filters = transposed(&self.frame.decode_gradients(&along_axes)).into_iter().enumerate();
         let Unpacked { weights, sharpness, .. } = &unpacked;
         let expert = |(k, filter): (usize, _)| Expert { weight: weights[k], sharpness: sharpness[k], filter };

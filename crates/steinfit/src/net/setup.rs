@@ -79,11 +79,8 @@ fn choose_columns(table: &Table, options: &TrainOptions) -> Result<Vec<String>> 
     let columns = ModelText::find(&asked.model)?.choose_columns(table, &asked)?.0.columns;
     if columns.len() > MAX_COLUMNS {
         let remedy = message!("choose with {}", Setting::Columns);
-        return Err(invalid!(
-            "{} columns pass a network's limit of {MAX_COLUMNS}; {}",
-            columns.len(),
-            remedy
-        ));
+        let count = columns.len();
+        return Err(invalid!("{count} columns pass a network's limit of {MAX_COLUMNS}; {}", remedy));
     }
     Ok(columns)
 }

@@ -6,7 +6,7 @@ use faer::Mat;
 use super::failure::escaping;
 use super::{Minimum, Path, Unknown, not_identifiable};
 use crate::base::error::{Error, Result};
-use crate::base::linalg::{Factor, add_scaled, dot, quadratic_form};
+use crate::base::linalg::{Factor, add_scaled, dot, multiply, quadratic_form};
 use crate::base::progress::Monitor;
 use crate::base::setting::Setting;
 
@@ -51,21 +51,16 @@ pub(crate) fn solve_averaged(
     }
     // The steps and their average are on the unconstrained scale, counted from the start.
     let declared = |offsets: &[f64]| -> Vec<f64> {
-        unknowns
-            .iter()
-            .zip(start)
-            .zip(offsets)
-            .map(|((it, start), offset)| it.moved(*start, *offset))
-            .collect()
+        let starts = unknowns.iter().zip(start);
+        starts.zip(offsets).map(|((it, start), offset)| it.moved(*start, *offset)).collect()
     };
     let slopes = |theta: &[f64]| -> Vec<f64> {
         unknowns.iter().zip(theta).map(|(it, value)| it.slopes(*value).0).collect()
     };
     let (mut offsets, mut path, mut length) = (vec![0.0; start.len()], Path::new(), FIRST_STEPS);
     let diverged = |offsets: &[f64]| {
-        let cause = escaping(unknowns, start, &declared(offsets), 30.0)
-            .map(|it| format!(", and {it}"))
-            .unwrap_or_default();
+        let cause = escaping(unknowns, start, &declared(offsets), 30.0);
+        let cause = cause.map(|it| format!(", and {it}")).unwrap_or_default();
         failure!(
             NotConverged,
             "the fit diverged{cause}: the chains and the parameters do not settle. The model may not suit these \
@@ -96,12 +91,8 @@ pub(crate) fn solve_averaged(
             monitor
                 .report(&format!("a run of {length} simulated steps"), path.len() as f64 / length as f64)?;
             let theta = declared(&offsets);
-            let gradient: Vec<f64> = equations
-                .simulate(&theta)?
-                .iter()
-                .zip(slopes(&theta))
-                .map(|(it, slope)| it * slope)
-                .collect();
+            let mut gradient = equations.simulate(&theta)?;
+            multiply(&mut gradient, &slopes(&theta));
             let step = factor.solve(&gradient);
             let square = dot(&step, &gradient);
             if !square.is_finite() {
@@ -119,9 +110,8 @@ pub(crate) fn solve_averaged(
                 if across < -0.8 * along && square > 10.0 * preconditioner.error {
                     caution /= 2.0;
                 }
-                if squared_distance(&preconditioner.metric, &offsets, &measured_at)
-                    > REACH * REACH + 4.0 * preconditioner.error
-                {
+                let distance = squared_distance(&preconditioner.metric, &offsets, &measured_at);
+                if distance > REACH * REACH + 4.0 * preconditioner.error {
                     journeys += 1;
                     if journeys > MAX_JOURNEYS {
                         return Err(diverged(&offsets));
@@ -132,30 +122,17 @@ pub(crate) fn solve_averaged(
         }
         let kept = &path[length / 4..];
         let centre = average(kept);
-        let batches: Vec<f64> = kept
-            .chunks(length / BATCHES)
-            .map(|it| squared_distance(&preconditioner.metric, &average(it), &centre))
-            .collect();
+        let spread = |batch| squared_distance(&preconditioner.metric, &average(batch), &centre);
+        let batches: Vec<f64> = kept.chunks(length / BATCHES).map(spread).collect();
         let pairs = (batches.len() * (batches.len() - 1)) as f64;
         let error = (batches.iter().sum::<f64>() / pairs / preconditioner.error).sqrt();
         // A drift makes the halves differ by far more than the batches suggest.
         let [early, late] = [&kept[..kept.len() / 2], &kept[kept.len() / 2..]].map(average);
-        let error = error.max(
-            (squared_distance(&preconditioner.metric, &early, &late) / preconditioner.error).sqrt() / 2.0,
-        );
+        let drift = squared_distance(&preconditioner.metric, &early, &late) / preconditioner.error;
+        let error = error.max(drift.sqrt() / 2.0);
         if error <= tolerance || (length >= MAX_STEPS && error <= WORST_ERROR) {
             path.iter_mut().for_each(|(point, _)| *point = declared(point));
-            return Ok((
-                Minimum {
-                    theta: declared(&centre),
-                    value: f64::NAN,
-                    hessian: None,
-                    iterations: length,
-                    path,
-                    moved: 0.0,
-                },
-                error,
-            ));
+            return Ok((Minimum { path, ..Minimum::at(declared(&centre), length) }, error));
         } else if length >= MAX_STEPS {
             return Err(diverged(&offsets));
         }

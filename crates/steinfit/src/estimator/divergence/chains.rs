@@ -28,10 +28,8 @@ impl Population {
         let origins: Vec<usize> =
             (0..rows.len()).flat_map(|row| std::iter::repeat_n(row, copies(row) as usize)).collect();
         let piece = |(index, origins): (usize, &[usize])| {
-            let start = rows.reweighted(
-                origins,
-                origins.iter().map(|row| rows.weight(*row) / total / copies(*row)).collect(),
-            );
+            let weights = origins.iter().map(|row| rows.weight(*row) / total / copies(*row));
+            let start = rows.reweighted(origins, weights.collect());
             Piece { state: start.clone(), start, random: stream.generator(seed, index) }
         };
         Self(origins.chunks(PIECE_CHAINS).enumerate().map(piece).collect())
@@ -58,11 +56,8 @@ impl Population {
                 let mut sum = vec![0.0; size];
                 visit(piece, &mut sum).map(|()| sum)
             };
-            wave.par_iter_mut()
-                .map(own_sum)
-                .collect::<Result<Vec<_>>>()?
-                .iter()
-                .for_each(|sum| add_to(&mut total, sum));
+            let sums: Vec<Vec<f64>> = wave.par_iter_mut().map(own_sum).collect::<Result<_>>()?;
+            sums.iter().for_each(|sum| add_to(&mut total, sum));
         }
         Ok(total)
     }

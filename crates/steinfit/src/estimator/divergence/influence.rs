@@ -3,13 +3,13 @@
 //! The Jacobian A is E[δ·(∇θ log of the path's chance)ᵀ] + E[∇δ], which holds for a wrong model too. For persistent
 //! chains its first part is the model's covariance of g.
 
+use faer::Mat;
 use faer::linalg::solvers::DenseSolveCore;
-use faer::{Mat, MatMut, MatRef};
 use rayon::prelude::*;
 
-use super::{ContrastiveDivergence, Simulator, weigh};
+use super::{ContrastiveDivergence, Simulator};
 use crate::base::error::Result;
-use crate::base::linalg::{Factor, add_product, add_scaled};
+use crate::base::linalg::{Factor, add_product, add_scaled, as_matrix, as_matrix_mut};
 use crate::base::random::Stream;
 use crate::base::setting::Setting;
 use crate::data::{Block, Reduction};
@@ -49,11 +49,8 @@ impl Estimating for ContrastiveDivergence {
             let add = |piece: &mut super::Piece, totals: &mut [f64]| {
                 sums.reduce(&piece.start.block()).map(|it| add_scaled(totals, 1.0, &it))
             };
-            shared_mean = Some(slot.read(
-                &self.population(0, Stream::Jacobian).sum(sums.partial_size(), add)?,
-                self.count,
-                1.0,
-            ));
+            let totals = self.population(0, Stream::Jacobian).sum(sums.partial_size(), add)?;
+            shared_mean = Some(slot.read(&totals, self.count, 1.0));
         }
         Ok(Box::new(Solved { simulator, inverse, repeats, shared_mean }))
     }
@@ -65,36 +62,27 @@ impl ContrastiveDivergence {
             (self.count, self.settings.persistent, self.curvature.0.at(theta));
         // A path's score grows noisier with its length.
         let size = if persistent { JACOBIAN_CHAINS / 3 } else { JACOBIAN_CHAINS * simulator.length.min(4) };
-        let totals = self.population(size.max(200 * count), Stream::Jacobian).sum(
-            count * count + curvature.partial_size(),
-            |piece, totals| {
-                let (rows, (products, bends)) = (piece.start.len(), totals.split_at_mut(count * count));
-                let mut right = vec![0.0; rows * count];
-                let mut left = simulator.changes(piece, (!persistent).then_some(&mut right[..]));
-                if persistent {
-                    add_scaled(&mut left, -1.0, &simulator.changes(piece, None));
-                    add_scaled(&mut right, 0.5, &left);
-                } else {
-                    weigh(&mut right, &piece.start);
-                }
-                let [left, right] =
-                    [&left, &right].map(|it| MatRef::from_column_major_slice(it, rows, count));
-                add_product(
-                    MatMut::from_column_major_slice_mut(products, count, count),
-                    1.0,
-                    left.transpose(),
-                    right,
-                );
-                add_scaled(bends, 1.0, &curvature.reduce(&piece.state.block())?);
-                add_scaled(bends, -1.0, &curvature.reduce(&piece.start.block())?);
-                Ok(())
-            },
-        )?;
-        let mut jacobian = MatRef::from_column_major_slice(&totals[..count * count], count, count).to_owned();
+        let mut chains = self.population(size.max(200 * count), Stream::Jacobian);
+        let totals = chains.sum(count * count + curvature.partial_size(), |piece, totals| {
+            let (rows, (products, bends)) = (piece.start.len(), totals.split_at_mut(count * count));
+            let mut right = vec![0.0; rows * count];
+            let mut left = simulator.changes(piece, (!persistent).then_some(&mut right[..]));
+            if persistent {
+                add_scaled(&mut left, -1.0, &simulator.changes(piece, None));
+                add_scaled(&mut right, 0.5, &left);
+            } else {
+                piece.start.block().weigh_by_roots(&mut right);
+            }
+            let [left, right] = [&left, &right].map(|it| as_matrix(it, rows));
+            add_product(as_matrix_mut(products, count), 1.0, left.transpose(), right);
+            add_scaled(bends, 1.0, &curvature.reduce(&piece.state.block())?);
+            add_scaled(bends, -1.0, &curvature.reduce(&piece.start.block())?);
+            Ok(())
+        })?;
+        let mut jacobian = as_matrix(&totals[..count * count], count).to_owned();
         // E[∇δ] is zero under the model, and its noise would swamp the weak direction of a narrow valley.
-        if Factor::new(&(&jacobian + jacobian.transpose()))
-            .is_none_or(|it| it.smallest_eigenvalue() > WELL_CONDITIONED)
-        {
+        let symmetric = Factor::new(&(&jacobian + jacobian.transpose()));
+        if symmetric.is_none_or(|it| it.smallest_eigenvalue() > WELL_CONDITIONED) {
             let mut bends = Mat::zeros(count, count);
             self.curvature.1.add_to(&mut bends, &totals[count * count..], 1.0);
             jacobian += bends;
@@ -110,7 +98,7 @@ impl Solved<'_> {
         if let Some(mean) = &self.shared_mean {
             return mean.iter().flat_map(|it| std::iter::repeat_n(*it, rows.len())).collect();
         }
-        let start = rows.gather(&(0..rows.len()).collect::<Vec<_>>());
+        let start = rows.to_chunk();
         let (mut state, mut random) = (start.clone(), Stream::Influence.generator(divergence.seed, stream));
         let mut means = vec![0.0; divergence.count * rows.len()];
         for _ in 0..self.repeats {
@@ -118,11 +106,8 @@ impl Solved<'_> {
                 state.clone_from(&start);
             }
             sweep.run(&mut state.columns, *length, None, &mut random);
-            add_scaled(
-                &mut means,
-                (self.repeats as f64).recip(),
-                &statistics.columns(&state.block().columns, rows.len()),
-            );
+            let ends = statistics.columns(&state.block().columns, rows.len());
+            add_scaled(&mut means, (self.repeats as f64).recip(), &ends);
         }
         means
     }
@@ -138,18 +123,10 @@ impl Equations for Solved<'_> {
             changes
         };
         let mut psi = vec![0.0; count * block.len()];
-        for (index, changes) in
-            pieces.par_iter().enumerate().map(changes).collect::<Vec<_>>().iter().enumerate()
-        {
-            let rows = pieces[index].len();
-            let target = MatMut::from_column_major_slice_mut(&mut psi, block.len(), count)
-                .subrows_mut(index * PIECE_ROWS, rows);
-            add_product(
-                target,
-                1.0,
-                MatRef::from_column_major_slice(changes, rows, count),
-                self.inverse.as_ref(),
-            );
+        let changes: Vec<Vec<f64>> = pieces.par_iter().enumerate().map(changes).collect();
+        for (index, (piece, changes)) in pieces.iter().zip(&changes).enumerate() {
+            let target = as_matrix_mut(&mut psi, block.len()).subrows_mut(index * PIECE_ROWS, piece.len());
+            add_product(target, 1.0, as_matrix(changes, piece.len()), self.inverse.as_ref());
         }
         Ok(psi)
     }

@@ -13,7 +13,7 @@ use steinfit_expr::{BoundTape, Tape};
 use super::settings::ChainSettings;
 use super::{Derivatives, Problem, Root, Setup};
 use crate::base::error::Result;
-use crate::base::linalg::{Factor, add_gram, add_scaled, dot, from_lower};
+use crate::base::linalg::{Factor, add_gram, add_scaled, add_to, dot, from_lower};
 use crate::base::random::Stream;
 use crate::base::setting::Setting;
 use crate::data::{Chunk, Plan, Reduction, Sums, SymmetricSlot, VectorSlot};
@@ -69,13 +69,11 @@ impl ContrastiveDivergence {
         let differentiated = if count <= MAX_UNKNOWNS_WITH_ERRORS { count } else { 0 };
         let sweep = Sweep::new(form, layout.inputs(), differentiated)?;
         let gradient = form.statistics();
-        let mut plan = Plan::new(&mut form.graph, layout.for_points(true));
-        let slot = plan.vector(&gradient);
-        let mean = (plan.compile()?, slot);
-        let mut plan = Plan::new(&mut form.graph, layout.for_points(true));
+        let mean = Plan::only(&mut form.graph, layout.for_points(true), |plan| plan.vector(&gradient))?;
         let is_curved = differentiated > 0 && matches!(derivatives, Derivatives::Second);
-        let slot = plan.symmetric_jacobian(&if is_curved { gradient.clone() } else { Vec::new() });
-        let curvature = (plan.compile()?, slot);
+        let curved = if is_curved { gradient.clone() } else { Vec::new() };
+        let curvature =
+            Plan::only(&mut form.graph, layout.for_points(true), |plan| plan.symmetric_jacobian(&curved))?;
         let statistics = Tape::compile(&form.graph, &[], &dense(gradient, count));
         Ok(Self {
             rows: rows.all()?,
@@ -101,12 +99,8 @@ impl ContrastiveDivergence {
     }
 
     fn widths(&self, theta: &[f64]) -> Vec<f64> {
-        self.sweep.tune(
-            theta,
-            &self.scales,
-            &self.some_rows(1000).columns,
-            &mut Stream::Tuning.generator(self.seed, 0),
-        )
+        let mut random = Stream::Tuning.generator(self.seed, 0);
+        self.sweep.tune(theta, &self.scales, &self.some_rows(1000).columns, &mut random)
     }
 
     fn simulator(&self, theta: &[f64], widths: &[f64]) -> Simulator<'_> {
@@ -138,10 +132,8 @@ impl Root for ContrastiveDivergence {
                  then not the likelihood's, and its standard errors cannot be trusted"
             ));
         }
-        Ok(Minimum {
-            hessian: (self.count <= MAX_UNKNOWNS_WITH_ERRORS).then(|| Factor::identity(self.count)),
-            ..minimum
-        })
+        let hessian = (self.count <= MAX_UNKNOWNS_WITH_ERRORS).then(|| Factor::identity(self.count));
+        Ok(Minimum { hessian, ..minimum })
     }
 }
 
@@ -157,7 +149,7 @@ impl Simulator<'_> {
 
     fn weighted_statistics(&self, chains: &Chunk) -> Vec<f64> {
         let mut statistics = self.statistics.columns(&chains.block().columns, chains.len());
-        weigh(&mut statistics, chains);
+        chains.block().weigh_by_roots(&mut statistics);
         statistics
     }
 
@@ -165,24 +157,17 @@ impl Simulator<'_> {
     fn spreads(&self) -> Result<[Vec<f64>; 3]> {
         let ContrastiveDivergence { count, seed, rows, .. } = self.divergence;
         let some = self.divergence.some_rows(rows.len().min(FEWEST_CHAINS));
-        let sums = Population::new(&some.block(), FEWEST_CHAINS, *seed, Stream::Spreads).sum(
-            4 * count,
-            |piece, sums| {
-                let ([first, second], rows) =
-                    ([(); 2].map(|()| self.changes(piece, None)), piece.start.len());
-                let (ends, mut roots) = (self.weighted_statistics(&piece.state), vec![1.0; rows]);
-                weigh(&mut roots, &piece.start);
-                for (k, sums) in sums.chunks_mut(4).enumerate() {
-                    let [a, b, end] = [&first, &second, &ends].map(|it| &it[k * rows..][..rows]);
-                    add_scaled(
-                        sums,
-                        1.0,
-                        &[(dot(a, a) + dot(b, b)) / 4.0, dot(a, b), dot(end, end), dot(end, &roots)],
-                    );
-                }
-                Ok(())
-            },
-        )?;
+        let mut chains = Population::new(&some.block(), FEWEST_CHAINS, *seed, Stream::Spreads);
+        let sums = chains.sum(4 * count, |piece, sums| {
+            let ([first, second], rows) = ([(); 2].map(|()| self.changes(piece, None)), piece.start.len());
+            let (ends, mut roots) = (self.weighted_statistics(&piece.state), vec![1.0; rows]);
+            piece.start.block().weigh_by_roots(&mut roots);
+            for (k, sums) in sums.chunks_mut(4).enumerate() {
+                let [a, b, end] = [&first, &second, &ends].map(|it| &it[k * rows..][..rows]);
+                add_to(sums, &[(dot(a, a) + dot(b, b)) / 4.0, dot(a, b), dot(end, end), dot(end, &roots)]);
+            }
+            Ok(())
+        })?;
         let each = |read: fn(&[f64]) -> f64| sums.chunks(4).map(read).collect();
         Ok([each(|it| it[0]), each(|it| it[1]), each(|it| it[2] - it[3] * it[3])])
     }
@@ -217,19 +202,9 @@ impl Simulator<'_> {
         let long = self.lengthened()?;
         let [halves, _, variances] = long.spreads()?;
         let is_conditional = long.divergence.rows.layout.covariates > 0;
-        Ok(long.length < MAX_MEMORY_SWEEPS
-            && (is_conditional
-                || halves.iter().zip(variances).all(|(half, variance)| *half > 0.7 * variance)))
+        let have_mixed = halves.iter().zip(variances).all(|(half, variance)| *half > 0.7 * variance);
+        Ok(long.length < MAX_MEMORY_SWEEPS && (is_conditional || have_mixed))
     }
-}
-
-/// Multiplies each column by the roots of the chains' weights.
-fn weigh(columns: &mut [f64], chains: &Chunk) {
-    let roots: Vec<f64> =
-        (0..chains.len()).map(|row| chains.columns[chains.layout.inputs()][row].sqrt()).collect();
-    columns
-        .chunks_mut(roots.len())
-        .for_each(|column| column.iter_mut().zip(&roots).for_each(|(it, root)| *it *= root));
 }
 
 struct Steps<'a> {
@@ -265,10 +240,7 @@ impl NoisyEquations for Steps<'_> {
         // The smallest eigenvalue of a Gram matrix falls short by this factor (Marchenko and Pastur).
         let shortfall = (1.0 - (count as f64 / chains.len() as f64).sqrt()).powi(2);
         let gain = shortfall.min(0.7) / if divergence.settings.persistent { 2.0 } else { 1.0 };
-        Ok(Preconditioner {
-            metric: from_lower(&gram, count, 0.5),
-            error: simulator.signal()? * count as f64 / divergence.n,
-            gain,
-        })
+        let error = simulator.signal()? * count as f64 / divergence.n;
+        Ok(Preconditioner { metric: from_lower(&gram, count, 0.5), error, gain })
     }
 }

@@ -1,11 +1,11 @@
 //! The moments of each row, and their sums over each fold.
 
-use faer::{Mat, MatRef};
+use faer::Mat;
 use serde::{Deserialize, Serialize};
 use steinfit_expr::BoundTape;
 
 use crate::base::error::Result;
-use crate::base::linalg::{add_gram, add_product, add_to, dot};
+use crate::base::linalg::{add_gram, add_product, add_to, as_matrix, dot};
 use crate::base::random::mix;
 use crate::data::{Block, Encoded, Lent, Matrix, Reduction};
 use crate::estimator::ksd::Moments;
@@ -77,18 +77,14 @@ impl FoldSums<'_> {
         let (mut sum, mut gram) = (vec![0.0; width], vec![0.0; width * width]);
         for piece in rows.pieces(PIECE_ROWS) {
             let (mut columns, weights) = (self.0.columns(&piece)?, piece.weights().unwrap_or_default());
-            let roots: Vec<f64> = weights.iter().map(|weight| weight.sqrt()).collect();
-            for (sum, column) in sum.iter_mut().zip(columns.chunks_mut(piece.len())) {
-                *sum += dot(column, weights);
-                column.iter_mut().zip(&roots).for_each(|(value, root)| *value *= root);
-            }
+            sum.iter_mut().zip(columns.chunks(piece.len())).for_each(|(sum, it)| *sum += dot(it, weights));
+            piece.weigh_by_roots(&mut columns);
             add_gram(&mut gram, &columns, piece.len());
         }
         let (mut slopes, mut first) = (Mat::zeros(*count, width - equations.len() * count), 0);
         for moments in features.iter() {
-            slopes
-                .subcols_mut(first, moments.width())
-                .copy_from(moments.whiten(moments.slopes(params, *count, rows).as_ref()));
+            let whitened = moments.whiten(moments.slopes(params, *count, rows).as_ref());
+            slopes.subcols_mut(first, moments.width()).copy_from(whitened);
             first += moments.width();
         }
         Ok(Fold { weight: rows.total_weight(), sum, gram, slopes })
@@ -143,12 +139,7 @@ impl Equations for Weighted<'_> {
         let all: Vec<[f64; FOLDS]> = (0..rows).map(|row| shares(block, row)).collect();
         for (fold, Matrix(weights)) in self.weights.iter().enumerate() {
             let mut own = Mat::zeros(rows, count);
-            add_product(
-                own.as_mut(),
-                1.0,
-                MatRef::from_column_major_slice(&columns, rows, weights.nrows()),
-                weights.as_ref(),
-            );
+            add_product(own.as_mut(), 1.0, as_matrix(&columns, rows), weights.as_ref());
             for (index, value) in psi.iter_mut().enumerate() {
                 let shares = &all[index % rows];
                 *value += shares[fold] / shares.iter().sum::<f64>() * own[(index % rows, index / rows)];

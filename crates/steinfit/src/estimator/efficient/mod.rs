@@ -19,7 +19,8 @@ use steinfit_expr::{Node, Unary};
 
 use super::checks::check_bounds;
 use super::ksd::{Moments, Operator, Residuals};
-use super::score_matching::ScoreMatching;
+use super::mean_loss::MeanLoss;
+use super::score_matching::matching_loss;
 use super::{Derivatives, Diffusion, Estimating, Loss, Points, Problem, Root, Setup};
 use crate::base::error::Result;
 use crate::base::linalg::Factor;
@@ -46,7 +47,7 @@ struct Efficient<'a> {
     rows: &'a Rows,
     count: usize,
     /// Plain score matching, and then any weighted ones.
-    matchings: Vec<ScoreMatching<'a>>,
+    matchings: Vec<MeanLoss<'a>>,
     features: Vec<Moments>,
 }
 
@@ -73,17 +74,12 @@ impl<'a> Efficient<'a> {
             _ => diffusion.clone(),
         };
         let operator = Operator::new(form, &own_diffusion, &coordinates);
-        let mut matchings = vec![ScoreMatching::new(form, diffusion, derivatives, rows)?];
+        let mut matchings = vec![matching_loss(form, diffusion, derivatives, rows)?];
         let mut parts = vec![(operator.clone(), 0..axes, LANDMARKS_PER_DIMENSION * inputs)];
         if inputs > 2 {
             let each = axes / dimension;
-            let alone = |j: usize| {
-                (
-                    operator.restricted(j, each * j..each * (j + 1)),
-                    each * j..each * (j + 1),
-                    LANDMARKS_PER_COLUMN,
-                )
-            };
+            let axes_of = |j: usize| each * j..each * (j + 1);
+            let alone = |j: usize| (operator.restricted(j, axes_of(j)), axes_of(j), LANDMARKS_PER_COLUMN);
             parts = (0..dimension).map(alone).collect();
             for reach in REACHES {
                 let graph = &mut form.graph;
@@ -93,16 +89,12 @@ impl<'a> Efficient<'a> {
                 let weight = graph.div(Node::ONE, divisor);
                 let root = graph.sqrt(weight);
                 let weighted = diffusion.clone().weighted(graph, root);
-                matchings.push(ScoreMatching::new(form, &weighted, derivatives, rows)?);
+                matchings.push(matching_loss(form, &weighted, derivatives, rows)?);
             }
         }
         let compile = |(operator, axes, rank): (Operator, Range<usize>, usize)| {
-            let kernel = RadialKernel {
-                family: Kernel::Imq,
-                axes: axes.len(),
-                covariates,
-                bandwidth: bandwidth_of(axes),
-            };
+            let bandwidth = bandwidth_of(axes.clone());
+            let kernel = RadialKernel { family: Kernel::Imq, axes: axes.len(), covariates, bandwidth };
             Moments::new(&mut form.graph, &operator, &Derivatives::First, kernel, rank, rows, settings.seed)
         };
         matchings.iter_mut().for_each(|it| it.hold(held.clone()));
@@ -157,11 +149,8 @@ fn geometry(
     let (scales, weights): (Vec<f64>, _) =
         (spreads.iter().map(|it| it.scale).collect(), pilot.weights().map(<[f64]>::to_vec));
     let bandwidth_of = move |axes: Range<usize>| {
-        median_distance(
-            &sample[axes.clone()].iter().map(Vec::as_slice).collect::<Vec<_>>(),
-            &scales[axes],
-            weights.as_deref(),
-        )
+        let columns: Vec<&[f64]> = sample[axes.clone()].iter().map(Vec::as_slice).collect();
+        median_distance(&columns, &scales[axes], weights.as_deref())
     };
     // A kernel has a bandwidth of 1 on covariates.
     let spacing = if nodes.len() > axes { bandwidth_of(axes..nodes.len()) } else { 1.0 };
@@ -188,9 +177,7 @@ impl Root for Efficient<'_> {
 
 impl Estimating for Efficient<'_> {
     fn equations(&self, theta: &[f64], _: Points) -> Result<Box<dyn Equations + '_>> {
-        Ok(Box::new(Weighted {
-            weights: self.weights(theta)?.by_fold.into_iter().map(Matrix).collect(),
-            moments: self.moments(theta),
-        }))
+        let weights = self.weights(theta)?.by_fold.into_iter().map(Matrix).collect();
+        Ok(Box::new(Weighted { weights, moments: self.moments(theta) }))
     }
 }

@@ -35,32 +35,20 @@ impl Weights {
         let slopes: Vec<Mat<f64>> = folds.iter().map(|it| n.recip() * it.slopes.transpose()).collect();
         let mut plain = Mat::zeros(width, count);
         plain.subrows_mut(0, count).copy_from(jacobians[0].partial_piv_lu().inverse().transpose());
-        let variances = |weights: &dyn Fn(usize) -> Mat<f64>| -> Vec<f64> {
-            let weights: Vec<Mat<f64>> = (0..folds.len()).map(weights).collect();
+        let variances = |by_fold: &[Mat<f64>]| -> Vec<f64> {
+            let folds = || grams.iter().zip(by_fold);
             (0..count)
-                .map(|k| {
-                    grams
-                        .iter()
-                        .zip(&weights)
-                        .map(|(gram, it)| quadratic_form(gram, it.col_as_slice(k)))
-                        .sum()
-                })
+                .map(|k| folds().map(|(gram, it)| quadratic_form(gram, it.col_as_slice(k))).sum())
                 .collect()
         };
-        let baseline = variances(&|_| plain.clone());
+        let baseline = variances(&vec![plain.clone(); folds.len()]);
         let judge = |by_fold: Vec<Mat<f64>>| {
-            let ratios = variances(&|fold| by_fold[fold].clone())
-                .into_iter()
-                .zip(&baseline)
-                .map(|(it, plain)| it / plain);
+            let ratios = variances(&by_fold).into_iter().zip(&baseline).map(|(it, plain)| it / plain);
             let mean = |k: usize| {
                 folds.iter().zip(&by_fold).map(|(fold, it)| dot(&fold.sum, it.col_as_slice(k)) / n).sum()
             };
-            Self {
-                variance_ratio: ratios.sum::<f64>() / count as f64,
-                mean: (0..count).map(mean).collect(),
-                by_fold,
-            }
+            let mean = (0..count).map(mean).collect();
+            Self { variance_ratio: ratios.sum::<f64>() / count as f64, mean, by_fold }
         };
         let mixed = |optimal: Vec<Mat<f64>>| {
             SHARES.map(|share| optimal.iter().map(|it| share * it + (1.0 - share) * &plain).collect())
@@ -70,11 +58,8 @@ impl Weights {
         if jacobians.len() > 1 {
             candidates.extend(control_variates(&grams, jacobians, &plain, n).into_iter().flatten());
         }
-        candidates
-            .into_iter()
-            .map(judge)
-            .filter(|it| it.variance_ratio.is_finite())
-            .min_by(|a, b| a.variance_ratio.total_cmp(&b.variance_ratio))
+        let judged = candidates.into_iter().map(judge).filter(|it| it.variance_ratio.is_finite());
+        judged.min_by(|a, b| a.variance_ratio.total_cmp(&b.variance_ratio))
     }
 }
 
@@ -83,16 +68,13 @@ fn optimal(grams: &[Mat<f64>], slopes: &[Mat<f64>], n: f64) -> Option<Vec<Mat<f6
     let (features, count) = slopes[0].shape();
     let (gram, slope, first) = (total(grams), total(slopes), grams[0].nrows() - features);
     let solve = |(own_gram, own_slope): (&Mat<f64>, &Mat<f64>)| {
-        Some(
-            ridged((&gram - own_gram).submatrix(first, first, features, features), RIDGE / n)?
-                .solve_columns(&slope - own_slope),
-        )
+        let factor = ridged((&gram - own_gram).submatrix(first, first, features, features), RIDGE / n)?;
+        Some(factor.solve_columns(&slope - own_slope))
     };
     let raw: Vec<Mat<f64>> = grams.iter().zip(slopes).map(solve).collect::<Option<_>>()?;
-    let jacobian = total(
-        &slopes.iter().zip(&raw).map(|(slope, weights)| slope.transpose() * weights).collect::<Vec<_>>(),
-    );
-    let inverse = jacobian.partial_piv_lu().inverse();
+    let jacobians: Vec<Mat<f64>> =
+        slopes.iter().zip(&raw).map(|(slope, it)| slope.transpose() * it).collect();
+    let inverse = total(&jacobians).partial_piv_lu().inverse();
     let place = |weights: &Mat<f64>| {
         let mut all = Mat::zeros(first + features, count);
         all.subrows_mut(first, features).copy_from(weights * &inverse);
@@ -124,10 +106,8 @@ fn control_variates(
     let systems: Vec<(Mat<f64>, Mat<f64>)> = grams.iter().map(normal_equations).collect();
     let shrunk = |caution: &f64| {
         let solve = |(matrix, right): &(Mat<f64>, Mat<f64>)| {
-            Some(
-                plain
-                    - &controls * ridged(matrix.as_ref(), caution * RIDGE / n)?.solve_columns(right.clone()),
-            )
+            let factor = ridged(matrix.as_ref(), caution * RIDGE / n)?;
+            Some(plain - &controls * factor.solve_columns(right.clone()))
         };
         systems.iter().map(solve).collect()
     };

@@ -70,8 +70,7 @@ impl<'a> AllPairs<'a> {
             [&all_pairs, &pairs, &bend_pairs, &metric_pairs].map(|pairs| PairMatrices::sums(pairs));
         let (mut fused_value, panels) = (0.0, self.panels.len());
         for first in (0..panels).step_by(WAVE) {
-            monitor
-                .report("summing over pairs of rows", 1.0 - (1.0 - first as f64 / panels as f64).powi(2))?;
+            report_pairs(monitor, first, panels)?;
             let indices = first..panels.min(first + WAVE);
             let parts: Vec<_> = if panels < PARALLEL_PANELS {
                 let mut tile = Tile::new();
@@ -81,10 +80,9 @@ impl<'a> AllPairs<'a> {
             };
             for (part, value) in parts {
                 // Each pair of panels is visited in one order, and stands for both.
-                sums.iter_mut()
-                    .zip(&part)
-                    .zip([1.0, 2.0, 2.0, 1.0])
-                    .for_each(|((sum, it), times)| sum.add(times, it));
+                for ((sum, part), times) in sums.iter_mut().zip(&part).zip([1.0, 2.0, 2.0, 1.0]) {
+                    sum.add(times, part);
+                }
                 fused_value += 2.0 * value;
             }
         }
@@ -112,16 +110,17 @@ impl<'a> AllPairs<'a> {
                     tile.fill(&self.kernels[left.kernel], panel, other);
                     adjust(tile, index);
                 }
-                tile.apply(
-                    left.on(panel),
-                    right.on(other),
-                    other.columns(&right.columns),
-                    potentials.as_mut(),
-                );
+                let features = other.columns(&right.columns);
+                tile.apply(left.on(panel), right.on(other), features, potentials.as_mut());
             }
         }
         potentials
     }
+}
+
+/// Each panel meets only the later ones, so the first take most of the time.
+pub(super) fn report_pairs(monitor: &Monitor, done: usize, panels: usize) -> Result<()> {
+    monitor.report("summing over pairs of rows", 1.0 - (1.0 - done as f64 / panels as f64).powi(2))
 }
 
 pub(super) struct ExactEquations<'a> {

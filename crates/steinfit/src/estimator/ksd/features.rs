@@ -66,10 +66,8 @@ pub(super) struct Symbolic {
 impl Features {
     /// With no `derivatives`, only ξ itself.
     pub fn new(form: &mut Form, space: &KernelSpace, derivatives: Option<&Derivatives>) -> Result<Self> {
-        let (elements, count) = (
-            Symbolic::stein(form, &space.diffusion, &space.coordinates[..space.kernels[0].axes]),
-            form.unknowns.len(),
-        );
+        let (axes, count) = (&space.coordinates[..space.kernels[0].axes], form.unknowns.len());
+        let elements = Symbolic::stein(form, &space.diffusion, axes);
         let (graph, mut layout) = (&mut form.graph, Layout::new(&space.coordinates));
         for (component, feature) in elements.into_iter().enumerate() {
             let place = (component.min(space.kernels.len() - 1), component);

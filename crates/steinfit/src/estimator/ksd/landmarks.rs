@@ -57,17 +57,10 @@ impl Landmarks {
 
     /// Σ over rows of each group's whitened features.
     pub fn feature_sums(&self, rows: &Rows, features: &Features, tape: &BoundTape) -> Result<Vec<Mat<f64>>> {
-        let raw = rows.fold(&FeatureSums {
-            landmarks: self.into(),
-            groups: features.groups[..].into(),
-            tape: tape.into(),
-        })?;
-        Ok(features
-            .groups
-            .iter()
-            .zip(raw)
-            .map(|(group, raw)| &self.bases[group.kernel].whitening * raw.0)
-            .collect())
+        let request =
+            FeatureSums { landmarks: self.into(), groups: features.groups[..].into(), tape: tape.into() };
+        let sums = features.groups.iter().zip(rows.fold(&request)?);
+        Ok(sums.map(|(group, raw)| &self.bases[group.kernel].whitening * raw.0).collect())
     }
 
     pub fn sums(
@@ -189,9 +182,8 @@ impl<'a> LandmarkEquations<'a> {
         psi: Psi<'a>,
     ) -> Self {
         let sums = features.groups.iter().zip(feature_sums);
-        let coefficients = sums
-            .map(|(group, sum)| Matrix(landmarks.bases[group.kernel].whitening.transpose() * sum))
-            .collect();
+        let whitening = |group: &Group| landmarks.bases[group.kernel].whitening.transpose();
+        let coefficients = sums.map(|(group, sum)| Matrix(whitening(group) * sum)).collect();
         Self { landmarks: landmarks.into(), features: features.into(), coefficients, psi }
     }
 

@@ -107,18 +107,8 @@ impl<'a> KernelDiscrepancy<'a> {
             }
             _ => Engine::Exact(rows.all()?),
         };
-        let (kernels, held) = (space.kernels.clone(), Vec::new());
-        Ok(Self {
-            rows,
-            kernels,
-            values,
-            with_derivatives,
-            engine,
-            pairs,
-            is_quadratic,
-            held,
-            linear_sums: Mutex::default(),
-        })
+        let (kernels, held, linear_sums) = (space.kernels.clone(), Vec::new(), Mutex::default());
+        Ok(Self { rows, kernels, values, with_derivatives, engine, pairs, is_quadratic, held, linear_sums })
     }
 
     fn params(&self, theta: &[f64]) -> Vec<f64> {
@@ -164,14 +154,8 @@ impl<'a> KernelDiscrepancy<'a> {
         let weights = || (0..sample.len()).map(|row| sample.weight(row));
         let pairs = weights().sum::<f64>().powi(2) - weights().map(|weight| weight * weight).sum::<f64>();
         let all_pairs = AllPairs::new(features, &self.kernels, &self.params(theta), sample);
-        Ok((
-            all_pairs.sums(
-                count,
-                if diagonal { |_| 0.0 } else { |weight| weight * weight },
-                &Monitor::default(),
-            )?,
-            pairs,
-        ))
+        let own: fn(f64) -> f64 = if diagonal { |_| 0.0 } else { |weight| weight * weight };
+        Ok((all_pairs.sums(count, own, &Monitor::default())?, pairs))
     }
 }
 
@@ -204,10 +188,8 @@ impl Estimating for KernelDiscrepancy<'_> {
                 let earlier = self.linear_sums().clone();
                 let sums = match earlier {
                     Some(SumsAt { theta: from, mut sums }) => {
-                        features.shift_sums(
-                            &mut sums,
-                            &theta.iter().zip(from).map(|(to, from)| to - from).collect::<Vec<_>>(),
-                        );
+                        let step: Vec<f64> = theta.iter().zip(from).map(|(to, from)| to - from).collect();
+                        features.shift_sums(&mut sums, &step);
                         sums
                     }
                     None => landmarks.feature_sums(self.rows, features, &psi.tape)?,

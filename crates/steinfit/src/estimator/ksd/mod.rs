@@ -82,11 +82,8 @@ impl Estimator for Unit {
             _ => Descent::Newton,
         };
         let reason = "the score has a pole that is not square-integrable, so the estimate is not asymptotically normal";
-        Ok(Verdict {
-            descent,
-            no_interval: (!flaw.has_moment(1, 2.0)).then(|| reason.into()),
-            avoids_rows: true,
-        })
+        let no_interval = (!flaw.has_moment(1, 2.0)).then(|| reason.into());
+        Ok(Verdict { descent, no_interval, avoids_rows: true })
     }
 
     fn fault_on_boundary(&self) -> Message {
@@ -126,11 +123,8 @@ impl Estimator for Unit {
         if let Rank::Landmarks(rank) = asked
             && rank * setup.form.domain.freedom(layout.dimension) < start.len()
         {
-            return Err(invalid!(
-                "{} is too small to identify {} parameters",
-                Setting::Rank.to(rank),
-                start.len()
-            ));
+            let rank = Setting::Rank.to(rank);
+            return Err(invalid!("{} is too small to identify {} parameters", rank, start.len()));
         }
         if asked != Rank::Auto || rows.len() <= EXACT_ROWS {
             return at_rank(setup, asked, start);
@@ -176,11 +170,9 @@ impl Estimator for Unit {
             "the fit did not converge: the search left the smooth part of the model for one where the score has a \
              pole, beside which the objective is too irregular to trust"
         );
-        Err(error.advise([message!(
-            "Hold the shape with {}, or start it there with {}",
-            Setting::Fix,
-            Setting::Init
-        )]))
+        let advice =
+            message!("Hold the shape with {}, or start it there with {}", Setting::Fix, Setting::Init);
+        Err(error.advise([advice]))
     }
 
     /// With this many rows, its intervals cover about as often as score matching's do with 20.

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use steinfit_expr::Graph;
 
+use super::exact::report_pairs;
 use super::operator::{Operator, Site};
 use super::own_weight;
 use crate::base::error::Result;
@@ -49,6 +50,11 @@ impl Moments {
         self.components * self.basis.rank()
     }
 
+    /// Of an entry of ξ.
+    fn place(&self, component: usize, landmark: usize) -> usize {
+        component * self.basis.rank() + landmark
+    }
+
     /// The pilot's row at each landmark.
     pub fn landmark_rows(&self) -> &[usize] {
         &self.basis.pivots
@@ -78,12 +84,8 @@ impl Moments {
         self.each_tile(params, block, false, |site, [panel, landmarks], [row, landmark]| {
             tile.fill(&self.kernel, panel, landmarks);
             for term in &site.terms {
-                let mut target = rows.submatrix_mut(
-                    row,
-                    term.component * self.basis.rank() + landmark,
-                    panel.rows,
-                    landmarks.rows,
-                );
+                let first = self.place(term.component, landmark);
+                let mut target = rows.submatrix_mut(row, first, panel.rows, landmarks.rows);
                 target += tile.products((panel, Some(&term.element)), (landmarks, None));
             }
         });
@@ -96,8 +98,8 @@ impl Moments {
         self.each_tile(params, block, false, |site, [panel, landmarks], [_, landmark]| {
             tile.fill(&self.kernel, landmarks, panel);
             for term in &site.terms {
-                let target = &mut sum.col_as_slice_mut(0)[term.component * self.basis.rank() + landmark..]
-                    [..landmarks.rows];
+                let target =
+                    &mut sum.col_as_slice_mut(0)[self.place(term.component, landmark)..][..landmarks.rows];
                 add_to(target, &tile.sums(landmarks, panel, &term.element));
             }
         });
@@ -112,10 +114,9 @@ impl Moments {
             for term in &site.terms {
                 let mut sums = Mat::zeros(landmarks.rows, term.unknowns.len());
                 tile.apply((landmarks, None), (panel, None), panel.columns(&term.slopes), sums.as_mut());
+                let first = self.place(term.component, landmark);
                 for (unknown, sums) in term.unknowns.iter().zip(sums.col_iter()) {
-                    let mut target = slopes
-                        .row_mut(*unknown)
-                        .subcols_mut(term.component * self.basis.rank() + landmark, landmarks.rows);
+                    let mut target = slopes.row_mut(*unknown).subcols_mut(first, landmarks.rows);
                     target += sums.transpose();
                 }
             }
@@ -126,13 +127,9 @@ impl Moments {
     /// Takes each row to the basis in which its length is the kernel's norm.
     pub fn whiten(&self, rows: MatRef<f64>) -> Mat<f64> {
         let (rank, mut whitened) = (self.basis.rank(), Mat::zeros(rows.nrows(), self.width()));
+        let whitening = self.basis.whitening.transpose();
         for first in (0..self.width()).step_by(rank) {
-            add_product(
-                whitened.subcols_mut(first, rank),
-                1.0,
-                rows.subcols(first, rank),
-                self.basis.whitening.transpose(),
-            );
+            add_product(whitened.subcols_mut(first, rank), 1.0, rows.subcols(first, rank), whitening);
         }
         whitened
     }
@@ -147,21 +144,16 @@ impl Moments {
             for (j, right) in panels.iter().enumerate() {
                 tile.fill(&self.kernel, left, right);
                 (0..if i == j { left.rows } else { 0 }).for_each(|row| tile.scale(row, row, 0.0));
+                let ones = right.columns(&(site.ones..site.ones + 1));
                 for term in &site.terms {
-                    tile.apply(
-                        (left, None),
-                        (right, Some(&term.element)),
-                        right.columns(&(site.ones..site.ones + 1)),
-                        sums.subcols_mut(term.component, 1),
-                    );
+                    let target = sums.subcols_mut(term.component, 1);
+                    tile.apply((left, None), (right, Some(&term.element)), ones, target);
                 }
             }
             sums
         };
         let parts: Vec<Mat<f64>> = panels.par_iter().enumerate().map_init(Tile::new, of_panel).collect();
-        Mat::from_fn(block.len(), self.components, |row, component| {
-            parts[row / TILE][(row % TILE, component)]
-        })
+        Mat::from_fn(block.len(), self.components, |row, j| parts[row / TILE][(row % TILE, j)])
     }
 
     /// [`Self::sum_over_pairs`] and [`Self::potentials`], with the kernel seen through the landmarks.
@@ -172,16 +164,12 @@ impl Moments {
                 (self.whiten(self.rows(&[], piece).as_ref()), Mat::zeros(piece.len(), rank), Tile::new());
             self.each_tile(&[], piece, false, |_, [panel, landmarks], [row, landmark]| {
                 tile.fill(&self.kernel, panel, landmarks);
-                plain
-                    .submatrix_mut(row, landmark, panel.rows, landmarks.rows)
-                    .copy_from(tile.products((panel, None), (landmarks, None)));
+                let values = tile.products((panel, None), (landmarks, None));
+                plain.submatrix_mut(row, landmark, panel.rows, landmarks.rows).copy_from(values);
             });
             let plain = plain * self.basis.whitening.transpose();
-            let potential = |row: usize, j: usize| {
-                (0..rank)
-                    .map(|r| plain[(row, r)] * (total[(0, j * rank + r)] - own[(row, j * rank + r)]))
-                    .sum()
-            };
+            let others = |row: usize, place: usize| total[(0, place)] - own[(row, place)];
+            let potential = |row, j| (0..rank).map(|r| plain[(row, r)] * others(row, self.place(j, r))).sum();
             (own.squared_norm_l2(), Mat::<f64>::from_fn(piece.len(), self.components, potential))
         };
         const PIECE_ROWS: usize = 8 * TILE;
@@ -200,6 +188,7 @@ impl Moments {
         let between = |tile: &mut Tile, [a, b]: [usize; 2], [i, j]: [usize; 2]| {
             let (left, right) = (&panels[a][i], &panels[b][j]);
             let (mut sums, ones) = (Mat::zeros(left.rows, 1), self.sites[b].ones);
+            let ones = right.columns(&(ones..ones + 1));
             let partner = |component: usize| self.sites[b].terms.iter().find(|it| it.component == component);
             let pairs: Vec<_> =
                 self.sites[a].terms.iter().filter_map(|it| Some((it, partner(it.component)?))).collect();
@@ -210,12 +199,7 @@ impl Moments {
                 }
             }
             for (ours, theirs) in pairs {
-                tile.apply(
-                    (left, Some(&ours.element)),
-                    (right, Some(&theirs.element)),
-                    right.columns(&(ones..ones + 1)),
-                    sums.as_mut(),
-                );
+                tile.apply((left, Some(&ours.element)), (right, Some(&theirs.element)), ones, sums.as_mut());
             }
             sums.col_as_slice(0).iter().zip(&left.weights).map(|(sum, weight)| sum * weight).sum::<f64>()
         };
@@ -223,25 +207,20 @@ impl Moments {
         let meeting: Vec<[usize; 2]> =
             (1..self.sites.len()).flat_map(|it| [[0, it], [it, 0], [it, it]]).chain([[0, 0]]).collect();
         let elements: Vec<_> = self.sites[0].terms.iter().map(|term| &term.element).collect();
-        let fused = (self.sites.len() == 1)
-            .then(|| Isotropic::recognize(self.kernel, &elements, &panels[0]))
-            .flatten();
+        let recognize = || Isotropic::recognize(self.kernel, &elements, &panels[0]);
+        let fused = (self.sites.len() == 1).then(recognize).flatten();
         let (count, mut total) = (panels[0].len(), 0.0);
         let with_later = |tile: &mut Tile, i: usize| -> f64 {
             let mut with = |j: usize| meeting.iter().map(|sites| between(tile, *sites, [i, j])).sum::<f64>();
-            with(i)
-                + 2.0
-                    * fused.as_ref().map_or_else(|| (i + 1..count).map(with).sum(), |it| it.sum_with_later(i))
+            let within = with(i);
+            let later =
+                fused.as_ref().map_or_else(|| (i + 1..count).map(with).sum(), |it| it.sum_with_later(i));
+            within + 2.0 * later
         };
         for first in (0..count).step_by(TILE) {
-            monitor
-                .report("summing over pairs of rows", 1.0 - (1.0 - first as f64 / count as f64).powi(2))?;
-            total += (first..count.min(first + TILE))
-                .into_par_iter()
-                .map_init(Tile::new, with_later)
-                .collect::<Vec<f64>>()
-                .iter()
-                .sum::<f64>();
+            report_pairs(monitor, first, count)?;
+            let wave = (first..count.min(first + TILE)).into_par_iter();
+            total += wave.map_init(Tile::new, with_later).collect::<Vec<f64>>().iter().sum::<f64>();
         }
         Ok(total)
     }

@@ -86,10 +86,8 @@ impl Operator {
     pub fn restricted(&self, component: usize, axes: Range<usize>) -> Self {
         let restrict = |(coordinates, terms): &Place| {
             let Symbolic { value, tangent } = &terms.iter().find(|(own, _)| *own == component)?.1;
-            let tangent = tangent
-                .iter()
-                .filter(|(axis, _)| axes.contains(axis))
-                .map(|(axis, entry)| (axis - axes.start, *entry));
+            let kept = tangent.iter().filter(|(axis, _)| axes.contains(axis));
+            let tangent = kept.map(|(axis, entry)| (axis - axes.start, *entry));
             let coordinates = [&coordinates[axes.clone()], &coordinates[self.axes..]].concat();
             Some((coordinates, vec![(0, Symbolic { value: *value, tangent: tangent.collect() })]))
         };

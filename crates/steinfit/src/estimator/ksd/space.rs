@@ -146,9 +146,8 @@ fn matrix_root(rows: &[Vec<f64>]) -> Result<Mat<f64>> {
 fn kernel_matrix(text: &str, dimension: usize) -> Result<Vec<Vec<f64>>> {
     let (shape, values) = Formula::parse(text, "kernel-matrix")?.constant()?;
     let diagonal = |entry: &dyn Fn(usize) -> f64| {
-        (0..dimension)
-            .map(|i| (0..dimension).map(|j| if i == j { entry(i) } else { 0.0 }).collect())
-            .collect()
+        let row = |i: usize| (0..dimension).map(|j| if i == j { entry(i) } else { 0.0 }).collect();
+        (0..dimension).map(row).collect()
     };
     let square = Shape::Matrix(dimension, dimension);
     match shape {

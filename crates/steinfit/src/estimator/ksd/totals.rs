@@ -6,7 +6,7 @@
 use faer::Mat;
 
 use super::features::{Pair, Part};
-use crate::base::linalg::add_product;
+use crate::base::linalg::{add_product, multiply};
 use crate::kernel::{Lanes, Panel};
 
 /// The kinds of feature that meet in the objective and its first two derivatives.
@@ -43,11 +43,7 @@ impl PairMatrices {
         let mut sums = Self::sums(pairs);
         for ((sum, mut potentials), [left, _]) in sums.0.iter_mut().zip(self.0).zip(pairs) {
             for column in 0..potentials.ncols() {
-                potentials
-                    .col_as_slice_mut(column)
-                    .iter_mut()
-                    .zip(weights)
-                    .for_each(|(it, weight)| *it *= weight);
+                multiply(potentials.col_as_slice_mut(column), weights);
             }
             add_product(sum.as_mut(), 1.0, panel.columns(&left.columns).transpose(), potentials.as_ref());
         }

@@ -34,9 +34,8 @@ impl Residuals {
 
         let stored = Tape::compile(graph, &[], &terms).bind(&[]).columns(&pilot.columns, rows);
         let (mut basis, mut design) = (vec![Node::ONE], vec![1.0; rows]);
-        for (term, column) in
-            terms.iter().zip(stored.chunks(rows)).filter(|(_, it)| it.iter().all(|value| value.is_finite()))
-        {
+        let terms = terms.iter().zip(stored.chunks(rows));
+        for (term, column) in terms.filter(|(_, it)| it.iter().all(|value| value.is_finite())) {
             let Spread { centre, scale, .. } = Spread::of(column, pilot.weights());
             let deviation = graph.shift(*term, -centre);
             basis.push(graph.scale(scale.recip(), deviation));
@@ -81,11 +80,8 @@ fn robust_regression(design: &[f64], response: &[f64], pilot: &Block) -> (Vec<f6
             residuals.iter_mut().zip(column).for_each(|(residual, value)| *residual -= step * value);
         }
         let Spread { centre, scale, .. } = Spread::of(&residuals, pilot.weights());
-        weights = residuals
-            .iter()
-            .zip(&base)
-            .map(|(it, base)| base * decay(((it - centre) / (2.0 * scale)).powi(2)))
-            .collect();
+        let weight = |(it, base): (&f64, &f64)| base * decay(((it - centre) / (2.0 * scale)).powi(2));
+        weights = residuals.iter().zip(&base).map(weight).collect();
     }
     (coefficients, residuals)
 }

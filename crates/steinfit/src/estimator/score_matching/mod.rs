@@ -14,7 +14,7 @@ use crate::base::setting::Setting;
 use crate::domain::Domain;
 use crate::model::Flaw;
 use crate::solve::Objective;
-pub(super) use loss::ScoreMatching;
+pub(super) use loss::matching_loss;
 
 pub(super) struct Unit;
 
@@ -79,7 +79,7 @@ impl Estimator for Unit {
 
     fn criterion<'a>(&self, setup: &mut Setup<'a>, _: &[f64]) -> Result<Criterion<'a>> {
         let Setup { form, diffusion, smoothness, problem, held, .. } = setup;
-        let mut loss = ScoreMatching::new(form, diffusion, &smoothness.derivatives(), &problem.rows)?;
+        let mut loss = matching_loss(form, diffusion, &smoothness.derivatives(), &problem.rows)?;
         loss.hold(held.clone());
         Ok(Criterion::Loss(Box::new(loss)))
     }
@@ -151,5 +151,5 @@ pub(crate) fn stated_loss(fitted: &Problem) -> Result<f64> {
     let diffusion =
         Diffusion::default_on(&form.domain, &mut form.graph, &scales[..form.dimension], edge_distances);
     let diffusion = diffusion.on(&form.domain, &mut form.graph);
-    ScoreMatching::new(&mut form, &diffusion, &Derivatives::First, &problem.rows)?.value(&[])
+    matching_loss(&mut form, &diffusion, &Derivatives::First, &problem.rows)?.value(&[])
 }

@@ -80,10 +80,8 @@ impl Tails<'_> {
             let [first, second] = extremes[row].0.map(cell);
             format!("the row where {first} and {second} lies so far out that it alone can make or hide edges")
         } else if !unexplained.is_empty() {
-            format!(
-                "a few rows hold most of the variance of {}, and can make or hide edges",
-                listed(unexplained)
-            )
+            let names = listed(unexplained);
+            format!("a few rows hold most of the variance of {names}, and can make or hide edges")
         } else {
             return None;
         };

@@ -1,14 +1,13 @@
 //! The loss's gradient and Gram blocks, each from one pass over the rows, by matrix products.
 
-use faer::{MatMut, MatRef};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::blocks::BlockLayout;
-use super::node_terms::Design;
+use super::node_terms::{Design, Terms};
 use super::{Gradient, Loss};
 use crate::base::error::Result;
-use crate::base::linalg::{add_gram, add_product, add_to};
+use crate::base::linalg::{add_gram, add_product, add_to, as_matrix, as_matrix_mut};
 use crate::data::{Block, Encoded, Lent, Reduction};
 use crate::graphical::GraphModel;
 use crate::graphical::basis::Basis;
@@ -82,26 +81,18 @@ impl Reduction for SlopeSums<'_> {
             let add_strip = |(strip, (cross, own_slopes)): (usize, (&mut [f64], &mut [[f64; 2]]))| {
                 let (mut value, mut panel) = (0.0, Vec::with_capacity(rows * width * own_slopes.len()));
                 for (node, own_slope) in (strip * STRIP_NODES..).zip(own_slopes) {
-                    let terms = design.terms(node, own[node], &neighbours[node], |it| {
-                        (it.loss, it.own_slope, it.field_slope)
-                    });
+                    let slopes = |it: Terms| (it.loss, it.own_slope, it.field_slope);
+                    let terms = design.terms(node, own[node], &neighbours[node], slopes);
                     for ((loss, slope, _), share) in terms.iter().zip(&shares) {
                         value += share * loss;
                         *own_slope = [0, 1].map(|k| own_slope[k] + share * slope[k]);
                     }
-                    for statistic in 0..width {
-                        panel.extend(
-                            terms.iter().zip(&shares).map(|((.., slope), share)| share * slope[statistic]),
-                        );
+                    for k in 0..width {
+                        panel.extend(terms.iter().zip(&shares).map(|((.., slope), share)| share * slope[k]));
                     }
                 }
-                let columns = panel.len() / rows;
-                add_product(
-                    MatMut::from_column_major_slice_mut(cross, size, columns),
-                    1.0,
-                    MatRef::from_column_major_slice(&design.features, rows, size).transpose(),
-                    MatRef::from_column_major_slice(&panel, rows, columns),
-                );
+                let features = as_matrix(&design.features, rows).transpose();
+                add_product(as_matrix_mut(cross, size), 1.0, features, as_matrix(&panel, rows));
                 value
             };
             sums.value += strips.enumerate().map(add_strip).collect::<Vec<f64>>().iter().sum::<f64>();
@@ -153,9 +144,8 @@ impl Reduction for GramSums<'_> {
                     for entry in 0..width * width {
                         let (row, column) = (entry / width, entry % width);
                         let (here, there) = if node < other { (row, column) } else { (column, row) };
-                        panel.extend(
-                            fields[here].iter().zip(design.feature(other, there)).map(|(a, b)| a * b),
-                        );
+                        let feature = design.feature(other, there);
+                        panel.extend(fields[here].iter().zip(feature).map(|(a, b)| a * b));
                     }
                 }
                 add_gram(gram, panel, rows);

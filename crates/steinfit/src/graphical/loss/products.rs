@@ -41,9 +41,7 @@ impl Reduction for ProductSums<'_> {
         for piece in block.pieces(PIECE_ROWS) {
             let (mut panel, rows) = (self.0.features(&piece), piece.len());
             panel.resize(rows * self.1, 1.0);
-            if let Some(weights) = piece.weights() {
-                panel.iter_mut().zip(weights.iter().cycle()).for_each(|(it, weight)| *it *= weight.sqrt());
-            }
+            piece.weigh_by_roots(&mut panel);
             add_gram(&mut gram, &panel, rows);
         }
         Ok(gram)

@@ -139,11 +139,8 @@ pub(super) fn along_path<const G: usize>(problem: Problem, options: &GraphOption
         criteria.truncate(path.kept.len());
     }
     if criteria.is_empty() {
-        return Err(failure!(
-            TooLittleData,
-            "the rows are too few to judge any step of the path; give a {}",
-            Setting::Lambda
-        ));
+        let finding = "the rows are too few to judge any step of the path";
+        return Err(failure!(TooLittleData, "{finding}; give a {}", Setting::Lambda));
     }
     while (options.path.is_some() || !path.is_dense() || path.steps.len() < criteria.len())
         && path.advance()?
@@ -156,10 +153,8 @@ pub(super) fn along_path<const G: usize>(problem: Problem, options: &GraphOption
         warnings.push(warning!("path", "the path ends after {} steps: {}", path.steps.len(), reason));
     }
     let is_still_falling = chosen == 0 || criteria[chosen] < criteria[chosen.saturating_sub(3)];
-    if chosen + 1 == criteria.len()
-        && is_still_falling
-        && path.steps[chosen].edges < pair_count(problem.names.len())
-    {
+    let is_complete = |step: &PathStep| step.edges >= pair_count(problem.names.len());
+    if chosen + 1 == criteria.len() && is_still_falling && !is_complete(&path.steps[chosen]) {
         let remedy = message!("try a smaller {}", Setting::Lambda);
         let finding = "the best step is the last that could be judged, so a denser graph may fit better";
         warnings.push(warning!("path", "{finding}; {}", remedy));

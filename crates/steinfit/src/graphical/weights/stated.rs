@@ -120,9 +120,8 @@ fn own_entries(graph: &Graph, array: &Array, names: &[String]) -> Result<Vec<Nod
         }
     };
     for (node, entry) in entries.iter().enumerate() {
-        if let Some(other) =
-            graph.mentioned(&[*entry], &Wrt::Inputs(0..count)).into_iter().find(|it| *it != node)
-        {
+        let mentioned = graph.mentioned(&[*entry], &Wrt::Inputs(0..count));
+        if let Some(other) = mentioned.into_iter().find(|it| *it != node) {
             return Err(invalid!(
                 "in a graph each entry of the diffusion may depend only on its own column, as in sqrt(x), but that of \
                  `{}` depends on `{}`",
@@ -149,18 +148,10 @@ fn check_continuous(
         entries.iter().zip(formulas).filter(|(_, it)| seen.insert(*it)).map(|(it, _)| *it).collect();
     let (total, scales) = (graph.sum(&distinct), basis.columns.iter().map(|it| it.sd).collect());
     // The search starts from the means, since every wide row may touch the boundary.
-    let means = Chunk {
-        layout: rows.layout().for_points(false),
-        columns: basis.columns.iter().map(|it| vec![it.mean]).collect(),
-    };
-    let probe = Probe {
-        pilot: means.block(),
-        domain: &names.coding.domain,
-        scales,
-        params: &[],
-        unknowns: 0,
-        log_density: Node::ZERO,
-    };
+    let columns = basis.columns.iter().map(|it| vec![it.mean]).collect();
+    let means = Chunk { layout: rows.layout().for_points(false), columns };
+    let (pilot, domain) = (means.block(), &names.coding.domain);
+    let probe = Probe { pilot, domain, scales, params: &[], unknowns: 0, log_density: Node::ZERO };
     if probe.flaws(graph, total)?.iter().any(|flaw| flaw.order == 0) {
         return Err(invalid!(
             "the diffusion jumps or has a pole, which would bias the estimate. It may have kinks, but must be continuous"
