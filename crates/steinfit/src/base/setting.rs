@@ -50,12 +50,12 @@ settings! {
         Sweeps "sweeps", Level "level", Seed "seed", Draws "draws", Noise "noise", Width "width", Experts "experts",
         Lambda "lambda", Path "path", Multiplier "multiplier";
     Takes::Text => Job "job", Model "model", Formula "formula", Columns "columns", Weights "weights",
-        Cluster "cluster", Domain "domain", Diffusion "diffusion", KernelMatrix "kernel_matrix", At "at";
+        Cluster "cluster", Domain "domain", Diffusion "diffusion", KernelMatrix "kernel_matrix", At "at",
+        Se "se";
     Takes::Choice("Method") => Method "method";
     Takes::Choice("Kernel") => Kernel "kernel";
     Takes::Choice("Rank") => Rank "rank";
     Takes::Choice("Optimizer") => Optimizer "optimizer";
-    Takes::Choice("StandardErrors") => Se "se";
     Takes::Choice("Selection") => Select "select";
     Takes::Choice("Net") => Net "net";
     Takes::Choice("Loss") => Loss "loss";
@@ -103,6 +103,16 @@ impl Advice {
         match (self.setting, self.setting.takes(), &self.value) {
             (Setting::Job, _, Some(job)) => format!("`steinfit::{job}`"),
             (Setting::NoStandardize, ..) => "`.standardize(false)`".into(),
+            (Setting::Se, _, Some(value)) => format!("`.se({})`", value != "none"),
+            (Setting::Lambda, _, Some(value)) => {
+                format!("`.lambda({:?})`", value.parse().unwrap_or(f64::NAN))
+            }
+            (Setting::Rank, _, Some(count)) if count.parse::<usize>().is_ok() => {
+                format!("`.rank(Rank::Landmarks({count}))`")
+            }
+            (Setting::Net, _, Some(net)) => format!("`TrainOptions::new(Net::{})`", capitalized(net)),
+            // A fit and a graph take their models in different ways.
+            (Setting::Model, _, Some(_)) => self.in_files(),
             (Setting::At | Setting::Normalize | Setting::Noise | Setting::Sampler, ..) => self.in_files(),
             (_, Takes::Nothing, _) => format!("`.{name}(true)`"),
             (_, _, None) => format!("`.{name}(…)`"),
