@@ -4,9 +4,8 @@ use std::f64::consts::{PI, TAU};
 
 use steinfit_io::Field;
 
-use crate::base::error::{Error, Result, Warning};
-use crate::base::progress::Monitor;
 use crate::base::show::to_precision;
+use crate::base::{Error, Monitor, Result, Warning};
 use crate::data::{ColumnNames, Table, load};
 use crate::domain::{Domain, Level};
 

@@ -1,7 +1,6 @@
 //! Results for each row, a block at a time, so that a long table need not fit in memory.
 
-use crate::base::error::Result;
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting};
 use crate::data::Sink;
 use crate::{Fit, Saved, Table};
 

@@ -1,7 +1,6 @@
 //! What runs beside a partition. It keeps nothing between requests, so any worker can take over from another.
 
-use crate::base::error::Result;
-use crate::base::progress::Monitor;
+use crate::base::{Monitor, Result};
 use crate::data::remote::{Work, combine, decode, encode};
 use crate::data::{Encoded, Request, SumsAt, Survey, Table, Task, add_sightings, read, sightings};
 use crate::{estimator, goodness, graphical};

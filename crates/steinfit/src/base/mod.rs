@@ -13,3 +13,9 @@ pub mod random;
 pub mod saved;
 pub mod setting;
 pub mod show;
+
+pub(crate) use error::{Cause, Error, Failure, Result, Warning, alternatives, attempt, listed, listed_where};
+pub(crate) use message::Message;
+pub(crate) use progress::{Monitor, Observer, Progress};
+pub(crate) use random::{Random, Stream, mix};
+pub(crate) use setting::Setting;

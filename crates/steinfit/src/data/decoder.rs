@@ -2,9 +2,8 @@
 
 use steinfit_io::{Batch, Field};
 
-use super::ColumnNames;
-use crate::base::error::{Error, Result, Warning};
-use crate::data::{Request, Table, needs_all_rows};
+use super::{ColumnNames, Request, Table, needs_all_rows};
+use crate::base::{Error, Result, Warning};
 use crate::domain::{Domain, Level, Sighting, choose_levels};
 
 /// A column with more values than this is far from binary, and the rest are not counted.

@@ -3,10 +3,8 @@
 use steinfit_io::Numbers;
 
 use super::store::{MEMORY_BUDGET, Store};
-use super::{ColumnNames, Decoder, Home, Rows, Survey, Tally};
-use crate::base::error::{Result, Warning};
-use crate::base::progress::Monitor;
-use crate::data::{Request, Table, needs_all_rows};
+use super::{ColumnNames, Decoder, Home, Request, Rows, Survey, Table, Tally, needs_all_rows};
+use crate::base::{Monitor, Result, Warning};
 use crate::domain::Domain;
 
 pub(crate) fn load(

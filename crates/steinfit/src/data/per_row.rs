@@ -4,8 +4,8 @@ use std::ops::ControlFlow;
 
 use rayon::prelude::*;
 
-use crate::base::error::{Error, Result};
-use crate::data::{Block, Chunk, ColumnNames, Decoder, Table, append_rows};
+use super::{Block, Chunk, ColumnNames, Decoder, Table, append_rows};
+use crate::base::{Error, Result};
 
 /// Named columns, with one row for each row of the input.
 #[derive(Clone, Debug, Default)]

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use steinfit_io::Field;
 
-use crate::base::error::{Result, listed};
-use crate::data::Table;
+use super::Table;
+use crate::base::{Result, listed};
 use crate::domain::Polygon;
 
 /// Every row of the data is measured against every edge.

@@ -9,11 +9,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::store::{CHUNK_ROWS, MEMORY_BUDGET};
-use super::{Block, Chunk, ColumnNames, Layout, Store, Tally};
-use crate::base::error::Result;
-use crate::base::progress::Monitor;
-use crate::base::random::mix;
-use crate::data::{Encoded, Partitions, Request, needs_all_rows};
+use super::{Block, Chunk, ColumnNames, Encoded, Layout, Partitions, Request, Store, Tally, needs_all_rows};
+use crate::base::{Monitor, Result, mix};
 
 /// The most rows in the pilot sample.
 pub(super) const PILOT_ROWS: usize = 10_000;

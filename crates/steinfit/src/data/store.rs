@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use steinfit_io::Numbers;
 
 use super::{Block, Chunk, Layout, Reduction};
-use crate::base::error::{Error, Result};
+use crate::base::{Error, Result};
 
 /// Doubles that unmerged partial sums may take together.
 const WAVE_BUDGET: usize = 1 << 23;

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use steinfit_expr::{Graph, Node, Summarize, Summary, Tape};
 
 use super::{Block, Plan, Rows};
-use crate::base::error::{Error, Result};
+use crate::base::{Error, Result};
 
 /// Makes the median absolute deviation estimate a normal's standard deviation.
 pub(crate) const MAD_TO_SD: f64 = 1.4826;

@@ -2,10 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Chunk, ColumnNames, Layout, PILOT_ROWS, Tally, pilot_rows, read, transposed};
-use crate::base::error::Result;
-use crate::base::progress::Monitor;
-use crate::data::Table;
+use super::{Chunk, ColumnNames, Layout, PILOT_ROWS, Table, Tally, pilot_rows, read, transposed};
+use crate::base::{Monitor, Result};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Survey {

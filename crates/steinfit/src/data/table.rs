@@ -5,9 +5,8 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::base::error::{Result, Warning, alternatives, listed};
-use crate::base::setting::Setting;
-use crate::data::{Partitions, labelled_spins};
+use super::{Partitions, labelled_spins};
+use crate::base::{Result, Setting, Warning, alternatives, listed};
 
 /// Named columns of data. A table on disk is read in blocks, so it need not fit in memory.
 pub struct Table(

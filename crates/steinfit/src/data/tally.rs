@@ -7,8 +7,7 @@ use steinfit_io::Batch;
 
 use super::store::CHUNK_ROWS;
 use super::{ColumnNames, Decoder};
-use crate::base::error::{Result, Warning, listed};
-use crate::base::random::mix;
+use crate::base::{Result, Warning, listed, mix};
 
 /// Enough to show whether the objective has a limit there.
 const EDGE_ROWS: usize = 32;

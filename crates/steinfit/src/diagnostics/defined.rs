@@ -1,6 +1,6 @@
 //! A score can be finite where the density is not: the derivative of log(x) exists for negative x.
 
-use crate::base::error::{Result, listed};
+use crate::base::{Result, listed};
 use crate::estimator::Problem;
 use crate::model::Density;
 

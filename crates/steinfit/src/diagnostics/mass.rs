@@ -2,9 +2,9 @@
 
 use super::hints::likely_mistakes;
 use super::placement::{Cloud, Gap, separated_groups};
-use crate::base::error::{Result, Warning};
 use crate::base::linalg::dot;
 use crate::base::show::to_precision;
+use crate::base::{Result, Warning};
 use crate::domain::Domain;
 use crate::estimator::Problem;
 use crate::estimator::likelihood::{self, scoring_gain};

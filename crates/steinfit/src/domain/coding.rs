@@ -5,9 +5,7 @@ use std::f64::consts::{PI, TAU};
 use serde::{Deserialize, Serialize};
 
 use super::{Domain, Level, Surface};
-use crate::base::error::{Result, listed};
-use crate::base::message::Message;
-use crate::base::setting::Setting;
+use crate::base::{Message, Result, Setting, listed};
 
 /// How far inside a row on the boundary is placed, so that the objective takes its limit there.
 const SIMPLEX_FLOOR: f64 = 1e-30;

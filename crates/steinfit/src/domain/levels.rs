@@ -5,8 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::error::{Result, Warning, listed};
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting, Warning, listed};
 
 /// A value as the data has it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

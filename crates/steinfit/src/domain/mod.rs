@@ -17,9 +17,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use steinfit_expr::{Graph, Node, Unary};
 
-use crate::base::error::{Error, Result, alternatives};
 use crate::base::linalg::dot;
-use crate::base::setting::Setting;
+use crate::base::{Error, Result, Setting, alternatives};
 pub(crate) use boundary::Approach;
 pub(crate) use chart::{Chart, Purpose};
 pub(crate) use coding::Coding;

@@ -3,8 +3,7 @@
 use std::f64::consts::TAU;
 
 use super::{Coding, Domain};
-use crate::base::error::{Warning, listed};
-use crate::base::setting::Setting;
+use crate::base::{Setting, Warning, listed};
 
 /// Fewer rows could look so by chance.
 const FEWEST_ROWS: usize = 8;

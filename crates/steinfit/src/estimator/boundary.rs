@@ -3,8 +3,8 @@
 use steinfit_expr::{Node, Tape};
 
 use super::{Problem, Setup};
-use crate::base::error::{Result, Warning};
 use crate::base::linalg::{dot, range};
+use crate::base::{Result, Warning};
 use crate::data::{at_columns, at_points, transposed};
 use crate::domain::{Approach, Domain, check_periodic};
 

@@ -1,7 +1,7 @@
 //! Checks that an estimate is one.
 
 use super::Problem;
-use crate::base::error::{Error, Result};
+use crate::base::{Error, Result};
 use crate::model::{Form, Model};
 
 /// A closed form knows nothing of bounds.

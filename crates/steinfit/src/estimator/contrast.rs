@@ -8,8 +8,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use steinfit_expr::{Node, Sparse, Unary, Wrt};
 
-use crate::base::error::Result;
-use crate::base::random::Stream;
+use crate::base::{Result, Stream};
 use crate::data::{Block, Chunk, GramSlot, Layout, Plan, Reduction, Sums, VectorSlot};
 use crate::model::Form;
 use crate::solve::{Expansion, Objective};

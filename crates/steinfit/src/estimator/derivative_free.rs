@@ -4,9 +4,8 @@ use faer::Mat;
 use steinfit_expr::Tape;
 
 use super::smoothness::{Descent, Smoothness};
-use crate::base::error::Result;
 use crate::base::linalg::{Factor, dot};
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting};
 use crate::data::{Block, Spread};
 use crate::model::{Form, dense};
 use crate::solve::{Unknown, not_identifiable};

@@ -7,8 +7,8 @@
 use faer::{Mat, MatRef};
 use steinfit_expr::{Array, Graph, Node, Shape, Sparse, Tape, Wrt};
 
-use crate::base::error::{Result, Warning};
 use crate::base::linalg::Factor;
+use crate::base::{Result, Warning};
 use crate::data::Block;
 use crate::domain::{Domain, Surface};
 use crate::model::Form;

@@ -3,10 +3,8 @@
 use rand::seq::index::sample;
 
 use super::{Criterion, Found, Loss, Problem, Setup};
-use crate::base::error::Result;
 use crate::base::linalg::Factor;
-use crate::base::random::Stream;
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting, Stream};
 use crate::solve::{Minimum, Optimizer, Schedule};
 
 impl<'a> Setup<'a> {

@@ -5,7 +5,7 @@ use steinfit_expr::{Formula, Graph, Node, Tape};
 
 use super::robust::spatial_extent;
 use super::{MethodOptions, Rank};
-use crate::base::error::{Result, Warning};
+use crate::base::{Result, Warning};
 use crate::data::{Block, Columns, Rows, Spread};
 use crate::domain::Domain;
 use crate::kernel::Kernel;

@@ -4,8 +4,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::multipliers::{Multipliers, squared_lengths};
-use crate::base::error::Result;
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting};
 use crate::data::{Block, Encoded, Lent, Matrix, Reduction, Rows, Served, Task};
 use crate::estimator::ksd::{KernelSpace, Moments, Operator};
 use crate::estimator::{Derivatives, Rank};

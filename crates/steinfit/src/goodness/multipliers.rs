@@ -9,9 +9,8 @@ use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 use steinfit_expr::Tape;
 
-use crate::base::error::{Result, Warning};
 use crate::base::linalg::{add_product, add_scaled, dot};
-use crate::base::random::{Stream, mix};
+use crate::base::{Result, Stream, Warning, mix};
 use crate::data::{Block, Chunk, Reduction, Rows};
 use crate::estimator::ksd::{KernelSpace, Moments, own_weight, with_outermost};
 use crate::inference::FEW_UNITS;

@@ -11,7 +11,7 @@ use super::TestOptions;
 use super::features::{Part, p_value, parts, weigh};
 use super::multipliers::{Estimation, Multipliers, independent_sample};
 use super::run::{EXACT_SIZE, MULTIPLES};
-use crate::base::error::{Result, Warning};
+use crate::base::{Result, Warning};
 use crate::data::Table;
 use crate::domain::Domain;
 use crate::estimator::ksd::{KernelSpace, with_kernel};
@@ -61,10 +61,8 @@ pub fn discrepancy(
         columns
             .push(("block".into(), Arc::new((0..n).map(|row| (row / length) as f64).collect::<Vec<f64>>())));
         spec.cluster = Some("block".into());
-        let message = format!(
-            "the points are correlated over about {time:.0} rows, so the test takes them in blocks of {length}"
-        );
-        warnings.push(Warning::new("correlated", message));
+        let finding = format!("the points are correlated over about {time:.0} rows");
+        warnings.push(warning!("correlated", "{finding}, so the test takes them in blocks of {length}"));
     }
     let columns = columns.into_iter().map(|(name, values)| (name, Values::Numbers(values))).collect();
     let table = Table(steinfit_io::Table::from_values(columns)?, None);

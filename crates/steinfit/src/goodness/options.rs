@@ -3,9 +3,7 @@
 use std::ops::ControlFlow;
 
 use crate::base::choice::setters;
-use crate::base::error::Result;
-use crate::base::progress::{Observer, Progress};
-use crate::base::setting::Setting;
+use crate::base::{Observer, Progress, Result, Setting};
 use crate::domain::Domain;
 use crate::estimator::{MethodOptions, Rank};
 use crate::kernel::Kernel;

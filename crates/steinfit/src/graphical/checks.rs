@@ -4,9 +4,8 @@ use super::GraphModel;
 use super::basis::Basis;
 use super::loss::Products;
 use super::parameters::{Pair, Parameters, all_pairs};
-use crate::base::error::{Result, Warning, listed, listed_where};
 use crate::base::linalg::{Factor, null_coordinates};
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting, Warning, listed, listed_where};
 use crate::data::{Block, Rows};
 
 /// A correlation this near 1 is 1, but for rounding.

@@ -4,10 +4,8 @@ use faer::Mat;
 
 use super::GraphModel;
 use super::parameters::{Neighbour, Parameters};
-use crate::base::error::{listed, listed_where};
 use crate::base::linalg::{Factor, dot};
-use crate::base::message::Message;
-use crate::base::setting::Setting;
+use crate::base::{Message, Setting, listed, listed_where};
 
 /// The search for a direction in which a positive model grows starts from so many of its strongest edges.
 const STARTS: usize = 32;

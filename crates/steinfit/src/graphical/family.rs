@@ -1,7 +1,7 @@
 //! The families of pairwise models, and the statistics that their edges join.
 
+use crate::base::Result;
 use crate::base::choice::named_choice;
-use crate::base::error::Result;
 
 named_choice! {
     /// A family of pairwise graphical models.

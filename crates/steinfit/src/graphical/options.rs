@@ -4,9 +4,7 @@ use std::ops::ControlFlow;
 
 use super::GraphModel;
 use crate::base::choice::{named_choice, setters};
-use crate::base::error::Result;
-use crate::base::progress::{Observer, Progress};
-use crate::base::setting::Setting;
+use crate::base::{Observer, Progress, Result, Setting};
 use crate::inference::check_level;
 use crate::model::{ModelChoice, Specification};
 

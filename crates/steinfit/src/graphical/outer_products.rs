@@ -7,9 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::loss::Point;
 use super::row_terms::RowTerms;
-use crate::base::error::{Result, Warning};
 use crate::base::linalg::{add_scaled, add_to};
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting, Warning};
 use crate::data::{Block, Encoded, Reduction, Rows};
 
 /// The most clusters times values, whose sums are all held in memory.

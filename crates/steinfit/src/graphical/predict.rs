@@ -4,9 +4,8 @@ use std::f64::consts::TAU;
 
 use super::density::{Density, refit};
 use super::{Graph, GraphModel};
-use crate::base::error::Result;
 use crate::base::linalg::{Factor, dot};
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting};
 use crate::data::{Block, RowValues, Sink, Table, collect, map_rows, titles, transposed};
 
 impl Graph {

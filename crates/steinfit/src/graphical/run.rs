@@ -12,9 +12,8 @@ use super::solve::{Problem, Ridge};
 use super::wald::Tests;
 use super::weights::Weights;
 use super::{Graph, GraphModel, GraphOptions, PathStep, Record, Selection, Settings, tables, unpenalized};
-use crate::base::error::{Result, listed};
 use crate::base::saved::FORMAT;
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting, listed};
 use crate::data::{Rows, Table, load};
 use crate::model::ModelText;
 

@@ -9,9 +9,8 @@ use super::cautions::shrunk;
 use super::density::{Density, refit};
 use super::gibbs::Chain;
 use super::{Graph, GraphModel};
-use crate::base::error::Result;
 use crate::base::linalg::Factor;
-use crate::base::random::{Random, Stream};
+use crate::base::{Random, Result, Stream};
 use crate::data::Columns;
 use crate::mcmc::{ChainDiagnostics, Draws, Schedule, check_draw_count};
 

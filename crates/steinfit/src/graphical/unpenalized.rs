@@ -8,9 +8,8 @@ use super::loss::{Loss, Products};
 use super::parameters::{Parameters, all_pairs, pair_count};
 use super::row_terms::Curvature;
 use super::wald::Tests;
-use crate::base::error::{Error, Result, Warning, listed};
 use crate::base::linalg::{Factor, null_coordinates};
-use crate::base::setting::Setting;
+use crate::base::{Error, Result, Setting, Warning, listed};
 use crate::data::Matrix;
 
 /// The most parameters with tests: where their Hessian is formed, and for the Gaussian's closed form.

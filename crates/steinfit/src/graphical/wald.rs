@@ -7,8 +7,8 @@ use super::loss::{Loss, Point};
 use super::outer_products::OuterProducts;
 use super::parameters::Parameters;
 use super::row_terms::{Curvature, RowTerms};
-use crate::base::error::{Result, Warning};
 use crate::base::linalg::{Factor, dot};
+use crate::base::{Result, Warning};
 
 pub(super) struct Tests {
     /// Of the reported parameters, in the order of their values.

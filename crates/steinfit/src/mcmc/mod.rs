@@ -7,8 +7,7 @@ mod gibbs;
 mod nuts;
 mod sweep;
 
-use crate::base::error::{Result, Warning};
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting, Warning};
 use crate::domain::Domain;
 use crate::model::Density;
 pub(crate) use climb::{LogIntegrand, Mode, climb};

@@ -9,8 +9,7 @@ use rayon::prelude::*;
 use steinfit_expr::{BoundTape, Node, Tape, Wrt};
 
 use super::{ChainDiagnostics, Mode, Run, Schedule, Target, climb};
-use crate::base::error::Result;
-use crate::base::random::Random;
+use crate::base::{Random, Result};
 use crate::data::{Columns, at_columns, at_points, stored_columns, transposed};
 use crate::domain::{Chart, Domain, Purpose};
 use crate::model::{Model, dense};

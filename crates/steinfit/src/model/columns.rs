@@ -6,8 +6,7 @@ use steinfit_expr::{Formula, Mention, Program, one_edit_apart};
 
 use super::source::parse_formula;
 use super::{ModelText, Specification};
-use crate::base::error::{Result, Warning, alternatives, listed};
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting, Warning, alternatives, listed};
 use crate::data::{ColumnNames, Table};
 use crate::domain::Domain;
 

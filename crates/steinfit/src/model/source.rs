@@ -8,8 +8,7 @@ use steinfit_expr::{Formula, Mention, Program};
 
 use super::builtin::{models, suggestion};
 use super::{ModelChoice, Specification};
-use crate::base::error::{Result, listed};
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting, listed};
 use crate::data::{ColumnNames, read_polygon};
 use crate::domain::{Coding, Domain};
 

@@ -11,7 +11,7 @@ use super::Settings;
 use super::batch::{Batch, Level, rows_for};
 use super::model::{Model, Workspace};
 use super::real::{add_columns, vectorized};
-use crate::base::random::{Random, Stream};
+use crate::base::{Random, Stream};
 
 const SHARDS: usize = 4;
 const DECAYS: [f32; 2] = [0.9, 0.99];

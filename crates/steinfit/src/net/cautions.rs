@@ -2,8 +2,7 @@
 
 use super::frame::Frame;
 use super::{Curve, Net, Network, Record};
-use crate::base::error::{Warning, listed_where};
-use crate::base::setting::Setting;
+use crate::base::{Setting, Warning, listed_where};
 use crate::data::{Block, Spread};
 
 /// With fewer rows, under twenty are held out.

@@ -7,8 +7,7 @@ use super::diverged;
 use super::model::Workspace;
 use super::real::{add_outer, converted, matrix};
 use super::setup::Setup;
-use crate::base::error::Result;
-use crate::base::random::Stream;
+use crate::base::{Result, Stream};
 
 const ROWS: usize = 2048;
 

@@ -24,10 +24,8 @@ impl fmt::Display for Network {
         writeln!(f, "Model   {model}; {} weights", self.params.len())?;
         let data = ColumnNames::plain(columns).describe(*n as f64, *n);
         writeln!(f, "Data    {data}, with {} held out", settings.held_out)?;
-        writeln!(
-            f,
-            "Method  {loss} score matching ({iterations} steps of Adam); held-out loss {objective:.4}"
-        )?;
+        let method = format!("{loss} score matching ({iterations} steps of Adam)");
+        writeln!(f, "Method  {method}; held-out loss {objective:.4}")?;
         if let [highest, .., lowest] = settings.noise_levels[..] {
             let count = settings.noise_levels.len();
             writeln!(f, "Noise   {count} levels, from {highest:.2} to {lowest:.3} standard deviations")?;

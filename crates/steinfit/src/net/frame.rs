@@ -6,9 +6,8 @@
 use faer::Side;
 
 use super::real::{matrix, set_product};
-use crate::base::error::{Result, listed_where};
 use crate::base::linalg::{add_gram, dot, from_lower};
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting, listed_where};
 use crate::data::Block;
 
 /// A variance below this, in standardised units, is rounding: that of values written with five digits or more.

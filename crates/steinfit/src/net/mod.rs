@@ -27,8 +27,7 @@ mod validation;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::error::{Error, Result, Warning};
-use crate::base::setting::Setting;
+use crate::base::{Error, Result, Setting, Warning};
 use crate::data::RowValues;
 use batch::Level;
 use filters::Expert;

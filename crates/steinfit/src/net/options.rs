@@ -3,9 +3,7 @@
 use std::ops::ControlFlow;
 
 use crate::base::choice::{named_choice, setters};
-use crate::base::error::Result;
-use crate::base::progress::{Observer, Progress};
-use crate::base::setting::Setting;
+use crate::base::{Observer, Progress, Result, Setting};
 
 pub(super) const MAX_WIDTH: usize = 2048;
 pub(super) const MAX_EXPERTS: usize = 4096;

@@ -6,9 +6,7 @@ use super::langevin::Chains;
 use super::model::Field;
 use super::real::{converted, dot};
 use super::{Loss, Net, Network, Sampler};
-use crate::base::error::{Result, Warning};
-use crate::base::random::Stream;
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting, Stream, Warning};
 use crate::data::append_rows;
 use crate::mcmc::{Draws, check_draw_count};
 

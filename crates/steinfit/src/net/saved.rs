@@ -12,7 +12,7 @@ use super::model::{Design, Model};
 use super::options::{Loss, MAX_EXPERTS, Net};
 use super::setup::MAX_COLUMNS;
 use super::{Expert, Network, Record};
-use crate::base::error::Result;
+use crate::base::Result;
 use crate::base::saved::{self, is_positive};
 
 const KIND: &str = "network";
@@ -120,15 +120,15 @@ impl Record {
     fn is_coherent(&self) -> bool {
         let (Design { net, loss, dimension, hidden }, curve) = (&self.design, &self.loss_curve);
         let levels = &self.settings.noise_levels;
+        let has_layers = match net {
+            Net::Experts => hidden.len() == 1 && hidden[0] >= *dimension,
+            _ => (1..=16).contains(&hidden.len()),
+        };
         net.takes(*loss)
+            && has_layers
             && self.columns.len() <= MAX_COLUMNS
             && crate::data::are_column_names(&self.columns)
             && (1..=self.columns.len()).contains(dimension)
-            && if *net == Net::Experts {
-                hidden.len() == 1 && hidden[0] >= *dimension
-            } else {
-                (1..=16).contains(&hidden.len())
-            }
             && hidden.iter().all(|units| (1..=MAX_EXPERTS).contains(units))
             && levels.is_empty() != (*loss == Loss::Denoising)
             && levels.len() <= 1000

@@ -7,9 +7,7 @@ use super::model::{Design, Model};
 use super::options::{Loss, Net, TrainOptions};
 use super::real::converted;
 use super::{Settings, cautions, noise};
-use crate::base::error::{Result, Warning};
-use crate::base::random::Stream;
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting, Stream, Warning};
 use crate::data::{Chunk, ColumnNames, Table, load};
 use crate::model::{ModelChoice, ModelText, Specification};
 

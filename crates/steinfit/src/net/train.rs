@@ -5,9 +5,8 @@ use super::options::{Net, TrainOptions};
 use super::setup::Setup;
 use super::validation::FixedBatches;
 use super::{Curve, Network, Record, cautions, diverged};
-use crate::base::error::{Error, Result, Warning};
-use crate::base::progress::Monitor;
 use crate::base::saved::FORMAT;
+use crate::base::{Error, Monitor, Result, Warning};
 use crate::data::Table;
 
 /// Training ends when the held-out loss has not fallen for this many steps, nor for half of all the steps.

@@ -2,8 +2,8 @@
 //! the gradient from all rows. Newton's method is left with one pass, which costs three of those.
 
 use super::{Expansion, Objective, Unknown, newton};
-use crate::base::error::{Result, attempt};
 use crate::base::linalg::dot;
+use crate::base::{Result, attempt};
 
 /// A sample of `n` rows as an objective.
 struct OnSample<'a> {

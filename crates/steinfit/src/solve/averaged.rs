@@ -5,10 +5,8 @@ use faer::Mat;
 
 use super::failure::escaping;
 use super::{Minimum, Path, Unknown, not_identifiable};
-use crate::base::error::{Error, Result};
 use crate::base::linalg::{Factor, add_scaled, dot, multiply, quadratic_form};
-use crate::base::progress::Monitor;
-use crate::base::setting::Setting;
+use crate::base::{Error, Monitor, Result, Setting};
 
 const FIRST_STEPS: usize = 64;
 const MAX_STEPS: usize = 8192;

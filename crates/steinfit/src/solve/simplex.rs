@@ -3,8 +3,7 @@
 use faer::{Col, Mat};
 
 use super::{Minimum, Unknown, escapes};
-use crate::base::error::Result;
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting};
 
 /// How far one search may go, in the lengths of its axes.
 const RADIUS: f64 = 2.0;

@@ -9,8 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::local::Local;
 use super::{Expansion, Path, Unknown, escapes};
 use crate::base::choice::named_choice;
-use crate::base::error::Result;
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting};
 
 named_choice! {
     /// A way to minimise the objective.

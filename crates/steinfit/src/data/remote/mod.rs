@@ -13,7 +13,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::base::error::{Error, Result};
+use crate::base::{Error, Result};
 use crate::data::ColumnNames;
 pub(crate) use encoding::{Encoded, Lent, decode, encode};
 pub(crate) use matrix::Matrix;

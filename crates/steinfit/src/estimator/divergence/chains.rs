@@ -2,9 +2,8 @@
 
 use rayon::prelude::*;
 
-use crate::base::error::Result;
 use crate::base::linalg::add_to;
-use crate::base::random::{Random, Stream};
+use crate::base::{Random, Result, Stream};
 use crate::data::{Block, Chunk};
 
 const PIECE_CHAINS: usize = 256;

@@ -8,10 +8,8 @@ use faer::linalg::solvers::DenseSolveCore;
 use rayon::prelude::*;
 
 use super::{ContrastiveDivergence, Simulator};
-use crate::base::error::Result;
 use crate::base::linalg::{Factor, add_product, add_scaled, as_matrix, as_matrix_mut};
-use crate::base::random::Stream;
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting, Stream};
 use crate::data::{Block, Reduction};
 use crate::estimator::{Estimating, Points};
 use crate::inference::Equations;

@@ -12,10 +12,8 @@ use steinfit_expr::{BoundTape, Tape};
 
 use super::settings::ChainSettings;
 use super::{Derivatives, Problem, Root, Setup};
-use crate::base::error::Result;
 use crate::base::linalg::{Factor, add_gram, add_scaled, add_to, dot, from_lower};
-use crate::base::random::Stream;
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting, Stream};
 use crate::data::{Chunk, Plan, Reduction, Sums, SymmetricSlot, VectorSlot};
 use crate::mcmc::{BoundSweep, Sweep};
 use crate::model::dense;

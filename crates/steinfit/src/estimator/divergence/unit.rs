@@ -1,8 +1,7 @@
 //! Contrastive divergence's options, starts and checks.
 
 use super::{ContrastiveDivergence, MAX_UNKNOWNS_WITH_ERRORS};
-use crate::base::error::{Result, Warning};
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting, Warning};
 use crate::domain::Domain;
 use crate::estimator::settings::ChainSettings;
 use crate::estimator::starts::{self, Route};

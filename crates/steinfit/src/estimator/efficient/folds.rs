@@ -4,9 +4,8 @@ use faer::Mat;
 use serde::{Deserialize, Serialize};
 use steinfit_expr::BoundTape;
 
-use crate::base::error::Result;
 use crate::base::linalg::{add_gram, add_product, add_to, as_matrix, dot};
-use crate::base::random::mix;
+use crate::base::{Result, mix};
 use crate::data::{Block, Encoded, Lent, Matrix, Reduction};
 use crate::estimator::ksd::Moments;
 use crate::inference::{Equations, OuterProducts};

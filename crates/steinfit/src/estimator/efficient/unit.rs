@@ -1,8 +1,7 @@
 //! Takes the efficient step from a score-matching fit, or keeps that fit and says why.
 
 use super::Efficient;
-use crate::base::error::{Result, Warning, attempt};
-use crate::base::message::Message;
+use crate::base::{Message, Result, Warning, attempt};
 use crate::domain::Domain;
 use crate::estimator::score_matching::Unit as Matching;
 use crate::estimator::starts::{Route, matching_solution};

@@ -11,10 +11,8 @@ use super::diagonal::DiagonalSample;
 use super::features::{Features, Group, Pair};
 use super::loss::{PairSums, Psi};
 use super::totals::{PairMatrices, Totals, in_expansion, in_gradient};
-use crate::base::error::Result;
 use crate::base::linalg::add_product;
-use crate::base::random::Stream;
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting, Stream};
 use crate::data::{Block, Encoded, Lent, Matrix, Reduction, Rows};
 use crate::estimator::Points;
 use crate::inference::{Equations, OuterProducts};
@@ -111,9 +109,8 @@ impl Landmarks {
             for [left, right] in pairs {
                 let mut inner = vec![0.0; panel.rows];
                 for column in 0..basis.rank() {
-                    let terms =
-                        features(left).col_as_slice(column).iter().zip(features(right).col_as_slice(column));
-                    inner.iter_mut().zip(terms).for_each(|(sum, (a, b))| *sum += a * b);
+                    let [a, b] = [left, right].map(|group| features(group).col_as_slice(column));
+                    inner.iter_mut().zip(a.iter().zip(b)).for_each(|(sum, (a, b))| *sum += a * b);
                 }
                 let own = panel.columns(&right.columns);
                 potentials.push(Mat::from_fn(panel.rows, own.ncols(), |row, at| inner[row] * own[(row, at)]));

@@ -4,9 +4,8 @@ use faer::Mat;
 use steinfit_expr::{Formula, Node, Shape};
 
 use super::trend::Residuals;
-use crate::base::error::{Result, Warning};
 use crate::base::linalg::Factor;
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting, Warning};
 use crate::data::Spread;
 use crate::domain::Domain;
 use crate::estimator::settings::embedded;

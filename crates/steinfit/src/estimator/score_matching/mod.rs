@@ -8,9 +8,7 @@ use super::{
     Criterion, Derivatives, Diffusion, Estimator, Found, Loss, Method, MethodOptions, Problem, Settings,
     Setup, Solution,
 };
-use crate::base::error::{Result, Warning};
-use crate::base::message::Message;
-use crate::base::setting::Setting;
+use crate::base::{Message, Result, Setting, Warning};
 use crate::domain::Domain;
 use crate::model::Flaw;
 use crate::solve::Objective;
@@ -88,10 +86,8 @@ impl Estimator for Unit {
         let criterion = self.criterion(setup, start)?;
         setup.solve(criterion, start).map_err(|error| {
             let may_have_kink = !setup.form.graph.switches(setup.form.log_density).is_empty();
-            error.advise(
-                may_have_kink
-                    .then(|| message!("If the density has a kink, use {}", Setting::Method.to(Method::Ksd))),
-            )
+            let advice = message!("If the density has a kink, use {}", Setting::Method.to(Method::Ksd));
+            error.advise(may_have_kink.then_some(advice))
         })
     }
 

@@ -1,9 +1,8 @@
 //! Warnings that a gamma graph's edges describe the shapes of columns, and not their dependence. The model has no
 //! term in √xⱼ, so edges stand in for one. In every other model, independent columns of any shape have no edge.
 
-use crate::base::error::{Warning, listed, listed_where};
 use crate::base::linalg::Factor;
-use crate::base::setting::Setting;
+use crate::base::{Setting, Warning, listed, listed_where};
 use crate::graphical::basis::Basis;
 use crate::graphical::loss::Products;
 use crate::graphical::parameters::Pair;

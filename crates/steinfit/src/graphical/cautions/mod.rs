@@ -6,8 +6,7 @@ mod tails;
 use super::GraphModel;
 use super::basis::Basis;
 use super::parameters::Parameters;
-use crate::base::error::{Warning, listed_where};
-use crate::base::setting::Setting;
+use crate::base::{Setting, Warning, listed_where};
 pub(super) use gamma::{edges_of_shape, narrow_columns};
 pub(super) use tails::Tails;
 

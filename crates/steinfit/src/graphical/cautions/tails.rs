@@ -1,6 +1,6 @@
 //! Warnings that one row, or a few, decide the edges. They are judged on the pilot sample.
 
-use crate::base::error::{Warning, listed};
+use crate::base::{Warning, listed};
 use crate::data::{Block, Rows};
 use crate::graphical::GraphModel;
 use crate::graphical::basis::Basis;

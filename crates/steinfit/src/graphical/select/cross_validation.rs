@@ -4,9 +4,7 @@ use rand::seq::SliceRandom;
 
 use super::Path;
 use super::refit::Refits;
-use crate::base::error::{Failure, Result, attempt};
-use crate::base::random::Stream;
-use crate::base::setting::Setting;
+use crate::base::{Failure, Result, Setting, Stream, attempt};
 use crate::data::Rows;
 use crate::graphical::solve::{Problem, Solver};
 

@@ -6,7 +6,7 @@
 
 use super::refit::Refits;
 use super::{Path, noise};
-use crate::base::error::{Result, Warning};
+use crate::base::{Result, Warning};
 
 /// Pseudolikelihood counts each edge twice. Separated spins would make its noise seem less.
 const SPIN_NOISE: f64 = 2.0;

@@ -9,9 +9,7 @@ use super::parameters::{Parameters, pair_count};
 use super::solve::{Obstacle, Problem, Solver};
 use super::weights::Weights;
 use super::{GraphOptions, PathStep, Selection};
-use crate::base::error::{Cause, Error, Failure, Result, Warning};
-use crate::base::message::Message;
-use crate::base::setting::Setting;
+use crate::base::{Cause, Error, Failure, Message, Result, Setting, Warning};
 use refit::Refits;
 
 const DEFAULT_STEPS: usize = 50;

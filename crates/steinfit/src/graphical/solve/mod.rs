@@ -11,9 +11,7 @@ mod quadratic;
 use super::loss::{Gradient, Loss};
 use super::parameters::{Pair, Parameters, all_pairs, pair_count};
 use super::penalty::Penalty;
-use crate::base::error::Result;
-use crate::base::progress::Monitor;
-use crate::base::setting::Setting;
+use crate::base::{Monitor, Result, Setting};
 pub(super) use quadratic::Quadratic;
 use quadratic::penalty;
 

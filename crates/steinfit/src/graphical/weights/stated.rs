@@ -5,8 +5,7 @@ use std::collections::HashSet;
 use steinfit_expr::{Array, Constants, Formula, Graph, Node, Shape, Wrt};
 
 use super::Weights;
-use crate::base::error::{Result, Warning, listed_where};
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting, Warning, listed_where};
 use crate::data::{Chunk, ColumnNames, Rows, Summarizer, at_columns, transposed};
 use crate::domain::check_periodic;
 use crate::graphical::GraphModel;
