@@ -28,10 +28,10 @@ fn assert_refused<T: std::fmt::Debug>(result: Result<T, Error>, reason: &str) {
 #[test]
 fn options_that_cannot_serve_are_refused() {
     for (options, reason) in [
-        (brief(Net::Score).loss(Loss::Sliced), "needs `.net(Net::Energy)`"),
+        (brief(Net::Score).loss(Loss::Sliced), "needs `TrainOptions::new(Net::Energy)`"),
         (brief(Net::Experts).loss(Loss::Denoising), "by the exact loss"),
         (brief(Net::Experts).width(8), "`.width(…)` is for"),
-        (brief(Net::Score).experts(8), "needs `.net(Net::Experts)`"),
+        (brief(Net::Score).experts(8), "needs `TrainOptions::new(Net::Experts)`"),
         (brief(Net::Experts).experts(1), "2 or more"),
         (brief(Net::Experts).experts(usize::MAX), "limit"),
         (brief(Net::Score).width(0), "limit"),
