@@ -4,9 +4,8 @@ use std::f64::consts::{PI, TAU};
 
 use steinfit_io::Field;
 
-use crate::base::error::{Error, Result, Warning};
-use crate::base::progress::Monitor;
 use crate::base::show::to_precision;
+use crate::base::{Error, Monitor, Result, Warning};
 use crate::data::{ColumnNames, Table, load};
 use crate::domain::{Domain, Level};
 
@@ -115,9 +114,8 @@ impl Variables {
         let mut lines = Vec::new();
         if let Some(name) = &self.names.weights {
             table.0.scan(&[Field::Number(table.find(name)?)], |batch| {
-                lines.extend(
-                    batch.lines.iter().zip(&batch.values[0]).filter(|it| *it.1 == 0.0).map(|it| *it.0),
-                );
+                let weights = batch.lines.iter().zip(&batch.values[0]);
+                lines.extend(weights.filter(|(_, weight)| **weight == 0.0).map(|(line, _)| *line));
                 Ok::<(), Error>(())
             })?;
         }

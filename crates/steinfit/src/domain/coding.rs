@@ -5,9 +5,7 @@ use std::f64::consts::{PI, TAU};
 use serde::{Deserialize, Serialize};
 
 use super::{Domain, Level, Surface};
-use crate::base::error::{Result, listed};
-use crate::base::message::Message;
-use crate::base::setting::Setting;
+use crate::base::{Message, Result, Setting, listed};
 
 /// How far inside a row on the boundary is placed, so that the objective takes its limit there.
 const SIMPLEX_FLOOR: f64 = 1e-30;
@@ -82,10 +80,8 @@ impl Coding {
                 continue;
             }
             self.decode_point(&mut point).map_err(|(column, fault)| {
-                let place = column.map_or_else(
-                    || format!("columns {}", listed(names)),
-                    |it| format!("column `{}`", names[it]),
-                );
+                let one = |column: usize| format!("column `{}`", names[column]);
+                let place = column.map_or_else(|| format!("columns {}", listed(names)), one);
                 invalid!("line {line}, {place}: {}", fault)
             })?;
             point.iter().zip(&mut *values).for_each(|(value, column)| column[row] = *value);

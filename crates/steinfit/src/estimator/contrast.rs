@@ -8,8 +8,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use steinfit_expr::{Node, Sparse, Unary, Wrt};
 
-use crate::base::error::Result;
-use crate::base::random::Stream;
+use crate::base::{Result, Stream};
 use crate::data::{Block, Chunk, GramSlot, Layout, Plan, Reduction, Sums, VectorSlot};
 use crate::model::Form;
 use crate::solve::{Expansion, Objective};
@@ -36,10 +35,8 @@ impl Contrast {
         let mut random = Stream::Starts.generator(seed, 0);
         let noise = |scale: &f64| {
             let sizes = NOISE.iter().cycle().take(NOISE.len() * sample.len());
-            sizes
-                .map(|size| size * scale * random.sample::<f64, _>(StandardNormal))
-                .flat_map(|it| [it, -it])
-                .collect()
+            let moves = sizes.map(|size| size * scale * random.sample::<f64, _>(StandardNormal));
+            moves.flat_map(|it| [it, -it]).collect()
         };
         pairs.columns.splice(inputs..inputs, scales.iter().map(noise));
         pairs.layout = Layout { covariates: pilot.layout.covariates + scales.len(), ..pilot.layout };

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::GraphModel;
 use super::parameters::Parameters;
-use crate::base::error::Result;
+use crate::base::Result;
 use crate::data::{Block, Encoded, Reduction, Rows};
 
 /// What is known of one column.
@@ -121,9 +121,8 @@ impl Basis {
     pub fn features(&self, block: &Block) -> Vec<f64> {
         let (rows, width) = (block.len(), self.model.width());
         let mut features = vec![0.0; rows * width * self.nodes()];
-        for ((features, values), column) in
-            features.chunks_mut(rows * width).zip(&block.columns).zip(&self.columns)
-        {
+        let columns = block.columns.iter().zip(&self.columns);
+        for (features, (values, column)) in features.chunks_mut(rows * width).zip(columns) {
             for (row, x) in values.iter().enumerate() {
                 for (k, value) in self.model.statistics(*x).into_iter().enumerate().take(width) {
                     features[k * rows + row] = (value - column.centres[k]) / column.scale;

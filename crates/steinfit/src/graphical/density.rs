@@ -4,10 +4,8 @@ use faer::Mat;
 
 use super::GraphModel;
 use super::parameters::{Neighbour, Parameters};
-use crate::base::error::{listed, listed_where};
 use crate::base::linalg::{Factor, dot};
-use crate::base::message::Message;
-use crate::base::setting::Setting;
+use crate::base::{Message, Setting, listed, listed_where};
 
 /// The search for a direction in which a positive model grows starts from so many of its strongest edges.
 const STARTS: usize = 32;
@@ -89,9 +87,9 @@ impl Density {
         let mut matrix = Mat::zeros(self.own.len(), self.own.len());
         for (node, (own, neighbours)) in self.own.iter().zip(&self.neighbours).enumerate() {
             matrix[(node, node)] = own[1];
-            neighbours
-                .iter()
-                .for_each(|it| matrix[(it.node, node)] = -it.coupling[0][0] / self.model.quadratic_factor());
+            for it in neighbours {
+                matrix[(it.node, node)] = -it.coupling[0][0] / self.model.quadratic_factor();
+            }
         }
         matrix
     }

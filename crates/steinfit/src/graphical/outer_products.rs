@@ -7,9 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::loss::Point;
 use super::row_terms::RowTerms;
-use crate::base::error::{Result, Warning};
 use crate::base::linalg::{add_scaled, add_to};
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting, Warning};
 use crate::data::{Block, Encoded, Reduction, Rows};
 
 /// The most clusters times values, whose sums are all held in memory.
@@ -124,9 +123,7 @@ impl OuterProducts {
 
     pub fn warning(&self) -> Option<Warning> {
         let count = self.clusters.filter(|count| *count < FEW_CLUSTERS)?;
-        Some(warning!(
-            "few-clusters",
-            "{count} clusters are few: expect the noise to be understated, and false edges"
-        ))
+        let effect = "expect the noise to be understated, and false edges";
+        Some(warning!("few-clusters", "{count} clusters are few: {effect}"))
     }
 }

@@ -9,9 +9,8 @@ use super::cautions::shrunk;
 use super::density::{Density, refit};
 use super::gibbs::Chain;
 use super::{Graph, GraphModel};
-use crate::base::error::Result;
 use crate::base::linalg::Factor;
-use crate::base::random::{Random, Stream};
+use crate::base::{Random, Result, Stream};
 use crate::data::Columns;
 use crate::mcmc::{ChainDiagnostics, Draws, Schedule, check_draw_count};
 
@@ -40,11 +39,8 @@ impl Graph {
             }
         };
         if !columns.iter().flatten().all(|value| value.is_finite()) {
-            return Err(failure!(
-                NotADensity,
-                "the draws run away, so the graph is not a density. {}",
-                refit()
-            ));
+            let finding = "the draws run away, so the graph is not a density";
+            return Err(failure!(NotADensity, "{finding}. {}", refit()));
         }
         let columns = self.0.names.coding.encode(columns, self.0.settings.unsigned_angles);
         let mixing = diagnostics.and_then(|it| it.warning(count));

@@ -7,8 +7,8 @@ use super::loss::{Loss, Point};
 use super::outer_products::OuterProducts;
 use super::parameters::Parameters;
 use super::row_terms::{Curvature, RowTerms};
-use crate::base::error::{Result, Warning};
 use crate::base::linalg::{Factor, dot};
+use crate::base::{Result, Warning};
 
 pub(super) struct Tests {
     /// Of the reported parameters, in the order of their values.
@@ -46,10 +46,9 @@ fn p_value((coupling, covariance): (&[f64], &[f64])) -> Option<f64> {
     let size = coupling.len();
     let factor = Factor::new(&Mat::from_fn(size, size, |i, j| covariance[i * size + j]))?;
     let statistic = dot(coupling, &factor.solve(coupling));
-    Some(if size == 1 {
-        2.0 * xsf::ndtr(-statistic.sqrt())
-    } else {
-        (1.0 + statistic / 2.0) * (-statistic / 2.0).exp()
+    Some(match size {
+        1 => 2.0 * xsf::ndtr(-statistic.sqrt()),
+        _ => (1.0 + statistic / 2.0) * (-statistic / 2.0).exp(),
     })
 }
 

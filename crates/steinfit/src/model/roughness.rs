@@ -7,7 +7,7 @@
 use steinfit_expr::{BoundTape, Graph, Node, Tape, Wrt};
 
 use super::dense;
-use crate::base::error::Result;
+use crate::base::Result;
 use crate::base::linalg::dot;
 use crate::data::Block;
 use crate::domain::{Domain, Surface};
@@ -200,12 +200,8 @@ impl Probe<'_> {
     fn examine(&self, tape: &BoundTape, place: &Place) -> Option<Flaw> {
         let Place { point, start, codimension, moves, location } = place;
         let in_scales = |value: &dyn Fn(usize) -> f64| {
-            self.scales
-                .iter()
-                .enumerate()
-                .map(|(axis, scale)| (value(axis) / scale).powi(2))
-                .sum::<f64>()
-                .sqrt()
+            let scales = self.scales.iter().enumerate();
+            scales.map(|(axis, scale)| (value(axis) / scale).powi(2)).sum::<f64>().sqrt()
         };
         let length = in_scales(&|axis| start[axis] - point[axis]);
         let direction: Vec<f64> =
@@ -225,10 +221,8 @@ impl Probe<'_> {
             return None;
         }
         let behaviours: [Behaviour; ORDERS] = std::array::from_fn(|order| {
-            Behaviour::of(
-                sides.each_ref().map(|side| side.each_ref().map(|it| it[1 + order])),
-                typical[1 + order],
-            )
+            let values = sides.each_ref().map(|side| side.each_ref().map(|it| it[1 + order]));
+            Behaviour::of(values, typical[1 + order])
         });
         let order = behaviours.iter().position(|it| *it != Behaviour::Continuous)?;
         let (growth, unbounded) = (behaviours.map(Behaviour::growth), behaviours[order] != Behaviour::Jumps);

@@ -8,8 +8,7 @@ use steinfit_expr::{Formula, Mention, Program};
 
 use super::builtin::{models, suggestion};
 use super::{ModelChoice, Specification};
-use crate::base::error::{Result, listed};
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting, listed};
 use crate::data::{ColumnNames, read_polygon};
 use crate::domain::{Coding, Domain};
 
@@ -82,18 +81,12 @@ impl ModelText {
     /// The model's own domain, or the one that `options` restrict it to.
     pub fn coding(&self, options: &Specification, columns: &[String]) -> Result<Coding> {
         let mut domain = self.own_domain()?;
-        match options
-            .domain
-            .as_deref()
-            .map(|text| Domain::parse(text, |path| read_polygon(path, columns)))
-            .transpose()?
-        {
+        let parse = |text| Domain::parse(text, |path| read_polygon(path, columns));
+        match options.domain.as_deref().map(parse).transpose()? {
             Some(asked) if domain.includes(&asked) => domain = asked,
             Some(asked) => {
-                return Err(invalid!(
-                    "{}: the model is on {domain}, which does not include {asked}",
-                    Setting::Domain
-                ));
+                let finding = format!("the model is on {domain}, which does not include {asked}");
+                return Err(invalid!("{}: {finding}", Setting::Domain));
             }
             None if options.lat_lon && domain == Domain::Real => domain = Domain::Sphere,
             None => {}

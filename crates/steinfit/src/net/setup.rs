@@ -7,9 +7,7 @@ use super::model::{Design, Model};
 use super::options::{Loss, Net, TrainOptions};
 use super::real::converted;
 use super::{Settings, cautions, noise};
-use crate::base::error::{Result, Warning};
-use crate::base::random::Stream;
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting, Stream, Warning};
 use crate::data::{Chunk, ColumnNames, Table, load};
 use crate::model::{ModelChoice, ModelText, Specification};
 
@@ -79,11 +77,8 @@ fn choose_columns(table: &Table, options: &TrainOptions) -> Result<Vec<String>> 
     let columns = ModelText::find(&asked.model)?.choose_columns(table, &asked)?.0.columns;
     if columns.len() > MAX_COLUMNS {
         let remedy = message!("choose with {}", Setting::Columns);
-        return Err(invalid!(
-            "{} columns pass a network's limit of {MAX_COLUMNS}; {}",
-            columns.len(),
-            remedy
-        ));
+        let count = columns.len();
+        return Err(invalid!("{count} columns pass a network's limit of {MAX_COLUMNS}; {}", remedy));
     }
     Ok(columns)
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use steinfit_expr::{Graph, Node, Sparse, Tape, Wrt};
 
 use super::KernelSpace;
-use crate::base::error::Result;
+use crate::base::Result;
 use crate::estimator::{Derivatives, Diffusion};
 use crate::kernel::{Element, Panel, Side};
 use crate::model::{Form, dense};
@@ -66,10 +66,8 @@ pub(super) struct Symbolic {
 impl Features {
     /// With no `derivatives`, only ξ itself.
     pub fn new(form: &mut Form, space: &KernelSpace, derivatives: Option<&Derivatives>) -> Result<Self> {
-        let (elements, count) = (
-            Symbolic::stein(form, &space.diffusion, &space.coordinates[..space.kernels[0].axes]),
-            form.unknowns.len(),
-        );
+        let (axes, count) = (&space.coordinates[..space.kernels[0].axes], form.unknowns.len());
+        let elements = Symbolic::stein(form, &space.diffusion, axes);
         let (graph, mut layout) = (&mut form.graph, Layout::new(&space.coordinates));
         for (component, feature) in elements.into_iter().enumerate() {
             let place = (component.min(space.kernels.len() - 1), component);

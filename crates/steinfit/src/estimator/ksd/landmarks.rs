@@ -11,10 +11,8 @@ use super::diagonal::DiagonalSample;
 use super::features::{Features, Group, Pair};
 use super::loss::{PairSums, Psi};
 use super::totals::{PairMatrices, Totals, in_expansion, in_gradient};
-use crate::base::error::Result;
 use crate::base::linalg::add_product;
-use crate::base::random::Stream;
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting, Stream};
 use crate::data::{Block, Encoded, Lent, Matrix, Reduction, Rows};
 use crate::estimator::Points;
 use crate::inference::{Equations, OuterProducts};
@@ -57,17 +55,10 @@ impl Landmarks {
 
     /// Σ over rows of each group's whitened features.
     pub fn feature_sums(&self, rows: &Rows, features: &Features, tape: &BoundTape) -> Result<Vec<Mat<f64>>> {
-        let raw = rows.fold(&FeatureSums {
-            landmarks: self.into(),
-            groups: features.groups[..].into(),
-            tape: tape.into(),
-        })?;
-        Ok(features
-            .groups
-            .iter()
-            .zip(raw)
-            .map(|(group, raw)| &self.bases[group.kernel].whitening * raw.0)
-            .collect())
+        let request =
+            FeatureSums { landmarks: self.into(), groups: features.groups[..].into(), tape: tape.into() };
+        let sums = features.groups.iter().zip(rows.fold(&request)?);
+        Ok(sums.map(|(group, raw)| &self.bases[group.kernel].whitening * raw.0).collect())
     }
 
     pub fn sums(
@@ -118,9 +109,8 @@ impl Landmarks {
             for [left, right] in pairs {
                 let mut inner = vec![0.0; panel.rows];
                 for column in 0..basis.rank() {
-                    let terms =
-                        features(left).col_as_slice(column).iter().zip(features(right).col_as_slice(column));
-                    inner.iter_mut().zip(terms).for_each(|(sum, (a, b))| *sum += a * b);
+                    let [a, b] = [left, right].map(|group| features(group).col_as_slice(column));
+                    inner.iter_mut().zip(a.iter().zip(b)).for_each(|(sum, (a, b))| *sum += a * b);
                 }
                 let own = panel.columns(&right.columns);
                 potentials.push(Mat::from_fn(panel.rows, own.ncols(), |row, at| inner[row] * own[(row, at)]));
@@ -189,9 +179,8 @@ impl<'a> LandmarkEquations<'a> {
         psi: Psi<'a>,
     ) -> Self {
         let sums = features.groups.iter().zip(feature_sums);
-        let coefficients = sums
-            .map(|(group, sum)| Matrix(landmarks.bases[group.kernel].whitening.transpose() * sum))
-            .collect();
+        let whitening = |group: &Group| landmarks.bases[group.kernel].whitening.transpose();
+        let coefficients = sums.map(|(group, sum)| Matrix(whitening(group) * sum)).collect();
         Self { landmarks: landmarks.into(), features: features.into(), coefficients, psi }
     }
 

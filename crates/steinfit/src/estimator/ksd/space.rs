@@ -4,9 +4,8 @@ use faer::Mat;
 use steinfit_expr::{Formula, Node, Shape};
 
 use super::trend::Residuals;
-use crate::base::error::{Result, Warning};
 use crate::base::linalg::Factor;
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting, Warning};
 use crate::data::Spread;
 use crate::domain::Domain;
 use crate::estimator::settings::embedded;
@@ -146,9 +145,8 @@ fn matrix_root(rows: &[Vec<f64>]) -> Result<Mat<f64>> {
 fn kernel_matrix(text: &str, dimension: usize) -> Result<Vec<Vec<f64>>> {
     let (shape, values) = Formula::parse(text, "kernel-matrix")?.constant()?;
     let diagonal = |entry: &dyn Fn(usize) -> f64| {
-        (0..dimension)
-            .map(|i| (0..dimension).map(|j| if i == j { entry(i) } else { 0.0 }).collect())
-            .collect()
+        let row = |i: usize| (0..dimension).map(|j| if i == j { entry(i) } else { 0.0 }).collect();
+        (0..dimension).map(row).collect()
     };
     let square = Shape::Matrix(dimension, dimension);
     match shape {

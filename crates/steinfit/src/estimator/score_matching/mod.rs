@@ -8,13 +8,11 @@ use super::{
     Criterion, Derivatives, Diffusion, Estimator, Found, Loss, Method, MethodOptions, Problem, Settings,
     Setup, Solution,
 };
-use crate::base::error::{Result, Warning};
-use crate::base::message::Message;
-use crate::base::setting::Setting;
+use crate::base::{Message, Result, Setting, Warning};
 use crate::domain::Domain;
 use crate::model::Flaw;
 use crate::solve::Objective;
-pub(super) use loss::ScoreMatching;
+pub(super) use loss::matching_loss;
 
 pub(super) struct Unit;
 
@@ -79,7 +77,7 @@ impl Estimator for Unit {
 
     fn criterion<'a>(&self, setup: &mut Setup<'a>, _: &[f64]) -> Result<Criterion<'a>> {
         let Setup { form, diffusion, smoothness, problem, held, .. } = setup;
-        let mut loss = ScoreMatching::new(form, diffusion, &smoothness.derivatives(), &problem.rows)?;
+        let mut loss = matching_loss(form, diffusion, &smoothness.derivatives(), &problem.rows)?;
         loss.hold(held.clone());
         Ok(Criterion::Loss(Box::new(loss)))
     }
@@ -88,10 +86,8 @@ impl Estimator for Unit {
         let criterion = self.criterion(setup, start)?;
         setup.solve(criterion, start).map_err(|error| {
             let may_have_kink = !setup.form.graph.switches(setup.form.log_density).is_empty();
-            error.advise(
-                may_have_kink
-                    .then(|| message!("If the density has a kink, use {}", Setting::Method.to(Method::Ksd))),
-            )
+            let advice = message!("If the density has a kink, use {}", Setting::Method.to(Method::Ksd));
+            error.advise(may_have_kink.then_some(advice))
         })
     }
 
@@ -151,5 +147,5 @@ pub(crate) fn stated_loss(fitted: &Problem) -> Result<f64> {
     let diffusion =
         Diffusion::default_on(&form.domain, &mut form.graph, &scales[..form.dimension], edge_distances);
     let diffusion = diffusion.on(&form.domain, &mut form.graph);
-    ScoreMatching::new(&mut form, &diffusion, &Derivatives::First, &problem.rows)?.value(&[])
+    matching_loss(&mut form, &diffusion, &Derivatives::First, &problem.rows)?.value(&[])
 }

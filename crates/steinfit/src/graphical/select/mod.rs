@@ -9,9 +9,7 @@ use super::parameters::{Parameters, pair_count};
 use super::solve::{Obstacle, Problem, Solver};
 use super::weights::Weights;
 use super::{GraphOptions, PathStep, Selection};
-use crate::base::error::{Cause, Error, Failure, Result, Warning};
-use crate::base::message::Message;
-use crate::base::setting::Setting;
+use crate::base::{Cause, Error, Failure, Message, Result, Setting, Warning};
 use refit::Refits;
 
 const DEFAULT_STEPS: usize = 50;
@@ -139,11 +137,8 @@ pub(super) fn along_path<const G: usize>(problem: Problem, options: &GraphOption
         criteria.truncate(path.kept.len());
     }
     if criteria.is_empty() {
-        return Err(failure!(
-            TooLittleData,
-            "the rows are too few to judge any step of the path; give a {}",
-            Setting::Lambda
-        ));
+        let finding = "the rows are too few to judge any step of the path";
+        return Err(failure!(TooLittleData, "{finding}; give a {}", Setting::Lambda));
     }
     while (options.path.is_some() || !path.is_dense() || path.steps.len() < criteria.len())
         && path.advance()?
@@ -156,10 +151,8 @@ pub(super) fn along_path<const G: usize>(problem: Problem, options: &GraphOption
         warnings.push(warning!("path", "the path ends after {} steps: {}", path.steps.len(), reason));
     }
     let is_still_falling = chosen == 0 || criteria[chosen] < criteria[chosen.saturating_sub(3)];
-    if chosen + 1 == criteria.len()
-        && is_still_falling
-        && path.steps[chosen].edges < pair_count(problem.names.len())
-    {
+    let is_complete = |step: &PathStep| step.edges >= pair_count(problem.names.len());
+    if chosen + 1 == criteria.len() && is_still_falling && !is_complete(&path.steps[chosen]) {
         let remedy = message!("try a smaller {}", Setting::Lambda);
         let finding = "the best step is the last that could be judged, so a denser graph may fit better";
         warnings.push(warning!("path", "{finding}; {}", remedy));
