@@ -14,7 +14,7 @@ from ._tables import TableLike, local_if_any, opened
 from ._test import Test
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from pandas import DataFrame, Series
 
 
 class Fit(Estimated):
@@ -31,6 +31,11 @@ class Fit(Estimated):
     def objective(self) -> float:
         """The estimator's objective at the estimate, or NaN if it has none."""
         return math.nan if self._record["objective"] is None else float(self._record["objective"])
+
+    @property
+    def df(self) -> Series:
+        """The degrees of freedom of each parameter's interval and p-value, with NaN where there are none."""
+        return self._estimates["df"].copy()
 
     @property
     def derived(self) -> DataFrame:

@@ -53,8 +53,11 @@ def draws(sample: Sample, quiet: bool = False) -> DataFrame:
 
 def estimates(rows: Iterable[Mapping[str, Any]]) -> DataFrame:
     rows = list(rows)
-    values = [[it["estimate"], it["std_error"], *(it["ci"] or (None, None)), it["p_value"]] for it in rows]
-    titles = ["estimate", "std_error", "lower", "upper", "p_value"]
+    values = [
+        [it["estimate"], it["std_error"], *(it["ci"] or (None, None)), it.get("df"), it["p_value"]]
+        for it in rows
+    ]
+    titles = ["estimate", "std_error", "lower", "upper", "df", "p_value"]
     return frame(
-        np.array(values, np.float64).reshape(-1, 5), index=[it["name"] for it in rows], columns=titles
+        np.array(values, np.float64).reshape(-1, 6), index=[it["name"] for it in rows], columns=titles
     )

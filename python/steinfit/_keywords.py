@@ -41,7 +41,7 @@ class FitKeywords(ModelKeywords, Roles, KernelKeywords, total=False):
     robust: bool
     kernel_matrix: str | None
     level: float | None
-    se: Literal["auto", "none"] | None
+    se: Literal["auto", "model", "none"] | bool | None
     optimizer: str | None
     batch: int | None
     step: float | None

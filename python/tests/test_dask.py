@@ -44,6 +44,7 @@ def assert_same(there, here, std_errors=1e-9):
     assert (there.n, [it.code for it in there.warnings]) == (here.n, [it.code for it in here.warnings])
     for actual, expected in [(there.params, here.params), (there.bse, here.bse)]:
         assert ((actual - expected).abs() / here.bse).max() <= std_errors
+    assert (there.df / here.df - 1).abs().max() <= 1e3 * std_errors
 
 
 @pytest.mark.parametrize(

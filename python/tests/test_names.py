@@ -19,7 +19,7 @@ RESULT = (
 ESTIMATES = "params bse pvalues conf_int()"
 # With the arguments that may be given by position.
 MEMBERS = {
-    "Fit": f"{RESULT} {ESTIMATES} derived method objective trace cov_params() "
+    "Fit": f"{RESULT} {ESTIMATES} derived df method objective trace cov_params() "
     "influence(table) test(table) loss(table)",
     "Graph": f"{RESULT} {ESTIMATES} edges path",
     "Network": f"{RESULT} loss_curve filters",

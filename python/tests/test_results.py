@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 import steinfit
 
 STUDENT = "examples/data/student.csv"
@@ -20,13 +21,25 @@ def command(*arguments):
     return done.stdout
 
 
+def test_each_kind_of_standard_error_can_be_asked_for(rng):
+    x = rng.exponential(size=50)
+    errors = {
+        se: steinfit.fit(x, model="normal", method="mle", se=se).bse["sd"] for se in (True, "model", False)
+    }
+    assert errors["model"] == pytest.approx(x.std() / 10, rel=1e-4)
+    assert errors[True] > errors["model"]
+    assert np.isnan(errors[False])
+
+
 def test_a_normal_has_its_textbook_estimates_errors_and_influence(rng):
     x = pd.Series(rng.normal(3, 2, 200), index=range(500, 700), name="height")
     fit = steinfit.fit(x, model="normal", level=0.9)
     error = x.std(ddof=0) / np.sqrt(200)
     assert fit.params.to_dict() == pytest.approx({"mean": x.mean(), "sd": x.std(ddof=0)})
     assert (fit.bse["mean"], fit.cov_params().loc["mean", "mean"]) == pytest.approx((error, error**2))
-    assert fit.conf_int().loc["mean", "upper"] == pytest.approx(x.mean() + 1.6448536 * error)
+    df = min(198, 400 / (stats.kurtosis(x, fisher=False) - 1))
+    reach = stats.t.ppf(0.95, df) * np.sqrt(200 / 198) * error
+    assert (fit.df["mean"], fit.conf_int().loc["mean", "upper"]) == pytest.approx((df, x.mean() + reach))
     pd.testing.assert_series_equal(fit.influence()["mean"], x - x.mean(), check_names=False)
     assert fit.loss() == pytest.approx(-0.5 / x.var(ddof=0))
     assert fit.predict(x, normalize=True)["log_density"].mean() == pytest.approx(

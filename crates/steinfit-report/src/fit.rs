@@ -55,11 +55,9 @@ impl Plot {
 }
 
 fn estimates(fit: &Fit, outline: &Outline) -> Vec<Block> {
-    let [lower, upper] =
-        ["Lower", "Upper"].map(|end| format!("{end} {}%", (outline.level * 1e8).round() / 1e6));
     let (parameters, derived) = outline.cells.split_at(fit.parameters().len());
-    let table = |(kind, rows): (&str, &[[String; 7]])| Block::Table {
-        titles: [kind, "Estimate", "Std. error", &lower, &upper, "z", "p-value"].map(String::from).into(),
+    let table = |(kind, rows): (&str, &[[String; 8]])| Block::Table {
+        titles: [&[kind.into()], &outline.titles[1..]].concat(),
         rows: rows.iter().map(|row| row.to_vec()).collect(),
         names: 1,
     };

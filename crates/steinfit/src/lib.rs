@@ -53,7 +53,7 @@ pub use estimator::{Method, Rank};
 pub use fit::{Fit, Options, Test, fit, sample};
 pub use goodness::TestOptions;
 pub use graphical::{Edge, Graph, GraphModel, GraphOptions, PathStep, Selection, graph};
-pub use inference::Estimate;
+pub use inference::{Estimate, StandardErrors};
 pub use kernel::Kernel;
 pub use mcmc::{ChainDiagnostics, Draws};
 pub use model::{BuiltinModel, models};

@@ -19,9 +19,9 @@ fn the_table_shows_each_estimate_to_the_digits_that_its_error_supports() {
     // From 152.988 ± 15.574 and -1.20126 ± 0.12172, computed outside this project.
     for expected in [
         "Data eruptions; n = 272",
-        "Estimate Std. error Lower 95% Upper 95% z p-value",
-        "a 153.0 15.6 122.5 183.5 9.82 <0.0001",
-        "e -1.201 0.122 -1.440 -0.963 -9.87 <0.0001",
+        "Estimate Std. error Lower 95% Upper 95% df t p-value",
+        "a 153.0 15.6 121.7 184.2 76 9.75 <0.0001",
+        "e -1.201 0.122 -1.447 -0.955 54 -9.80 <0.0001",
     ] {
         assert!(lines.iter().any(|line| line == expected), "no `{expected}` in\n{}", outcome.stdout);
     }
@@ -44,8 +44,10 @@ fn json_is_alone_on_standard_output_and_has_the_promised_fields() {
     assert_eq!((&mean["name"], &mean["fixed"]), (&json!("mean"), &json!(false)));
     assert_close(&mean["estimate"], 3.0);
     assert_close(&mean["std_error"], 1.0);
-    assert_close(&mean["ci"][1], 3.0 + 1.959_964);
-    assert_close(&mean["p_value"], 0.002_699_796);
+    // Student's t with 2 degrees of freedom, widened by √2.
+    assert_close(&mean["df"], 2.0);
+    assert_close(&mean["ci"][1], 3.0 + 6.084_870);
+    assert_close(&mean["p_value"], 0.167_949_706);
 }
 
 #[test]
@@ -87,7 +89,8 @@ fn weights_and_clusters_are_used() {
 #[test]
 fn estimator_flags_are_used() {
     assert_eq!(normal(SMALL, &["--method", "mle"])["method"], "mle");
-    assert_close(&normal(SMALL, &["--level", "0.9"])["parameters"][0]["ci"][1], 3.0 + 1.644_854);
+    assert_close(&normal(SMALL, &["--level", "0.9"])["parameters"][0]["ci"][1], 3.0 + 4.129_483);
+    assert_eq!(normal(SMALL, &["--method", "mle", "--se", "model"])["se_method"], "model");
     assert_eq!(normal(SMALL, &["--se", "none"])["parameters"][0].get("std_error"), Some(&Value::Null));
     assert_eq!(normal(SMALL, &["--seed", "7"])["settings"]["seed"], 7);
     assert_eq!(normal(SMALL, &["--no-standardize"])["settings"]["scales"], json!([1.0]));

@@ -5,6 +5,7 @@ mod bessel;
 mod derivative;
 mod difference;
 pub(crate) mod op;
+mod range;
 mod structure;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -12,7 +13,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::{Error, MAX_OPERATIONS};
 pub use derivative::{Sparse, Wrt};
 pub use difference::Move;
-use op::{Op, Unary};
+use op::Op;
+pub use range::Range;
 
 /// A scalar expression: a handle into a [`Graph`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -123,16 +125,6 @@ impl Graph {
     /// The node's value, if it is a number.
     pub fn as_constant(&self, node: Node) -> Option<f64> {
         if let Op::Const(bits) = self.op(node) { Some(f64::from_bits(*bits)) } else { None }
-    }
-
-    /// The ends that its outermost function keeps a node between.
-    pub fn range(&self, node: Node) -> [f64; 2] {
-        match self.op(node) {
-            Op::Unary(Unary::Sqrt | Unary::Abs | Unary::Exp | Unary::Softplus, _) => [0.0, f64::INFINITY],
-            Op::Unary(Unary::Sigmoid, _) => [0.0, 1.0],
-            Op::Unary(Unary::Tanh, _) => [-1.0, 1.0],
-            _ => [f64::NEG_INFINITY, f64::INFINITY],
-        }
     }
 
     /// The node's index, if it is a parameter.

@@ -1,10 +1,11 @@
 //! Every option of a job: its name, its type, and for each job that takes it, its place in the help.
 
 use steinfit::{
-    GraphModel, GraphOptions, Kernel, Loss, Method, Net, Optimizer, Options, Rank, Selection, TrainOptions,
+    GraphModel, GraphOptions, Kernel, Loss, Method, Net, Optimizer, Options, Rank, Selection, StandardErrors,
+    TrainOptions,
 };
 
-use super::value::{Assignment, Formula, StandardErrors, Value};
+use super::value::{Assignment, Formula, Value};
 use super::{Declaration, Job, Setter};
 
 const GENERAL: Option<&str> = None;
@@ -157,8 +158,9 @@ pub static OPTIONS: &[&[Declaration]] = &[
         Fit in ESTIMATOR "The level of the intervals [default: 0.95]"
         Graph in PENALTY "The level of the intervals at --lambda 0 [default: 0.95]"
     },
-    option! { se: StandardErrors, "auto|none", |options, wanted| options.se(wanted.0);
-        Fit in ESTIMATOR "none skips the standard errors [default: auto]"
+    option! { se: StandardErrors, "auto|model|none";
+        Fit in ESTIMATOR "The standard errors: auto holds under a wrong model too, model is the likelihood's inverse \
+            observed information, and none skips them [default: auto]"
     },
     option! { kernel: Vec<Kernel>, "K";
         Fit | Test in KERNEL "imq, gaussian or matern52; a list gives one kernel a column [default: imq]"

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use steinfit::{GraphModel, Kernel, Loss, Method, Net, Optimizer, Rank, Selection};
+use steinfit::{GraphModel, Kernel, Loss, Method, Net, Optimizer, Rank, Selection, StandardErrors};
 
 /// What a value, or each item of a list, looks like.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,19 +87,5 @@ impl FromStr for Assignment {
         }
         let value = value.trim().parse().map_err(|_| format!("`{value}` is not a number"))?;
         Ok(Self(name.trim().into(), value))
-    }
-}
-
-/// Whether they are wanted.
-pub(super) struct StandardErrors(pub bool);
-
-impl FromStr for StandardErrors {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text {
-            "auto" | "none" => Ok(Self(text == "auto")),
-            _ => Err("the choices are `auto` and `none`".into()),
-        }
     }
 }

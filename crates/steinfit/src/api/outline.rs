@@ -2,7 +2,7 @@
 
 use super::Variables;
 use crate::fit::Fit;
-use crate::fit::display::{cells, header};
+use crate::fit::display::{cells, header, titles};
 use crate::graphical::{Edge, Graph};
 use crate::model::ModelText;
 
@@ -11,9 +11,9 @@ pub struct Outline {
     /// The labelled lines above the table.
     pub facts: Vec<(String, String)>,
     /// The table's rows: the parameters, and then the derived quantities.
-    pub cells: Vec<[String; 7]>,
-    /// The intervals' level.
-    pub level: f64,
+    pub cells: Vec<[String; 8]>,
+    /// The titles of its columns, of which the first is empty.
+    pub titles: [String; 8],
     /// The text of a model file.
     pub source: Option<String>,
     /// Of the rows that were fitted.
@@ -28,7 +28,7 @@ impl Outline {
         Self {
             facts: header(record).into_iter().map(|(label, text)| (label.into(), text)).collect(),
             cells: record.parameters.iter().chain(&record.derived).map(cells).collect(),
-            level: record.level,
+            titles: titles(record),
             source: match &record.model {
                 ModelText::File { source, .. } => Some(source.clone()),
                 ModelText::Formula { .. } => None,

@@ -117,7 +117,12 @@ pub(crate) trait Estimator: Sync {
         true
     }
 
-    /// With fewer independent units than this, its intervals are too short.
+    /// Whether its objective is minus the mean log-likelihood, whose Hessian is the observed information.
+    fn is_likelihood(&self) -> bool {
+        false
+    }
+
+    /// With fewer independent units than this, its intervals are in doubt.
     fn fewest_units(&self) -> f64 {
         FEW_UNITS
     }

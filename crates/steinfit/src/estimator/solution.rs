@@ -1,11 +1,13 @@
 //! An estimate, with what its standard errors and influence are made from.
 
 use super::derivative_free::{Gaps, Information};
-use super::{Criterion, Points, Problem, Setup};
+use super::{Criterion, Method, Points, Problem, Setup};
 use crate::base::error::{Result, Warning};
 use crate::base::linalg::Factor;
 use crate::base::message::Message;
-use crate::inference::{Meat, Uncertainty, bootstrap};
+use crate::base::setting::Setting;
+use crate::data::Rows;
+use crate::inference::{Meat, Sample, StandardErrors, Uncertainty, bootstrap};
 use crate::solve::{Minimum, Simplex};
 use steinfit_expr::Sparse;
 
@@ -43,7 +45,8 @@ impl<'a> Solution<'a> {
     }
 
     /// `jacobian` has a row for each reported quantity, of which the first are the free parameters.
-    pub fn uncertainty(&mut self, jacobian: &[Sparse<f64>]) -> Result<Uncertainty> {
+    pub fn uncertainty(&mut self, jacobian: &[Sparse<f64>], kind: StandardErrors) -> Result<Uncertainty> {
+        kind.check(self.setup.method, &self.setup.problem.rows)?;
         let Self {
             setup: Setup { problem, method, smoothness, form, .. }, criterion, minimum, warnings, ..
         } = self;
@@ -60,7 +63,14 @@ impl<'a> Solution<'a> {
         } else if let Some(reason) = &smoothness.no_interval {
             return refuse(reason.clone());
         }
-        let (meat, bread, name) = match (criterion.loss(), &minimum.hessian) {
+        let (free, dimension) = (problem.model.free.len(), form.dimension);
+        let sample = Sample { units: rows.n(), dependence: rows.layout().dependence, free, dimension };
+        let fewest_units = method.estimator().fewest_units();
+        let (meat, hessian) = match (criterion.loss(), &minimum.hessian) {
+            (_, Some(hessian)) if kind == StandardErrors::Model => {
+                warnings.extend(sample.warning(fewest_units));
+                return Ok(Uncertainty::model(hessian, theta.len(), jacobian, sample));
+            }
             (Some(loss), _) if smoothness.descent.is_search() => {
                 let axes = Information::new(form, &rows.pilot()).axes(theta)?;
                 let meat = bootstrap(rows, problem.settings.seed, &|sample| {
@@ -75,20 +85,63 @@ impl<'a> Solution<'a> {
                 let Some(meat) = meat else {
                     return refuse("the estimate runs away on many bootstrap samples".into());
                 };
-                (meat, &Factor::identity(theta.len()), "bootstrap")
+                (meat, None)
             }
             (_, Some(hessian)) => (
                 Meat::new(rows, &*criterion.equations(theta, Points::OfTheFit)?, theta.len())?,
-                hessian,
-                "sandwich",
+                Some(hessian),
             ),
             // Minibatch steps that ended far away have their own warning.
             (_, None) => return Ok(Uncertainty::default()),
         };
-        warnings.extend(meat.warning(method.estimator().fewest_units()));
-        if meat.is_degenerate() {
+        if let Some(defect) = meat.defect() {
+            warnings.push(defect);
             return Ok(Uncertainty::default());
         }
-        Ok(Uncertainty { method: Some(name), ..meat.uncertainty(bread, jacobian, problem.model.free.len()) })
+        let sample = Sample { units: meat.units, ..sample };
+        warnings.extend(sample.warning(fewest_units));
+        Ok(match hessian {
+            Some(hessian) => Uncertainty::sandwich(&meat, hessian, jacobian, sample),
+            None => Uncertainty::bootstrap(&meat, self.bridged_influences()?, jacobian, sample),
+        })
+    }
+
+    /// The meat and H of a rough model, from differences across its kinks, if the method can take those.
+    fn bridged_influences(&mut self) -> Result<Option<(Meat, Factor)>> {
+        let (estimator, theta) = (self.setup.method.estimator(), &self.minimum.theta);
+        if !estimator.bridges_kinks() {
+            return Ok(None);
+        }
+        let criterion = estimator.criterion(&mut self.setup, theta)?;
+        let Some(loss) = criterion.loss() else { return Ok(None) };
+        let Some(hessian) = Factor::new(&loss.expand(theta)?.hessian) else { return Ok(None) };
+        let equations = loss.equations(theta, Points::OfTheFit)?;
+        Ok(Some((Meat::new(&self.setup.problem.rows, &*equations, theta.len())?, hessian)))
+    }
+}
+
+impl StandardErrors {
+    /// Fails if this method cannot give them on these rows.
+    pub(crate) fn check(self, method: Method, rows: &Rows) -> Result<()> {
+        let (model, auto) = (Setting::Se.to(Self::Model), Setting::Se.to(Self::Auto));
+        if self != Self::Model {
+            Ok(())
+        } else if !method.estimator().is_likelihood() {
+            Err(invalid!(
+                "{} is the inverse information of a likelihood, and the method `{method}` has none; use {} or {}",
+                model,
+                Setting::Method.to(Method::Mle),
+                auto
+            ))
+        } else if rows.layout().dependence.is_clustered() {
+            Err(invalid!(
+                "{} assumes that rows are independent, so it cannot allow for {}; use {}",
+                model,
+                Setting::Cluster,
+                auto
+            ))
+        } else {
+            Ok(())
+        }
     }
 }

@@ -12,17 +12,9 @@ impl fmt::Display for Fit {
         for (label, text) in header(&self.0) {
             writeln!(f, "{label:<8}{text}")?;
         }
-        let Record { parameters, derived, level, .. } = &self.0;
-        let percent = (level * 1e8).round() / 1e6;
-        let titles = [String::new(), "Estimate".into(), "Std. error".into()].into_iter();
-        let titles = titles.chain([
-            format!("Lower {percent}%"),
-            format!("Upper {percent}%"),
-            "z".into(),
-            "p-value".into(),
-        ]);
-        let rows: Vec<[String; 7]> = parameters.iter().chain(derived).map(cells).collect();
-        let columns: Vec<Vec<String>> = (titles.enumerate())
+        let Record { parameters, derived, .. } = &self.0;
+        let rows: Vec<[String; 8]> = parameters.iter().chain(derived).map(cells).collect();
+        let columns: Vec<Vec<String>> = (titles(&self.0).into_iter().enumerate())
             .filter(|(index, _)| rows.iter().any(|row| !row[*index].is_empty()))
             .map(|(index, title)| {
                 aligned(title, rows.iter().map(|row| row[index].as_str()).collect(), index == 0)
@@ -107,7 +99,15 @@ fn describe_kernel(kernel: &KernelSettings, scales: &[f64]) -> String {
     format!("{}, bandwidth {}{unit}; {engine}", families.join(", "), bandwidths.join(", "))
 }
 
-pub(crate) fn cells(row: &Estimate) -> [String; 7] {
+/// The titles over [`cells`].
+pub(crate) fn titles(Record { parameters, derived, level, .. }: &Record) -> [String; 8] {
+    let [lower, upper] = ["Lower", "Upper"].map(|end| format!("{end} {}%", (level * 1e8).round() / 1e6));
+    // A saved fit without degrees of freedom was tested against the normal.
+    let statistic = if parameters.iter().chain(derived).any(|it| it.df.is_some()) { "t" } else { "z" };
+    ["", "Estimate", "Std. error", &lower, &upper, "df", statistic, "p-value"].map(String::from)
+}
+
+pub(crate) fn cells(row: &Estimate) -> [String; 8] {
     let scale = row.std_error.filter(|it| *it > 0.0).unwrap_or(row.estimate / 1e3);
     let show = |value: Option<f64>| value.map_or_else(String::new, |value| to_precision(value, scale));
     // An end can lie very far out on a log scale.
@@ -121,9 +121,12 @@ pub(crate) fn cells(row: &Estimate) -> [String; 7] {
         true => (show(Some(row.estimate)), "fixed".into()),
         false => (show(Some(row.estimate)), show(row.std_error)),
     };
-    let (z, p_value) = match row.p_value.zip(row.std_error) {
+    let df = row.df.map_or_else(String::new, |df| format!("{df:.*}", usize::from(df < 9.95)));
+    let (t, p_value) = match row.p_value.zip(row.std_error) {
         None => Default::default(),
-        Some((p, std_error)) => (format!("{:.2}", row.estimate / std_error), show_p_value(p)),
+        Some((p, std_error)) => {
+            (format!("{:.2}", row.t.unwrap_or(row.estimate / std_error)), show_p_value(p))
+        }
     };
-    [row.name.clone(), estimate, std_error, end(0), end(1), z, p_value]
+    [row.name.clone(), estimate, std_error, end(0), end(1), df, t, p_value]
 }

@@ -1,16 +1,15 @@
 //! The table of estimates: the free parameters and the reported quantities, as functions of the unknowns.
 
-use steinfit_expr::{Node, Sparse};
+use steinfit_expr::{Node, Range, Sparse};
 
 use crate::base::error::Result;
-use crate::inference::{Estimate, Uncertainty, p_value, wald_interval};
+use crate::inference::{Estimate, Uncertainty};
 use crate::model::{Form, Model};
-use crate::solve::Unknown;
 
 /// The free parameters, and then the model's `report` quantities.
 pub(super) struct Quantities {
-    /// The range of each; `None` if it is a constant.
-    ranges: Vec<Option<[f64; 2]>>,
+    /// Whether each changes with the unknowns.
+    varies: Vec<bool>,
     pub values: Vec<f64>,
     pub jacobian: Vec<Sparse<f64>>,
 }
@@ -23,8 +22,8 @@ impl Quantities {
         nodes.extend(graph.substitute(&reports, &form.declared));
         let (values, jacobian) = (graph.evaluate(&nodes, &[], theta), graph.jacobian_at(&nodes, theta));
         graph.check_size()?;
-        let ranges = nodes.iter().map(|it| graph.varies_with_params(*it).then(|| graph.range(*it))).collect();
-        Ok(Self { ranges, values, jacobian })
+        let varies = nodes.iter().map(|it| graph.varies_with_params(*it)).collect();
+        Ok(Self { varies, values, jacobian })
     }
 
     /// The rows for every parameter, and those for the reported quantities.
@@ -35,36 +34,33 @@ impl Quantities {
         uncertainty: &Uncertainty,
         level: f64,
     ) -> (Vec<Estimate>, Vec<Estimate>) {
-        let held = |name: &str, estimate| Estimate {
-            name: name.into(),
-            estimate,
-            std_error: None,
-            ci: None,
-            p_value: None,
-            fixed: true,
+        let held = |name: &str, estimate| Estimate { fixed: true, ..Estimate::new(name, estimate, None) };
+        let estimated = |name: &str, place: usize, range: Range| {
+            let estimate = self.values[place];
+            let std_error = uncertainty.std_errors.get(place).copied();
+            let row =
+                Estimate::new(name, estimate, std_error.filter(|it| it.is_finite() && estimate.is_finite()));
+            match row.std_error.and(uncertainty.spreads.get(place)) {
+                Some(spread) => row.with_interval(range, *spread, level),
+                None => row,
+            }
         };
-        let estimated = |name: &str, place: usize, [lower, upper]: [f64; 2]| {
-            let (estimate, bounds) = (self.values[place], Unknown { lower, upper, ..Unknown::unbounded() });
-            let std_error = uncertainty
-                .std_errors
-                .get(place)
-                .copied()
-                .filter(|it| it.is_finite() && estimate.is_finite());
-            let ci = std_error.map(|it| wald_interval(&bounds, estimate, it, level));
-            let p_value = std_error.and_then(|it| p_value(&bounds, estimate, it));
-            let ci = ci.filter(|ends| ends.iter().all(|end| end.is_finite()));
-            Estimate { name: name.into(), estimate, std_error, ci, p_value, fixed: false }
-        };
+        let mut bounds: Vec<[f64; 2]> = declared.iter().map(|value| [*value; 2]).collect();
+        for index in &model.free {
+            bounds[*index] = [model.parameters()[*index].lower, model.parameters()[*index].upper];
+        }
         let parameters =
             model.parameters().iter().enumerate().map(|(index, it)| match model.free.binary_search(&index) {
-                Ok(place) => estimated(&it.name, place, [it.lower, it.upper]),
+                Ok(place) => {
+                    estimated(&it.name, place, Range { bounds: bounds[index], limits: bounds[index] })
+                }
                 Err(_) => held(&it.name, declared[index]),
             });
-        let derived = model.definition.reports.iter().zip(model.free.len()..).map(|((name, _), place)| {
-            match self.ranges[place] {
-                Some(range) => estimated(name, place, range),
-                None => held(name, self.values[place]),
-            }
+        let (names, reports): (Vec<_>, Vec<_>) =
+            model.definition.reports.iter().map(|it| (&it.0, it.1)).unzip();
+        let ranges = model.definition.graph.ranges(&reports, &bounds);
+        let derived = names.into_iter().zip(ranges).zip(model.free.len()..).map(|((name, range), place)| {
+            if self.varies[place] { estimated(name, place, range) } else { held(name, self.values[place]) }
         });
         (parameters.collect(), derived.collect())
     }

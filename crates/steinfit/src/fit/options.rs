@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use crate::base::choice::setters;
 use crate::base::progress::{Observer, Progress};
 use crate::estimator::{Method, MethodOptions, Rank};
+use crate::inference::StandardErrors;
 use crate::kernel::Kernel;
 use crate::model::{ModelChoice, Specification};
 use crate::solve::Optimizer;
@@ -16,7 +17,7 @@ pub struct Options {
     pub(crate) spec: Specification,
     pub(crate) estimator: MethodOptions,
     pub(super) level: f64,
-    pub(super) standard_errors: bool,
+    pub(super) standard_errors: StandardErrors,
 }
 
 impl Options {
@@ -40,7 +41,7 @@ impl Options {
             spec: Specification::new(model),
             estimator: MethodOptions::default(),
             level: 0.95,
-            standard_errors: true,
+            standard_errors: StandardErrors::Auto,
         }
     }
 
@@ -104,8 +105,9 @@ impl Options {
         standardize(standardize: bool) => estimator.own_units = !standardize;
         /// The level of the confidence intervals, 0.95 by default.
         level(level: f64) => level = level;
-        /// Whether to compute standard errors. They are computed by default.
-        se(standard_errors: bool) => standard_errors = standard_errors;
+        /// Which standard errors to compute: `true`, the default, for the sandwich; `false` for none; or
+        /// [`StandardErrors::Model`].
+        se(kind: impl Into<StandardErrors>) => standard_errors = kind.into();
         /// The seed of everything random, 0 by default.
         seed(seed: u64) => estimator.seed = seed;
         /// A function that is told how the work is going, and may stop it. It can be called from any thread.

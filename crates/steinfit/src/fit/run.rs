@@ -8,7 +8,7 @@ use crate::base::saved::FORMAT;
 use crate::data::{RowValues, Table};
 use crate::diagnostics::{check_defined, check_mass, explain, with_formula_doubts};
 use crate::estimator::{Method, Problem, Solution};
-use crate::inference::{Uncertainty, check_level};
+use crate::inference::{StandardErrors, Uncertainty, check_level};
 use crate::model::{Density, LONGITUDE};
 
 /// Fits a model to a table.
@@ -29,6 +29,7 @@ pub fn fit(table: &Table, options: &Options) -> Result<Fit> {
 
 fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warning>) -> Result<Fit> {
     let estimator = problem.method.estimator();
+    options.standard_errors.check(problem.method, &problem.rows)?;
     let own = estimator.configure(&mut problem, &options.estimator)?;
     warnings.retain(|earlier| own.iter().all(|it| it.code != earlier.code));
     warnings.extend(own);
@@ -42,9 +43,12 @@ fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warnin
     }
 
     let quantities = Quantities::new(model, &mut solution.setup.form, &solution.minimum.theta)?;
-    let has_errors = options.standard_errors && !model.free.is_empty();
-    let uncertainty =
-        if has_errors { solution.uncertainty(&quantities.jacobian)? } else { Uncertainty::default() };
+    let has_errors = options.standard_errors != StandardErrors::None && !model.free.is_empty();
+    let uncertainty = if has_errors {
+        solution.uncertainty(&quantities.jacobian, options.standard_errors)?
+    } else {
+        Uncertainty::default()
+    };
     let (mut parameters, mut derived) =
         quantities.tabulate(model, &solution.declared, &uncertainty, options.level);
     let angles =
@@ -53,8 +57,8 @@ fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warnin
     for angle in angles.map(|(it, _)| it).chain(longitudes) {
         let turns = names.coding.wrap(angle.estimate, problem.settings.unsigned_angles) - angle.estimate;
         // Zero is no special direction, so there is nothing to test.
-        (angle.estimate, angle.ci, angle.p_value) =
-            (angle.estimate + turns, angle.ci.map(|ci| ci.map(|end| end + turns)), None);
+        (angle.estimate, angle.ci, angle.t, angle.p_value) =
+            (angle.estimate + turns, angle.ci.map(|ci| ci.map(|end| end + turns)), None, None);
     }
     let mut settings = problem.settings.clone();
     if let Some((kernel, rank)) =

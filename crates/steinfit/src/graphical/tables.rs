@@ -1,12 +1,13 @@
 //! Between reported parameters and the lists that users see.
 
+use steinfit_expr::Range;
+
 use std::collections::BTreeMap;
 
 use super::parameters::{Pair, Parameters, norm};
 use super::wald::{Tests, adjusted};
 use super::{Edge, GraphModel};
-use crate::inference::{Estimate, p_value, wald_interval};
-use crate::solve::Unknown;
+use crate::inference::{Estimate, Spread};
 
 /// The names of a node's own parameters, and of an edge's. A name in both is a matrix with its diagonal.
 fn families(model: GraphModel) -> [&'static [&'static str]; 2] {
@@ -45,13 +46,17 @@ pub(super) fn estimates(
     tests: Option<&Tests>,
     level: f64,
 ) -> Vec<Estimate> {
-    let (values, free): (Vec<f64>, _) = (parameters.values().collect(), Unknown::unbounded());
+    let values: Vec<f64> = parameters.values().collect();
     let row = |(name, place): (String, usize)| {
-        let (estimate, std_error) =
-            (values[place], tests.map(|it| it.std_errors[place]).filter(|it| it.is_finite()));
-        let ci = std_error.map(|it| wald_interval(&free, estimate, it, level));
-        let p_value = std_error.and_then(|it| p_value(&free, estimate, it));
-        Estimate { name, estimate, std_error, ci, p_value, fixed: false }
+        let row = Estimate::new(
+            &name,
+            values[place],
+            tests.map(|it| it.std_errors[place]).filter(|it| it.is_finite()),
+        );
+        match row.std_error {
+            Some(std_error) => row.with_interval(Range::ALL, Spread::normal(std_error), level),
+            None => row,
+        }
     };
     labels(model, parameters).map(row).filter(|it| tests.is_some() || it.estimate != 0.0).collect()
 }

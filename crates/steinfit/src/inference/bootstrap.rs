@@ -10,6 +10,7 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::Meat;
+use super::tails::Kept;
 use crate::base::error::Result;
 use crate::base::random::{Random, Stream};
 use crate::data::{Block, Chunk, Rows};
@@ -42,7 +43,8 @@ pub(crate) fn bootstrap(
     let means: Vec<f64> = (0..count).map(|k| estimates.iter().map(|it| it[k]).sum::<f64>() / draws).collect();
     let deviations = Mat::from_fn(estimates.len(), count, |draw, k| estimates[draw][k] - means[k]);
     let matrix = resampler.draws / resampler.units / (draws - 1.0) * (deviations.transpose() * &deviations);
-    Ok(Some(Meat { matrix, units: resampler.units, dependence: rows.layout().dependence }))
+    let (units, dependence) = (resampler.units, rows.layout().dependence);
+    Ok(Some(Meat { matrix, units, dependence, kept: Kept::default(), second_order: None }))
 }
 
 struct Resampler<'a> {

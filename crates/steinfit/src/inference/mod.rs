@@ -3,10 +3,11 @@
 mod bootstrap;
 mod interval;
 mod sandwich;
+mod tails;
+mod uncertainty;
 
 pub(crate) use bootstrap::bootstrap;
-pub use interval::Estimate;
-pub(crate) use interval::{check_level, p_value, wald_interval};
-pub(crate) use sandwich::{
-    Equations, FEW_UNITS, Meat, OuterProducts, Uncertainty, pilot_errors, sensitivity,
-};
+pub use interval::{Estimate, StandardErrors};
+pub(crate) use interval::{Spread, check_level};
+pub(crate) use sandwich::{Equations, Meat, OuterProducts, Pass, pilot_errors, sensitivity};
+pub(crate) use uncertainty::{FEW_UNITS, Sample, Uncertainty};

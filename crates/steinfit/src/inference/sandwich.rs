@@ -1,26 +1,22 @@
 //! The sandwich covariance, Σ IF·IFᵀ / n² with IF = −G·H⁻¹ψ.
 //!
 //! G is the Jacobian of the reported quantities, which makes this the delta method too. Influences are
-//! summed within each cluster before they are squared. There is no correction for degrees of freedom.
+//! summed within each cluster before they are squared.
 
 use std::collections::BTreeMap;
 
 use faer::Mat;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use steinfit_expr::{BoundTape, Sparse};
 
+use super::tails::{Kept, Sieve};
 use crate::base::error::{Result, Warning};
-use crate::base::linalg::{Factor, add_gram, add_to, dot, from_lower};
+use crate::base::linalg::{Factor, add_gram, add_to, from_lower};
 use crate::base::setting::Setting;
 use crate::data::{Block, Dependence, Encoded, Lent, Reduction, Rows};
 
-/// The covariance matrix is left out above this many free parameters.
-const MAX_COVARIANCE: usize = 500;
 /// The most clusters times unknowns, whose sums are all held in memory.
 const MAX_CLUSTER_SUMS: usize = 200_000_000;
-/// With fewer independent units than this, sandwich intervals are known to be too short.
-pub(crate) const FEW_UNITS: f64 = 20.0;
 
 /// An estimating function at one value of θ.
 pub(crate) trait Equations: Sync {
@@ -28,7 +24,12 @@ pub(crate) trait Equations: Sync {
     fn psi(&self, block: &Block) -> Result<Vec<f64>>;
 
     /// [`OuterProducts::request`], if ψ needs no other rows and so can travel to other machines.
-    fn request(&self, _count: usize) -> Option<Encoded> {
+    fn request(&self, _pass: Pass) -> Option<Encoded> {
+        None
+    }
+
+    /// If the mean of ψ is a mean over pairs of rows, the second-order term of its covariance.
+    fn second_order(&self, _rows: &Rows) -> Option<Mat<f64>> {
         None
     }
 }
@@ -38,30 +39,25 @@ impl Equations for BoundTape<'_> {
         Ok(self.columns(&block.columns, block.len()))
     }
 
-    fn request(&self, count: usize) -> Option<Encoded> {
-        OuterProducts::request(self, count)
+    fn request(&self, pass: Pass) -> Option<Encoded> {
+        OuterProducts::request(self, pass)
     }
 }
 
 /// The middle of the sandwich: Σ ψψᵀ / n², over independent units.
 pub(crate) struct Meat {
     pub(super) matrix: Mat<f64>,
-    pub(super) units: f64,
+    pub units: f64,
     pub(super) dependence: Dependence,
-}
-
-/// Standard errors of reported quantities, and the covariance of the first few.
-#[derive(Default)]
-pub(crate) struct Uncertainty {
-    pub method: Option<&'static str>,
-    pub std_errors: Vec<f64>,
-    pub covariance: Option<Vec<Vec<f64>>>,
+    pub(super) kept: Kept,
+    /// It widens intervals, and leaves standard errors as they are.
+    pub(super) second_order: Option<Mat<f64>>,
 }
 
 impl Meat {
     pub fn new(rows: &Rows, equations: &dyn Equations, count: usize) -> Result<Self> {
         let dependence = rows.layout().dependence;
-        let (gram, units) = if dependence.is_clustered() {
+        let ((gram, kept), units) = if dependence.is_clustered() {
             let sums = rows.fold(&ClusterSums { equations, count })?.ok_or_else(|| {
                 invalid!(
                     "clusters times parameters pass the limit of {MAX_CLUSTER_SUMS}; use {}",
@@ -73,59 +69,38 @@ impl Meat {
                 let panel: Vec<f64> = (0..count).flat_map(|k| group.iter().map(move |sum| sum[k])).collect();
                 add_gram(&mut gram, &panel, group.len());
             }
-            (gram, sums.len() as f64)
+            let (sieve, mut kept) = (Sieve::new(sums.len(), sums.len() as f64, count), Kept::default());
+            for (number, sum) in sums.values().enumerate() {
+                if let Some(weight) = sieve.keeps(number, 1.0) {
+                    kept.push(sum.iter().copied(), weight);
+                }
+            }
+            ((gram, kept), sums.len() as f64)
         } else {
-            (rows.fold(&OuterProducts { equations: equations.into(), count })?, rows.n())
+            let pass = Pass { count, sieve: Sieve::new(rows.len(), rows.n(), count) };
+            (rows.fold(&OuterProducts { equations: equations.into(), pass })?, rows.n())
         };
-        Ok(Self { matrix: from_lower(&gram, count, rows.n().powi(-2)), units, dependence })
+        let second_order = equations.second_order(rows).filter(|it| it.is_all_finite());
+        Ok(Self {
+            matrix: from_lower(&gram, count, rows.n().powi(-2)),
+            units,
+            dependence,
+            kept,
+            second_order,
+        })
     }
 
-    /// The ψ of the units add up to zero, so no more units than unknowns leave the matrix singular.
-    pub fn is_degenerate(&self) -> bool {
-        self.units <= 1.0 || !self.matrix.is_all_finite()
-    }
-
-    pub fn warning(&self, fewest_units: f64) -> Option<Warning> {
-        let (units, count) = (self.units, self.matrix.nrows());
+    /// Why it gives no standard errors, if it does not. The ψ of the units add up to zero, so one unit tells nothing.
+    pub fn defect(&self) -> Option<Warning> {
         let (code, noun) = self.dependence.units();
         if !self.matrix.is_all_finite() {
             Some(Warning::new(
                 "no-interval",
                 "the influence of some row is not finite, so there are no standard errors",
             ))
-        } else if self.is_degenerate() {
-            Some(Warning::new(code, format!("standard errors need two {noun} or more, so there are none")))
         } else {
-            let message = format!(
-                "{units} {noun} are few for a fit of this size: expect the standard errors to be too small"
-            );
-            (units < fewest_units || units <= count as f64).then(|| Warning::new(code, message))
-        }
-    }
-
-    /// `jacobian` has a row for each reported quantity, of which the first `free` are parameters.
-    pub fn uncertainty(&self, hessian: &Factor, jacobian: &[Sparse<f64>], free: usize) -> Uncertainty {
-        let variances = |rows: &[Sparse<f64>]| -> Vec<f64> {
-            let sensitivity = sensitivity(hessian, rows, self.matrix.nrows());
-            let spread = &self.matrix * &sensitivity;
-            (0..rows.len()).map(|k| dot(sensitivity.col_as_slice(k), spread.col_as_slice(k))).collect()
-        };
-        const STRIP: usize = 256;
-        let variances: Vec<f64> = if jacobian.len() <= STRIP {
-            variances(jacobian)
-        } else {
-            jacobian.par_chunks(STRIP).flat_map_iter(variances).collect()
-        };
-        let covariance = (free <= MAX_COVARIANCE).then(|| {
-            let sensitivity = sensitivity(hessian, &jacobian[..free], self.matrix.nrows());
-            let matrix = sensitivity.transpose() * (&self.matrix * &sensitivity);
-            let entry = |i: usize, j: usize| if i == j { variances[i] } else { matrix[(i.max(j), i.min(j))] };
-            (0..free).map(|i| (0..free).map(|j| entry(i, j)).collect()).collect()
-        });
-        Uncertainty {
-            method: None,
-            std_errors: variances.iter().map(|variance| variance.sqrt()).collect(),
-            covariance,
+            let message = format!("standard errors need two {noun} or more, so there are none");
+            (self.units <= 1.0).then(|| Warning::new(code, message))
         }
     }
 }
@@ -152,45 +127,57 @@ fn panel_rows(count: usize) -> usize {
     (4096 / count).max(512)
 }
 
+/// What [`OuterProducts`] needs besides the equations.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Pass {
+    /// The number of unknowns.
+    count: usize,
+    sieve: Sieve,
+}
+
 #[derive(Serialize, Deserialize)]
 #[serde(bound(deserialize = "Box<E>: Deserialize<'de>"))]
 pub(crate) struct OuterProducts<'a, E: ?Sized> {
     equations: Lent<'a, E>,
-    count: usize,
+    pass: Pass,
 }
 
 impl<E: Serialize> OuterProducts<'_, E> {
-    pub fn request(equations: &E, count: usize) -> Option<Encoded> {
-        Encoded::of(&OuterProducts { equations: equations.into(), count })
+    pub fn request(equations: &E, pass: Pass) -> Option<Encoded> {
+        Encoded::of(&OuterProducts { equations: equations.into(), pass })
     }
 }
 
 impl<E: Equations + ?Sized> Reduction for OuterProducts<'_, E> {
-    type Partial = Vec<f64>;
+    type Partial = (Vec<f64>, Kept);
 
     fn encoded(&self) -> Option<Encoded> {
-        self.equations.request(self.count)
+        self.equations.request(self.pass)
     }
 
-    fn reduce(&self, block: &Block) -> Result<Vec<f64>> {
-        let mut gram = vec![0.0; self.partial_size()];
-        for piece in block.pieces(panel_rows(self.count)) {
+    fn reduce(&self, block: &Block) -> Result<Self::Partial> {
+        let (mut gram, mut kept) = (vec![0.0; self.partial_size()], Kept::default());
+        for piece in block.pieces(panel_rows(self.pass.count)) {
             let mut psi = self.equations.psi(&piece)?;
+            for (row, weight) in self.pass.sieve.rows(&piece) {
+                kept.push(psi[row..].iter().step_by(piece.len()).copied(), weight);
+            }
             if let Some(weights) = piece.weights() {
                 let roots: Vec<f64> = weights.iter().map(|weight| weight.sqrt()).collect();
                 psi.iter_mut().zip(roots.iter().cycle()).for_each(|(value, root)| *value *= root);
             }
             add_gram(&mut gram, &psi, piece.len());
         }
-        Ok(gram)
+        Ok((gram, kept))
     }
 
-    fn merge(&self, total: &mut Vec<f64>, next: Vec<f64>) {
-        add_to(total, &next);
+    fn merge(&self, total: &mut Self::Partial, next: Self::Partial) {
+        add_to(&mut total.0, &next.0);
+        total.1.append(next.1);
     }
 
     fn partial_size(&self) -> usize {
-        self.count * self.count
+        self.pass.count.pow(2)
     }
 }
 

@@ -7,9 +7,6 @@ use rand_chacha::ChaCha8Rng;
 use rand_distr::Distribution;
 use steinfit::{Error, Estimate, Fit, Options, Table};
 
-/// The standard normal's 97.5% point.
-pub const Z_975: f64 = 1.959_963_984_540_054;
-
 fn data_path(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../examples/data/{name}.csv"))
 }

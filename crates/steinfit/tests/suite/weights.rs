@@ -18,6 +18,9 @@ fn assert_weights_repeat_rows(options: Options) {
         table([("eruptions", &repeat(&eruptions)), ("waiting", &repeat(&waiting)), ("g", &repeat(&groups))]);
     let (weighted, repeated) = (fit(&short, &options.clone().weights("w")), fit(&long, &options));
     assert_same_estimates(&weighted, &repeated);
+    for it in repeated.parameters() {
+        assert_close(get(&weighted, &it.name).df.unwrap(), it.df.unwrap(), 1e-3);
+    }
     assert_close(weighted.objective(), repeated.objective(), 1e-9);
     assert_eq!(weighted.n(), counts.iter().sum::<f64>());
 }

@@ -9,7 +9,7 @@ use crate::base::linalg::{add_gram, add_product, add_to, dot};
 use crate::base::random::mix;
 use crate::data::{Block, Encoded, Lent, Matrix, Reduction};
 use crate::estimator::ksd::Moments;
-use crate::inference::{Equations, OuterProducts};
+use crate::inference::{Equations, OuterProducts, Pass};
 
 pub(super) const FOLDS: usize = 5;
 const PIECE_ROWS: usize = 512;
@@ -133,8 +133,8 @@ pub(crate) struct Weighted<'a> {
 }
 
 impl Equations for Weighted<'_> {
-    fn request(&self, count: usize) -> Option<Encoded> {
-        OuterProducts::request(self, count)
+    fn request(&self, pass: Pass) -> Option<Encoded> {
+        OuterProducts::request(self, pass)
     }
 
     fn psi(&self, block: &Block) -> Result<Vec<f64>> {

@@ -2,14 +2,16 @@
 
 use std::collections::HashMap;
 
+use faer::Mat;
 use rayon::prelude::*;
 
 use super::features::{Features, Pair, Part};
-use super::loss::{PairSums, Psi};
+use super::loss::{PairSums, Psi, own_weight};
 use super::totals::{PairMatrices, Totals, in_expansion, in_gradient, in_metric};
 use crate::base::error::Result;
+use crate::base::linalg::{add_gram, from_lower};
 use crate::base::progress::Monitor;
-use crate::data::Block;
+use crate::data::{Block, Rows};
 use crate::estimator::Points;
 use crate::inference::Equations;
 use crate::kernel::{Isotropic, Panel, RadialKernel, TILE, Tile};
@@ -155,5 +157,38 @@ impl Equations for ExactEquations<'_> {
                 }
             })
         }))
+    }
+
+    /// 2·mean ggᵀ / n(n − 1), where g is ∇θ k₀ for a pair of distinct observations. It falls as 1/n², so with many
+    /// rows a sample of them gives the mean.
+    fn second_order(&self, rows: &Rows) -> Option<Mat<f64>> {
+        let (count, pairs) = (self.psi.count, self.data.features.pairs(in_gradient));
+        let sample = rows.pilot().head((8192 / count).clamp(32, 256));
+        let panels: Vec<Panel> = Panel::split(&self.psi.tape, &sample).collect();
+        let (mut tile, mut gram, mut total) = (Tile::new(), vec![0.0; count * count], 0.0);
+        for partner in 0..sample.len() {
+            let (other, weight) =
+                ([panels[partner / TILE].gather(&[partner % TILE])], sample.weight(partner));
+            // A pair of two rows is visited in one order, and stands for both.
+            let weight_of = |row: usize| match row == partner {
+                true => weight * weight - own_weight(weight),
+                false => 2.0 * weight * sample.weight(row),
+            };
+            let weights: Vec<f64> = (0..=partner).map(weight_of).collect();
+            let roots: Vec<f64> = weights.iter().map(|it| it.sqrt()).collect();
+            let mut gradients = vec![0.0; count * roots.len()];
+            for (panel, first) in panels.iter().zip((0..=partner).step_by(TILE)) {
+                let potentials = self.data.potentials(&mut tile, panel, &other, &pairs, &|_, _| {});
+                potentials.add_gradients(panel, &pairs, |unknown, row, term| {
+                    if let Some(root) = roots.get(first + row).filter(|it| **it > 0.0) {
+                        gradients[unknown * roots.len() + first + row] += root * term;
+                    }
+                });
+            }
+            add_gram(&mut gram, &gradients, roots.len());
+            total += weights.iter().sum::<f64>();
+        }
+        // ψ's factor is 2/(n − 1).
+        Some(from_lower(&gram, count, self.psi.factor / (rows.n() * total)))
     }
 }

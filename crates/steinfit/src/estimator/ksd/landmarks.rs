@@ -17,7 +17,7 @@ use crate::base::random::Stream;
 use crate::base::setting::Setting;
 use crate::data::{Block, Encoded, Lent, Matrix, Reduction, Rows};
 use crate::estimator::Points;
-use crate::inference::{Equations, OuterProducts};
+use crate::inference::{Equations, OuterProducts, Pass};
 use crate::kernel::{Basis, Panel, RadialKernel, TILE, Tile};
 
 #[derive(Serialize, Deserialize)]
@@ -229,8 +229,8 @@ impl<'a> LandmarkEquations<'a> {
 }
 
 impl Equations for LandmarkEquations<'_> {
-    fn request(&self, count: usize) -> Option<Encoded> {
-        OuterProducts::request(self, count)
+    fn request(&self, pass: Pass) -> Option<Encoded> {
+        OuterProducts::request(self, pass)
     }
 
     fn psi(&self, block: &Block) -> Result<Vec<f64>> {

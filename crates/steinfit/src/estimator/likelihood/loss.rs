@@ -14,7 +14,7 @@ use crate::data::{
     Block, Chunk, Encoded, GramSlot, Layout, Plan, Reduction, Rows, Sums, SymmetricSlot, VectorSlot,
 };
 use crate::estimator::{Derivatives, Estimating, Loss, Points};
-use crate::inference::{Equations, OuterProducts};
+use crate::inference::{Equations, OuterProducts, Pass};
 use crate::model::{Form, dense};
 use crate::normalize::Normalizer as Measure;
 use crate::solve::{Expansion, Objective};
@@ -215,8 +215,8 @@ impl Equations for Centred<'_> {
         Ok(psi)
     }
 
-    fn request(&self, count: usize) -> Option<Encoded> {
-        OuterProducts::request(self, count)
+    fn request(&self, pass: Pass) -> Option<Encoded> {
+        OuterProducts::request(self, pass)
     }
 }
 

@@ -41,6 +41,10 @@ impl Estimator for Unit {
     fn is_local(&self) -> bool {
         false
     }
+
+    fn is_likelihood(&self) -> bool {
+        true
+    }
 }
 
 fn loss<'a>(problem: &'a Problem, form: &mut Form, derivatives: &Derivatives) -> Result<Likelihood<'a>> {
