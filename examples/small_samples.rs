@@ -77,7 +77,7 @@ fn main() {
     let line = Case {
         name: "line",
         options: Options::model_source(
-            "y: real\nparam a\nparam b\nparam sd: positive\nlog_density = -((y - a - b*t)/sd)^2/2",
+            "y: real\ncovariate t\nparam a\nparam b\nparam sd: positive\nlog_density = -((y - a - b*t)/sd)^2/2",
         )
         .columns(["y"]),
         simulate: |rng, n| regression(rng, n, |rng, t| 1.0 + 2.0 * t + normal(rng)),

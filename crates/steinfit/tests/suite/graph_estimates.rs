@@ -40,7 +40,9 @@ fn without_a_penalty_estimates_and_errors_are_those_of_a_fit() {
                     assert_eq!(actual.name, expected.name);
                     assert_close(actual.estimate, expected.estimate, 1e-5);
                     assert_close(actual.std_error.unwrap(), expected.std_error.unwrap(), 1e-5);
-                    assert_close(actual.ci.unwrap()[1], expected.ci.unwrap()[1], 1e-4);
+                    // A graph's intervals come from the normal.
+                    let upper = expected.estimate + 1.644_853_627 * expected.std_error.unwrap();
+                    assert_close(actual.ci.unwrap()[1], upper, 1e-4);
                 }
             }
         }
@@ -173,7 +175,9 @@ fn p_values_of_absent_edges_are_uniform_and_their_adjustment_is_benjamini_and_ho
     let partial =
         -estimate(&graph, "K[1,2]") / (estimate(&graph, "K[1,1]") * estimate(&graph, "K[2,2]")).sqrt();
     assert_close(graph.edges()[0].weight, partial, 1e-12);
-    assert_close(all[1], get(&fit(&table, &as_model(GraphModel::Gaussian)), "K[1,3]").p_value.unwrap(), 1e-6);
+    let fit = fit(&table, &as_model(GraphModel::Gaussian));
+    let z = get(&fit, "K[1,3]").estimate / get(&fit, "K[1,3]").std_error.unwrap();
+    assert_close(all[1], 2.0 * xsf::ndtr(-z.abs()), 1e-6);
 }
 
 #[track_caller]
