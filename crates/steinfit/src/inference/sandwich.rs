@@ -65,16 +65,13 @@ impl Meat {
                 )
             })?;
             let mut gram = vec![0.0; count * count];
-            for group in sums.values().collect::<Vec<_>>().chunks(256) {
+            let sums: Vec<&Vec<f64>> = sums.values().collect();
+            for group in sums.chunks(256) {
                 let panel: Vec<f64> = (0..count).flat_map(|k| group.iter().map(move |sum| sum[k])).collect();
                 add_gram(&mut gram, &panel, group.len());
             }
             let (sieve, mut kept) = (Sieve::new(sums.len(), sums.len() as f64, count), Kept::default());
-            for (number, sum) in sums.values().enumerate() {
-                if let Some(weight) = sieve.keeps(number, 1.0) {
-                    kept.push(sum.iter().copied(), weight);
-                }
-            }
+            sieve.among(0..sums.len()).for_each(|number| kept.push(sums[number].iter().copied(), 1.0));
             ((gram, kept), sums.len() as f64)
         } else {
             let pass = Pass { count, sieve: Sieve::new(rows.len(), rows.n(), count) };

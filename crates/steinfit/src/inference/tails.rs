@@ -3,6 +3,8 @@
 //! The pass that makes the covariance keeps ψ for all units if they are few, and else for a sample. A unit is
 //! chosen by a hash of its number, so threads and partitions do not change the sample.
 
+use std::ops::Range;
+
 use faer::{Mat, MatRef};
 use serde::{Deserialize, Serialize};
 
@@ -13,32 +15,39 @@ use crate::data::Block;
 /// Which units to keep.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Sieve {
-    /// The chance for each unit of weight; `None` keeps all.
-    chance: Option<f64>,
+    /// One of so many units is kept.
+    stride: usize,
+    /// With weights, the chance for each unit of weight.
+    chance: f64,
 }
 
 impl Sieve {
     /// For so many units, with this total weight, and ψ of length `count`. A kept unit costs `count`² operations.
     pub fn new(units: usize, weight: f64, count: usize) -> Self {
         let most = ((1 << 26) / (count * count).max(1)).clamp(512, 16_384);
-        Self { chance: (units > most).then(|| most as f64 / weight) }
+        let chance = if units > most { most as f64 / weight } else { f64::MAX };
+        Self { stride: units.div_ceil(most).max(1), chance }
     }
 
-    /// The weight that a unit has in the sample, if it is kept.
-    pub fn keeps(self, number: usize, weight: f64) -> Option<f64> {
-        let chance = self.chance.map_or(1.0, |it| (it * weight).min(1.0));
-        let draw = (mix(number as u64) >> 11) as i64 as f64 / (1u64 << 53) as f64;
-        (draw < chance).then(|| weight / chance)
+    /// Those kept of some units of equal weight: one at random from each stride.
+    pub fn among(self, numbers: Range<usize>) -> impl Iterator<Item = usize> {
+        (numbers.start / self.stride..numbers.end.div_ceil(self.stride))
+            .map(move |run| run * self.stride + (mix(run as u64) % self.stride as u64) as usize)
+            .filter(move |number| numbers.contains(number))
     }
 
     /// The rows of a block that are kept, with their weights in the sample.
     pub fn rows(self, block: &Block) -> Vec<(usize, f64)> {
         let first = block.first_row.unwrap_or(0);
-        let kept = |row: usize, weight: f64| Some((row, self.keeps(first + row, weight)?));
-        match block.weights() {
-            Some(weights) => weights.iter().enumerate().filter_map(|(row, it)| kept(row, *it)).collect(),
-            None => (0..block.len()).filter_map(|row| kept(row, 1.0)).collect(),
-        }
+        let Some(weights) = block.weights() else {
+            return self.among(first..first + block.len()).map(|number| (number - first, 1.0)).collect();
+        };
+        let kept = |(row, weight): (usize, &f64)| {
+            let draw = (mix((first + row) as u64) >> 32) as u32;
+            let chance = self.chance * weight;
+            (f64::from(draw) < chance * (1u64 << 32) as f64).then(|| (row, weight / chance.min(1.0)))
+        };
+        weights.iter().enumerate().filter_map(kept).collect()
     }
 }
 

@@ -183,7 +183,7 @@ impl Estimator for Unit {
         )]))
     }
 
-    /// With this many rows, its intervals cover about as often as score matching's do with 20.
+    /// With fewer rows it underestimates a scale by 7% or more, and its intervals make up for that only roughly.
     fn fewest_units(&self) -> f64 {
         50.0
     }
