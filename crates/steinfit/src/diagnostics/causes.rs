@@ -1,9 +1,7 @@
 //! The likeliest cause of a failure, where the rows show one.
 
 use super::hints::likely_mistakes;
-use crate::base::error::{Cause, Error, Failure};
-use crate::base::message::Message;
-use crate::base::setting::Setting;
+use crate::base::{Cause, Error, Failure, Message, Setting};
 use crate::estimator::{Problem, likelihood};
 use crate::model::Density;
 
@@ -15,7 +13,7 @@ pub(crate) fn explain(failure: Failure, problem: &Problem) -> Error {
     }
     let advice = match failure.cause {
         Cause::NotConverged => {
-            Vec::from_iter(likelihood::advice(problem).map(|it| message!("Or try {}", it)))
+            Vec::from_iter(likelihood::advice(problem).map(|it| message!("Another way is {}", it)))
         }
         Cause::NotADensity => Density::new(&problem.model, &problem.model.stated())
             .map(|it| likely_mistakes(problem, &it))

@@ -2,9 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use crate::base::error::Error;
-use crate::base::message::Message;
-use crate::base::setting::Setting;
+use crate::base::{Error, Message, Setting};
 use crate::data::Table;
 use crate::domain::{Domain, Surface};
 use crate::estimator::Problem;

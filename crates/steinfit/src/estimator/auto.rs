@@ -1,8 +1,7 @@
 //! The default: the likelihood wherever it exists and its cost is within a fixed budget, and else a Stein estimate.
 
 use super::{Method, MethodOptions, Problem};
-use crate::base::error::{Cause, Failure};
-use crate::base::setting::Setting;
+use crate::base::{Cause, Failure, Setting};
 use crate::domain::Domain;
 
 /// The most operations in a stated constant times free parameters, which is about the size of its Hessian.

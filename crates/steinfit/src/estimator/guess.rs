@@ -13,7 +13,7 @@ use steinfit_expr::{Binary, Node, Op, Unary};
 
 use super::Problem;
 use crate::base::linalg::range;
-use crate::base::random::{Random, Stream};
+use crate::base::{Random, Stream};
 use crate::data::{Chunk, Spread};
 use crate::model::Form;
 use crate::solve::Unknown;

@@ -30,9 +30,7 @@ mod starts;
 
 use steinfit_expr::BoundTape;
 
-use crate::base::error::{Result, Warning};
-use crate::base::message::Message;
-use crate::base::setting::Setting;
+use crate::base::{Result, Warning, Message, Setting};
 use crate::data::{Served, Task};
 use crate::domain::Domain;
 use crate::inference::{FEW_UNITS, OuterProducts};
@@ -119,7 +117,12 @@ pub(crate) trait Estimator: Sync {
         true
     }
 
-    /// With fewer independent units than this, its intervals are too short.
+    /// Whether its objective is minus the mean log-likelihood, whose Hessian is the observed information.
+    fn is_likelihood(&self) -> bool {
+        false
+    }
+
+    /// With fewer independent units than this, its intervals are in doubt.
     fn fewest_units(&self) -> f64 {
         FEW_UNITS
     }

@@ -6,10 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Method;
 use super::divergence::MAX_SWEEPS;
-use crate::base::error::{Error, Result, listed};
-use crate::base::message::Message;
-use crate::base::progress::Observer;
-use crate::base::setting::Setting;
+use crate::base::{Error, Result, listed, Message, Observer, Setting};
 use crate::domain::Domain;
 use crate::kernel::Kernel;
 use crate::solve::Optimizer;

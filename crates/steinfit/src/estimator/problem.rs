@@ -6,8 +6,7 @@ use steinfit_expr::Constants;
 
 use super::settings::ties_warning;
 use super::{Method, MethodOptions, Settings, auto};
-use crate::base::error::{Result, Warning, listed_where};
-use crate::base::setting::Setting;
+use crate::base::{Result, Warning, listed_where, Setting};
 use crate::data::{ColumnNames, Rows, Spread, Summarizer, Table, load};
 use crate::model::{Model, ModelText, Specification};
 

@@ -5,8 +5,7 @@ use super::derivative_free::{Gaps, Information};
 use super::smoothness::Descent;
 use super::starts::Start;
 use super::{Criterion, Found, Loss, Method, Points, Problem, Setup, Solution};
-use crate::base::error::Result;
-use crate::base::setting::Setting;
+use crate::base::{Result, Setting};
 use crate::inference::pilot_errors;
 use crate::solve::{Minimum, Simplex, Unknown, minimize};
 

@@ -11,7 +11,7 @@ use super::robust::{ResidualScales, robust_weight};
 use super::smoothness::Smoothness;
 use super::starts::Start;
 use super::{Derivatives, Diffusion, Method, Problem};
-use crate::base::error::{Result, Warning};
+use crate::base::{Result, Warning};
 use crate::model::{Form, Probe};
 use crate::solve::Schedule;
 

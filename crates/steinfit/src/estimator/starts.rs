@@ -5,7 +5,7 @@ use super::contrast::Contrast;
 use super::guess;
 use super::search::solve_from;
 use super::{Method, Problem, Solution};
-use crate::base::error::{Result, attempt};
+use crate::base::{Result, attempt};
 use crate::domain::Domain;
 use crate::solve::{Unknown, minimize};
 

@@ -4,10 +4,8 @@ use faer::{Mat, MatRef};
 
 use super::Fit;
 use super::estimates::Quantities;
-use crate::base::error::Result;
+use crate::base::{Result, Monitor, Setting};
 use crate::base::linalg::add_product;
-use crate::base::progress::Monitor;
-use crate::base::setting::Setting;
 use crate::data::{Block, RowValues, Sink, Table, collect, map_rows};
 use crate::estimator::{Points, Solution};
 use crate::inference::sensitivity;

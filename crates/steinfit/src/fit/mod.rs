@@ -11,8 +11,7 @@ mod saved;
 mod test;
 mod without_data;
 
-use crate::base::error::{Result, Warning};
-use crate::base::progress::Monitor;
+use crate::base::{Result, Warning, Monitor};
 use crate::data::{ColumnNames, RowValues, Spread, Table, load};
 use crate::estimator::{Method, Problem};
 use crate::inference::Estimate;

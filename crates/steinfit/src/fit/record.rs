@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use steinfit_expr::{Constants, Graph, Parameter};
 
-use crate::base::error::{Result, Warning};
+use crate::base::{Result, Warning};
 use crate::base::saved::{self, is_positive};
 use crate::data::{ColumnNames, RowValues};
 use crate::estimator::{KernelSettings, Method, Settings};

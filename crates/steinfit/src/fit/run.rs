@@ -3,13 +3,13 @@
 use super::estimates::Quantities;
 use super::record::KIND;
 use super::{Fit, Options, Record};
-use crate::base::error::{Result, Warning, attempt};
+use crate::base::{Result, Warning, attempt};
 use crate::base::saved::FORMAT;
 use crate::data::{RowValues, Table};
 use crate::diagnostics::{check_defined, check_mass, explain, with_formula_doubts};
 use crate::estimator::likelihood::{check_stated_constant, log_likelihood};
 use crate::estimator::{Method, Problem, Solution, auto};
-use crate::inference::{Uncertainty, check_level};
+use crate::inference::{Estimate, StandardErrors, Uncertainty, check_level};
 use crate::model::{Density, LONGITUDE};
 
 /// Fits a model to a table.
@@ -50,6 +50,7 @@ fn fit_auto(mut problem: Problem, options: &Options, warnings: &[Warning]) -> Re
 
 fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warning>) -> Result<Fit> {
     let estimator = problem.method.estimator();
+    options.standard_errors.check(problem.method, &problem.rows)?;
     let own = estimator.configure(&mut problem, &options.estimator)?;
     warnings.retain(|earlier| own.iter().all(|it| it.code != earlier.code));
     warnings.extend(own);
@@ -64,14 +65,17 @@ fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warnin
     }
 
     let quantities = Quantities::new(model, &mut solution.setup.form, &solution.minimum.theta)?;
-    let has_errors = options.standard_errors && !model.free.is_empty();
-    let uncertainty =
-        if has_errors { solution.uncertainty(&quantities.jacobian)? } else { Uncertainty::default() };
+    let has_errors = options.standard_errors != StandardErrors::None && !model.free.is_empty();
+    let uncertainty = if has_errors {
+        solution.uncertainty(&quantities.jacobian, options.standard_errors)?
+    } else {
+        Uncertainty::default()
+    };
     let (mut parameters, mut derived) =
         quantities.tabulate(model, &solution.declared, &uncertainty, options.level);
     for index in &solution.limits {
-        let estimate = &mut parameters[*index];
-        (estimate.std_error, estimate.ci, estimate.p_value, estimate.at_limit) = (None, None, None, true);
+        let Estimate { name, estimate, .. } = &parameters[*index];
+        parameters[*index] = Estimate { at_limit: true, ..Estimate::new(name, *estimate, None) };
     }
     let angles =
         parameters.iter_mut().zip(model.parameters()).filter(|(it, declared)| declared.is_angle && !it.fixed);
@@ -79,8 +83,8 @@ fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warnin
     for angle in angles.map(|(it, _)| it).chain(longitudes) {
         let turns = names.coding.wrap(angle.estimate, problem.settings.unsigned_angles) - angle.estimate;
         // Zero is no special direction, so there is nothing to test.
-        (angle.estimate, angle.ci, angle.p_value) =
-            (angle.estimate + turns, angle.ci.map(|ci| ci.map(|end| end + turns)), None);
+        (angle.estimate, angle.ci, angle.t, angle.p_value) =
+            (angle.estimate + turns, angle.ci.map(|ci| ci.map(|end| end + turns)), None, None);
     }
     let mut settings = problem.settings.clone();
     if let Some((kernel, rank)) =

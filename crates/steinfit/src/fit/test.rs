@@ -7,7 +7,7 @@ use faer::Mat;
 use serde_json::json;
 
 use super::Fit;
-use crate::base::error::{Result, Warning, attempt};
+use crate::base::{Result, Warning, attempt};
 use crate::base::linalg::Factor;
 use crate::base::saved;
 use crate::base::show::to_precision;

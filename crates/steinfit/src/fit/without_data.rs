@@ -3,8 +3,7 @@
 use steinfit_expr::{Constants, Graph, Node, Summarize, Summary};
 
 use super::Options;
-use crate::base::error::{Result, listed};
-use crate::base::setting::Setting;
+use crate::base::{Result, listed, Setting};
 use crate::data::Table;
 use crate::mcmc::Draws;
 use crate::model::{Model, ModelText};

@@ -1,7 +1,6 @@
 //! The built-in models. Each is a model file, whose first line describes it.
 
-use crate::base::message::Message;
-use crate::base::setting::Setting;
+use crate::base::{Message, Setting};
 
 /// A model that comes with steinfit.
 #[derive(Clone, Copy, Debug)]

@@ -13,8 +13,7 @@ use steinfit_expr::{
     Binary, Constants, Context, Definition, Formula, Node, Parameter, Program, Summarize, Wrt,
 };
 
-use crate::base::error::{Result, alternatives, listed};
-use crate::base::setting::Setting;
+use crate::base::{Result, alternatives, listed, Setting};
 use crate::data::ColumnNames;
 use crate::domain::Domain;
 use crate::solve::Unknown;

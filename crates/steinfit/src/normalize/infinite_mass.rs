@@ -4,9 +4,7 @@
 use faer::{Mat, Side};
 use rand_distr::{Distribution, StandardNormal};
 
-use crate::base::message::Message;
-use crate::base::random::Stream;
-use crate::base::setting::Setting;
+use crate::base::{Message, Stream, Setting};
 use crate::data::ColumnNames;
 use crate::domain::{Approach, Domain};
 use crate::model::Density;

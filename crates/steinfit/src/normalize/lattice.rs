@@ -4,7 +4,7 @@ use rand::distr::{Distribution, weighted::WeightedIndex};
 use rand::{Rng, RngExt};
 use serde::{Deserialize, Serialize};
 
-use super::{Nodes, TooManyDimensions, highest};
+use super::{Nodes, TooManyDimensions, highest, wide_counts};
 use crate::data::Columns;
 use crate::domain::Domain;
 use crate::mcmc::LogIntegrand;
@@ -14,6 +14,10 @@ const MAX_STATES: f64 = (1 << 23) as f64;
 const NEGLIGIBLE: f64 = 36.0;
 /// Past this count, a slow tail is integrated. That errs by a 24th of its slope.
 const TAIL_START: f64 = 4096.0;
+/// Past this count, an integral costs less than the sum.
+const WIDE: f64 = 600.0;
+/// The tail must have fallen this far by the largest count.
+const SLOWEST_TAIL: f64 = 17.0;
 const LARGEST_COUNT: f64 = 1e12;
 /// Gauss and Legendre's five points on [−1, 1], and their weights.
 const GAUSS: [(f64, f64); 5] = [
@@ -28,6 +32,7 @@ const GAUSS: [(f64, f64); 5] = [
 pub(crate) struct Lattice {
     is_binary: bool,
     dimension: usize,
+    pub(super) may_integrate: bool,
 }
 
 /// The states that have any mass.
@@ -47,7 +52,7 @@ impl Lattice {
                  not for {dimension}"
             )));
         }
-        Ok(Self { is_binary, dimension })
+        Ok(Self { is_binary, dimension, may_integrate: false })
     }
 
     /// `None` if the sum is infinite, zero or out of reach. It takes in every one of `seeds`.
@@ -79,6 +84,19 @@ impl Lattice {
         let floor = Some(highest(&scanned) - NEGLIGIBLE).filter(|it| it.is_finite())?;
         let matter =
             |axis: usize| scan[axis].iter().zip(&scanned).filter(|(_, it)| **it >= floor).map(|it| *it.0);
+        if self.may_integrate && is_single && matter(0).any(|count| count > WIDE) {
+            // A point of the grid stands for more counts the further out it lies.
+            let masses: Vec<f64> = scanned.iter().zip(&scan[0]).map(|(value, count)| value + (0.07 * count).ln_1p()).collect();
+            if masses[grid - 1] > highest(&masses) - SLOWEST_TAIL {
+                return None;
+            }
+            let heavy = (0..masses.len()).filter(|at| masses[*at] >= floor).map(|at| (scan[0][at], scanned[at]));
+            // Where the support ends, the formula need not vanish between the counts.
+            let has_end = scan[0].iter().zip(&scanned).any(|(count, value)| *count > 1.0 && !value.is_finite());
+            if !has_end && let Some(nodes) = wide_counts::integrate(log_density, &heavy.collect::<Vec<_>>()) {
+                return Some(States { nodes, tail_widths: Vec::new() });
+            }
+        }
         // Only a single count may have a slow tail, which begins well past the last mode, or start above zero.
         let last_mode = peaks.iter().filter(|(_, it)| *it >= floor).map(|it| it.0).fold(0.0, f64::max);
         let cut = if is_single { 2.0 * last_mode + TAIL_START } else { f64::INFINITY };
@@ -173,7 +191,7 @@ fn with_tail(log_density: LogIntegrand, mut states: Columns, mut values: Vec<f64
         centres.flat_map(place).map(|(x, weight)| (x, x * weight)).unzip();
     let mut tail = log_density(std::slice::from_ref(&points));
     tail.iter_mut().zip(&widths).for_each(|(value, width)| *value += width.ln());
-    if *tail.last()? > highest(&values) - 17.0 {
+    if *tail.last()? > highest(&values) - SLOWEST_TAIL {
         return None;
     }
     states[0].extend(points);
@@ -194,17 +212,10 @@ fn product(axes: &[Vec<f64>]) -> Columns {
 
 impl States {
     fn new(coordinates: Columns, values: Vec<f64>, tail_widths: Vec<f64>) -> Option<Self> {
-        let mut nodes = Nodes::new(coordinates, &values, 1e-12)?;
-        // Derivatives need not exist where there is no mass.
-        let keep = |values: Vec<f64>, weights: &[f64]| {
-            values.into_iter().zip(weights).filter(|it| *it.1 > 0.0).map(|it| it.0).collect()
-        };
+        let nodes = Nodes::new(coordinates, &values, 1e-12)?;
         let tail = &nodes.weights[values.len() - tail_widths.len()..];
-        let tail_widths = keep(tail_widths, tail);
-        nodes.coordinates =
-            nodes.coordinates.into_iter().map(|column| keep(column, &nodes.weights)).collect();
-        nodes.weights.retain(|it| *it > 0.0);
-        Some(Self { nodes, tail_widths })
+        let tail_widths = tail_widths.into_iter().zip(tail).filter(|it| *it.1 > 0.0).map(|it| it.0).collect();
+        Some(Self { nodes: nodes.without_weightless(), tail_widths })
     }
 
     /// Independent states.

@@ -4,11 +4,9 @@ mod infinite_mass;
 mod lattice;
 mod law;
 mod quadrature;
+mod wide_counts;
 
-use crate::base::error::Error;
-use crate::base::message::Message;
-use crate::base::random::Random;
-use crate::base::setting::Setting;
+use crate::base::{Error, Message, Random, Setting};
 use crate::data::{Block, Columns};
 use crate::domain::Domain;
 use crate::mcmc::LogIntegrand;
@@ -16,6 +14,7 @@ pub(crate) use infinite_mass::find_infinite_mass;
 use lattice::Lattice;
 pub(crate) use law::Law;
 use quadrature::Quadrature;
+pub(crate) use wide_counts::treats_counts_alike;
 
 /// The centre and scale of a coordinate of which nothing is known. A chart takes NaN for its origin.
 pub(crate) const UNKNOWN_EXTENT: [f64; 2] = [f64::NAN, 1.0];
@@ -38,6 +37,16 @@ impl Nodes {
         let total: f64 = weights.iter().sum();
         weights.iter_mut().for_each(|it| *it /= total);
         Some(Self { coordinates, weights, log_mass: peak + total.ln(), error })
+    }
+
+    /// Derivatives need not exist where there is no mass.
+    fn without_weightless(mut self) -> Self {
+        for column in &mut self.coordinates {
+            let mut weights = self.weights.iter();
+            column.retain(|_| weights.next().is_some_and(|it| *it > 0.0));
+        }
+        self.weights.retain(|it| *it > 0.0);
+        self
     }
 }
 
@@ -94,6 +103,15 @@ impl Normalizer {
             Self::Integral(quadrature) => Self::Integral(quadrature.over(data).into()),
             sum => sum,
         }
+    }
+
+    /// Lets a sum over very many counts be an integral, if the formula [`treats_counts_alike`]. Its nodes are then no
+    /// states, so it cannot draw.
+    pub fn integrating_counts(mut self, is_allowed: bool) -> Self {
+        if let Self::Sum(lattice, _) = &mut self {
+            lattice.may_integrate = is_allowed;
+        }
+        self
     }
 
     /// No mode that holds one of `seeds` is missed.

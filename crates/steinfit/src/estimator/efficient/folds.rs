@@ -8,7 +8,7 @@ use crate::base::linalg::{add_gram, add_product, add_to, as_matrix, dot};
 use crate::base::{Result, mix};
 use crate::data::{Block, Encoded, Lent, Matrix, Reduction};
 use crate::estimator::ksd::Moments;
-use crate::inference::{Equations, OuterProducts};
+use crate::inference::{Equations, OuterProducts, Pass};
 
 pub(super) const FOLDS: usize = 5;
 const PIECE_ROWS: usize = 512;
@@ -128,8 +128,8 @@ pub(crate) struct Weighted<'a> {
 }
 
 impl Equations for Weighted<'_> {
-    fn request(&self, count: usize) -> Option<Encoded> {
-        OuterProducts::request(self, count)
+    fn request(&self, pass: Pass) -> Option<Encoded> {
+        OuterProducts::request(self, pass)
     }
 
     fn psi(&self, block: &Block) -> Result<Vec<f64>> {

@@ -15,7 +15,7 @@ use crate::base::linalg::add_product;
 use crate::base::{Result, Setting, Stream};
 use crate::data::{Block, Encoded, Lent, Matrix, Reduction, Rows};
 use crate::estimator::Points;
-use crate::inference::{Equations, OuterProducts};
+use crate::inference::{Equations, OuterProducts, Pass};
 use crate::kernel::{Basis, Panel, RadialKernel, TILE, Tile};
 
 #[derive(Serialize, Deserialize)]
@@ -218,8 +218,8 @@ impl<'a> LandmarkEquations<'a> {
 }
 
 impl Equations for LandmarkEquations<'_> {
-    fn request(&self, count: usize) -> Option<Encoded> {
-        OuterProducts::request(self, count)
+    fn request(&self, pass: Pass) -> Option<Encoded> {
+        OuterProducts::request(self, pass)
     }
 
     fn psi(&self, block: &Block) -> Result<Vec<f64>> {

@@ -3,9 +3,8 @@
 
 use steinfit_expr::Tape;
 
-use crate::base::error::Result;
+use crate::base::{Result, Setting};
 use crate::base::linalg::range;
-use crate::base::setting::Setting;
 use crate::data::Block;
 use crate::model::{Form, components};
 

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use steinfit_expr::{BoundTape, Node};
 
 use super::constant::{Constant, GradientSums, LogConstant, Order, RowConstants};
-use crate::base::error::Result;
+use crate::base::{Result};
 use crate::data::{Block, Encoded, Lent, Reduction, Rows};
 use crate::estimator::{Estimating, Loss, Points};
-use crate::inference::{Equations, OuterProducts};
+use crate::inference::{Equations, OuterProducts, Pass};
 use crate::model::Form;
 use crate::normalize::Normalizer;
 use crate::solve::{Expansion, Objective};
@@ -168,7 +168,7 @@ impl Equations for Scores<'_> {
         Ok(psi)
     }
 
-    fn request(&self, count: usize) -> Option<Encoded> {
-        OuterProducts::request(self, count)
+    fn request(&self, pass: Pass) -> Option<Encoded> {
+        OuterProducts::request(self, pass)
     }
 }

@@ -12,15 +12,14 @@ use steinfit_expr::Wrt;
 use super::smoothness::{Descent, Verdict};
 use super::starts::{self, Route, Start};
 use super::{Criterion, Estimator, Method, Problem, Settings, Setup, Solution};
-use crate::base::error::{Result, listed};
+use crate::base::{Result, listed, Message};
 use crate::base::linalg::{Factor, dot};
-use crate::base::message::Message;
 use crate::base::setting::{Advice, Setting};
 use crate::data::{Served, Task, median};
 use crate::domain::Domain;
 use crate::inference::OuterProducts;
 use crate::model::{Flaw, Form, Probe, dense};
-use crate::normalize::{Normalizer, TooManyDimensions, UNKNOWN_EXTENT};
+use crate::normalize::{Normalizer, TooManyDimensions, UNKNOWN_EXTENT, treats_counts_alike};
 use crate::solve::{Descended, Minimum, Objective, not_identifiable, runaway, stopped};
 use constant::{Order, RowConstants};
 use explore::{Climber, explore};
@@ -129,6 +128,10 @@ impl Estimator for Unit {
     fn is_local(&self) -> bool {
         false
     }
+
+    fn is_likelihood(&self) -> bool {
+        true
+    }
 }
 
 /// Each declared parameter that is at a limit, with that limit.
@@ -190,6 +193,7 @@ fn loss<'a>(problem: &'a Problem, form: &mut Form, order: Order) -> Result<Likel
             Setting::Method.to(Method::Pseudo)
         ));
     }
+    let normalizer = normalizer.integrating_counts(treats_counts_alike(&form.graph, form.log_density));
     Likelihood::new(form, Some(normalizer), order, &problem.rows)
 }
 

@@ -3,7 +3,7 @@
 use super::constant::Order;
 use super::loss::Likelihood;
 use super::{loss, normalizer};
-use crate::base::error::{Result, attempt};
+use crate::base::{Result, attempt};
 use crate::base::show::to_precision;
 use crate::estimator::auto::likelihood_cost;
 use crate::estimator::starts::Start;

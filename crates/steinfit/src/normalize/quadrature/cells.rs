@@ -103,8 +103,16 @@ impl Partition {
         None
     }
 
+    /// Over one finite range of t.
+    pub fn on_line(integrand: LogIntegrand, [low, high]: [f64; 2], seeds: &[Seed]) -> Option<Self> {
+        const CELLS: usize = 8;
+        let width = (high - low) / CELLS as f64;
+        let first = (0..CELLS).map(|k| vec![(low + k as f64 * width, width)]).collect();
+        Self::refine(integrand, first, seeds, f64::INFINITY)
+    }
+
     /// Points in t, with weights that add up to 1.
-    pub(super) fn nodes(&self) -> (Columns, Vec<f64>) {
+    pub fn nodes(&self) -> (Columns, Vec<f64>) {
         const NEGLIGIBLE: f64 = -50.0;
         let (mut points, mut weights) = (vec![Vec::new(); self.cells[0].sides.len()], Vec::new());
         for cell in self.cells.iter().filter(|cell| cell.peak - self.log_mass > NEGLIGIBLE) {
