@@ -96,7 +96,10 @@ impl Ranges<'_> {
         let apply = |value| op.apply(value);
         match op {
             _ if a[0] == a[1] => a.map(apply),
-            Exp | Expm1 | Tanh | Sinh | Softplus | Sigmoid | Erf | Hold => a.map(apply),
+            Exp | Expm1 | Tanh | Sinh | Softplus | Sigmoid | Erf | Hold | Atan | Asinh => a.map(apply),
+            Asin => a.map(|end| apply(end.clamp(-1.0, 1.0))),
+            Acos => [a[1], a[0]].map(|end| apply(end.clamp(-1.0, 1.0))),
+            Erfc => [a[1], a[0]].map(apply),
             Log | Sqrt => a.map(|end| apply(end.max(0.0))),
             Log1p => a.map(|end| apply(end.max(-1.0))),
             Abs => magnitude(a),

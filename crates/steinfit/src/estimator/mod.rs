@@ -112,12 +112,8 @@ pub(crate) trait Estimator: Sync {
         Ok(())
     }
 
-    /// Whether it sees the density only near the rows, so that its mass must be checked afterwards.
-    fn is_local(&self) -> bool {
-        true
-    }
-
     /// Whether its objective is minus the mean log-likelihood, whose Hessian is the observed information.
+    /// Any other sees the density only near the rows, so its mass must be checked afterwards.
     fn is_likelihood(&self) -> bool {
         false
     }

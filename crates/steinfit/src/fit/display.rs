@@ -55,7 +55,7 @@ pub(crate) fn header(record: &Record) -> Vec<(&'static str, String)> {
     let objective = match (record.settings.chains, record.objective) {
         (Some(chains), _) => format!("; sweeps a step: {}", chains.sweeps),
         // A likelihood has a line of its own.
-        (None, value) if value.is_nan() || !record.method.estimator().is_local() => String::new(),
+        (None, value) if value.is_nan() || record.method.estimator().is_likelihood() => String::new(),
         (None, value) => format!("; objective {}", to_precision(value, value / 1e3)),
     };
     let method = record.method.estimator().label(&record.settings);

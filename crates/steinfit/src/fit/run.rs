@@ -60,7 +60,7 @@ fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warnin
     check_stated_constant(&problem, &solution.declared)?;
     let density = Density::new(model, &solution.declared)?;
     check_defined(&problem, &density)?;
-    if estimator.is_local() {
+    if !estimator.is_likelihood() {
         solution.warnings.extend(check_mass(&problem, &density, &solution.warnings)?);
     }
 

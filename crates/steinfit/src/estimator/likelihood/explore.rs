@@ -9,7 +9,7 @@ use super::constant::Order;
 use super::loss::Likelihood;
 use super::{loss, order_at};
 use crate::base::{Cause, Failure, Result, attempt, Setting};
-use crate::base::linalg::range;
+use crate::base::linalg::{Factor, range};
 use crate::estimator::guess::Guesser;
 use crate::estimator::{Problem, starts};
 use crate::model::{Form, components};
@@ -82,7 +82,7 @@ pub(super) fn explore(problem: &Problem) -> Result<(Climber<'_>, Descended)> {
     for (turn, index) in turns.enumerate().take(2 + 3 * effort.climbs) {
         keep(climber.climb(&sample, &starts[index], ROUGH), &mut maxima, &mut failure)?;
         let [_, best] = range(maxima.iter().map(height));
-        let reached = maxima.iter().filter(|it| height(it) > best - TIED).count();
+        let reached = maxima.iter().filter(|it| height(it) > best - TIED && is_regular(it)).count();
         if turn + 1 >= effort.climbs && reached >= effort.climbs.min(2) {
             break;
         }
@@ -103,6 +103,11 @@ pub(super) fn explore(problem: &Problem) -> Result<(Climber<'_>, Descended)> {
         Some(best) => Ok((climber, best)),
         None => Err(failure.expect("each climb gives a maximum or a failure").into()),
     }
+}
+
+/// Climbs also come to rest where the information is all but singular, as at a skew-normal's shape of 0.
+fn is_regular(it: &Descended) -> bool {
+    Factor::new(it.last.metric()).is_some_and(|information| information.smallest_eigenvalue() > 1e-7)
 }
 
 /// Keeps a maximum, or else the first failure.

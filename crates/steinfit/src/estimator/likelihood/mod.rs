@@ -125,10 +125,6 @@ impl Estimator for Unit {
         Ok(Solution { setup, criterion, minimum, declared, began_with_pole: false, limits, warnings })
     }
 
-    fn is_local(&self) -> bool {
-        false
-    }
-
     fn is_likelihood(&self) -> bool {
         true
     }

@@ -14,7 +14,7 @@ pub(crate) fn log_likelihood(
     Solution { setup, minimum, declared, .. }: &Solution,
 ) -> Result<[Option<f64>; 2]> {
     let Problem { model, rows, .. } = setup.problem;
-    let (is_known, theta) = (!setup.method.estimator().is_local(), model.free_values(declared));
+    let (is_known, theta) = (setup.method.estimator().is_likelihood(), model.free_values(declared));
     let is_cheap = model.definition.log_normalizer.is_some()
         || (!setup.problem.has_covariates() && likelihood_cost(setup.problem).is_none());
     let (mut total, mut constant) = (is_known.then(|| -rows.n() * minimum.value), None);
