@@ -34,7 +34,8 @@ struct Units {
 impl Units {
     fn draw(rng: &mut Rng) -> Self {
         let mut power = |low: f64, high: f64| 10f64.powf(rng.random_range(low..high));
-        let (scale, offset, span, distance) = (power(-4.0, 6.0), power(-1.0, 3.0), power(-2.0, 8.0), power(-1.0, 2.5));
+        let (scale, offset, span, distance) =
+            (power(-4.0, 6.0), power(-1.0, 3.0), power(-2.0, 8.0), power(-1.0, 2.5));
         let sign = if rng.random() { 1.0 } else { -1.0 };
         Self { loc: sign * offset * scale, scale, shape: rng.random(), origin: distance * span, span }
     }
@@ -189,7 +190,8 @@ fn run(&(_, domain, formula, family): &Family, rng: &mut Rng) -> Option<String> 
     let bare = Options::formula(formula).domain(domain).columns(["x"]).se(false);
     let started = values.iter().fold(bare.clone(), |options, (name, value)| options.init(*name, *value));
     let held = values.iter().fold(bare.clone(), |options, (name, value)| options.fix(*name, *value));
-    let height = |options| steinfit::fit(&table, options).map(|fit| fit.log_likelihood().unwrap_or(f64::NEG_INFINITY));
+    let height =
+        |options| steinfit::fit(&table, options).map(|fit| fit.log_likelihood().unwrap_or(f64::NEG_INFINITY));
     let target = [&started, &held].into_iter().flat_map(height).fold(f64::NEG_INFINITY, f64::max);
     match height(&bare) {
         Ok(reached) if reached.is_finite() && reached > target - TOLERANCE => None,

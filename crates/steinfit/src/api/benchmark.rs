@@ -1,6 +1,6 @@
 //! Single passes of the estimators, for benchmarks/ to time.
 
-use crate::base::{Result};
+use crate::base::Result;
 use crate::estimator::{Criterion, Problem, Solution};
 pub use crate::net::training_steps;
 use crate::{Options, Table};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 pub use steinfit_io::Values;
 
 pub use super::worker::{count, merge, reduce};
-use crate::base::{Result};
+use crate::base::Result;
 pub use crate::data::Partitions;
 use crate::data::Table;
 pub use crate::goodness::{Discrepancy, discrepancy};

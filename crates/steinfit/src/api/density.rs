@@ -1,6 +1,6 @@
 //! A fit's density, for a plot.
 
-use crate::base::{Result};
+use crate::base::Result;
 use crate::fit::Fit;
 use crate::normalize::Law;
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::base::{Result};
+use crate::base::Result;
 use crate::base::saved::{is_safetensors, kind, read_bytes};
 use crate::fit::Fit;
 use crate::graphical::Graph;

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::Layout;
-use crate::base::{Result};
+use crate::base::Result;
 use crate::base::saved::check_fields;
 use crate::domain::{Coding, Domain};
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use steinfit_expr::{BoundTape, Graph, Node, Sparse, Tape, Wrt};
 
 use super::{Block, Encoded, Layout, Lent, Reduction};
-use crate::base::{Result};
+use crate::base::Result;
 use crate::base::linalg::{add_gram, add_to};
 
 pub(crate) struct Plan<'a> {

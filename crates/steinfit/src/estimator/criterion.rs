@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Rank, Setup};
-use crate::base::{Result};
+use crate::base::Result;
 use crate::data::Block;
 use crate::inference::Equations;
 use crate::solve::{Expansion, Minimum, Objective};

@@ -7,7 +7,7 @@ use steinfit_expr::{BoundTape, Node, Sparse, Tape};
 
 use super::smoothness::Descent;
 use super::{Estimating, Loss, Points, Setup};
-use crate::base::{Result};
+use crate::base::Result;
 use crate::data::{Block, GramSlot, Plan, Reduction, Rows, Sums, SymmetricSlot, VectorSlot};
 use crate::inference::Equations;
 use crate::model::{Form, dense};

@@ -30,7 +30,7 @@ mod starts;
 
 use steinfit_expr::BoundTape;
 
-use crate::base::{Result, Warning, Message, Setting};
+use crate::base::{Message, Result, Setting, Warning};
 use crate::data::{Served, Task};
 use crate::domain::Domain;
 use crate::inference::{FEW_UNITS, OuterProducts};

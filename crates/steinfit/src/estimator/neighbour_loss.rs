@@ -14,7 +14,7 @@ use steinfit_expr::{Binary, Graph, Node, Sparse, Unary, Wrt};
 use super::mean_loss::{MeanLoss, RowLoss, Shape};
 use super::starts::{self, Route};
 use super::{Criterion, Estimator, Problem, Settings, Setup};
-use crate::base::{Result};
+use crate::base::Result;
 use crate::data::Rows;
 use crate::domain::Domain;
 use crate::model::Form;

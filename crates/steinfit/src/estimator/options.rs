@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Method;
 use super::divergence::MAX_SWEEPS;
-use crate::base::{Error, Result, listed, Message, Observer, Setting};
+use crate::base::{Error, Message, Observer, Result, Setting, listed};
 use crate::domain::Domain;
 use crate::kernel::Kernel;
 use crate::solve::Optimizer;

@@ -6,7 +6,7 @@ use steinfit_expr::Constants;
 
 use super::settings::ties_warning;
 use super::{Method, MethodOptions, Settings, auto};
-use crate::base::{Result, Warning, listed_where, Setting};
+use crate::base::{Result, Setting, Warning, listed_where};
 use crate::data::{ColumnNames, Rows, Spread, Summarizer, Table, load};
 use crate::model::{Model, ModelText, Specification};
 

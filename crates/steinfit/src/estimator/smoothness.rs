@@ -6,7 +6,7 @@
 
 use steinfit_expr::{Graph, Node, Sparse, Wrt};
 
-use crate::base::{Message};
+use crate::base::Message;
 use crate::model::Flaw;
 
 /// From the most demanding to the least.

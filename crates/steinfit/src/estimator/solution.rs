@@ -2,8 +2,8 @@
 
 use super::derivative_free::{Gaps, Information};
 use super::{Criterion, Method, Points, Problem, Setup};
-use crate::base::{Result, Warning, Message, Setting};
 use crate::base::linalg::Factor;
+use crate::base::{Message, Result, Setting, Warning};
 use crate::data::Rows;
 use crate::inference::{Meat, Sample, StandardErrors, Uncertainty, bootstrap};
 use crate::solve::{Minimum, Simplex};

@@ -2,7 +2,7 @@
 
 use steinfit_expr::{Node, Range, Sparse};
 
-use crate::base::{Result};
+use crate::base::Result;
 use crate::inference::{Estimate, Uncertainty};
 use crate::model::{Form, Model};
 

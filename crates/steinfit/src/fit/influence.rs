@@ -4,8 +4,8 @@ use faer::{Mat, MatRef};
 
 use super::Fit;
 use super::estimates::Quantities;
-use crate::base::{Result, Monitor, Setting};
 use crate::base::linalg::add_product;
+use crate::base::{Monitor, Result, Setting};
 use crate::data::{Block, RowValues, Sink, Table, collect, map_rows};
 use crate::estimator::{Points, Solution};
 use crate::inference::sensitivity;

@@ -11,7 +11,7 @@ mod saved;
 mod test;
 mod without_data;
 
-use crate::base::{Result, Warning, Monitor};
+use crate::base::{Monitor, Result, Warning};
 use crate::data::{ColumnNames, RowValues, Spread, Table, load};
 use crate::estimator::{Method, Problem};
 use crate::inference::Estimate;

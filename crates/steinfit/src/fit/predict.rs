@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use super::Fit;
-use crate::base::{Result};
+use crate::base::Result;
 use crate::base::linalg::add_scaled;
 use crate::data::{Block, RowValues, Sink, Table, collect, map_rows, titles};
 

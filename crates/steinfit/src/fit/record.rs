@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use steinfit_expr::{Constants, Graph, Parameter};
 
-use crate::base::{Result, Warning};
 use crate::base::saved::{self, is_positive};
+use crate::base::{Result, Warning};
 use crate::data::{ColumnNames, RowValues};
 use crate::estimator::{KernelSettings, Method, Settings};
 use crate::inference::Estimate;

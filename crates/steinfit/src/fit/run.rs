@@ -3,8 +3,8 @@
 use super::estimates::Quantities;
 use super::record::KIND;
 use super::{Fit, Options, Record};
-use crate::base::{Result, Warning, attempt};
 use crate::base::saved::FORMAT;
+use crate::base::{Result, Warning, attempt};
 use crate::data::{RowValues, Table};
 use crate::diagnostics::{check_defined, check_mass, explain, with_formula_doubts};
 use crate::estimator::likelihood::{check_stated_constant, log_likelihood};

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Fit;
 use super::record::KIND;
-use crate::base::{Result};
+use crate::base::Result;
 use crate::base::saved;
 
 impl Fit {

@@ -7,10 +7,10 @@ use faer::Mat;
 use serde_json::json;
 
 use super::Fit;
-use crate::base::{Result, Warning, attempt};
 use crate::base::linalg::Factor;
 use crate::base::saved;
 use crate::base::show::to_precision;
+use crate::base::{Result, Warning, attempt};
 use crate::data::Table;
 use crate::estimator::{Problem, Solution};
 use crate::goodness::{self, Outcome, TestOptions, comparable_loss};

@@ -3,7 +3,7 @@
 use steinfit_expr::{Constants, Graph, Node, Summarize, Summary};
 
 use super::Options;
-use crate::base::{Result, listed, Setting};
+use crate::base::{Result, Setting, listed};
 use crate::data::Table;
 use crate::mcmc::Draws;
 use crate::model::{Model, ModelText};

@@ -9,7 +9,7 @@ mod run;
 
 use serde::Serialize;
 
-use crate::base::{Warning};
+use crate::base::Warning;
 use crate::estimator::Rank;
 use crate::kernel::Kernel;
 use disagreement::Disagreement;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::GraphModel;
 use super::parameters::Parameters;
-use crate::base::{Result};
+use crate::base::Result;
 use crate::data::{Block, Encoded, Reduction, Rows};
 
 /// What is known of one column.

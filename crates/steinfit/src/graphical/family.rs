@@ -1,6 +1,6 @@
 //! The families of pairwise models, and the statistics that their edges join.
 
-use crate::base::{Result};
+use crate::base::Result;
 use crate::base::choice::named_choice;
 
 named_choice! {

@@ -7,7 +7,7 @@ use rand_distr::Exp1;
 
 use super::GraphModel;
 use super::density::Density;
-use crate::base::{Random};
+use crate::base::Random;
 use crate::data::Columns;
 use crate::mcmc::Run;
 

@@ -27,7 +27,7 @@ mod weights;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::{Warning};
+use crate::base::Warning;
 use crate::data::{ColumnNames, Served, Task};
 use crate::inference::Estimate;
 pub use family::GraphModel;

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::density::Density;
 use super::run::MAX_STATISTICS;
 use super::{Graph, GraphModel, Record, tables};
-use crate::base::{Result};
+use crate::base::Result;
 use crate::base::saved;
 use crate::domain::Domain;
 

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::Meat;
 use super::tails::Kept;
-use crate::base::{Result, Random, Stream};
+use crate::base::{Random, Result, Stream};
 use crate::data::{Block, Chunk, Rows};
 
 /// These fix a standard error to within 4%.

@@ -80,7 +80,17 @@ impl Estimate {
     /// With no interval yet.
     pub(crate) fn new(name: &str, estimate: f64, std_error: Option<f64>) -> Self {
         let name = name.into();
-        Self { name, estimate, std_error, ci: None, df: None, t: None, p_value: None, fixed: false, at_limit: false }
+        Self {
+            name,
+            estimate,
+            std_error,
+            ci: None,
+            df: None,
+            t: None,
+            p_value: None,
+            fixed: false,
+            at_limit: false,
+        }
     }
 
     /// The interval and the test are both made on the unconstrained scale of the range's limits, so they agree. The

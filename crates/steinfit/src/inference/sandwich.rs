@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use steinfit_expr::{BoundTape, Sparse};
 
 use super::tails::{Kept, Sieve};
-use crate::base::{Result, Warning, Setting};
 use crate::base::linalg::{Factor, add_gram, add_to, from_lower};
+use crate::base::{Result, Setting, Warning};
 use crate::data::{Block, Dependence, Encoded, Lent, Reduction, Rows};
 
 /// The most clusters times unknowns, whose sums are all held in memory.

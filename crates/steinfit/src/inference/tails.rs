@@ -9,7 +9,7 @@ use faer::{Mat, MatRef};
 use serde::{Deserialize, Serialize};
 
 use crate::base::linalg::add_product;
-use crate::base::{mix};
+use crate::base::mix;
 use crate::data::Block;
 
 /// Which units to keep.

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use steinfit_expr::Sparse;
 
 use super::{Meat, Spread, sensitivity};
-use crate::base::{Warning};
+use crate::base::Warning;
 use crate::base::linalg::{Factor, dot, quadratic_form};
 use crate::data::Dependence;
 

@@ -1,7 +1,7 @@
 //! Split R-hat and the bulk effective sample size, both on normal scores of the ranks (Vehtari, Gelman, Simpson,
 //! Carpenter and Bürkner 2021).
 
-use crate::base::{Warning};
+use crate::base::Warning;
 use crate::base::linalg::dot;
 use crate::data::{Columns, median};
 

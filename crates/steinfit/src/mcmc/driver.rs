@@ -1,7 +1,7 @@
 //! Warm-up, thinning and diagnostics, for any Markov move.
 
 use super::ChainDiagnostics;
-use crate::base::{Result};
+use crate::base::Result;
 use crate::data::Columns;
 
 const MAX_THINNING: f64 = 50.0;

@@ -3,7 +3,7 @@
 use rand::{Rng, RngExt};
 
 use super::{ChainDiagnostics, Run, Schedule, Sweep, Target};
-use crate::base::{Result};
+use crate::base::Result;
 use crate::data::Columns;
 use crate::domain::Domain;
 

@@ -9,7 +9,7 @@ use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 use steinfit_expr::{BoundTape, Move, Node, Sparse, Tape, Wrt};
 
-use crate::base::{Result};
+use crate::base::Result;
 use crate::data::Columns;
 use crate::domain::Domain;
 use crate::model::Form;

@@ -3,7 +3,7 @@
 use steinfit_expr::Tape;
 
 use super::Model;
-use crate::base::{Result};
+use crate::base::Result;
 use crate::data::at_points;
 
 pub(crate) struct Density {

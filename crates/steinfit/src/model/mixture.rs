@@ -9,12 +9,15 @@ pub(crate) fn components(Form { graph, log_density, dimension, .. }: &mut Form) 
     let (mut found, mut inner) = (Vec::new(), Vec::new());
     for total in graph.postorder(&[*log_density], |node| graph.varies_with_rows(node)).into_iter().rev() {
         let (terms, are_logs) = match *graph.op(total) {
-            Op::Unary(Unary::Log | Unary::Log1p, sum) if !inner.contains(&total) => (leaves(graph, sum, addends), false),
+            Op::Unary(Unary::Log | Unary::Log1p, sum) if !inner.contains(&total) => {
+                (leaves(graph, sum, addends), false)
+            }
             // `logsumexp` is its largest term plus the `log1p` of the others' shares.
             Op::Binary(Binary::Add, pair) => match pair.map(|it| *graph.op(it)) {
                 [Op::Select(_), Op::Unary(Unary::Log1p, _)] => {
- inner.push(pair[1]);
- (leaves(graph, pair[0], branches), true) }
+                    inner.push(pair[1]);
+                    (leaves(graph, pair[0], branches), true)
+                }
                 _ => continue,
             },
             _ => continue,

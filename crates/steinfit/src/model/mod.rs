@@ -13,7 +13,7 @@ use steinfit_expr::{
     Binary, Constants, Context, Definition, Formula, Node, Parameter, Program, Summarize, Wrt,
 };
 
-use crate::base::{Result, alternatives, listed, Setting};
+use crate::base::{Result, Setting, alternatives, listed};
 use crate::data::ColumnNames;
 use crate::domain::Domain;
 use crate::solve::Unknown;

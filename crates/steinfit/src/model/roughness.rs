@@ -7,7 +7,7 @@
 use steinfit_expr::{BoundTape, Graph, Node, Tape, Wrt};
 
 use super::dense;
-use crate::base::{Result};
+use crate::base::Result;
 use crate::base::linalg::dot;
 use crate::data::Block;
 use crate::domain::{Domain, Surface};

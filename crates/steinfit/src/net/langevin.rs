@@ -13,7 +13,7 @@ use super::batch::Level;
 use super::model::Field;
 use super::real::{dot, normal};
 use super::{Network, Sampler};
-use crate::base::{Random};
+use crate::base::Random;
 
 const STEPS_A_LEVEL: usize = 5;
 /// α/σ². Noise keeps the curvature below 1/σ², so steps are stable up to 4.

@@ -12,7 +12,7 @@ use super::model::{Design, Model};
 use super::options::{Loss, MAX_EXPERTS, Net};
 use super::setup::MAX_COLUMNS;
 use super::{Expert, Network, Record};
-use crate::base::{Result};
+use crate::base::Result;
 use crate::base::saved::{self, is_positive};
 
 const KIND: &str = "network";

@@ -5,7 +5,7 @@ use super::batch::{Batch, Level};
 use super::model::{Design, Field, Model, Workspace};
 use super::real::{dot, normal};
 use super::{Loss, Net, Settings};
-use crate::base::{Stream};
+use crate::base::Stream;
 
 const KINDS: [(Net, Loss); 5] = [
     (Net::Score, Loss::Denoising),

@@ -7,7 +7,7 @@ use super::batch::{Batch, rows_for};
 use super::model::Workspace;
 use super::real::converted;
 use super::setup::Setup;
-use crate::base::{Stream};
+use crate::base::Stream;
 
 const PIECE_ROWS: usize = 128;
 /// Rows are repeated with fresh noise until a check has about this many.

@@ -4,7 +4,7 @@
 use faer::{Mat, Side};
 use rand_distr::{Distribution, StandardNormal};
 
-use crate::base::{Message, Stream, Setting};
+use crate::base::{Message, Setting, Stream};
 use crate::data::ColumnNames;
 use crate::domain::{Approach, Domain};
 use crate::model::Density;

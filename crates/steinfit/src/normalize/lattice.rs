@@ -86,13 +86,16 @@ impl Lattice {
             |axis: usize| scan[axis].iter().zip(&scanned).filter(|(_, it)| **it >= floor).map(|it| *it.0);
         if self.may_integrate && is_single && matter(0).any(|count| count > WIDE) {
             // A point of the grid stands for more counts the further out it lies.
-            let masses: Vec<f64> = scanned.iter().zip(&scan[0]).map(|(value, count)| value + (0.07 * count).ln_1p()).collect();
+            let masses: Vec<f64> =
+                scanned.iter().zip(&scan[0]).map(|(value, count)| value + (0.07 * count).ln_1p()).collect();
             if masses[grid - 1] > highest(&masses) - SLOWEST_TAIL {
                 return None;
             }
-            let heavy = (0..masses.len()).filter(|at| masses[*at] >= floor).map(|at| (scan[0][at], scanned[at]));
+            let heavy =
+                (0..masses.len()).filter(|at| masses[*at] >= floor).map(|at| (scan[0][at], scanned[at]));
             // Where the support ends, the formula need not vanish between the counts.
-            let has_end = scan[0].iter().zip(&scanned).any(|(count, value)| *count > 1.0 && !value.is_finite());
+            let has_end =
+                scan[0].iter().zip(&scanned).any(|(count, value)| *count > 1.0 && !value.is_finite());
             if !has_end && let Some(nodes) = wide_counts::integrate(log_density, &heavy.collect::<Vec<_>>()) {
                 return Some(States { nodes, tail_widths: Vec::new() });
             }

@@ -10,7 +10,7 @@ use steinfit_expr::Tape;
 use steinfit_io::Field;
 
 use super::{Normalized, Normalizer, TooManyDimensions, UNKNOWN_EXTENT, find_infinite_mass};
-use crate::base::{Result, Warning, attempt, listed, Random, Stream, Setting};
+use crate::base::{Random, Result, Setting, Stream, Warning, attempt, listed};
 use crate::data::{ColumnNames, Columns, Table, append_rows, transposed};
 use crate::domain::{Domain, check_periodic};
 use crate::mcmc::{ChainDiagnostics, Draws, LogIntegrand, Nuts, Sweep, Target, check_draw_count};

@@ -19,10 +19,13 @@ const SMOOTH: f64 = 0.01;
 /// Whether the formula singles out no count past the cut-off's start, as a comparison can.
 pub(crate) fn treats_counts_alike(graph: &Graph, log_density: Node) -> bool {
     let enter = |node| graph.varies_with_rows(node) && !matches!(graph.op(node), Op::Unary(Unary::Hold, _));
-    let is_early = |[a, b]: [Node; 2]| *graph.op(a) == Op::Input(0) && graph.as_constant(b).is_some_and(|it| it < ENDS[0]);
+    let is_early = |[a, b]: [Node; 2]| {
+        *graph.op(a) == Op::Input(0) && graph.as_constant(b).is_some_and(|it| it < ENDS[0])
+    };
     graph.postorder(&[log_density], enter).into_iter().all(|node| match *graph.op(node) {
         Op::Binary(Binary::Less | Binary::Equal, [a, b]) if is_early([a, b]) || is_early([b, a]) => true,
-        Op::Binary(Binary::Less | Binary::Equal, _) | Op::Unary(Unary::Abs | Unary::Sign | Unary::Sin | Unary::Cos, _) => {
+        Op::Binary(Binary::Less | Binary::Equal, _)
+        | Op::Unary(Unary::Abs | Unary::Sign | Unary::Sin | Unary::Cos, _) => {
             graph.mentioned(&[node], &Wrt::Inputs(0..1)).is_empty()
         }
         _ => true,
@@ -53,7 +56,8 @@ pub(super) fn integrate(log_density: LogIntegrand, heavy: &[(f64, f64)]) -> Opti
 
     let mut counts: Vec<f64> = (0..ENDS[1] as u32).map(f64::from).collect();
     let first = log_density(std::slice::from_ref(&counts));
-    let mut log_weights: Vec<f64> = first.iter().zip(&counts).map(|(value, count)| value + log_share(*count, 1.0)).collect();
+    let mut log_weights: Vec<f64> =
+        first.iter().zip(&counts).map(|(value, count)| value + log_share(*count, 1.0)).collect();
     let (t, weights) = cells.nodes();
     counts.extend(t[0].iter().map(|it| it.exp()));
     log_weights.extend(weights.iter().map(|it| it.ln() + cells.log_mass));

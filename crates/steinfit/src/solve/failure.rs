@@ -3,8 +3,8 @@
 use faer::Mat;
 
 use super::Unknown;
-use crate::base::{Error, listed, Setting};
 use crate::base::linalg::null_coordinates;
+use crate::base::{Error, Setting, listed};
 
 /// The error for a singular matrix; `None` if it is not singular.
 pub(crate) fn not_identifiable(matrix: &Mat<f64>, unknowns: &[Unknown]) -> Option<Error> {

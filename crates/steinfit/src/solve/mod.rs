@@ -13,7 +13,7 @@ mod unknown;
 
 use faer::Mat;
 
-use crate::base::{Result};
+use crate::base::Result;
 use crate::base::linalg::{Factor, dot};
 pub(crate) use approach::approach;
 pub(crate) use averaged::{NoisyEquations, Preconditioner, solve_averaged};

@@ -6,8 +6,8 @@
 use super::local::Local;
 use super::simplex::{MAX_UNKNOWNS, Simplex};
 use super::{Expansion, Minimum, Objective, Path, Unknown, escapes, not_identifiable, runaway};
-use crate::base::{Error, Result, listed, Setting};
 use crate::base::linalg::{Factor, dot};
+use crate::base::{Error, Result, Setting, listed};
 
 const MAX_ITERATIONS: usize = 500;
 /// A squared step, relative to the model's size, that is the last. It leaves an error of its own square, and

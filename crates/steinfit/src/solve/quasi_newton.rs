@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 
 use super::{Minimum, Objective, Path, Unknown, not_identifiable, runaway};
-use crate::base::{Result};
+use crate::base::Result;
 use crate::base::linalg::{Factor, add_scaled, dot};
 
 const MEMORY: usize = 30;

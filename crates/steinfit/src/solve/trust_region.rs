@@ -3,7 +3,7 @@
 
 use super::local::Local;
 use super::{Expansion, Minimum, Objective, Path, Unknown, stopped};
-use crate::base::{Result};
+use crate::base::Result;
 use crate::base::linalg::{Factor, dot};
 
 const MAX_ITERATIONS: usize = 300;

@@ -6,7 +6,7 @@ use std::ops::Deref;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::base::{Result};
+use crate::base::Result;
 
 const RELEASE: &str = env!("CARGO_PKG_VERSION");
 

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::encoding::{Encoded, decode, encode};
-use crate::base::{Result};
+use crate::base::Result;
 use crate::data::{Reduction, Store};
 
 pub(crate) fn combine<T: Serialize + DeserializeOwned>(

@@ -22,7 +22,7 @@ use super::ksd::{Moments, Operator, Residuals};
 use super::mean_loss::MeanLoss;
 use super::score_matching::matching_loss;
 use super::{Derivatives, Diffusion, Estimating, Loss, Points, Problem, Root, Setup};
-use crate::base::{Result};
+use crate::base::Result;
 use crate::base::linalg::Factor;
 use crate::data::{Block, Matrix, Rows, Served, Spread, Task};
 use crate::domain::Domain;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use steinfit_expr::{BoundTape, Tape};
 
 use super::{own_pairs, own_weight};
-use crate::base::{Result};
+use crate::base::Result;
 use crate::data::{Block, Chunk, Encoded, Lent, Reduction, Rows};
 use crate::kernel::Panel;
 

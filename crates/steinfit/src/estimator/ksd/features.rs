@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use steinfit_expr::{Graph, Node, Sparse, Tape, Wrt};
 
 use super::KernelSpace;
-use crate::base::{Result};
+use crate::base::Result;
 use crate::estimator::{Derivatives, Diffusion};
 use crate::kernel::{Element, Panel, Side};
 use crate::model::{Form, dense};

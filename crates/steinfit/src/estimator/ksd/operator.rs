@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use steinfit_expr::{Graph, Node, Tape, Unary};
 
 use super::features::Symbolic;
-use crate::base::{Result};
+use crate::base::Result;
 use crate::domain::{Domain, Neighbour};
 use crate::estimator::{Derivatives, Diffusion};
 use crate::kernel::Element;

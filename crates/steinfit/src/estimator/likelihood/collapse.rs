@@ -3,8 +3,8 @@
 
 use steinfit_expr::Tape;
 
-use crate::base::{Result, Setting};
 use crate::base::linalg::range;
+use crate::base::{Result, Setting};
 use crate::data::Block;
 use crate::model::{Form, components};
 

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use steinfit_expr::{Node, Sparse, Tape, Wrt};
 
-use crate::base::{Result};
+use crate::base::Result;
 use crate::base::linalg::{add_scaled, add_to};
 use crate::data::{
     Block, Chunk, Encoded, GramSlot, Layout, Lent, Plan, Reduction, Sums, SymmetricSlot, VectorSlot,

@@ -8,8 +8,8 @@ use super::collapse::Components;
 use super::constant::Order;
 use super::loss::Likelihood;
 use super::{loss, order_at};
-use crate::base::{Cause, Failure, Result, attempt, Setting};
 use crate::base::linalg::{Factor, range};
+use crate::base::{Cause, Failure, Result, Setting, attempt};
 use crate::estimator::guess::Guesser;
 use crate::estimator::{Problem, starts};
 use crate::model::{Form, components};
@@ -114,7 +114,11 @@ fn is_regular(it: &Descended) -> bool {
 fn keep(climb: Result<Descended>, maxima: &mut Vec<Descended>, failure: &mut Option<Failure>) -> Result<()> {
     match attempt(climb)? {
         Ok(maximum) => maxima.push(maximum),
-        Err(new) if std::env::var("DBG").is_ok() && { eprintln!("{}", crate::Error::from(new.clone())); false } => {} // DEBUG
+        Err(new)
+            if std::env::var("DBG").is_ok() && {
+                eprintln!("{}", crate::Error::from(new.clone()));
+                false
+            } => {} // DEBUG
         Err(new) => *failure = failure.take().or(Some(new)),
     }
     Ok(())
@@ -187,7 +191,19 @@ impl Climber<'_> {
         }
         let check = |theta: &[f64]| self.components.as_ref().map_or(Ok(()), |it| it.check(theta));
         let found = descend(likelihood, unknowns, (start, here), tolerance, &check)?;
-        if std::env::var("DBG").is_ok() { eprintln!("n={} {start:?} -> {:?} ll {} it {} settled {} w{:?} r{:?} H {}", likelihood.n(), found.minimum.theta, -likelihood.n()*found.minimum.value, found.minimum.iterations, found.is_settled, found.walls, found.runaways, found.minimum.hessian.is_some()); } // DEBUG
+        if std::env::var("DBG").is_ok() {
+            eprintln!(
+                "n={} {start:?} -> {:?} ll {} it {} settled {} w{:?} r{:?} H {}",
+                likelihood.n(),
+                found.minimum.theta,
+                -likelihood.n() * found.minimum.value,
+                found.minimum.iterations,
+                found.is_settled,
+                found.walls,
+                found.runaways,
+                found.minimum.hessian.is_some()
+            );
+        } // DEBUG
         check(&found.minimum.theta)?;
         // A kink stops the steps short of the maximum, and a search without derivatives goes on from there.
         if !found.is_settled && self.order != Order::First {

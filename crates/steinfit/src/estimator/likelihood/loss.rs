@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use steinfit_expr::{BoundTape, Node};
 
 use super::constant::{Constant, GradientSums, LogConstant, Order, RowConstants};
-use crate::base::{Result};
+use crate::base::Result;
 use crate::data::{Block, Encoded, Lent, Reduction, Rows};
 use crate::estimator::{Estimating, Loss, Points};
 use crate::inference::{Equations, OuterProducts, Pass};

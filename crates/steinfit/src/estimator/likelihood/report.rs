@@ -3,8 +3,8 @@
 use super::constant::Order;
 use super::loss::Likelihood;
 use super::{loss, normalizer};
-use crate::base::{Result, attempt};
 use crate::base::show::to_precision;
+use crate::base::{Result, attempt};
 use crate::estimator::auto::likelihood_cost;
 use crate::estimator::starts::Start;
 use crate::estimator::{Problem, Setup, Solution};

@@ -8,7 +8,7 @@
 
 use steinfit_expr::{Sparse, Wrt};
 
-use crate::base::{Result};
+use crate::base::Result;
 use crate::data::Rows;
 use crate::estimator::mean_loss::{MeanLoss, RowLoss, Shape};
 use crate::estimator::{Derivatives, Diffusion};

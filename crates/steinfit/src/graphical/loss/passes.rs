@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::blocks::BlockLayout;
 use super::node_terms::{Design, Terms};
 use super::{Gradient, Loss};
-use crate::base::{Result};
+use crate::base::Result;
 use crate::base::linalg::{add_gram, add_product, add_to, as_matrix, as_matrix_mut};
 use crate::data::{Block, Encoded, Lent, Reduction};
 use crate::graphical::GraphModel;

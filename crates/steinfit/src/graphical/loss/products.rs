@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Gradient;
 use super::blocks::{BlockLayout, Blocks, NodeBlock};
 use super::passes::{PIECE_ROWS, mirror};
-use crate::base::{Result};
+use crate::base::Result;
 use crate::base::linalg::{add_gram, add_to};
 use crate::data::{Block, Encoded, Lent, Reduction, Rows};
 use crate::graphical::basis::Basis;

@@ -1,7 +1,7 @@
 //! The loss is not a log-likelihood, so the variance of a row's slope is not its curvature. Their ratio is the
 //! loss's noise: a false edge lowers 2n·loss by about the noise times χ².
 
-use crate::base::{Result};
+use crate::base::Result;
 use crate::graphical::loss::Point;
 use crate::graphical::outer_products::OuterProducts;
 use crate::graphical::parameters::Parameters;

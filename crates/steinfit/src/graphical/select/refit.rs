@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::{Path, best};
-use crate::base::{Result};
+use crate::base::Result;
 use crate::graphical::loss::Loss;
 use crate::graphical::parameters::{Pair, Parameters};
 use crate::graphical::solve::{Problem, Ridge, Solver};

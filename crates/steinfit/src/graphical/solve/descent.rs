@@ -5,7 +5,7 @@ use faer::linalg::solvers::Solve;
 use fearless_simd::{Level, dispatch};
 
 use super::quadratic::{Quadratic, penalty};
-use crate::base::{Result};
+use crate::base::Result;
 use crate::base::linalg::dot;
 
 /// Sweeps between extrapolations.

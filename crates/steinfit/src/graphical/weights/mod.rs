@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use steinfit_expr::{Graph, Node, Tape, Wrt};
 
 use super::basis::Basis;
-use crate::base::{Result};
+use crate::base::Result;
 use crate::data::Block;
 
 #[derive(Clone, Serialize, Deserialize)]
