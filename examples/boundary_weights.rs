@@ -16,6 +16,7 @@ fn compare(title: &str, model: Options, truth: &[(&str, f64)], diffusions: &[&st
     let error = |fit: &Fit, name: &str| fit.get(name).and_then(|it| it.std_error).unwrap_or(f64::NAN);
     let likelihood = steinfit::fit(&data, &model.clone().method(Method::Mle))?;
     println!("{title}");
+    let model = model.method(Method::Sm);
     let stated = diffusions.iter().map(|text| (*text, model.clone().diffusion(*text)));
     for (label, options) in [("default", model.clone())].into_iter().chain(stated) {
         let Ok(fit) = steinfit::fit(&data, &options) else {

@@ -41,13 +41,22 @@ fn parameters_that_are_not_identifiable_are_3_and_print_no_json() {
 fn no_convergence_is_3() {
     // Evenly spaced values have lighter tails than any Student-t.
     let rows: String = (0..200).map(|row| format!("{row}\n")).collect();
-    let outcome = Folder::new().pipe(&format!("x\n{rows}"), &["fit", "-", "--model", "student-t"]);
+    let outcome =
+        Folder::new().pipe(&format!("x\n{rows}"), &["fit", "-", "--model", "student-t", "--method", "sm"]);
     outcome.assert_failure(3, "did not converge");
 }
 
 #[test]
-fn a_fit_that_is_no_density_is_0_with_a_warning() {
-    let outcome = Folder::new().run(&["fit", &data("bimodal"), "--formula", "a*x^2 + b*x^3", "--json"]);
+fn a_named_methods_fit_that_is_no_density_is_0_with_a_warning() {
+    let outcome = Folder::new().run(&[
+        "fit",
+        &data("bimodal"),
+        "--formula",
+        "a*x^2 + b*x^3",
+        "--method",
+        "sm",
+        "--json",
+    ]);
     assert!(outcome.stderr.starts_with("warning: "), "{outcome:?}");
     assert_eq!(outcome.json()["warnings"][0]["code"], "not-normalizable");
 }

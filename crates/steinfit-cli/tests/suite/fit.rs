@@ -12,8 +12,9 @@ fn normal(rows: &str, flags: &[&str]) -> Value {
 #[test]
 fn the_table_shows_each_estimate_to_the_digits_that_its_error_supports() {
     let (faithful, formula) = (data("faithful"), "a*x + b*x^2 + c*x^3 + e*x^4");
-    let outcome =
-        Folder::new().run(&["fit", &faithful, "--columns", "eruptions", "--formula", formula]).success();
+    let outcome = Folder::new()
+        .run(&["fit", &faithful, "--columns", "eruptions", "--formula", formula, "--method", "sm"])
+        .success();
     let lines: Vec<String> =
         outcome.stdout.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
     // From 152.988 ± 15.574 and -1.20126 ± 0.12172, computed outside this project.
@@ -34,11 +35,14 @@ fn json_is_alone_on_standard_output_and_has_the_promised_fields() {
     assert!(outcome.stderr.contains("warning: 1 row with a missing value"), "{outcome:?}");
     let fit = outcome.json();
     let promised = json!({
-        "format": 1, "kind": "fit", "method": "sm", "n": 4, "level": 0.95, "se_method": "sandwich", "derived": []
+        "format": 1, "kind": "fit", "method": "mle", "n": 4, "level": 0.95, "se_method": "sandwich", "derived": []
     });
     promised.as_object().unwrap().iter().for_each(|(field, value)| assert_eq!(&fit[field], value, "{field}"));
     assert_eq!(fit["warnings"][0]["code"], "missing");
-    assert_close(&fit["objective"], -0.125);
+    // Four rows with a variance of 4.
+    let log_likelihood = -2.0 * (8.0 * std::f64::consts::PI).ln() - 2.0;
+    assert_close(&fit["log_likelihood"], log_likelihood);
+    assert_close(&fit["aic"], 4.0 - 2.0 * log_likelihood);
     assert_close(&fit["covariance"][0][0], 1.0);
     let mean = &fit["parameters"][0];
     assert_eq!((&mean["name"], &mean["fixed"]), (&json!("mean"), &json!(false)));

@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::common::{Folder, SMALL, data};
 
-const FIT: [&str; 4] = ["fit", "small.csv", "--model", "normal"];
+const FIT: [&str; 6] = ["fit", "small.csv", "--model", "normal", "--method", "sm"];
 
 #[test]
 fn a_saved_fit_gives_the_same_page_on_any_number_of_threads() {

@@ -30,5 +30,5 @@ fn new_rows_get_their_own_loss() {
 fn kernel_flags_reach_the_test_under_any_method() {
     let flags = ["--model", "normal", "--kernel", "gaussian", "--bandwidth", "2", "--json"];
     let tested = Folder::new().run(&[&["test", "small.csv"], &flags[..]].concat()).json();
-    assert_eq!((&tested["method"], &tested["test"]["kernels"][0]), (&"sm".into(), &"gaussian".into()));
+    assert_eq!((&tested["method"], &tested["test"]["kernels"][0]), (&"mle".into(), &"gaussian".into()));
 }

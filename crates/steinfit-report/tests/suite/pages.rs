@@ -1,6 +1,6 @@
 //! What the page says.
 
-use steinfit::{GraphModel, GraphOptions, Net, Options, Table, TrainOptions};
+use steinfit::{GraphModel, GraphOptions, Method, Net, Options, Table, TrainOptions};
 use steinfit_report::{Plot, Report};
 
 use crate::common::*;
@@ -62,7 +62,7 @@ fn a_fit_that_is_no_density_says_so_and_shows_the_data() {
     for (table, formula) in
         [("precip", "a*x + b*x^3"), ("plane", "a*u + b*v^3"), ("polar_xyz", "a*x + b*y + c*z^3")]
     {
-        let report = report(&example(table), &Options::formula(formula));
+        let report = report(&example(table), &Options::formula(formula).method(Method::Sm));
         let plot = report.plots().next().unwrap();
         assert!(
             plot.caption().contains("Only the data") && plot.caption().contains("a density"),

@@ -36,7 +36,7 @@ pub(crate) fn check_mass(
         (false, _) => problem.inner_points(COVARIATE_ROWS),
     };
     if let Some(fault) = find_infinite_mass(density, names, &origins, &problem.scales()) {
-        let finding = message!("the fit is {}. Its estimates may mean nothing", fault);
+        let finding = message!("the fit is {}", fault);
         let message =
             likely_mistakes(problem, density).iter().fold(finding, |all, next| message!("{}. {}", all, next));
         return Ok(Some(Warning::new("not-normalizable", message)));

@@ -51,17 +51,26 @@ pub(crate) fn first_choice(problem: &Problem, options: &MethodOptions) -> Choice
 pub(crate) fn next_choice(problem: &Problem, failure: &Failure) -> Option<Choice> {
     let is_many_counts = problem.model.domain == Domain::Counts && problem.model.dimension > 1;
     match (problem.method, failure.cause) {
-        (Method::Mle, Cause::NotFinite | Cause::NotSmooth) => {
+        (Method::Mle, Cause::NotFinite) => {
             Some(stein(problem, "the likelihood does not exist for these rows"))
         }
         (Method::Mle, Cause::NotADensity) if is_many_counts => {
             Some(stein(problem, "the states are too many to sum over"))
         }
-        (Method::Sm, Cause::NotSmooth) => {
+        (Method::Sm, cause)
+            if cause == Cause::NotSmooth || (cause == Cause::NotConverged && may_have_kink(problem)) =>
+        {
             Some(Choice { method: Method::Ksd, reason: "neither the likelihood nor score matching applies" })
         }
         _ => None,
     }
+}
+
+/// Whether a parameter may move a place where the density is not smooth.
+fn may_have_kink(problem: &Problem) -> bool {
+    let mut form = problem.model.form();
+    let switches = form.graph.switches(form.log_density);
+    switches.into_iter().any(|it| form.graph.varies_with_params(it))
 }
 
 fn stein(problem: &Problem, reason: &'static str) -> Choice {
@@ -78,7 +87,13 @@ pub(super) fn likelihood_cost(problem: &Problem) -> Option<&'static str> {
     let (model, has_covariates) = (&problem.model, problem.has_covariates());
     if let Some(stated) = model.definition.log_normalizer {
         let work = model.definition.graph.postorder(&[stated], |_| true).len() * model.free.len();
+        if !model.domain.is_small(model.dimension) && may_have_kink(problem) {
+            return Some("the likelihood may have cusps, in more than two dimensions");
+        }
         return (work > MAX_STATED_WORK).then_some("the likelihood has too many parameters");
+    }
+    if model.has_unchecked_constant {
+        return Some("the stated constant cannot be checked in so many dimensions");
     }
     match (&model.domain, model.domain.freedom(model.dimension)) {
         (Domain::Binary, spins) if spins <= MAX_SPINS[usize::from(has_covariates)] => None,

@@ -78,7 +78,7 @@ impl<'a> Guesser<'a> {
             values: vec![Vec::new(); self.steps.len()],
             random: (index > 0).then(|| Stream::Starts.generator(self.seed, index)),
         };
-        if self.is_mixture {
+        if self.is_mixture || draft.choose(&[true, false]) {
             draft.set_shares();
         }
         for (place, step) in self.steps.iter().enumerate() {
@@ -135,14 +135,14 @@ impl Draft<'_> {
         self.values[place] = values;
     }
 
-    /// Gives equal shares to the unknowns of 1 − v − w and the like.
+    /// Gives equal shares to the unknowns of 1 − v − w, 1 − r² and the like.
     fn set_shares(&mut self) {
         let steps = &self.guesser.steps;
         let is_sum = |place: usize| {
             self.cone(place).iter().all(|it| {
                 matches!(
                     steps[*it].op,
-                    Op::Param(_) | Op::Const(_) | Op::Binary(Binary::Add | Binary::Sub, _)
+                    Op::Param(_) | Op::Const(_) | Op::Binary(Binary::Add | Binary::Sub | Binary::Mul, _)
                 )
             })
         };
@@ -320,6 +320,8 @@ fn apply(op: &Op, theta: &[f64], operand: impl Fn(usize) -> f64) -> f64 {
     match *op {
         Op::Const(bits) => f64::from_bits(bits),
         Op::Param(index) => theta[index as usize],
+        // Its poles give false maxima between them.
+        Op::Unary(Unary::LogGamma, _) if operand(0) < 0.0 => f64::NAN,
         Op::Unary(op, _) => op.apply(operand(0)),
         Op::Binary(op, _) => op.apply(operand(0), operand(1)),
         Op::Select(_) => operand(if operand(0) == 1.0 { 1 } else { 2 }),

@@ -60,6 +60,11 @@ impl<'a> Solution<'a> {
                 "the data is rounded, and so many rows are tied beside the density's kink that they decide its place. \
                  The estimates may be biased too"
             ));
+        } else if rows.len() > 1
+            && rows.pilot().columns[..rows.layout().inputs()].iter().all(|it| it.iter().all(|x| *x == it[0]))
+            && rows.len() == rows.pilot().len()
+        {
+            return refuse("the rows are all the same, so they show no variation".into());
         } else if let Some(reason) = &smoothness.no_interval {
             return refuse(reason.clone());
         }

@@ -7,7 +7,7 @@ use crate::base::saved::FORMAT;
 use crate::base::{Result, Warning, attempt};
 use crate::data::{RowValues, Table};
 use crate::diagnostics::{check_defined, check_mass, explain, with_formula_doubts};
-use crate::estimator::likelihood::{check_stated_constant, log_likelihood};
+use crate::estimator::likelihood::{check_stated_constant, log_likelihood, near_stated};
 use crate::estimator::{Method, Problem, Solution, auto};
 use crate::inference::{Estimate, StandardErrors, Uncertainty, check_level};
 use crate::model::{Density, LONGITUDE};
@@ -19,7 +19,7 @@ pub fn fit(table: &Table, options: &Options) -> Result<Fit> {
     check_level(options.level)?;
     let run = || {
         let (problem, warnings) = Problem::new(table, &options.spec, &options.estimator)?;
-        check_stated_constant(&problem, &problem.model.stated())?;
+        check_stated_constant(&problem, &near_stated(&problem))?;
         if problem.method == Method::Auto {
             fit_auto(problem, options, &warnings)
         } else {
@@ -29,9 +29,9 @@ pub fn fit(table: &Table, options: &Options) -> Result<Fit> {
     run().map_err(|error| with_formula_doubts(error, table, &options.spec))
 }
 
-/// If every choice fails, the first one says why.
+/// If every choice fails, the last one says why.
 fn fit_auto(mut problem: Problem, options: &Options, warnings: &[Warning]) -> Result<Fit> {
-    let (mut choice, mut first_failure) = (auto::first_choice(&problem, &options.estimator), None);
+    let mut choice = auto::first_choice(&problem, &options.estimator);
     loop {
         problem.method = choice.method;
         let failure = match attempt(fit_problem(problem.clone(), options, warnings.to_vec()))? {
@@ -43,8 +43,7 @@ fn fit_auto(mut problem: Problem, options: &Options, warnings: &[Warning]) -> Re
         };
         let next =
             auto::next_choice(&problem, &failure).filter(|_| options.estimator.given().next().is_none());
-        let first = first_failure.get_or_insert(failure);
-        choice = next.ok_or_else(|| first.clone())?;
+        choice = next.ok_or(failure)?;
     }
 }
 
@@ -65,7 +64,7 @@ fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warnin
     }
 
     let quantities = Quantities::new(model, &mut solution.setup.form, &solution.minimum.theta)?;
-    let has_errors = options.standard_errors != StandardErrors::None && !model.free.is_empty();
+    let has_errors = options.standard_errors != StandardErrors::None && !solution.minimum.theta.is_empty();
     let uncertainty = if has_errors {
         solution.uncertainty(&quantities.jacobian, options.standard_errors)?
     } else {

@@ -1,10 +1,13 @@
 //! A model as a function of the unknowns that are solved for.
 
-use steinfit_expr::{Graph, Node, Sparse, Tape, Wrt};
+use steinfit_expr::{Graph, Node, Op, Sparse, Tape, Wrt};
 
 use crate::data::Block;
 use crate::domain::{Domain, Neighbour};
 use crate::solve::Unknown;
+
+/// The search for a residual takes the square of this many operations.
+const MAX_SEARCHED: usize = 1000;
 
 /// It has its own copy of the model's graph to add derivatives to. The unknowns are that graph's parameters.
 #[derive(Clone)]
@@ -76,6 +79,22 @@ impl Form {
             graph.mentioned(&slopes, &theta).is_empty()
         };
         has_fixed_slopes(&[self.log_density]) || has_fixed_slopes(&score)
+    }
+
+    /// Whether the one modelled column and the covariates enter only through a residual, c·x − f(covariates). On the whole
+    /// line the covariates then shift the density, and leave its mass alone.
+    pub fn is_shifted_by_covariates(&mut self) -> bool {
+        let (graph, root, x) = (&mut self.graph, self.log_density, Wrt::Inputs(0..1));
+        let nodes = graph.postorder(&[root], |node| graph.varies_with_rows(node));
+        let mut is_residual = |residual: Node| {
+            let others = graph.postorder(&[root], |node| node != residual && graph.varies_with_rows(node));
+            others.iter().all(|node| !matches!(graph.op(*node), Op::Input(_)))
+                && matches!(graph.gradient(residual, &x)[..], [(_, slope)] if !graph.varies_with_rows(slope))
+        };
+        self.domain == Domain::Real
+            && self.dimension == 1
+            && nodes.len() <= MAX_SEARCHED
+            && nodes.into_iter().any(&mut is_residual)
     }
 
     pub fn neighbours(&mut self) -> Vec<Neighbour> {

@@ -36,6 +36,20 @@ pub(crate) fn components(Form { graph, log_density, dimension, .. }: &mut Form) 
     found
 }
 
+/// Each unknown w for which 1 − w is a factor of a component.
+pub(crate) fn shares(graph: &Graph, components: &[[Node; 2]]) -> Vec<usize> {
+    let weights = components.iter().flat_map(|[own, _]| {
+        leaves(graph, *own, |op| match op {
+            Op::Binary(Binary::Mul | Binary::Div, _) | Op::Unary(Unary::Log, _) => op.operands(),
+            _ => &[],
+        })
+    });
+    let share = |node: Node| {
+        if let Op::Binary(Binary::Sub, [Node::ONE, w]) = *graph.op(node) { graph.as_param(w) } else { None }
+    };
+    weights.filter_map(share).collect()
+}
+
 fn may_be_peak(graph: &Graph, node: Node) -> bool {
     graph.varies_with_rows(node)
         && matches!(graph.op(node), Op::Unary(Unary::Exp, _) | Op::Binary(Binary::Div | Binary::Pow, _))

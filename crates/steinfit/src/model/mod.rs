@@ -21,7 +21,7 @@ pub(crate) use builtin::summary;
 pub use builtin::{BuiltinModel, models};
 pub(crate) use density::Density;
 pub(crate) use form::{Form, dense};
-pub(crate) use mixture::components;
+pub(crate) use mixture::{components, shares};
 pub(crate) use roughness::{Flaw, Probe};
 pub(crate) use source::ModelText;
 pub(crate) use specification::{ModelChoice, Specification};
@@ -32,6 +32,8 @@ pub(crate) struct Model {
     pub dimension: usize,
     /// The indices of the parameters that are estimated. The others stay at their stated values.
     pub free: Vec<usize>,
+    /// Whether it states a constant that was set aside, because nothing can check it.
+    pub has_unchecked_constant: bool,
 }
 
 impl Model {
@@ -55,7 +57,13 @@ impl Model {
             definition.log_normalizer = None;
         }
         let free = (0..definition.parameters.len()).collect();
-        Ok(Self { definition, domain: names.coding.domain.clone(), dimension: columns.len(), free })
+        Ok(Self {
+            definition,
+            domain: names.coding.domain.clone(),
+            dimension: columns.len(),
+            free,
+            has_unchecked_constant: false,
+        })
     }
 
     pub fn with_values(mut self, init: &[(String, f64)], fix: &[(String, f64)]) -> Result<Self> {
@@ -68,7 +76,7 @@ impl Model {
     /// Sets a stated constant aside if it is neither built in nor in few enough dimensions to be checked.
     pub fn trust_constant_of(&mut self, text: &ModelText) {
         if !text.is_builtin() && !self.domain.is_small(self.dimension) {
-            self.definition.log_normalizer = None;
+            self.has_unchecked_constant = self.definition.log_normalizer.take().is_some();
         }
     }
 

@@ -60,6 +60,10 @@ impl Local {
         -dot(step, &self.gradient) - quadratic_form(&self.hessian, step) / 2.0
     }
 
+    pub fn bend(&self, step: &[f64]) -> f64 {
+        quadratic_form(&self.hessian, step)
+    }
+
     pub fn length(&self, step: &[f64]) -> f64 {
         quadratic_form(&self.metric, step).sqrt()
     }

@@ -22,7 +22,7 @@ pub(crate) use failure::{not_identifiable, runaway, stopped};
 pub(crate) use simplex::Simplex;
 pub use stochastic::Optimizer;
 pub(crate) use stochastic::Schedule;
-pub(crate) use trust_region::{Descended, descend};
+pub(crate) use trust_region::{Descended, FINE, Runaway, descend};
 pub(crate) use unknown::Unknown;
 
 /// Up to here, a Hessian at every step costs little.

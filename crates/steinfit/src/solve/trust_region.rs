@@ -6,6 +6,11 @@ use super::{Expansion, Minimum, Objective, Path, Unknown, stopped};
 use crate::base::Result;
 use crate::base::linalg::{Factor, dot};
 
+/// The tolerance of a final search, in n times the objective.
+pub(crate) const FINE: f64 = 1e-4;
+const NEGLIGIBLE: f64 = 1e-18;
+/// A step that changes an unknown by this share of itself is long.
+const LONG: f64 = 0.005;
 const MAX_ITERATIONS: usize = 300;
 /// Progress is judged over so many steps.
 const WINDOW: usize = 4;
@@ -21,12 +26,21 @@ const BUMPS: usize = 3;
 pub(crate) struct Descended {
     /// Its Hessian leaves out the unknowns at a wall, and is `None` if it is not definite.
     pub minimum: Minimum,
-    /// The unknowns at a wall, and those that run away.
     pub walls: Vec<usize>,
-    pub runaways: Vec<usize>,
+    pub runaway: Option<Runaway>,
     /// Whether it is a minimum or a limit. If not, the steps stopped for another reason, such as a kink.
     pub is_settled: bool,
     pub last: Expansion,
+}
+
+/// The objective falls ever less, and ever flatter, along a line.
+pub(crate) struct Runaway {
+    /// A point further along it.
+    pub further: Vec<f64>,
+    /// The unknown that moves most.
+    pub leader: usize,
+    /// Those on which the objective closes in as it runs, as a location does on the row where a support comes to end.
+    pub pinned: Vec<usize>,
 }
 
 /// Stops when n times the fall that is left is below `tolerance`. `check` may give up on a point.
@@ -39,25 +53,37 @@ pub(crate) fn descend(
 ) -> Result<Descended> {
     let (n, first) = (objective.n(), here.metric().clone());
     let path = vec![(start.to_vec(), here.value)];
+    let (walls, bumps, window_start, last_step) = Default::default();
     let mut search =
-        Search { objective, unknowns, path, here, radius: 1.0, walls: Vec::new(), bumps: 0, window_start: 0 };
+        Search { objective, unknowns, path, here, radius: 1.0, walls, bumps, window_start, last_step };
     for iteration in 1..=MAX_ITERATIONS {
         let local = Local::new(&search.along_walls(BOUNDED_METRIC), unknowns, search.theta());
-        let newton = local.newton_step().map(|(step, _)| (-n * dot(&step, &local.gradient) / 2.0, step));
-        let remaining = newton.as_ref().map_or(f64::INFINITY, |it| it.0);
-        let last_step = newton.map(|it| it.1).filter(|step| {
-            // Towards a limit little remains too, but the steps stay long.
-            remaining <= tolerance.min(tolerance.powi(3) * n)
-                && (remaining < 1e-16 || local.stride(step, unknowns, search.theta()) < 0.01)
-        });
-        let is_stagnant = search.recent_fall() * n < 10.0 * tolerance;
-        if last_step.is_some() || is_stagnant || !search.step(&local)? {
+        let (step, weakest) = local.newton_step().unzip();
+        let remaining = step.as_ref().map_or(f64::INFINITY, |step| -n * dot(step, &local.gradient) / 2.0);
+        // Towards a limit little remains too, but the steps stay long.
+        let runaway = step
+            .as_ref()
+            .filter(|_| remaining <= tolerance)
+            .map(|it| search.runaway(it))
+            .transpose()?
+            .flatten();
+        // What is left of the gradient bends the Hessian, which matters in a narrow curved valley.
+        let narrowness =
+            if tolerance <= FINE { (100.0 * weakest.unwrap_or(1.0)).powi(2).min(1.0) } else { 1.0 };
+        let last_step = step
+            .filter(|_| runaway.is_none() && remaining <= narrowness * tolerance.min(tolerance.powi(3) * n));
+        let is_stagnant = search.recent_fall() * n < tolerance;
+        if runaway.is_some() || last_step.is_some() || is_stagnant || !search.step(&local)? {
             if search.leave_walls()? {
                 continue;
             }
+            let runaway = if runaway.is_none() && last_step.is_none() {
+                search.runaway(&search.last_step.clone())?
+            } else {
+                runaway
+            };
             let fall = -n * dot(&local.natural_step(&local.gradient), &local.gradient) / 2.0;
-            let runaways = if last_step.is_none() { search.runaways() } else { Vec::new() };
-            let is_settled = !runaways.is_empty() || remaining.min(fall) < 0.01;
+            let is_settled = runaway.is_some() || remaining.min(fall) < 0.01;
             if let Some(step) = last_step.filter(|_| search.walls.is_empty()) {
                 search.path.push((search.after(&step), search.here.value - remaining / n));
             }
@@ -66,7 +92,7 @@ pub(crate) fn descend(
             let (theta, value) = path[path.len() - 1].clone();
             let minimum = Minimum { theta, value, hessian, iterations: iteration, path, moved: 0.0 };
             let walls = walls.into_iter().map(|(k, _)| k).collect();
-            return Ok(Descended { minimum, walls, runaways, is_settled, last: here });
+            return Ok(Descended { minimum, walls, runaway, is_settled, last: here });
         }
         let has_collapsed = |k: usize| {
             let (before, now) = (first[(k, k)], search.here.metric()[(k, k)]);
@@ -96,6 +122,7 @@ struct Search<'a> {
     bumps: usize,
     /// The first point of the path that progress is judged from.
     window_start: usize,
+    last_step: Vec<f64>,
 }
 
 impl Search<'_> {
@@ -170,7 +197,7 @@ impl Search<'_> {
         while let Some(step) = self.longest_step(local) {
             let (predicted, length, theta) =
                 (local.predicted_fall(&step), local.length(&step), self.after(&step));
-            if predicted <= 0.01 * self.here.noise || theta == self.theta() {
+            if predicted <= (0.01 * self.here.noise).min(NEGLIGIBLE) || theta == self.theta() {
                 break;
             }
             let is_admitted = self.unknowns.iter().zip(&theta).all(|(it, value)| it.admits(*value));
@@ -184,7 +211,7 @@ impl Search<'_> {
                 };
                 self.bumps = if bumps > 0 { self.bumps + 1 } else { self.bumps.saturating_sub(1) };
                 self.path.push((theta, there.value));
-                self.here = there;
+                (self.here, self.last_step) = (there, step);
                 return Ok(true);
             }
             if !there.is_finite() {
@@ -253,28 +280,30 @@ impl Search<'_> {
         Ok(self.walls.len() < before)
     }
 
-    /// The unknowns whose last steps have kept their direction and their length, while the falls have dwindled.
-    fn runaways(&self) -> Vec<usize> {
-        let recent = &self.path[self.path.len().saturating_sub(WINDOW + 1)..];
-        let runs = |k: &usize| {
-            let unknown = &self.unknowns[*k];
-            let along = |pair: &[(Vec<f64>, f64)]| {
-                let (from, to) = (pair[0].0[*k], pair[1].0[*k]);
-                (to - from) / (unknown.slopes(from).0 * unknown.slopes(to).0).sqrt()
-            };
-            let steps: Vec<f64> = recent.windows(2).map(along).collect();
-            let (total, value) = (steps.iter().sum::<f64>(), self.theta()[*k]);
-            let is_outward = unknown.is_bounded() || total * value > 0.0;
-            let keeps_on = steps.iter().all(|step| step * total > 0.0)
-                && steps.last().is_some_and(|last| last / steps[0] > 0.4);
-            // A step of its own size would change the model by far less than a standard error.
-            let unit = if unknown.is_bounded() { unknown.slopes(value).0 } else { value };
-            let is_idle = self.objective.n() * self.here.metric()[(*k, *k)] * unit * unit < 1.0;
-            is_outward
-                && keeps_on
-                && unknown.relative(value, total) > 0.05
-                && (is_idle || unknown.relative(value, total) > 0.5)
+    /// Near a minimum the curvature along a step is the same two steps on. Towards a limit it fades.
+    fn runaway(&self, step: &[f64]) -> Result<Option<Runaway>> {
+        let theta = self.theta();
+        let stride = |k: &usize| {
+            let is_outward = self.unknowns[*k].is_bounded() || step[*k] * theta[*k] > 0.0;
+            if is_outward { self.unknowns[*k].relative(theta[*k], step[*k]) } else { 0.0 }
         };
-        (0..self.unknowns.len()).filter(runs).collect()
+        let leader = (0..step.len()).max_by(|a, b| stride(a).total_cmp(&stride(b)));
+        let Some(leader) = leader.filter(|k| stride(k) >= LONG) else { return Ok(None) };
+        let further = self.after(&step.iter().map(|it| 2.0 * it).collect::<Vec<_>>());
+        let there = self.objective.expand(&further)?;
+        if !there.is_finite() || (there.value - self.here.value - self.here.noise) * self.objective.n() > 0.1
+        {
+            return Ok(None);
+        }
+        let [near, far] =
+            [(&self.here, theta), (&there, &further)].map(|(at, theta)| Local::new(at, self.unknowns, theta));
+        let pinned = (0..step.len())
+            .filter(|k| stride(k) < LONG && there.metric()[(*k, *k)] > 1.5 * self.here.metric()[(*k, *k)]);
+        let pinned = pinned.collect();
+        Ok((far.bend(step).abs() < 0.6 * near.bend(step).abs()).then_some(Runaway {
+            further,
+            leader,
+            pinned,
+        }))
     }
 }

@@ -1,13 +1,13 @@
 //! Score matching where theory gives the answer.
 
-use steinfit::Options;
+use steinfit::{Method, Options};
 
 use crate::common::*;
 
 #[test]
 fn a_normal_has_the_sample_moments_and_their_covariance() {
     let x = column("chem", "copper");
-    let fit = fit(&data("chem"), &Options::model("normal"));
+    let fit = fit(&data("chem"), &Options::model("normal").method(Method::Sm));
     let (mean, sd) = (Textbook::mean(&x), Textbook::sd(&x));
     mean.assert_matches(&fit, "mean");
     sd.assert_matches(&fit, "sd");
@@ -53,7 +53,7 @@ fn the_quartic_solves_two_moment_equations() {
     let x = column("bimodal", "x");
     let [m2, m4, m6] = [2, 4, 6].map(|power| mean(&map(&x, |x| x.powi(power))));
     let determinant = m2 * m6 - m4 * m4;
-    let fit = fit(&data("bimodal"), &Options::model("quartic"));
+    let fit = fit(&data("bimodal"), &Options::model("quartic").method(Method::Sm));
     assert_close(get(&fit, "a").estimate, (m6 - 3.0 * m2 * m4) / determinant, 1e-11);
     assert_close(get(&fit, "b").estimate, (3.0 * m2 * m2 - m4) / determinant, 1e-11);
     assert_contains(&fit.to_string(), &["closed form"]);
@@ -73,7 +73,7 @@ fn a_normal_with_a_declared_covariate_is_least_squares() {
 
 #[test]
 fn a_model_without_parameters_has_an_objective() {
-    let fit = fit(&table([("x", &[1.0, -2.0, 4.0])]), &Options::formula("-x^2/2"));
+    let fit = fit(&table([("x", &[1.0, -2.0, 4.0])]), &Options::formula("-x^2/2").method(Method::Sm));
     assert!(fit.parameters().is_empty());
     assert_close(fit.objective(), (1.0 + 4.0 + 16.0) / 6.0 - 1.0, 1e-14);
 }

@@ -44,7 +44,7 @@ fn the_objectives_of_a_formula_that_is_not_linear_follow_their_definitions() {
 #[test]
 fn a_poisson_rate_has_its_closed_forms() {
     let (data, x) = (data("discoveries"), column("discoveries", "count"));
-    let options = Options::model("conway-maxwell-poisson").fix("nu", 1.0);
+    let options = Options::model("conway-maxwell-poisson").method(Method::Mpf).fix("nu", 1.0);
     Textbook::mean(&x).assert_matches(&fit(&data, &options.clone().method(Method::Mle)), "lambda");
     // The flow is √λ·mean (x + 1)^−½ + mean √x/√λ.
     let flow = mean(&map(&x, f64::sqrt)) / mean(&map(&x, |x| (x + 1.0).sqrt().recip()));
@@ -61,10 +61,12 @@ fn counts_are_normalised_with_a_large_mean_a_slow_tail_or_an_end() {
         ("-2*log(x + 1)", -(16.0 * zeta).ln()),
         ("-lgamma(x + 1) - lgamma(10 - x + 1)", (120.0_f64 / 1024.0).ln()),
     ] {
-        let predicted = fit(&at, &Options::formula(formula).domain("counts")).predict(&at, true).unwrap();
+        let predicted = fit(&at, &Options::formula(formula).method(Method::Mpf).domain("counts"))
+            .predict(&at, true)
+            .unwrap();
         assert_close(predicted.columns[0][0], expected, 1e-9);
     }
-    let endless = fit(&at, &Options::formula("-log(x + 1)").domain("counts"));
+    let endless = fit(&at, &Options::formula("-log(x + 1)").method(Method::Mpf).domain("counts"));
     assert_eq!(warning_codes(&endless), ["not-normalizable"]);
     assert!(endless.sample(5, 0, None).is_err());
 }

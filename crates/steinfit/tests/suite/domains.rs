@@ -30,7 +30,7 @@ fn rainfall_on_the_half_line() {
 
 #[test]
 fn poles_on_the_sphere() {
-    let fisher = Options::model("von-mises-fisher");
+    let fisher = Options::model("von-mises-fisher").method(Method::Sm);
     let expected = &[
         ("kappa", 4.73069377, 0.918622124),
         ("mu[1]", 0.0193196942, 0.0570552517),
@@ -51,12 +51,13 @@ fn poles_on_the_sphere() {
         ],
     );
     let bingham = &[("A[1,1]", -2.82008072, 1.01092945), ("A[1,2]", 0.640913031, 0.452611964)];
-    assert_pinned("polar_xyz", &Options::model("bingham"), bingham);
+    assert_pinned("polar_xyz", &Options::model("bingham").method(Method::Sm), bingham);
 }
 
 #[test]
 fn latitude_and_longitude_are_those_of_mu() {
-    let fit = fit(&data("polar_latlong"), &Options::model("von-mises-fisher").lat_lon(true));
+    let fit =
+        fit(&data("polar_latlong"), &Options::model("von-mises-fisher").method(Method::Sm).lat_lon(true));
     assert_close(get(&fit, "lat").estimate, (-0.9750776299f64).asin().to_degrees(), 1e-7);
     assert_close(get(&fit, "lon").estimate, 0.2210211869f64.atan2(0.01931969423).to_degrees(), 1e-7);
 }
@@ -181,10 +182,11 @@ fn a_diffusion_that_is_wrong_for_the_boundary_gets_a_warning() {
 
 #[test]
 fn a_truncated_fit_is_judged_on_its_own_domain() {
-    let rising = |domain| Options::formula("x/100 - (x - m)^2/1e6 + x^2/1e5").domain(domain);
+    let rising =
+        |domain| Options::formula("x/100 - (x - m)^2/1e6 + x^2/1e5").method(Method::Sm).domain(domain);
     assert!(fit(&data("precip"), &rising("interval:0:100")).warnings().is_empty());
     assert_eq!(warning_codes(&fit(&data("precip"), &rising("positive"))), ["not-normalizable"]);
-    let pole = Options::formula("-1.5*log(x) - b*x^2").domain("positive").diffusion("x^2");
+    let pole = Options::formula("-1.5*log(x) - b*x^2").method(Method::Sm).domain("positive").diffusion("x^2");
     assert_contains(&fit(&data("precip"), &pole).warnings()[0].message, &["rises so fast"]);
 }
 

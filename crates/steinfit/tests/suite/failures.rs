@@ -33,10 +33,8 @@ fn a_constant_or_repeated_column_is_blamed() {
 fn a_parameter_that_runs_away_is_named() {
     // Evenly spaced values have lighter tails than any Student-t.
     let x: Vec<f64> = (0..200).map(f64::from).collect();
-    for method in [Method::Sm, Method::Mle] {
-        let message = estimation_error(&table([("x", &x)]), &Options::model("student-t").method(method));
-        assert_contains(&message, &["did not converge", "`nu` runs away"]);
-    }
+    let message = estimation_error(&table([("x", &x)]), &Options::model("student-t").method(Method::Sm));
+    assert_contains(&message, &["did not converge", "`nu` runs away"]);
 }
 
 #[test]
@@ -50,21 +48,24 @@ fn a_scale_that_collapses_onto_tied_rows_is_named() {
 fn a_best_value_outside_the_bounds_is_no_estimate() {
     // Two modes need a negative `a`.
     let source = "param a: positive\nparam b\nlog_density = -a*x^2/2 - b*x^4/4";
-    assert_contains(&estimation_error(&data("bimodal"), &Options::model_source(source)), &["`a`"]);
+    assert_contains(
+        &estimation_error(&data("bimodal"), &Options::model_source(source).method(Method::Sm)),
+        &["`a`"],
+    );
 }
 
 #[test]
 fn a_fit_with_an_infinite_integral_is_returned_with_a_warning() {
     // One rises on one side, one levels off, and one falls only as 1/|x|.
     for formula in ["a*x^2 + b*x^3", "a*exp(-x^2)", "a*exp(-x^2) - log1p(x^2)/2"] {
-        let fit = fit(&data("bimodal"), &Options::formula(formula));
+        let fit = fit(&data("bimodal"), &Options::formula(formula).method(Method::Sm));
         assert_eq!(warning_codes(&fit), ["not-normalizable"], "{formula}");
     }
 }
 
 #[test]
 fn a_saddle_is_not_a_density() {
-    let fit = fit(&data("plane"), &Options::formula("a*u - u^2 - v^2 + 3*u*v"));
+    let fit = fit(&data("plane"), &Options::formula("a*u - u^2 - v^2 + 3*u*v").method(Method::Sm));
     assert_eq!(warning_codes(&fit), ["not-normalizable"]);
 }
 
@@ -110,7 +111,7 @@ fn a_model_of_one_column_does_not_guess_among_two() {
 fn a_failure_names_a_misspelt_column_or_a_missing_logarithm() {
     let misspelt = Options::formula("-(eruptions - a - b*wating)^2/(2*s^2)").columns(["eruptions"]);
     assert_contains(&estimation_error(&data("faithful"), &misspelt), &["did you mean the column `waiting`"]);
-    let unlogged = Options::formula("exp(-(x - m)^2/(2*s^2)) * c");
+    let unlogged = Options::formula("exp(-(x - m)^2/(2*s^2)) * c").method(Method::Sm);
     let two_rows = table([("x", &[0.0, 1.0])]);
     assert_contains(&estimation_error(&two_rows, &unlogged), &["the log of the density"]);
 }
@@ -118,7 +119,7 @@ fn a_failure_names_a_misspelt_column_or_a_missing_logarithm() {
 #[test]
 fn another_name_for_a_model_leads_to_it() {
     for (name, advice) in
-        [("gaussian", "`normal`"), ("poisson", ".fix("), ("gama", "`gamma`"), ("zipf", ".formula(")]
+        [("gaussian", "`normal`"), ("cauchy", ".fix("), ("gama", "`gamma`"), ("zipf", ".formula(")]
     {
         assert_contains(&input_error(&data("precip"), &Options::model(name)), &[advice, "steinfit::models"]);
     }

@@ -55,6 +55,20 @@ fn each_module_imports_only_earlier_layers() {
 }
 
 #[test]
+fn the_files_of_fit_import_each_other_in_one_direction() {
+    let order = ["options", "record", "estimates", "display", "saved", "predict", "influence", "test", "run"];
+    for (place, name) in order.iter().enumerate() {
+        for (file, text) in code(Path::new(&format!("src/fit/{name}.rs"))) {
+            assert_eq!(
+                names_after(&text, "super::").find(|it| order[place..].contains(it)),
+                None,
+                "in {file}"
+            );
+        }
+    }
+}
+
+#[test]
 fn the_library_words_no_command_flag() {
     for (file, text) in code(Path::new("src")) {
         assert_eq!(names_after(&text, "--").find(|name| !name.is_empty()), None, "in {file}");

@@ -79,7 +79,7 @@ fn each_row_has_its_own_constant_when_a_covariate_sets_the_spread() {
 
 #[test]
 fn more_than_two_columns_are_refused() {
-    let options = Options::model("multivariate-normal").method(Method::Mle);
+    let options = Options::formula("-a*sum(x^4)").method(Method::Mle);
     assert_contains(
         &input_error(&data("eustock_logret_pct"), &options),
         &["Method::Mle", "one or two dimensions"],

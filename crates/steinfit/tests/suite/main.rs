@@ -4,6 +4,7 @@ mod calibration;
 mod closed_forms;
 mod clusters;
 mod common;
+mod default_method;
 mod diffusions;
 mod discrete;
 mod discrete_input;

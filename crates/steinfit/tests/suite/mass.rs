@@ -21,7 +21,7 @@ fn shares(message: &str) -> Vec<f64> {
 
 #[test]
 fn a_mode_with_the_wrong_weight_is_measured() {
-    let options = Options::formula("a*x + b*x^2 + c*x^3 + e*x^4").columns(["eruptions"]);
+    let options = Options::formula("a*x + b*x^2 + c*x^3 + e*x^4").method(Method::Sm).columns(["eruptions"]);
     let matched = fit(&data("faithful"), &options);
     let text = message(&matched, "misplaced-mass");
     assert_contains(text, &["`eruptions` is below", "Method::Mle"]);
@@ -56,7 +56,7 @@ fn misplaced_mass_is_found_on_every_kind_of_domain() {
         ("quakes_xyz", Options::model("fisher-bingham")),
         ("sachs", log_normal),
     ] {
-        let matched = fit(&data(name), &options);
+        let matched = fit(&data(name), &options.method(Method::Sm));
         let [mass, rows] = shares(message(&matched, "misplaced-mass"))[..] else { panic!("two shares") };
         assert!(mass > rows + 0.1, "{name}");
     }
@@ -126,7 +126,11 @@ fn a_forgotten_flag_is_named() {
         ("bimodal", Options::formula("exp(-a*x^2)").fix("a", 1.0), "the log of the density"),
         ("faithful", regression, "the response alone to `.columns("),
     ] {
-        assert_contains(message(&fit(&data(name), &options), "not-normalizable"), &[advice]);
+        assert_contains(&estimation_error(&data(name), &options), &[advice]);
+        assert_contains(
+            message(&fit(&data(name), &options.method(Method::Sm)), "not-normalizable"),
+            &[advice],
+        );
     }
     let likelihood = Options::formula("-a*x").method(Method::Mle);
     assert_contains(&estimation_error(&data("precip"), &likelihood), &[r#".domain("positive")"#]);
@@ -134,7 +138,7 @@ fn a_forgotten_flag_is_named() {
 
 #[test]
 fn counts_on_the_whole_line_cannot_be_drawn_or_normalised() {
-    let matched = fit(&data("discoveries"), &Options::formula("a*x - lgamma(x + 1)"));
+    let matched = fit(&data("discoveries"), &Options::formula("a*x - lgamma(x + 1)").method(Method::Sm));
     assert_contains(&matched.sample(5, 0, None).unwrap_err().to_string(), &["not a density"]);
     assert_contains(
         &matched.predict(&data("discoveries"), true).unwrap_err().to_string(),
@@ -152,7 +156,7 @@ fn modes_that_no_column_shows_are_found_in_a_plane() {
     // `w` moves mass from two opposite corners to the other two, and is truly 0.
     let formula = "logsumexp([w - ((u-m)^2 + (v-m)^2)/2, w - ((u+m)^2 + (v+m)^2)/2, \
                    -((u-m)^2 + (v+m)^2)/2, -((u+m)^2 + (v-m)^2)/2]) + c*u*v";
-    let options = Options::formula(formula).fix("m", 5.0);
+    let options = Options::formula(formula).method(Method::Sm).fix("m", 5.0);
     let codes =
         |w: f64| warning_codes(&fit(&table([("u", &u), ("v", &v)]), &options.clone().fix("w", w))).join(" ");
     assert_eq!([codes(0.0), codes(3.0)], ["", "modes"]);
@@ -163,7 +167,7 @@ fn a_frequency_table_warns_as_its_rows_do() {
     let rounded = map(&column("faithful", "eruptions"), |x| (4.0 * x).round() / 4.0);
     let values: Vec<f64> = (6..=21).map(|it| f64::from(it) / 4.0).collect();
     let counts = map(&values, |value| rounded.iter().filter(|it| **it == value).count() as f64);
-    let options = Options::formula("a*x + b*x^2 + c*x^3 + e*x^4");
+    let options = Options::formula("a*x + b*x^2 + c*x^3 + e*x^4").method(Method::Sm);
     let (rows, tabulated) = (table([("x", &rounded)]), table([("x", &values), ("w", &counts)]));
     let [plain, weighted] = [fit(&rows, &options), fit(&tabulated, &options.weights("w"))];
     assert_eq!(shares(message(&plain, "misplaced-mass")), shares(message(&weighted, "misplaced-mass")));

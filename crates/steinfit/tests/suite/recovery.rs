@@ -7,7 +7,7 @@ use crate::common::*;
 const ROWS: usize = 1500;
 
 /// The model, its parameters, and whether it is smooth enough for score matching.
-const MODELS: [(&str, &str, bool); 17] = [
+const MODELS: [(&str, &str, bool); 21] = [
     ("normal", "mean=3 sd=2", true),
     ("multivariate-normal", "mean=1 mean[3]=-2 K=0.4 K[1,1]=1 K[2,2]=2 K[3,3]=3", true),
     ("student-t", "loc=25 scale=10 nu=3", true),
@@ -16,8 +16,12 @@ const MODELS: [(&str, &str, bool); 17] = [
     ("laplace", "loc=1 scale=2", false),
     ("generalized-normal", "loc=1 scale=2 power=4", true),
     ("bessel", "loc=1 scale=2 s=3.5", true),
+    ("skew-normal", "loc=1 scale=2 shape=3", true),
+    ("generalized-extreme-value", "loc=1 scale=2 shape=0.1", false),
     ("gamma", "shape=0.5 rate=3", true),
     ("beta", "alpha=0.5 beta=2", true),
+    ("log-normal", "meanlog=1 sdlog=0.5", true),
+    ("weibull", "shape=2 scale=3", true),
     ("von-mises", "kappa=2 mu=1", true),
     (
         "torus-graph",
@@ -44,7 +48,7 @@ fn every_model_is_recovered_within_four_standard_errors() {
         let truth = fixed(Options::model(name), values);
         let data = simulate(&truth, ROWS);
         let truth = fit(&data, &truth.method(Method::Ksd));
-        for method in [Method::Sm, Method::Ksd].into_iter().skip(usize::from(!is_smooth)) {
+        for method in [Method::Sm, Method::Ksd, Method::Auto].into_iter().skip(usize::from(!is_smooth)) {
             let fit = steinfit::fit(&data, &Options::model(name).method(method));
             let fit = fit.unwrap_or_else(|error| panic!("{name} by {method}: {error}"));
             for (it, truth) in fit.parameters().iter().zip(truth.parameters()) {

@@ -59,7 +59,7 @@ fn ksd_recovers_rough_bessel_densities_with_the_right_kind_of_interval() {
     for (s, dimension, method) in
         [(0.9, 1, "bootstrap"), (1.0, 1, "bootstrap"), (1.4, 1, "sandwich"), (1.2, 2, "bootstrap")]
     {
-        let fit = fit(&bessel(s, dimension, 300), &Options::model("bessel").fix("s", s));
+        let fit = fit(&bessel(s, dimension, 300), &Options::model("bessel").method(Method::Ksd).fix("s", s));
         assert_contains(&fit.to_json(), &[&format!(r#""se_method": "{method}""#)]);
         for it in fit.parameters().iter().filter(|it| !it.fixed) {
             let (truth, error) = (f64::from(it.name == "scale"), it.std_error.unwrap());
@@ -107,6 +107,6 @@ fn rounded_rows_at_a_kink_leave_no_interval() {
 
 #[test]
 fn a_peak_that_has_settled_on_one_row_gets_a_warning() {
-    let fit = fit(&data("bessel2"), &Options::formula("-sqrt((x - m)^2 + 1e-8)/s"));
+    let fit = fit(&data("bessel2"), &Options::formula("-sqrt((x - m)^2 + 1e-8)/s").method(Method::Sm));
     assert_eq!(warning_codes(&fit), ["dominant-row"]);
 }

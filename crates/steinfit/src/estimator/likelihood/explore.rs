@@ -12,12 +12,11 @@ use crate::base::linalg::{Factor, range};
 use crate::base::{Cause, Failure, Result, Setting, attempt};
 use crate::estimator::guess::Guesser;
 use crate::estimator::{Problem, starts};
-use crate::model::{Form, components};
-use crate::solve::{Descended, Objective, descend, stopped};
+use crate::model::{Form, components, shares};
+use crate::solve::{Descended, FINE, Objective, descend, stopped};
 
-/// In log-likelihood: how near a maximum a climb on the sample must get, and how near the last one on all rows.
+/// In log-likelihood: how near a maximum a climb on a sample must get.
 const ROUGH: f64 = 3e-3;
-pub(super) const FINE: f64 = 1e-4;
 /// Maxima that differ by less are the same.
 const TIED: f64 = 0.02;
 /// On a sample, a maximum this far below the best may still be the best on all rows.
@@ -33,11 +32,13 @@ struct Effort {
 
 impl Effort {
     fn of(problem: &Problem, is_per_row: bool, is_concave: bool, is_mixture: bool) -> Self {
-        let (model, factor) = (&problem.model, if is_mixture { 4 } else { 1 });
+        // A regression's curve can have as many maxima as a mixture.
+        let has_many_maxima = is_mixture || (problem.has_covariates() && !is_per_row);
+        let (model, factor) = (&problem.model, if has_many_maxima { 4 } else { 1 });
         let is_line = model.domain.freedom(model.dimension) == 1;
         let (rows, guesses, climbs) = match (is_per_row, is_line || model.definition.log_normalizer.is_some())
         {
-            (false, true) => (1000 * factor, 24, 3),
+            (false, true) => (if is_mixture { 4000 } else { 1000 }, 24, 3),
             (false, false) => (1000 * factor, 12, 2),
             (true, true) => (60 * factor + 10 * model.free.len(), 12, 2),
             (true, false) => (20 + 5 * model.free.len(), 6, 1),
@@ -56,7 +57,17 @@ pub(super) struct Climber<'a> {
 /// The highest maximum on all rows, in the unknowns of the climber's form.
 pub(super) fn explore(problem: &Problem) -> Result<(Climber<'_>, Descended)> {
     let (mut form, pilot) = (problem.model.form(), problem.rows.pilot());
-    let is_mixture = !components(&mut form).is_empty();
+    let components = components(&mut form);
+    let is_mixture = !components.is_empty();
+    // Outside these bounds a formula's mixture may be positive on the rows, but it is negative somewhere.
+    for k in shares(&form.graph, &components) {
+        let (unknown, parameter) =
+            (&mut form.unknowns[k], &problem.model.parameters()[problem.model.free[k]]);
+        if !unknown.is_bounded() && (!parameter.has_start || (0.0 < parameter.start && parameter.start < 1.0))
+        {
+            (unknown.lower, unknown.upper) = (0.0, 1.0);
+        }
+    }
     let is_concave = form.is_linear() || problem.model.natural_form().is_some();
     let values = loss(problem, &mut form, Order::Value)?;
     let effort = Effort::of(problem, values.is_per_row(), is_concave, is_mixture);
@@ -114,11 +125,6 @@ fn is_regular(it: &Descended) -> bool {
 fn keep(climb: Result<Descended>, maxima: &mut Vec<Descended>, failure: &mut Option<Failure>) -> Result<()> {
     match attempt(climb)? {
         Ok(maximum) => maxima.push(maximum),
-        Err(new)
-            if std::env::var("DBG").is_ok() && {
-                eprintln!("{}", crate::Error::from(new.clone()));
-                false
-            } => {} // DEBUG
         Err(new) => *failure = failure.take().or(Some(new)),
     }
     Ok(())
@@ -142,7 +148,8 @@ fn ranked_starts(
     let (model, mut list) = (&problem.model, Vec::new());
     let stated = model.free_values(&model.stated());
     let add = |list: &mut Vec<Start>, theta: Vec<f64>, is_stated: bool| -> Result<()> {
-        let value = sample.value(&theta)?;
+        let is_admitted = form.unknowns.iter().zip(&theta).all(|(it, value)| it.admits(*value));
+        let value = if is_admitted { sample.value(&theta)? } else { f64::NAN };
         list.extend(value.is_finite().then_some(Start { theta, value, is_stated }));
         Ok(())
     };
@@ -191,19 +198,6 @@ impl Climber<'_> {
         }
         let check = |theta: &[f64]| self.components.as_ref().map_or(Ok(()), |it| it.check(theta));
         let found = descend(likelihood, unknowns, (start, here), tolerance, &check)?;
-        if std::env::var("DBG").is_ok() {
-            eprintln!(
-                "n={} {start:?} -> {:?} ll {} it {} settled {} w{:?} r{:?} H {}",
-                likelihood.n(),
-                found.minimum.theta,
-                -likelihood.n() * found.minimum.value,
-                found.minimum.iterations,
-                found.is_settled,
-                found.walls,
-                found.runaways,
-                found.minimum.hessian.is_some()
-            );
-        } // DEBUG
         check(&found.minimum.theta)?;
         // A kink stops the steps short of the maximum, and a search without derivatives goes on from there.
         if !found.is_settled && self.order != Order::First {
@@ -248,10 +242,9 @@ impl Climber<'_> {
         for (count, tolerance) in
             [(step, ROUGH)].into_iter().filter(|_| rows > 5 * step).chain([(rows, FINE)])
         {
-            let likelihood = self.likelihood.on_sample(count);
-            // Runaways start again from a little way back, so that they are seen to run.
-            let back = if rough.runaways.is_empty() { 0 } else { 3 };
-            let mut points = rough.minimum.path.iter().rev().skip(back).map(|it| &it.0).chain(starts);
+            let likelihood =
+                if count < rows { self.likelihood.on_sample(count) } else { self.likelihood.clone() };
+            let mut points = rough.minimum.path.iter().rev().map(|it| &it.0).chain(starts);
             let mut next = attempt(self.climb(&likelihood, points.next().unwrap_or(&starts[0]), tolerance))?;
             while next.as_ref().is_err_and(|it| it.cause == Cause::NotFinite)
                 && let Some(theta) = points.next()

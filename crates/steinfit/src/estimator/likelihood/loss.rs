@@ -28,6 +28,8 @@ pub(super) struct Likelihood<'a> {
     /// Of log q: its value alone, and with its derivatives.
     sums: Arc<[GradientSums; 2]>,
     order: Order,
+    /// Whether Z is the same for every row.
+    is_shared: bool,
 }
 
 impl<'a> Likelihood<'a> {
@@ -49,18 +51,9 @@ impl<'a> Likelihood<'a> {
         };
         let [values, derivatives] =
             [&Order::Value, &order].map(|it| GradientSums::new(form, log_density, it, layout));
-        Ok(Self {
-            rows,
-            sample: None,
-            constant: constant.into(),
-            sums: Arc::new([values?, derivatives?]),
-            order,
-        })
-    }
-
-    /// The same on the first rows of the pilot.
-    pub fn on_sample(&self, count: usize) -> Self {
-        Self { sample: (count < self.rows.len()).then(|| self.rows.pilot().head(count)), ..self.clone() }
+        let is_shared = layout.covariates == 0 || constant.is_stated() || form.is_shifted_by_covariates();
+        let sums = Arc::new([values?, derivatives?]);
+        Ok(Self { rows, sample: None, constant: constant.into(), sums, order, is_shared })
     }
 
     fn fold<R: Reduction>(&self, request: &R) -> Result<R::Partial> {
@@ -70,13 +63,38 @@ impl<'a> Likelihood<'a> {
 
     /// Whether each row needs an integral or a sum of its own.
     pub fn is_per_row(&self) -> bool {
-        self.rows.layout().covariates > 0 && !self.constant.is_stated()
+        !self.is_shared
+    }
+
+    /// Whether the metric is the Fisher information.
+    pub fn has_information(&self) -> bool {
+        self.constant.has_information()
+            && (!self.has_covariates() || self.is_per_row() || self.needs_row_information())
+    }
+
+    /// At a kink the information stands in for the Hessian, and it differs between rows even where Z does not. On a
+    /// sample, which only gives a start, the mean of ψψᵀ will do.
+    fn needs_row_information(&self) -> bool {
+        self.order == Order::First
+            && self.sample.is_none()
+            && self.has_covariates()
+            && !self.constant.is_stated()
+    }
+
+    fn has_covariates(&self) -> bool {
+        self.rows.layout().covariates > 0
+    }
+
+    /// The same on the first rows of the pilot.
+    pub fn on_sample(&self, count: usize) -> Self {
+        Self { sample: Some(self.rows.pilot().head(count)), ..self.clone() }
     }
 
     /// Its mean over the rows.
     pub fn log_constant(&self, theta: &[f64], with_derivatives: bool) -> Result<Option<LogConstant>> {
-        if !self.is_per_row() {
-            return Ok(self.constant.at(theta, &self.rows.pilot().head(SEED_ROWS), with_derivatives));
+        if self.is_shared && !(with_derivatives && self.needs_row_information()) {
+            let seeds = self.rows.pilot().head(if self.has_covariates() { 1 } else { SEED_ROWS });
+            return Ok(self.constant.at(theta, &seeds, with_derivatives));
         }
         let (constant, theta) = ((&*self.constant).into(), theta.to_vec());
         self.fold(&RowConstants { constant, theta, with_derivatives, n: self.n() })
@@ -99,7 +117,7 @@ impl Objective for Likelihood<'_> {
         // With ∇ log Z as the centre, the rows' sums are those of −ψ.
         let (over_rows, mean) = (&self.sums[1], self.n().recip());
         let totals = self.fold(&over_rows.sums.at(&[theta, &gradient].concat()))?;
-        let has_information = self.constant.has_information() || self.is_per_row();
+        let has_information = self.has_information() || self.is_per_row();
         let metric =
             if has_information { information } else { over_rows.products.read(&totals, theta.len(), mean) };
         over_rows.curvature.add_to(&mut hessian, &totals, -mean);
@@ -128,7 +146,7 @@ impl Loss for Likelihood<'_> {}
 
 impl Estimating for Likelihood<'_> {
     fn equations(&self, theta: &[f64], _: Points) -> Result<Box<dyn Equations + '_>> {
-        let shared = (!self.is_per_row()).then(|| self.log_constant(theta, true)).transpose()?.flatten();
+        let shared = self.is_shared.then(|| self.log_constant(theta, true)).transpose()?.flatten();
         let (constant, gradient) = ((&*self.constant).into(), self.sums[1].each.bind(theta));
         Ok(Box::new(Scores {
             constant,

@@ -20,11 +20,11 @@ use crate::domain::Domain;
 use crate::inference::OuterProducts;
 use crate::model::{Flaw, Form, Probe, dense};
 use crate::normalize::{Normalizer, TooManyDimensions, UNKNOWN_EXTENT, treats_counts_alike};
-use crate::solve::{Descended, Minimum, Objective, not_identifiable, runaway, stopped};
+use crate::solve::{Descended, Minimum, Objective, Runaway, Unknown, not_identifiable, stopped};
 use constant::{Order, RowConstants};
 use explore::{Climber, explore};
 use loss::{Likelihood, Scores};
-pub(crate) use report::{check_stated_constant, log_likelihood};
+pub(crate) use report::{check_stated_constant, log_likelihood, near_stated};
 
 const METHOD: Method = Method::Mle;
 const MAX_SPINS_PER_ROW: usize = 12;
@@ -56,18 +56,22 @@ impl Estimator for Unit {
     fn estimate<'a>(&self, problem: &'a Problem) -> Result<Solution<'a>> {
         check_rows(problem)?;
         let (Climber { form, order, likelihood, .. }, found) = explore(problem)?;
-        let Descended { mut minimum, walls, runaways, last, .. } = found;
-        if problem.model.domain == Domain::Binary && !runaways.is_empty() {
+        let limits = limits(problem, &form, &found);
+        let Descended { mut minimum, walls, runaway, last, .. } = found;
+        if problem.model.domain == Domain::Binary && runaway.is_some() {
             // This is perfect separation, where the limit is no model of the other columns.
-            return Err(runaway(
-                &form.unknowns,
-                &(0..minimum.theta.len()).map(|k| f64::from(runaways.contains(&k))).collect::<Vec<_>>(),
+            let names = listed(limits.iter().map(|(index, _)| &problem.model.parameters()[*index].name));
+            return Err(failure!(
+                NotConverged,
+                "the fit did not converge: the likelihood keeps rising with the size of {names}"
             ));
         }
-        let (limits, start) =
-            (limits(problem, &form, &minimum, &walls, &runaways), minimum.path[0].0.clone());
+        let (start, has_information) = (minimum.path[0].0.clone(), likelihood.has_information());
         // Unknowns that run away together leave one combination fewer to estimate.
-        let held: Vec<usize> = walls.iter().chain(runaways.last()).copied().collect();
+        let held: Vec<usize> = walls
+            .into_iter()
+            .chain(runaway.into_iter().flat_map(|it| [it.pinned, vec![it.leader]].concat()))
+            .collect();
         let without_held = |theta: &[f64]| {
             (0..theta.len()).filter(|k| !held.contains(k)).map(|k| theta[k]).collect::<Vec<_>>()
         };
@@ -89,14 +93,14 @@ impl Estimator for Unit {
                 Minimum { value: minimum.value, hessian, ..Minimum::at(theta.clone(), minimum.iterations) };
             minimum.path[0].1 = minimum.value;
         }
-        if order == Order::First {
+        if order == Order::First && !theta.is_empty() {
             let next;
             (criterion, next) = setup.until_smoothness_holds(&theta)?;
             minimum = minimum.followed_by(next);
+        } else if theta.is_empty() {
+            minimum.iterations *= usize::from(!held.is_empty());
         } else if minimum.hessian.is_none()
-            || (held.is_empty()
-                && Factor::new(last.metric()).is_none()
-                && problem.rows.len() > 2 * theta.len())
+            || (held.is_empty() && has_information && Factor::new(last.metric()).is_none())
         {
             let singular = not_identifiable(last.metric(), &unknowns)
                 .or_else(|| not_identifiable(&last.hessian, &unknowns));
@@ -110,6 +114,7 @@ impl Estimator for Unit {
             }
         }
         let declared = setup.form.declared_values(&minimum.theta);
+        report::check_tails(problem, &declared)?;
         if !limits.is_empty() {
             let places = limits
                 .iter()
@@ -134,25 +139,30 @@ impl Estimator for Unit {
 fn limits(
     problem: &Problem,
     form: &Form,
-    Minimum { theta, path, .. }: &Minimum,
-    walls: &[usize],
-    runaways: &[usize],
+    Descended { minimum, walls, runaway, .. }: &Descended,
 ) -> Vec<(usize, String)> {
-    let declared = form.declared_values(theta);
-    let describe = |k: &usize| {
-        let (index, unknown) = (problem.model.free[*k], &form.unknowns[*k]);
-        let value = declared[index];
-        let (lower, upper, began) = (unknown.lower, unknown.upper, path[0].0[*k]);
-        let limit = if walls.contains(k) {
-            value
-        } else if theta[*k] > began {
-            upper
-        } else {
-            lower
-        };
-        (index, if limit.is_finite() { format!("{}", limit as f32) } else { format!("{limit}inity") })
+    let at = |theta: &[f64]| problem.model.free_values(&form.declared_values(theta));
+    let (values, further) =
+        (at(&minimum.theta), at(runaway.as_ref().map_or(&minimum.theta, |it| &it.further)));
+    let stride = |k: usize| {
+        let (unknown, change) = (&form.unknowns[k], further[k] - values[k]);
+        let slope = (unknown.slopes(values[k]).0 * unknown.slopes(further[k]).0).sqrt();
+        if unknown.is_bounded() { change.abs() / slope } else { (change / values[k]).max(0.0) }
     };
-    walls.iter().chain(runaways).map(describe).collect()
+    let longest = (0..values.len()).map(stride).fold(0.0, f64::max);
+    let limit = |(k, unknown): (usize, &Unknown)| {
+        let limit = match runaway {
+            _ if walls.contains(&k) => values[k],
+            Some(Runaway { pinned, .. }) if pinned.contains(&k) => values[k],
+            Some(Runaway { leader, .. }) if k == *leader || stride(k) > 0.1 * longest => {
+                if further[k] > values[k] { unknown.upper } else { unknown.lower }
+            }
+            _ => return None,
+        };
+        let text = if limit.is_finite() { (limit as f32).to_string() } else { format!("{limit}inity") };
+        Some((problem.model.free[k], text))
+    };
+    form.unknowns.iter().enumerate().filter_map(limit).collect()
 }
 
 /// Refuses at once the rows on which no search could succeed.
@@ -180,7 +190,13 @@ fn loss<'a>(problem: &'a Problem, form: &mut Form, order: Order) -> Result<Likel
     }
     let mle = Setting::Method.to(METHOD);
     let cheap = if form.domain.is_discrete() { Method::Mpf } else { Method::Efficient };
-    let others = message!("use {} or {}", Setting::Method.to(cheap), Setting::Method.to(Method::Cd));
+    let unchecked = if problem.model.has_unchecked_constant {
+        "the model's `log_normalizer` cannot be checked there, so "
+    } else {
+        ""
+    };
+    let others =
+        message!("{unchecked}use {} or {}", Setting::Method.to(cheap), Setting::Method.to(Method::Cd));
     let normalizer = normalizer(problem).map_err(|it| it.refusing(message!("{}", mle), others))?;
     if form.domain == Domain::Binary && problem.has_covariates() && form.dimension > MAX_SPINS_PER_ROW {
         return Err(invalid!(
@@ -252,7 +268,8 @@ pub(super) fn fault_on_boundary() -> Message {
 
 /// The advice to use the likelihood, where that is possible and is not the method already.
 pub(crate) fn advice(problem: &Problem) -> Option<Advice> {
-    (problem.method != METHOD && normalizer(problem).is_ok()).then(|| Setting::Method.to(METHOD))
+    (problem.method != METHOD && normalizer(problem).is_ok() && report::check_edge_rows(problem).is_ok())
+        .then(|| Setting::Method.to(METHOD))
 }
 
 /// What one step of Fisher scoring would add to the mean log-likelihood; infinite if there is no such step.

@@ -34,6 +34,11 @@ pub(crate) fn log_likelihood(
 
 /// Fails if rows lie on the boundary where the density is zero or infinite, as it is at almost any values.
 pub(super) fn check_edge_rows(problem: &Problem) -> Result<()> {
+    check_edge_rows_at(problem, &near_stated(problem))
+}
+
+/// Values near the stated ones, but with nothing special about them.
+pub(crate) fn near_stated(problem: &Problem) -> Vec<f64> {
     let mut values = problem.model.stated();
     for index in &problem.model.free {
         let parameter = &problem.model.parameters()[*index];
@@ -41,7 +46,36 @@ pub(super) fn check_edge_rows(problem: &Problem) -> Result<()> {
             .filter(|it| (parameter.lower..parameter.upper).contains(it))
             .unwrap_or(parameter.start);
     }
-    check_edge_rows_at(problem, &values)
+    values
+}
+
+/// An integral cannot see a floor under the density that is too low to matter within its reach.
+pub(super) fn check_tails(
+    Problem { model, rows, spreads, names, .. }: &Problem,
+    declared: &[f64],
+) -> Result<()> {
+    const FAR: [f64; 2] = [1e20, 1e40];
+    let ends = model
+        .domain
+        .bounds()
+        .filter(|_| model.definition.log_normalizer.is_none() && !model.domain.is_discrete());
+    for (axis, end) in
+        (0..model.dimension).flat_map(|axis| ends.into_iter().flatten().map(move |end| (axis, end)))
+    {
+        let [near, far] = FAR.map(|distance| {
+            let mut point = rows.pilot().point(0);
+            point[axis] = (distance * spreads[axis].scale).copysign(end);
+            model.definition.graph.evaluate(&[model.definition.log_density], &point, declared)[0]
+        });
+        if end.is_infinite() && near.is_finite() && (far - near).abs() < 1e-6 && near.abs() < 1e9 {
+            let (domain, column) = (&model.domain, &names.columns[axis]);
+            return Err(failure!(
+                NotADensity,
+                "the model is not a density on {domain}: it levels off far out along `{column}`, so its integral is infinite"
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn check_edge_rows_at(problem: &Problem, declared: &[f64]) -> Result<()> {
