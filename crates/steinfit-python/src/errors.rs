@@ -20,6 +20,7 @@ fn in_python(Advice { setting, value, .. }: &Advice) -> String {
         (Setting::Fix | Setting::Init, _, Some((parameter, number))) => {
             format!("{name}={{{parameter:?}: {number}}}")
         }
+        (Setting::Rank, ..) if value.parse::<usize>().is_ok() => format!("{name}={value}"),
         (_, Takes::Number, _) => format!("{name}={value}"),
         _ => format!("{name}={value:?}"),
     }

@@ -7,6 +7,9 @@ use crate::page::{Block, Section, excuse, printed_facts, sentence, subject};
 use crate::plots::curves;
 use crate::{Plot, Report, density, influence};
 
+const AT_LIMIT: &str = "An estimate marked “at limit” only stands in for the limit that the warning names. The plots and \
+                        the other estimates are those of the limiting fit, and no row’s influence on it is ranked.";
+
 impl Report {
     /// The report of a fit on `table`, which may hold other rows than those fitted. Without a `test`, one is made.
     ///
@@ -65,6 +68,7 @@ fn estimates(fit: &Fit, outline: &Outline) -> Vec<Block> {
         .into_iter()
         .filter(|it| !it.1.is_empty())
         .map(table)
+        .chain(fit.parameters().iter().any(|it| it.at_limit).then(|| Block::Note(AT_LIMIT.into())))
         .collect()
 }
 

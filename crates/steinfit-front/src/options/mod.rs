@@ -130,7 +130,8 @@ impl Given {
         )
     }
 
-    /// For a fit that is then tested. The kernel's options are the test's, unless the fit is asked to have a kernel.
+    /// For a fit that is then tested. The kernel's options are the test's alone, so they do not turn `auto` into `ksd`
+    /// as they do in [`Self::fit`]. They are shared only if the method is `ksd` by name.
     pub fn fit_before_test(&self) -> Result<Options, Error> {
         let mut given = self.clone();
         if self.value(Setting::Method) != Some(Method::Ksd) {

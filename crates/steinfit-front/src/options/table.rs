@@ -94,9 +94,10 @@ pub static OPTIONS: &[&[Declaration]] = &[
         Fit in MODEL "Starting values [default: the model's own, else 1]"
     },
     option! { method: Method, "M";
-        Fit in ESTIMATOR "sm (score matching), ksd (kernel Stein discrepancy), efficient, cd (contrastive \
-            divergence) or mle (likelihood, for few columns); on discrete domains mpf, pseudo, ratio, cd or mle \
-            [default: the model's own, else sm or mpf]"
+        Fit in ESTIMATOR "auto is maximum likelihood wherever the constant is stated or can be computed, and else a \
+            Stein estimate; the summary says which. Or insist on mle (likelihood), sm (score matching), ksd (kernel \
+            Stein discrepancy), efficient or cd (contrastive divergence); on discrete domains mle, mpf, pseudo, ratio \
+            or cd [default: auto]"
     },
     option! { diffusion: Formula, "EXPR";
         Fit in ESTIMATOR "sm, ksd: the weight m(x) on the score, as a scalar, a vector (the diagonal) or a matrix \
@@ -107,7 +108,7 @@ pub static OPTIONS: &[&[Declaration]] = &[
         Fit in ESTIMATOR "ksd: minimise over the parameters inside the diffusion too"
     },
     option! { robust: bool, "";
-        Fit in ESTIMATOR "sm, ksd: bound the influence of outliers"
+        Fit in ESTIMATOR "sm, ksd: bound the influence of outliers; auto then means sm"
     },
     option! { loss: Loss, "LOSS";
         Train in GENERAL "energy: denoising, sliced or exact [default: denoising]"
@@ -163,7 +164,8 @@ pub static OPTIONS: &[&[Declaration]] = &[
             observed information, and none skips them [default: auto]"
     },
     option! { kernel: Vec<Kernel>, "K";
-        Fit | Test in KERNEL "imq, gaussian or matern52; a list gives one kernel a column [default: imq]"
+        Fit | Test in KERNEL "imq, gaussian or matern52; a list gives one kernel a column. In `fit`, any option of \
+            the kernel turns auto into ksd; in `test` they are the test's alone, unless the method is ksd [default: imq]"
     },
     option! { bandwidth: Vec<f64>, "L";
         Fit | Test in KERNEL "The kernel's width in the data's own units; a list gives one kernel a column \
