@@ -30,6 +30,8 @@ BENCHMARKS = {
     "network-sachs": ("network_data", "proteins"),
     "network-filters": ("network_data", "image_filters"),
     "python-fit": ("package", "small_fit"),
+    "python-default": ("likelihood", "small_fits"),
+    "python-student": ("likelihood", "against_scipy"),
     "python-import": ("package", "import_time"),
     "python-dask": ("package", "dask_traffic"),
     "scaling": ("scaling", "ten_times_the_rows"),

@@ -35,7 +35,8 @@ def fit(setting: Setting, dimension: int, once: bool) -> Result:
     expected = sample_moments(x)
     print(f"fit with standard errors, d = {dimension}, {expected.shape[1]:,} parameters, n = {len(x):,}")
     np.save(path, x)
-    (ours,) = setting.race({"steinfit": fit_command(path, "--model", "multivariate-normal")}, once).values()
+    command = fit_command(path, "--model", "multivariate-normal", "--method", "sm")
+    (ours,) = setting.race({"steinfit": command}, once).values()
     check_fit("the sample moments", ours.values, expected, 1e-6)
     setting.report("peak memory, MB", ours.peak_mb)
     return ours

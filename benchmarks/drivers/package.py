@@ -14,7 +14,7 @@ from .measure import Setting, check_agreement, timed
 
 def small_fit(setting: Setting) -> None:
     repeats, formula = setting.size(1000, 10), "-a*x^2/2 - b*x^4/4"
-    print(f"{repeats} fits of the quartic with standard errors, n = 1,000, against its closed form in NumPy")
+    print(f"{repeats} fits of the quartic by score matching, n = 1,000, against its closed form in NumPy")
     x = steinfit.sample(1000, formula=formula, fix={"a": -2, "b": 1})["x"].to_numpy()
 
     def by_numpy() -> Any:
@@ -24,7 +24,7 @@ def small_fit(setting: Setting) -> None:
         return estimate, np.linalg.norm(inverse @ (slopes * (estimate @ slopes) - bends), axis=1)
 
     def fits() -> Any:
-        last = [steinfit.fit(x, formula=formula) for _ in range(repeats)][-1]
+        last = [steinfit.fit(x, formula=formula, method="sm") for _ in range(repeats)][-1]
         return last.params, last.bse
 
     contenders = {

@@ -1,4 +1,4 @@
-"""The closed-form fit of exp(-a x²/2 - b x⁴/4) from a long CSV file."""
+"""The closed-form fit, by score matching, of exp(-a x²/2 - b x⁴/4) from a long CSV file."""
 
 from pathlib import Path
 
@@ -7,6 +7,8 @@ import pandas as pd
 
 from .measure import Array, Setting, check_fit, timed
 from .product import fit_command
+
+FLAGS = ("--model", "quartic", "--method", "sm")
 
 
 def draws(count: int) -> Array:
@@ -39,9 +41,7 @@ def from_csv(setting: Setting) -> None:
     print(f"the whole command against reading alone, {copies * len(block):,} rows")
     write_csv(path, block, copies)
     read_csv = timed(lambda: pd.read_csv(path)["x"].to_numpy())
-    ours, peer = setting.race(
-        {"steinfit": fit_command(path, "--model", "quartic"), "pandas.read_csv": read_csv}
-    ).values()
+    ours, peer = setting.race({"steinfit": fit_command(path, *FLAGS), "pandas.read_csv": read_csv}).values()
     check_fit("NumPy on the rows that pandas read", ours.values, closed_form(peer.values), 1e-6)
     setting.report("times as fast as pandas.read_csv", peer.seconds / ours.seconds, least=1)
 
@@ -50,7 +50,7 @@ def streamed(setting: Setting) -> None:
     block, copies, path = draws(setting.size(10**6, 10**4)), 100, setting.folder / "rows.csv"
     write_csv(path, block, copies)
     print(f"{copies * len(block):,} rows in {path.stat().st_size / 1e6:,.0f} MB of CSV")
-    (ours,) = setting.race({"steinfit": fit_command(path, "--model", "quartic")}, once=True).values()
+    (ours,) = setting.race({"steinfit": fit_command(path, *FLAGS)}, once=True).values()
     expected = closed_form(block)
     expected[1] /= np.sqrt(copies)
     check_fit("NumPy", ours.values, expected, 1e-6)

@@ -30,6 +30,10 @@ def heavy_tails(rows: int) -> Array:
     return 25 + 10 * np.random.default_rng(0).standard_t(5, rows)
 
 
+def two_modes(rows: int) -> Array:
+    return np.resize(quartic.draws(10**6), rows)
+
+
 def spins(rows: int) -> Array:
     return np.sign(normal.draws(rows, 20))
 
@@ -40,18 +44,18 @@ def truncated(rows: int) -> Array:
 
 NORMAL = "DATA --model multivariate-normal"
 JOBS = [
-    Job("quartic", 10**7, lambda rows: np.resize(quartic.draws(10**6), rows), "fit DATA --model quartic"),
-    Job("student-t", 10**7, heavy_tails, "fit DATA --model student-t --fix nu=5"),
+    Job("quartic", 10**7, two_modes, "fit DATA --model quartic --method sm"),
+    Job("student-t", 10**7, heavy_tails, "fit DATA --model student-t --fix nu=5 --method sm"),
     Job("student-t, efficient", 10**6, heavy_tails, "fit DATA --model student-t --method efficient"),
     Job("student-t, mle", 10**6, heavy_tails, "fit DATA --model student-t --method mle"),
-    Job("normal, 50 columns", 10**4, lambda rows: normal.draws(rows, 50), f"fit {NORMAL}"),
-    Job("bingham", 10**4, surfaces.bingham_draws, "fit DATA --model bingham"),
-    Job("ppi", 10**4, surfaces.ppi_draws, "fit DATA --model ppi"),
+    Job("normal, 50 columns", 10**4, lambda rows: normal.draws(rows, 50), f"fit {NORMAL} --method sm"),
+    Job("bingham", 10**4, surfaces.bingham_draws, "fit DATA --model bingham --method sm"),
+    Job("ppi", 10**4, surfaces.ppi_draws, "fit DATA --model ppi --method sm"),
     Job("ksd, landmarks", 10**6, five_columns, f"fit {NORMAL} --method ksd"),
     Job("ksd, all pairs", 5000, five_columns, f"fit {NORMAL} --method ksd --rank exact", needs=100),
-    Job("ising, mpf", 10**5, spins, "fit DATA --model ising"),
+    Job("ising, mpf", 10**5, spins, "fit DATA --model ising --method mpf"),
     Job("ising, cd", 10**4, spins, "fit DATA --model ising --method cd"),
-    Job("test", 10**6, five_columns, f"test {NORMAL}"),
+    Job("test", 10**6, five_columns, f"test {NORMAL} --method sm"),
     Job("graph, gaussian", 2000, lambda rows: normal.draws(rows, 100), "graph DATA --model gaussian"),
     Job("graph, truncated", 1000, truncated, "graph DATA --model truncated-gaussian"),
     Job("train", 10**5, five_columns, "train DATA --net score --steps 2000 --out OUT"),
@@ -66,7 +70,7 @@ def words_at(job: Job, rows: int, folder: Path) -> list[object]:
     data, saved = folder / f"{rows}.npy", folder / f"{rows}.json"
     np.save(data, job.draw(rows))
     if "SAVED" in job.words:
-        command("fit", data, "--model", "multivariate-normal", "--out", saved)()
+        command("fit", data, "--model", "multivariate-normal", "--method", "sm", "--out", saved)()
     places = {"DATA": data, "SAVED": saved, "OUT": folder / "out", "ROWS": rows}
     return [places.get(word, word) for word in job.words.split()]
 

@@ -60,7 +60,7 @@ def fit(setting: Setting, model: str, x: Array, reference: Callable[[Array], Arr
     print(f"the whole command with standard errors, {DIMENSION} columns, n = {len(x):,}")
     path, header = setting.folder / "rows.csv", ",".join(f"x{index + 1}" for index in range(DIMENSION))
     np.savetxt(path, x, fmt="%.17g", delimiter=",", header=header, comments="")
-    (ours,) = setting.race({"steinfit": fit_command(path, "--model", model)}).values()
+    (ours,) = setting.race({"steinfit": fit_command(path, "--model", model, "--method", "sm")}).values()
     check_fit("NumPy", ours.values, reference(x), 1e-6)
     setting.report("seconds", ours.seconds, most=0.3)
     setting.report("peak memory, MB", ours.peak_mb, most=100)
@@ -70,7 +70,7 @@ def fit(setting: Setting, model: str, x: Array, reference: Callable[[Array], Arr
 
 def against_scorematchingad(setting: Setting, model: str, x: Array, path: Path) -> None:
     contenders = {
-        "steinfit, one core": fit_command(path, "--model", model, "--threads", "1"),
+        "steinfit, one core": fit_command(path, "--model", model, "--method", "sm", "--threads", "1"),
         "scorematchingad": r_peer.script("scorematchingad.R", x, setting.folder, model),
     }
     ours, peer = Setting(setting.folder, setting.small, rounds=1).race(contenders).values()

@@ -24,8 +24,45 @@ class Fit(Estimated):
 
     @property
     def method(self) -> str:
-        """The estimator that was used."""
+        """The estimator that was used, which is never `auto`."""
         return str(self._record["method"])
+
+    @property
+    def method_reason(self) -> str | None:
+        """Why `auto` chose it, or None if it was asked for by name."""
+        reason: str | None = self._record.get("method_reason")
+        return reason
+
+    def _number(self, name: str) -> float | None:
+        return None if self._record[name] is None else float(self._record[name])
+
+    @property
+    def log_likelihood(self) -> float | None:
+        """Summed over the fitted rows. None if it does not exist, or if the constant is not cheap."""
+        return self._number("log_likelihood")
+
+    @property
+    def aic(self) -> float | None:
+        """Akaike's criterion, lower being better, or None without a `log_likelihood`."""
+        return self._number("aic")
+
+    @property
+    def bic(self) -> float | None:
+        """Schwarz's criterion, lower being better, or None without a `log_likelihood`."""
+        return self._number("bic")
+
+    @property
+    def log_normalizer(self) -> float | None:
+        """log Z at the estimate. None if it is not cheap, and with covariates, where each row has its own."""
+        return self._number("log_normalizer")
+
+    @property
+    def at_limit(self) -> list[str]:
+        """The parameters whose maximum lies at an end of their range, such as a Student-t's `nu` at infinity.
+
+        Each has a value in `params` that stands in for the limit, and no standard error or interval.
+        """
+        return [it["name"] for it in self._record["parameters"] if it.get("at_limit")]
 
     @property
     def objective(self) -> float:
@@ -48,13 +85,15 @@ class Fit(Estimated):
         return _frames.numbered(self._model.trace(), "step")
 
     def cov_params(self) -> DataFrame:
-        """The covariance of the free parameters."""
+        """The covariance of the free parameters, with NaN for any that is `at_limit`."""
         if "covariance" not in self._record:
             raise InputError(
                 "this fit has no covariance: it has no standard errors, or over 500 free parameters"
             )
         names = [it["name"] for it in self._record["parameters"] if not it["fixed"]]
-        return _frames.frame(self._record["covariance"], index=names, columns=names)
+        table = _frames.frame(self._record["covariance"], index=names, columns=names, dtype=float)
+        table.loc[self.at_limit, :] = table.loc[:, self.at_limit] = math.nan
+        return table
 
     def sample(self, n: int = 1, *, seed: int = 0, at: TableLike = None) -> DataFrame:
         """Draws `n` rows, or `n` for each row of covariates in `at`. Chains' diagnostics are in `attrs`."""
@@ -63,7 +102,8 @@ class Fit(Estimated):
     def influence(self, table: TableLike = None, *, at: TableLike = None) -> DataFrame:
         """Each fitted row's influence on each estimate, or that of the points `at`.
 
-        Leaving a row out changes an estimate by about minus its influence over n.
+        Leaving a row out changes an estimate by about minus its influence over n. A parameter that is fixed
+        or `at_limit` has no column.
         """
         table = self._or_own(table)
         with opened(table) as data:

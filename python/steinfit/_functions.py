@@ -29,8 +29,12 @@ def fit(table: TableLike, **keywords: Unpack[FitKeywords]) -> Fit:
     columns, weights, cluster: the names of columns
     domain: real, positive, interval:LO:HI, polygon:FILE, sphere, torus, simplex, binary or counts
     fix, init: mappings from parameters' names to values
-    method: sm, ksd, efficient, cd or mle; on discrete domains mpf, pseudo, ratio, cd or mle
-    robust: bounds the influence of outliers
+    method: "auto", the default, is maximum likelihood wherever the constant is stated or can be computed,
+        and else a Stein estimate; `Fit.method` says which. Or insist on mle, sm, ksd, efficient or cd; on
+        discrete domains mle, mpf, pseudo, ratio or cd
+    se: "auto" holds under a wrong model too, "model" is the likelihood's inverse observed information,
+        and "none" skips the standard errors
+    robust: bounds the influence of outliers; "auto" then means sm, as it means ksd if a kernel is set
 
     It raises `InputError` or `EstimationError`, and gives each `SteinfitWarning` unless `quiet` is set.
     """

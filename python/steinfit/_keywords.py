@@ -35,7 +35,7 @@ class KernelKeywords(Running, total=False):
 
 class FitKeywords(ModelKeywords, Roles, KernelKeywords, total=False):
     init: Mapping[str, float] | None
-    method: str | None
+    method: Literal["auto", "mle", "sm", "ksd", "efficient", "cd", "mpf", "pseudo", "ratio"] | str | None
     diffusion: str | None
     joint: bool
     robust: bool

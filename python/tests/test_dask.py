@@ -15,6 +15,12 @@ from steinfit import _dask
 
 ROWS = 40_000
 CUTS = [0, 0, 7, 9000, 9000, 9100, 31_000, ROWS, ROWS]
+REGRESSION = """
+param slope = 0
+param sd: positive = 1
+log_density = -((b - slope * a) / sd)^2 / 2
+log_normalizer = log(sd) + log(2 * pi) / 2
+"""
 
 
 @pytest.fixture(scope="module")
@@ -50,8 +56,8 @@ def assert_same(there, here, std_errors=1e-9):
 @pytest.mark.parametrize(
     ("keywords", "std_errors"),
     [
-        ({"model": "multivariate-normal"}, 1e-9),
-        ({"model": "student-t", "columns": "a"}, 1e-9),
+        ({"model": "multivariate-normal", "method": "sm"}, 1e-9),
+        ({"model": "student-t", "columns": "a", "method": "sm"}, 1e-9),
         ({"model": "multivariate-normal", "method": "ksd", "rank": 40}, 1e-3),
         ({"model": "student-t", "columns": "a", "fix": {"nu": 6}, "method": "efficient"}, 1e-6),
         ({"model": "normal", "columns": "c", "method": "mle"}, 1e-4),
@@ -61,7 +67,38 @@ def test_a_continuous_fit_is_that_of_one_process(client, table, keywords, std_er
     assert_same(*(steinfit.fit(it, quiet=True, **keywords) for it in (spread(table), table)), std_errors)
 
 
-@pytest.mark.parametrize("method", ["mpf", "pseudo"])
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"model": "multivariate-normal"},
+        {"model": "student-t", "columns": "a"},
+        {"model": "student-t", "columns": "a", "se": "model", "weights": "count"},
+        {"model": "student-t", "columns": "flat"},
+        {"model": "negative-binomial", "columns": "count"},
+        {"formula": "-(nu + 1)/2 * log(1 + ((a - loc)/scale)^2/nu)"},
+        {"formula": "-(b - intercept - slope*a)^2 / (2*variance)", "columns": "b"},
+        {
+            "formula": "count*(intercept + slope*a) - lgamma(count + 1)",
+            "columns": "count",
+            "domain": "counts",
+        },
+        {"model": REGRESSION, "columns": "b"},
+    ],
+    ids="normal stated weighted at-limit counts integrated regression count-regression stated-regression".split(),
+)
+def test_the_default_is_the_likelihood_of_one_process(client, table, keywords):
+    if "columns" in keywords:
+        rng = np.random.default_rng(1)
+        means = np.exp(np.tanh(table["a"].fillna(0)))
+        table = table.assign(count=rng.poisson(means), flat=rng.random(ROWS))
+    there, here = (steinfit.fit(it, quiet=True, **keywords) for it in (spread(table), table))
+    assert_same(there, here, 1e-4)
+    assert (there.method, there.method_reason, there.at_limit) == ("mle", here.method_reason, here.at_limit)
+    for name in ("log_likelihood", "aic", "bic", "log_normalizer"):
+        assert getattr(there, name) == pytest.approx(getattr(here, name), rel=1e-8)
+
+
+@pytest.mark.parametrize("method", ["auto", "mpf", "pseudo"])
 def test_spins_with_labels_are_too(client, table, method):
     spins = (table > 0).map({True: "up", False: "down"}.get)
     assert_same(*(steinfit.fit(it, model="ising", method=method) for it in (spread(spins), spins)))

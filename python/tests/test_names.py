@@ -19,7 +19,8 @@ RESULT = (
 ESTIMATES = "params bse pvalues conf_int()"
 # With the arguments that may be given by position.
 MEMBERS = {
-    "Fit": f"{RESULT} {ESTIMATES} derived df method objective trace cov_params() "
+    "Fit": f"{RESULT} {ESTIMATES} derived df method method_reason objective trace cov_params() "
+    "log_likelihood aic bic log_normalizer at_limit "
     "influence(table) test(table) loss(table)",
     "Graph": f"{RESULT} {ESTIMATES} edges path",
     "Network": f"{RESULT} loss_curve filters",
@@ -93,7 +94,7 @@ def test_a_pickle_names_no_private_module():
 
 def test_the_cores_errors_and_warnings_name_keywords():
     with pytest.raises(steinfit.InputError, match='^joint=True applies only to method="ksd"'):
-        steinfit.fit(STUDENT, model="normal", joint=True)
+        steinfit.fit(STUDENT, model="normal", method="sm", joint=True)
     with pytest.warns(steinfit.SteinfitWarning, match="degrees=True"):
         steinfit.fit([it / 20 for it in range(60)], model="von-mises", degrees=True)
 
@@ -102,7 +103,7 @@ def test_the_cores_errors_and_warnings_name_keywords():
     ("keywords", "advice"),
     [
         ({"model": "normal", "level": 95}, "`level` must"),
-        ({"model": "poisson"}, 'fix={"nu": 1}'),
+        ({"model": "exponential"}, 'fix={"shape": 1}'),
         ({"model": "zipf"}, "`steinfit.models()`"),
         ({}, "either `model` or `formula`"),
         ({"model": "normal", "columns": "--fix"}, "`--fix`"),

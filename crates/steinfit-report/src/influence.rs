@@ -42,10 +42,10 @@ fn try_blocks(fit: &Fit, table: &Table, variables: &Variables) -> Result<Vec<Blo
 /// At least one row, the most influential first, and the table's last line.
 fn most_influential(fit: &Fit, table: &Table, variables: &Variables) -> Result<(Vec<Row>, u64), Error> {
     let refusal = |reason: &str| Err(unavailable(reason));
-    // The influence's first columns are the free parameters.
-    let free: Vec<_> = fit.parameters().iter().filter(|it| !it.fixed).collect();
+    // The influence's first columns are the free parameters, without any at a limit.
+    let free: Vec<_> = fit.parameters().iter().filter(|it| !it.fixed && !it.at_limit).collect();
     if free.is_empty() {
-        return refusal("the model has no free parameter");
+        return refusal("every parameter is fixed or at its limit");
     } else if free.iter().all(|it| it.std_error.is_none()) {
         return refusal("the fit has no standard errors to measure their influence by");
     } else if fit.covariance().is_none() {
