@@ -2,7 +2,10 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Literal, TypedDict
+from typing import Literal, TypeAlias, TypedDict
+
+# Any text is allowed too, so that a loop over a list of names passes a type check.
+Method: TypeAlias = Literal["auto", "mle", "sm", "ksd", "efficient", "cd", "mpf", "pseudo", "ratio"] | str
 
 
 class Running(TypedDict, total=False):
@@ -35,7 +38,7 @@ class KernelKeywords(Running, total=False):
 
 class FitKeywords(ModelKeywords, Roles, KernelKeywords, total=False):
     init: Mapping[str, float] | None
-    method: Literal["auto", "mle", "sm", "ksd", "efficient", "cd", "mpf", "pseudo", "ratio"] | str | None
+    method: Method | None
     diffusion: str | None
     joint: bool
     robust: bool

@@ -1,10 +1,8 @@
 """The default method, against SciPy's likelihoods."""
 
 import pickle
-import re
 
 import numpy as np
-import pandas as pd
 import pytest
 import steinfit
 from scipy import stats
@@ -100,7 +98,5 @@ def test_a_report_shows_the_likelihood_and_ranks_influence_past_a_limit(tmp_path
 
 
 def test_advice_gives_a_rank_as_a_number():
-    x = pd.read_csv(STUDENT)["x"]
-    with pytest.raises(steinfit.SteinfitError) as caught:
-        steinfit.fit(x, model="student-t", rank=1)
-    assert re.search(r"rank=\d", str(caught.value))
+    with pytest.raises(steinfit.InputError, match="^rank=1 is too small"):
+        steinfit.fit(STUDENT, model="student-t", rank=1)

@@ -8,8 +8,8 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 import steinfit
+from scipy import stats
 
 STUDENT = "examples/data/student.csv"
 
