@@ -93,7 +93,7 @@ fn main() {
 
     println!("{:<36}{:>4}{:>8}   coverage", format!("{REPLICATIONS} replications"), "n", "failed");
     for case in [&normals, &gammas, &counts, &skewed] {
-        case.report(Method::Mle, StandardErrors::Auto, &[10, 20, 50, 200]);
+        case.report(Method::Auto, StandardErrors::Auto, &[10, 20, 50, 200]);
     }
     for case in [&normals, &gammas, &counts] {
         case.report(Method::Mle, StandardErrors::Model, &[20]);

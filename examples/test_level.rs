@@ -15,7 +15,10 @@ fn main() {
         "{:<40}{:>6}{:>6}{:>16}{:>16}",
         "data, and the model fitted", "n", "runs", "rejected", "uncorrected"
     );
-    let model = Options::model;
+    let model = |name: &str| {
+        let is_discrete = ["ising", "conway-maxwell-poisson"].contains(&name);
+        Options::model(name).method(if is_discrete { Method::Mpf } else { Method::Sm })
+    };
     let quartic = &[("a", -2.0), ("b", 1.0)][..];
     let ising =
         &[("h", 0.1), ("J", 0.0), ("J[1,2]", 0.4), ("J[2,3]", -0.3), ("J[3,4]", 0.3), ("J[4,5]", 0.4)][..];

@@ -8,7 +8,7 @@
 //! let options = Options::formula("a*x - b*sqrt(1 + x^2)").columns(["DAX"]);
 //! let fit = steinfit::fit(&table, &options)?;
 //! println!("{fit}");
-//! assert!((fit.get("b").unwrap().estimate - 2.0568).abs() < 1e-4);
+//! assert!((fit.get("b").unwrap().estimate - 1.8952).abs() < 1e-4);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 

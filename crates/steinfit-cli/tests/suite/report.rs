@@ -8,7 +8,8 @@ const FIT: [&str; 6] = ["fit", "small.csv", "--model", "normal", "--method", "sm
 
 #[test]
 fn a_saved_fit_gives_the_same_page_on_any_number_of_threads() {
-    let folder = Folder::with_saved_fit();
+    let folder = Folder::new();
+    folder.run(&[&FIT[..], &["--out", "fit.json"]].concat()).success();
     let printed = folder.run(&[&FIT[..], &["--report", "a.html", "--threads", "1"]].concat()).success();
     assert_eq!(printed.stdout, folder.run(&FIT).stdout);
     let outcome = folder.pipe(SMALL, &["report", "fit.json", "-", "--out", "b.html", "--threads", "3"]);

@@ -88,7 +88,7 @@ fn a_poor_model_is_rejected_with_its_disagreements() {
 fn other_rows_are_plotted_and_tested_but_have_no_influence() {
     let fit = steinfit::fit(&example("student"), &Options::model("normal")).unwrap();
     let report = Report::of_fit(&fit, &example("bimodal"), None, 0).unwrap();
-    assert_eq!(names(&report), ["density"]);
+    assert_eq!(names(&report), ["density", "path"]);
     assert!(report.html().contains("500 new rows") && report.html().contains("Influence needs the rows"));
     assert!(
         Report::of_fit(&fit, &example("faithful"), None, 0)

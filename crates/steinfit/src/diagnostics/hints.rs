@@ -48,7 +48,12 @@ pub(super) fn likely_mistakes(problem: &Problem, density: &Density) -> Vec<Messa
     };
     let turned = [0.0, TAU].map(|turn| {
         let (angles, covariates) = points[0].split_at(dimension);
-        angles.iter().map(|angle| angle + turn).chain(covariates.iter().copied()).collect()
+        angles
+            .iter()
+            .zip(1..)
+            .map(|(angle, turns)| angle + f64::from(turns) * turn)
+            .chain(covariates.iter().copied())
+            .collect()
     });
     let turned = density.at_points(&turned);
     let (is_periodic, domain) =

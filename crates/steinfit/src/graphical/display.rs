@@ -117,9 +117,9 @@ fn header(record: &Record) -> Vec<(&'static str, String)> {
     lines.splice(2..2, names.coding.describe_levels(&names.columns).map(|it| ("Coding", it)));
     lines.extend(sparser_step(record).map(|PathStep { lambda, edges, .. }| {
         let lambda = to_precision(*lambda, *lambda);
-        let sparser = Setting::Lambda.to(lambda).in_files();
-        let note =
-            format!("with so many rows even slight dependence is an edge; {sparser} keeps about {edges}");
+        let note = format!(
+            "with so many rows even slight dependence is an edge; a lambda of {lambda} keeps about {edges}"
+        );
         ("Note", note)
     }));
     lines

@@ -60,6 +60,10 @@ impl Local {
         -dot(step, &self.gradient) - quadratic_form(&self.hessian, step) / 2.0
     }
 
+    pub fn stiffen(&mut self, ridge: f64) {
+        (0..self.gradient.len()).for_each(|k| self.metric[(k, k)] *= 1.0 + ridge);
+    }
+
     pub fn bend(&self, step: &[f64]) -> f64 {
         quadratic_form(&self.hessian, step)
     }

@@ -3,14 +3,16 @@
 
 use super::local::Local;
 use super::{Expansion, Minimum, Objective, Path, Unknown, stopped};
-use crate::base::Result;
 use crate::base::linalg::{Factor, dot};
+use crate::base::{Error, Result};
 
 /// The tolerance of a final search, in n times the objective.
 pub(crate) const FINE: f64 = 1e-4;
 const NEGLIGIBLE: f64 = 1e-18;
 /// A step that changes an unknown by this share of itself is long.
 const LONG: f64 = 0.005;
+/// Where there is no Newton step, this keeps steps from sliding far along a direction that the metric hardly sees.
+const RIDGE: f64 = 1e-3;
 const MAX_ITERATIONS: usize = 300;
 /// Progress is judged over so many steps.
 const WINDOW: usize = 4;
@@ -57,8 +59,11 @@ pub(crate) fn descend(
     let mut search =
         Search { objective, unknowns, path, here, radius: 1.0, walls, bumps, window_start, last_step };
     for iteration in 1..=MAX_ITERATIONS {
-        let local = Local::new(&search.along_walls(BOUNDED_METRIC), unknowns, search.theta());
+        let mut local = Local::new(&search.along_walls(BOUNDED_METRIC), unknowns, search.theta());
         let (step, weakest) = local.newton_step().unzip();
+        if step.is_none() {
+            local.stiffen(RIDGE);
+        }
         let remaining = step.as_ref().map_or(f64::INFINITY, |step| -n * dot(step, &local.gradient) / 2.0);
         // Towards a limit little remains too, but the steps stay long.
         let runaway = step
@@ -82,6 +87,7 @@ pub(crate) fn descend(
             } else {
                 runaway
             };
+            let runaway = if tolerance <= FINE { search.confirm(runaway)? } else { runaway };
             let fall = -n * dot(&local.natural_step(&local.gradient), &local.gradient) / 2.0;
             let is_settled = runaway.is_some() || remaining.min(fall) < 0.01;
             if let Some(step) = last_step.filter(|_| search.walls.is_empty()) {
@@ -280,6 +286,33 @@ impl Search<'_> {
         Ok(self.walls.len() < before)
     }
 
+    /// Moves each unknown alone by its standard error, which near a regular minimum costs a half in n times the objective.
+    /// That finds a runaway along a curve, and the unknowns that a runaway pins.
+    fn confirm(&self, mut runaway: Option<Runaway>) -> Result<Option<Runaway>> {
+        let (theta, n) = (self.theta(), self.objective.n());
+        let error = |k: usize| {
+            (n * self.here.hessian[(k, k)].abs()).sqrt().recip() / self.unknowns[k].slopes(theta[k]).0
+        };
+        let moved = |k: usize, step: f64| self.with(k, self.unknowns[k].moved(theta[k], step));
+        let cost = |theta: &[f64]| Ok::<_, Error>(n * (self.objective.value(theta)? - self.here.value));
+        let free = || {
+            (0..theta.len()).filter(|k| self.walls.iter().all(|(wall, _)| wall != k) && error(*k).is_finite())
+        };
+        for k in free().filter(|k| !self.unknowns[*k].is_bounded() && error(*k) > 10.0 * theta[*k].abs()) {
+            let further = moved(k, error(k).copysign(theta[k]));
+            if runaway.is_none() && cost(&further)?.abs() < 0.02 {
+                runaway = Some(Runaway { further, leader: k, pinned: Vec::new() });
+            }
+        }
+        let Some(Runaway { further, leader, pinned }) = &mut runaway else { return Ok(None) };
+        for k in free().filter(|k| k != leader && self.unknowns[*k].relative(theta[*k], error(*k)) < 0.1) {
+            let costs = [cost(&moved(k, error(k)))?, cost(&moved(k, -error(k)))?];
+            let is_running = (further[k] - theta[k]).abs() > 0.1 * theta[k].abs();
+            pinned.extend((!is_running && !costs.iter().all(|it| (0.05..10.0).contains(it))).then_some(k));
+        }
+        Ok(runaway)
+    }
+
     /// Near a minimum the curvature along a step is the same two steps on. Towards a limit it fades.
     fn runaway(&self, step: &[f64]) -> Result<Option<Runaway>> {
         let theta = self.theta();
@@ -297,13 +330,10 @@ impl Search<'_> {
         }
         let [near, far] =
             [(&self.here, theta), (&there, &further)].map(|(at, theta)| Local::new(at, self.unknowns, theta));
-        let pinned = (0..step.len())
-            .filter(|k| stride(k) < LONG && there.metric()[(*k, *k)] > 1.5 * self.here.metric()[(*k, *k)]);
-        let pinned = pinned.collect();
         Ok((far.bend(step).abs() < 0.6 * near.bend(step).abs()).then_some(Runaway {
             further,
             leader,
-            pinned,
+            pinned: Vec::new(),
         }))
     }
 }

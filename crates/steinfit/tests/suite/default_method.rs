@@ -192,3 +192,24 @@ fn a_stated_constant_is_checked_and_truncation_sets_it_aside() {
         assert_contains(&input_error(&data("precip"), &model(wrong)), &["`log_normalizer` is wrong"]);
     }
 }
+
+#[test]
+fn a_parameter_that_a_limit_pins_to_a_row_gets_no_interval() {
+    // The skew-normal becomes a half-normal from the least row, and the generalized normal a uniform.
+    let half = table([("x", &map(&draws(Exp::new(0.1).unwrap(), 400, 9), |it| 100.0 + it))]);
+    let uniform = table([("x", &draws(Uniform::new(0.0, 37.0).unwrap(), 400, 6))]);
+    for (table, model, limits) in
+        [(half, "skew-normal", ["loc", "shape"]), (uniform, "generalized-normal", ["scale", "power"])]
+    {
+        let fit = fit(&table, &Options::model(model));
+        assert!(limits.iter().all(|name| get(&fit, name).at_limit), "{fit}");
+    }
+}
+
+#[test]
+fn a_change_point_is_refused_as_a_step_function() {
+    let t = evenly(100);
+    let y = zip(&t, &draws(StandardNormal, 100, 10), |t, noise| 5.0 * t.round() + noise);
+    let options = Options::formula("-(y - where(t < k, a, b))^2/(2*s^2)").columns(["y"]);
+    assert_contains(&estimation_error(&table([("y", &y), ("t", &t)]), &options), &["step function of `k`"]);
+}

@@ -16,7 +16,7 @@ const MANY_ROWS: f64 = 10.0;
 const LEAST_SHARE: f64 = 0.1;
 /// Nor if it is a cluster apart: this many distinct rows, of which the other components claim next to nothing.
 const FEWEST_APART: usize = 3;
-const OWN_ROW: f64 = 1e-4;
+const OWN_ROW: f64 = 2e-3;
 
 pub(super) struct Components<'a> {
     /// Stores each component's log density, and then its mixture's.

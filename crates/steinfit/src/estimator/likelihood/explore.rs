@@ -21,6 +21,7 @@ const ROUGH: f64 = 3e-3;
 const TIED: f64 = 0.02;
 /// On a sample, a maximum this far below the best may still be the best on all rows.
 const CLOSE: f64 = 6.0;
+const FAILURES: usize = 6;
 
 /// How much work the search is worth.
 struct Effort {
@@ -94,7 +95,9 @@ pub(super) fn explore(problem: &Problem) -> Result<(Climber<'_>, Descended)> {
         keep(climber.climb(&sample, &starts[index], ROUGH), &mut maxima, &mut failure)?;
         let [_, best] = range(maxima.iter().map(height));
         let reached = maxima.iter().filter(|it| height(it) > best - TIED && is_regular(it)).count();
-        if turn + 1 >= effort.climbs && reached >= effort.climbs.min(2) {
+        // In a mixture many climbs fail. In other models a few failures tell that there is no maximum.
+        let is_hopeless = maxima.is_empty() && !is_mixture && turn + 1 >= FAILURES;
+        if is_hopeless || (turn + 1 >= effort.climbs && reached >= effort.climbs.min(2)) {
             break;
         }
     }

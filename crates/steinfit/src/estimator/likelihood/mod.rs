@@ -7,14 +7,14 @@ mod explore;
 mod loss;
 mod report;
 
-use steinfit_expr::Wrt;
+use steinfit_expr::{Node, Wrt};
 
 use super::smoothness::{Descent, Verdict};
 use super::starts::{self, Route, Start};
 use super::{Criterion, Estimator, Method, Problem, Settings, Setup, Solution};
 use crate::base::linalg::{Factor, dot};
 use crate::base::setting::{Advice, Setting};
-use crate::base::{Message, Result, listed};
+use crate::base::{Error, Message, Result, listed, listed_where};
 use crate::data::{Served, Task, median};
 use crate::domain::Domain;
 use crate::inference::OuterProducts;
@@ -109,7 +109,7 @@ impl Estimator for Unit {
                     setup.smoothness.no_interval =
                         Some("the limiting fit does not determine every parameter".into())
                 }
-                Some(error) => return Err(error),
+                Some(error) => return Err(step_function(&mut setup.form).unwrap_or(error)),
                 None => return Err(stopped(&unknowns, &start, &theta)),
             }
         }
@@ -163,6 +163,21 @@ fn limits(
         Some((problem.model.free[k], text))
     };
     form.unknowns.iter().enumerate().filter_map(limit).collect()
+}
+
+/// The refusal for unknowns that only a comparison holds, which no derivative can see.
+fn step_function(form: &mut Form) -> Option<Error> {
+    let slopes = dense(form.statistics(), form.unknowns.len());
+    let names: Vec<String> = form.unknowns.iter().map(|it| it.name.clone()).collect();
+    let names = listed_where(&names, |k| slopes[k] == Node::ZERO)?;
+    let error =
+        failure!(NotSmooth, "the likelihood is a step function of {names}, so no search can climb it");
+    Some(
+        error.advise([message!(
+            "Hold it at a few values with {}, and compare the log-likelihoods",
+            Setting::Fix
+        )]),
+    )
 }
 
 /// Refuses at once the rows on which no search could succeed.

@@ -133,7 +133,7 @@ pub(super) fn check_continuous(flaw: &Flaw) -> Result<()> {
         "the density is not smooth: it jumps or has a sharp pole, which no Stein method can see"
     );
     Err(error.advise([message!(
-        "If that is the edge of its support, state the edge with {}; otherwise try {}",
+        "If that is the edge of its support, state the edge with {}; otherwise fit by {}, for which there is then no test of fit",
         Setting::Domain,
         Setting::Method.to(Method::Mle)
     )]))
