@@ -5,6 +5,9 @@ i + j <= 4 with j running fastest. A formula without `a` has the first five; `na
 not exist.
 """
 
+# Each lambda is used before its loop moves on.
+# ruff: noqa: B023, E731
+
 from functools import cache, partial
 from pathlib import Path
 

@@ -4,6 +4,9 @@ A row is `model; parameters; point; values`. In `densities.txt` the value is sci
 `densities_at_limits.txt` it is mpmath's, and its first two derivatives in the last parameter follow.
 """
 
+# Each lambda is used before its loop moves on.
+# ruff: noqa: B023, E731
+
 from pathlib import Path
 
 import mpmath as mp

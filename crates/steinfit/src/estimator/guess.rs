@@ -195,9 +195,13 @@ impl Draft<'_> {
                     let place = self.location(&values, spread, varying);
                     vec![if op == Binary::Add { -place } else { place }]
                 }
-                Binary::Mul if is_slope && self.choose(&[true, true, false]) => vec![0.0, spread.recip()],
+                Binary::Mul if is_slope && !self.is_in_wave(varying) && self.choose(&[true, true, false]) => {
+                    vec![0.0, spread.recip()]
+                }
                 Binary::Mul | Binary::Div if turn == 0 || steps[varying].is_modelled => {
-                    let size = if is_slope { spread } else { self.size(&values, varying) };
+                    // Inside a sine it is a frequency, and the rows may span many periods.
+                    let periods = if self.is_in_wave(varying) { 10.0 * self.jitter(10.0) } else { 1.0 };
+                    let size = if is_slope { spread / periods } else { self.size(&values, varying) };
                     let size = if op == Binary::Mul { size.recip() } else { size };
                     vec![sign * size, -sign * size]
                 }
@@ -218,6 +222,12 @@ impl Draft<'_> {
             self.is_set[k] = true;
         }
         cone.into_iter().for_each(|place| self.evaluate(place));
+    }
+
+    fn is_in_wave(&self, place: usize) -> bool {
+        let is_wave =
+            |it: &usize| matches!(self.guesser.steps[*it].op, Op::Unary(Unary::Sin | Unary::Cos, _));
+        (place + 1..self.guesser.steps.len()).filter(is_wave).any(|wave| self.cone(wave).contains(&place))
     }
 
     /// A place among these sorted values, or beyond them.

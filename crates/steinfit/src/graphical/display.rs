@@ -4,7 +4,6 @@ use std::fmt;
 
 use super::parameters::pair_count;
 use super::{Edge, Graph, GraphModel, PathStep, Record, Selection};
-use crate::base::Setting;
 use crate::base::show::{aligned, show_p_value, to_precision};
 use crate::data::ColumnNames;
 

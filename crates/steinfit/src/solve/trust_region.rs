@@ -11,7 +11,7 @@ pub(crate) const FINE: f64 = 1e-4;
 const NEGLIGIBLE: f64 = 1e-18;
 /// A step that changes an unknown by this share of itself is long.
 const LONG: f64 = 0.005;
-/// Where there is no Newton step, this keeps steps from sliding far along a direction that the metric hardly sees.
+/// This keeps steps from sliding far along a direction that a singular metric does not see.
 const RIDGE: f64 = 1e-3;
 const MAX_ITERATIONS: usize = 300;
 /// Progress is judged over so many steps.
@@ -61,7 +61,7 @@ pub(crate) fn descend(
     for iteration in 1..=MAX_ITERATIONS {
         let mut local = Local::new(&search.along_walls(BOUNDED_METRIC), unknowns, search.theta());
         let (step, weakest) = local.newton_step().unzip();
-        if step.is_none() {
+        if step.is_none() && Factor::new(search.along_walls(BOUNDED_METRIC).metric()).is_none() {
             local.stiffen(RIDGE);
         }
         let remaining = step.as_ref().map_or(f64::INFINITY, |step| -n * dot(step, &local.gradient) / 2.0);

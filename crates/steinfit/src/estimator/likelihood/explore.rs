@@ -9,7 +9,7 @@ use super::constant::Order;
 use super::loss::Likelihood;
 use super::{loss, order_at};
 use crate::base::linalg::{Factor, range};
-use crate::base::{Cause, Failure, Result, Setting, attempt};
+use crate::base::{Cause, Failure, Result, Setting, Warning, attempt};
 use crate::estimator::guess::Guesser;
 use crate::estimator::{Problem, starts};
 use crate::model::{Form, components, shares};
@@ -21,7 +21,9 @@ const ROUGH: f64 = 3e-3;
 const TIED: f64 = 0.02;
 /// On a sample, a maximum this far below the best may still be the best on all rows.
 const CLOSE: f64 = 6.0;
+/// So many failed climbs end the search, and after so many others a maximum that was reached once is in doubt.
 const FAILURES: usize = 6;
+const MANY_MAXIMA: usize = 6;
 
 /// How much work the search is worth.
 struct Effort {
@@ -56,7 +58,7 @@ pub(super) struct Climber<'a> {
 }
 
 /// The highest maximum on all rows, in the unknowns of the climber's form.
-pub(super) fn explore(problem: &Problem) -> Result<(Climber<'_>, Descended)> {
+pub(super) fn explore(problem: &Problem) -> Result<(Climber<'_>, Descended, Option<Warning>)> {
     let (mut form, pilot) = (problem.model.form(), problem.rows.pilot());
     let components = components(&mut form);
     let is_mixture = !components.is_empty();
@@ -102,6 +104,15 @@ pub(super) fn explore(problem: &Problem) -> Result<(Climber<'_>, Descended)> {
         }
     }
     let asked = first.and_then(|first| maxima.iter().position(|it| it.minimum.path[0].0 == starts[first]));
+    let [_, best] = range(maxima.iter().map(height));
+    let tops: Vec<usize> = (0..maxima.len()).filter(|it| height(&maxima[*it]) > best - TIED).collect();
+    let doubt = (tops.len() == 1 && Some(tops[0]) != asked && maxima.len() > MANY_MAXIMA).then(|| warning!(
+        "many-maxima",
+        "the likelihood has many maxima, and only one of {} climbs reached this one, so there may be a higher. If you know \
+         roughly where it is, as with a period, start there with {}",
+        maxima.len(),
+        Setting::Init
+    ));
     let margin = if effort.rows < problem.rows.len() { CLOSE } else { TIED };
     let mut finished = Vec::new();
     for rough in climber.distinct(maxima, asked, &height, margin) {
@@ -114,7 +125,7 @@ pub(super) fn explore(problem: &Problem) -> Result<(Climber<'_>, Descended)> {
     let is_higher =
         |a: &Descended, b: &Descended| problem.rows.n() * (b.minimum.value - a.minimum.value) > TIED;
     match finished.into_iter().reduce(|best, next| if is_higher(&next, &best) { next } else { best }) {
-        Some(best) => Ok((climber, best)),
+        Some(best) => Ok((climber, best, doubt)),
         None => Err(failure.expect("each climb gives a maximum or a failure").into()),
     }
 }

@@ -55,7 +55,7 @@ impl Estimator for Unit {
 
     fn estimate<'a>(&self, problem: &'a Problem) -> Result<Solution<'a>> {
         check_rows(problem)?;
-        let (Climber { form, order, likelihood, .. }, found) = explore(problem)?;
+        let (Climber { form, order, likelihood, .. }, found, doubt) = explore(problem)?;
         let limits = limits(problem, &form, &found);
         let Descended { mut minimum, walls, runaway, last, .. } = found;
         if problem.model.domain == Domain::Binary && runaway.is_some() {
@@ -79,6 +79,7 @@ impl Estimator for Unit {
         let declared = Start::fitted(form.declared_values(&minimum.theta));
         let mut setup = Setup::new(problem, problem.method, form.holding(&held, &minimum.theta), &declared)?;
         let mut warnings = setup.check_boundary(&theta)?;
+        warnings.extend(doubt);
         setup.smoothness = setup.smoothness_at(&theta)?;
 
         let mut criterion = Criterion::Loss(Box::new(likelihood));
