@@ -2,6 +2,7 @@
 //! few are climbed from.
 
 use faer::Col;
+use rayon::prelude::*;
 
 use super::centring::centred;
 use super::collapse::Components;
@@ -93,13 +94,19 @@ pub(super) fn explore(problem: &Problem) -> Result<(Climber<'_>, Descended, Opti
     let turns = first.into_iter().chain((0..starts.len()).filter(|it| Some(*it) != first));
     let (sample, mut maxima, mut failure) = (climber.likelihood.on_sample(effort.rows), Vec::new(), None);
     let height = |it: &Descended| -sample.n() * it.minimum.value;
-    for (turn, index) in turns.enumerate().take(2 + 3 * effort.climbs) {
-        keep(climber.climb(&sample, &starts[index], ROUGH), &mut maxima, &mut failure)?;
+    let turns: Vec<usize> = turns.take(2 + 3 * effort.climbs).collect();
+    // The waves are the same on any number of threads.
+    let ((certain, later), mut climbed) = (turns.split_at(effort.climbs.min(turns.len())), 0);
+    for wave in std::iter::once(certain).chain(later.chunks(2)) {
+        let climbs: Vec<_> =
+            wave.par_iter().map(|index| climber.climb(&sample, &starts[*index], ROUGH)).collect();
+        climbs.into_iter().try_for_each(|climb| keep(climb, &mut maxima, &mut failure))?;
+        climbed += wave.len();
         let [_, best] = range(maxima.iter().map(height));
         let reached = maxima.iter().filter(|it| height(it) > best - TIED && is_regular(it)).count();
         // In a mixture many climbs fail. In other models a few failures tell that there is no maximum.
-        let is_hopeless = maxima.is_empty() && !is_mixture && turn + 1 >= FAILURES;
-        if is_hopeless || (turn + 1 >= effort.climbs && reached >= effort.climbs.min(2)) {
+        let is_hopeless = maxima.is_empty() && !is_mixture && climbed >= FAILURES;
+        if is_hopeless || reached >= effort.climbs.min(2) {
             break;
         }
     }
@@ -161,30 +168,34 @@ fn ranked_starts(
 ) -> Result<Vec<Start>> {
     let (model, mut list) = (&problem.model, Vec::new());
     let stated = model.free_values(&model.stated());
-    let add = |list: &mut Vec<Start>, theta: Vec<f64>, is_stated: bool| -> Result<()> {
+    let rank = |theta: Vec<f64>, is_stated: bool| -> Result<Option<Start>> {
         let is_admitted = form.unknowns.iter().zip(&theta).all(|(it, value)| it.admits(*value));
         let value = if is_admitted { sample.value(&theta)? } else { f64::NAN };
-        list.extend(value.is_finite().then_some(Start { theta, value, is_stated }));
-        Ok(())
+        Ok(value.is_finite().then_some(Start { theta, value, is_stated }))
     };
-    let add_stein = |list: &mut Vec<Start>| match starts::cheapest(problem, &model.stated())? {
-        Some(start) => add(list, model.free_values(&start.values), false)
-            .map(|()| list.last().is_some_and(|it| !it.is_stated)),
-        None => Ok(false),
+    let stein = || match starts::cheapest(problem, &model.stated())? {
+        Some(start) => rank(model.free_values(&start.values), false),
+        None => Ok(None),
     };
-    add(&mut list, stated.clone(), true)?;
+    list.extend(rank(stated.clone(), true)?);
     // With one maximum, any start will do, and a Stein estimate is a closed form.
-    let has_enough = stated.is_empty() || (is_concave && add_stein(&mut list)?);
+    list.extend((is_concave && !stated.is_empty()).then(stein).transpose()?.flatten());
+    let has_enough = stated.is_empty() || list.iter().any(|it| !it.is_stated);
     if let Some(guesser) = Guesser::new(problem, form, is_mixture).filter(|_| !has_enough) {
-        for theta in (0..12 * effort.guesses).filter_map(|index| guesser.guess(index, &stated)) {
-            add(&mut list, theta, false)?;
-            if list.len() > effort.guesses {
+        const WAVE: usize = 12;
+        for first in (0..effort.guesses).map(|wave| wave * WAVE) {
+            let guesses =
+                (first..first + WAVE).into_par_iter().filter_map(|index| guesser.guess(index, &stated));
+            list.extend(
+                guesses.map(|theta| rank(theta, false)).collect::<Result<Vec<_>>>()?.into_iter().flatten(),
+            );
+            if list.len() >= effort.guesses {
                 break;
             }
         }
     }
     if list.is_empty() && !is_concave {
-        add_stein(&mut list)?;
+        list.extend(stein()?);
     }
     list.sort_by(|a, b| a.value.total_cmp(&b.value));
     if list.is_empty() {
