@@ -72,9 +72,8 @@ fn the_path_runs_from_the_empty_graph_to_a_hundredth_of_its_penalty() {
 fn a_nearly_complete_graph_names_a_penalty_that_gives_a_sparse_one() {
     let (proteins, options) = (data("sachs_log1p"), GraphOptions::new(GraphModel::Gaussian));
     let printed = graph(&proteins, &options).to_string();
-    let advice: Vec<&str> = printed.split_once("`lambda=").unwrap().1.split_whitespace().collect();
-    let edges =
-        graph(&proteins, &options.lambda(advice[0].trim_end_matches('`').parse().unwrap())).edges().len();
+    let advice: Vec<&str> = printed.split_once("a lambda of ").unwrap().1.split_whitespace().collect();
+    let edges = graph(&proteins, &options.lambda(advice[0].parse().unwrap())).edges().len();
     assert!(edges <= 22 && edges.to_string() == advice[3], "{printed}");
 }
 

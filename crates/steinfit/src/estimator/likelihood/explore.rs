@@ -8,7 +8,7 @@ use super::centring::centred;
 use super::collapse::Components;
 use super::constant::Order;
 use super::loss::Likelihood;
-use super::{loss, order_at};
+use super::{is_smooth_at, loss, order_at};
 use crate::base::linalg::{Factor, range};
 use crate::base::{Cause, Failure, Result, Setting, Warning, attempt};
 use crate::estimator::guess::Guesser;
@@ -86,7 +86,7 @@ pub(super) fn explore(problem: &Problem) -> Result<(Climber<'_>, Descended, Opti
     let order = order_at(problem, &mut form, &starts[..starts.len().min(3)]);
     let (likelihood, components) =
         (loss(problem, &mut form, order.clone())?, Components::new(&mut form, pilot.head(4000)));
-    let climber = Climber { form, order, likelihood, components };
+    let mut climber = Climber { form, order, likelihood, components };
 
     // What the user or the model stated is always tried, and first, so that it wins a tie.
     let is_asked = problem.model.free.iter().any(|it| problem.model.parameters()[*it].has_start);
@@ -131,10 +131,21 @@ pub(super) fn explore(problem: &Problem) -> Result<(Climber<'_>, Descended, Opti
     }
     let is_higher =
         |a: &Descended, b: &Descended| problem.rows.n() * (b.minimum.value - a.minimum.value) > TIED;
-    match finished.into_iter().reduce(|best, next| if is_higher(&next, &best) { next } else { best }) {
-        Some(best) => Ok((climber, best, doubt)),
-        None => Err(failure.expect("each climb gives a maximum or a failure").into()),
+    let Some(mut best) =
+        finished.into_iter().reduce(|best, next| if is_higher(&next, &best) { next } else { best })
+    else {
+        return Err(failure.expect("each climb gives a maximum or a failure").into());
+    };
+    if climber.order == Order::First && is_smooth_at(problem, &mut climber.form, &best.minimum.theta)? {
+        let likelihood = loss(problem, &mut climber.form, Order::Second)?;
+        if let Ok(next) = attempt(climber.climb(&likelihood, &best.minimum.theta, FINE))?
+            && next.is_settled
+        {
+            (climber.order, climber.likelihood) = (Order::Second, likelihood);
+            best = Descended { minimum: best.minimum.followed_by(next.minimum), ..next };
+        }
     }
+    Ok((climber, best, doubt))
 }
 
 /// Climbs also come to rest where the information is all but singular, as at a skew-normal's shape of 0.

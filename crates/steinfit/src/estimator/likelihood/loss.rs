@@ -81,6 +81,11 @@ impl<'a> Likelihood<'a> {
             && !self.constant.is_stated()
     }
 
+    /// A sample only gives a start, so it can risk missing a small mode.
+    fn seed_rows(&self) -> usize {
+        if self.sample.is_some() { SEED_ROWS / 4 } else { SEED_ROWS }
+    }
+
     fn has_covariates(&self) -> bool {
         self.rows.layout().covariates > 0
     }
@@ -93,7 +98,7 @@ impl<'a> Likelihood<'a> {
     /// Its mean over the rows.
     pub fn log_constant(&self, theta: &[f64], with_derivatives: bool) -> Result<Option<LogConstant>> {
         if self.is_shared && !(with_derivatives && self.needs_row_information()) {
-            let seeds = self.rows.pilot().head(if self.has_covariates() { 1 } else { SEED_ROWS });
+            let seeds = self.rows.pilot().head(if self.has_covariates() { 1 } else { self.seed_rows() });
             return Ok(self.constant.at(theta, &seeds, with_derivatives));
         }
         let (constant, theta) = ((&*self.constant).into(), theta.to_vec());

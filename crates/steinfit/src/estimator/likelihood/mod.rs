@@ -27,6 +27,8 @@ use loss::{Likelihood, Scores};
 pub(crate) use report::{check_stated_constant, log_likelihood, near_stated};
 
 const METHOD: Method = Method::Mle;
+/// These are enough to centre and scale a quadrature.
+const PLACING_ROWS: usize = 256;
 const MAX_SPINS_PER_ROW: usize = 12;
 
 pub(super) struct Unit;
@@ -196,12 +198,13 @@ fn check_rows(problem: &Problem) -> Result<()> {
 }
 
 fn normalizer(Problem { model, rows, .. }: &Problem) -> Result<Normalizer, TooManyDimensions> {
-    Ok(Normalizer::new(&model.domain, &vec![UNKNOWN_EXTENT; model.dimension])?.over(&rows.pilot()))
+    Ok(Normalizer::new(&model.domain, &vec![UNKNOWN_EXTENT; model.dimension])?
+        .over(&rows.pilot().head(PLACING_ROWS)))
 }
 
 fn loss<'a>(problem: &'a Problem, form: &mut Form, order: Order) -> Result<Likelihood<'a>> {
     // Only a normaliser gives the information that stands in for the Hessian at a kink.
-    if form.log_normalizer.is_some() && (order != Order::First || normalizer(problem).is_err()) {
+    if form.log_normalizer.is_some() && (order != Order::First || !form.domain.is_small(form.dimension)) {
         return Likelihood::new(form, None, order, &problem.rows);
     }
     let mle = Setting::Method.to(METHOD);
@@ -260,6 +263,16 @@ fn order_at(problem: &Problem, form: &mut Form, points: &[Vec<f64>]) -> Order {
     )
 }
 
+/// Whether a density that has kinks at some values is smooth enough for a Hessian at these.
+fn is_smooth_at(problem: &Problem, form: &mut Form, theta: &[f64]) -> Result<bool> {
+    let (pilot, domain, scales, log_density) =
+        (problem.rows.pilot(), &problem.model.domain, problem.scales(), form.log_density);
+    let probe = Probe { pilot, domain, scales, params: theta, unknowns: theta.len(), log_density };
+    let flaws = probe.flaws(&mut form.graph, log_density)?;
+    Ok(!probe.moving_places(&mut form.graph).contains(&true)
+        && flaws.iter().all(|flaw| !flaw.moves || flaw.order > 2))
+}
+
 pub(super) fn judge(flaw: &Flaw) -> Result<Verdict> {
     let (descent, no_interval) = match (flaw.order, flaw.unbounded) {
         _ if !flaw.moves || flaw.ends_support => (Descent::Newton, None),
@@ -284,8 +297,10 @@ pub(super) fn fault_on_boundary() -> Message {
 
 /// The advice to use the likelihood, where that is possible and is not the method already.
 pub(crate) fn advice(problem: &Problem) -> Option<Advice> {
-    (problem.method != METHOD && normalizer(problem).is_ok() && report::check_edge_rows(problem).is_ok())
-        .then(|| Setting::Method.to(METHOD))
+    (problem.method != METHOD
+        && problem.model.domain.is_small(problem.model.dimension)
+        && report::check_edge_rows(problem).is_ok())
+    .then(|| Setting::Method.to(METHOD))
 }
 
 /// What one step of Fisher scoring would add to the mean log-likelihood; infinite if there is no such step.

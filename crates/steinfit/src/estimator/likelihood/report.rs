@@ -5,6 +5,7 @@ use super::loss::Likelihood;
 use super::{loss, normalizer};
 use crate::base::show::to_precision;
 use crate::base::{Result, attempt};
+use crate::domain::Domain;
 use crate::estimator::auto::likelihood_cost;
 use crate::estimator::starts::Start;
 use crate::estimator::{Problem, Setup, Solution};
@@ -79,6 +80,10 @@ pub(super) fn check_tails(
 }
 
 fn check_edge_rows_at(problem: &Problem, declared: &[f64]) -> Result<()> {
+    // On the torus this also checks that the density is periodic, before any search.
+    if problem.rows.edge_rows.is_empty() && problem.model.domain != Domain::Torus {
+        return Ok(());
+    }
     let mut setup =
         Setup::new(problem, super::METHOD, problem.model.form(), &Start::stated(declared.to_vec()))?;
     setup.check_boundary(&problem.model.free_values(declared)).map(drop)
@@ -87,12 +92,11 @@ fn check_edge_rows_at(problem: &Problem, declared: &[f64]) -> Result<()> {
 /// Compares a model file's `log_normalizer` with the integral or the sum, at these values and on a few rows' covariates.
 pub(crate) fn check_stated_constant(problem: &Problem, declared: &[f64]) -> Result<()> {
     const ROWS: usize = 4;
-    let (mut form, pilot) = (problem.model.whole_form(), problem.rows.pilot());
-    let (Some(stated), Ok(normalizer), false) =
-        (form.log_normalizer, normalizer(problem), problem.text.is_builtin())
-    else {
+    if problem.model.definition.log_normalizer.is_none() || problem.text.is_builtin() {
         return Ok(());
-    };
+    }
+    let (mut form, pilot) = (problem.model.whole_form(), problem.rows.pilot());
+    let (Some(stated), Ok(normalizer)) = (form.log_normalizer, normalizer(problem)) else { return Ok(()) };
     let sample = pilot.head(ROWS);
     let claims = form.columns(&[stated], declared, &sample).remove(0);
     let claim = claims.iter().enumerate().map(|(row, it)| sample.weight(row) * it).sum::<f64>()
