@@ -298,10 +298,21 @@ impl Search<'_> {
         let free = || {
             (0..theta.len()).filter(|k| self.walls.iter().all(|(wall, _)| wall != k) && error(*k).is_finite())
         };
-        for k in free().filter(|k| !self.unknowns[*k].is_bounded() && error(*k) > 10.0 * theta[*k].abs()) {
-            let further = moved(k, error(k).copysign(theta[k]));
-            if runaway.is_none() && cost(&further)?.abs() < 0.02 {
-                runaway = Some(Runaway { further, leader: k, pinned: Vec::new() });
+        for k in free() {
+            let steps = match (self.unknowns[k].is_bounded(), error(k)) {
+                (true, MAX_BOUNDED_STEP..) => vec![MAX_BOUNDED_STEP, -MAX_BOUNDED_STEP],
+                (false, error) if error > 10.0 * theta[k].abs() => vec![error.copysign(theta[k])],
+                _ => Vec::new(),
+            };
+            for step in steps {
+                let (further, usual) = (moved(k, step), (step / error(k)).powi(2) / 2.0);
+                // One that is flat both ways is not identifiable.
+                if runaway.is_none()
+                    && cost(&further)? < 0.04 * usual
+                    && cost(&moved(k, -step))?.min(1.0) > FINE
+                {
+                    runaway = Some(Runaway { further, leader: k, pinned: Vec::new() });
+                }
             }
         }
         let Some(Runaway { further, leader, pinned }) = &mut runaway else { return Ok(None) };

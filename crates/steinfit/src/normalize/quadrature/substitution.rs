@@ -73,7 +73,8 @@ impl Substitution {
                             known[slot] = if previous.0 == *t {
                                 previous
                             } else {
-                                (*t, spread.scale * t.sinh(), (spread.scale * t.cosh()).ln())
+                                let sinh = t.sinh();
+                                (*t, spread.scale * sinh, (spread.scale * (1.0 + sinh * sinh).sqrt()).ln())
                             };
                         }
                         y[row] = known[slot].1;
