@@ -25,7 +25,7 @@ QUARTIC = "a*x + b*x^2 + c*x^3 + e*x^4"
 REPORTS = {
     "line": (f"fit faithful.csv --columns eruptions --formula '{QUARTIC}'", "density influence"),
     "tails": ("test student.csv --model student-t --method ksd", "density influence path"),
-    "no-density": ("fit precip.csv --formula 'a*x + b*x^3'", "density"),
+    "no-density": ("fit precip.csv --formula 'a*x + b*x^3' --method sm", "density"),
     "plane": ("fit markup.csv --model multivariate-normal", "density influence"),
     "polygon": ("fit polygon.csv --model multivariate-normal --domain polygon:outline.csv", "density"),
     "circle": ("fit angles.csv --model von-mises --columns phi --degrees", "density"),
