@@ -148,9 +148,11 @@ pub(super) fn explore(problem: &Problem) -> Result<(Climber<'_>, Descended, Opti
     Ok((climber, best, doubt))
 }
 
-/// Climbs also come to rest where the information is all but singular, as at a skew-normal's shape of 0.
+/// Climbs also come to rest where the information is all but singular, as at a skew-normal's shape of 0, and on
+/// a plateau that only looks like a limit.
 fn is_regular(it: &Descended) -> bool {
-    Factor::new(it.last.metric()).is_some_and(|information| information.smallest_eigenvalue() > 1e-7)
+    it.runaway.is_none()
+        && Factor::new(it.last.metric()).is_some_and(|information| information.smallest_eigenvalue() > 1e-7)
 }
 
 /// Keeps a maximum, or else the first failure.
