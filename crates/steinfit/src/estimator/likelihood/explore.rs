@@ -8,7 +8,7 @@ use super::centring::centred;
 use super::collapse::Components;
 use super::constant::Order;
 use super::loss::Likelihood;
-use super::{is_smooth_at, loss, order_at};
+use super::{is_smooth_at, order_at};
 use crate::base::linalg::{Factor, range};
 use crate::base::{Cause, Failure, Result, Setting, Warning, attempt};
 use crate::estimator::guess::Guesser;
@@ -59,7 +59,10 @@ pub(super) struct Climber<'a> {
 }
 
 /// The highest maximum on all rows, in the unknowns of the climber's form.
-pub(super) fn explore(problem: &Problem) -> Result<(Climber<'_>, Descended, Option<Warning>)> {
+pub(super) fn explore<'a>(
+    problem: &'a Problem,
+    loss: &dyn Fn(&mut Form, Order) -> Result<Likelihood<'a>>,
+) -> Result<(Climber<'a>, Descended, Option<Warning>)> {
     let (mut form, pilot) = (problem.model.form(), problem.rows.pilot());
     let components = components(&mut form);
     let is_mixture = !components.is_empty();
@@ -73,7 +76,7 @@ pub(super) fn explore(problem: &Problem) -> Result<(Climber<'_>, Descended, Opti
         }
     }
     let is_concave = form.is_linear() || problem.model.natural_form().is_some();
-    let values = loss(problem, &mut form, Order::Value)?;
+    let values = loss(&mut form, Order::Value)?;
     let effort = Effort::of(problem, values.is_per_row(), is_concave, is_mixture);
     let starts =
         ranked_starts(problem, &form, &values.on_sample(effort.rows), &effort, is_concave, is_mixture)?;
@@ -85,7 +88,7 @@ pub(super) fn explore(problem: &Problem) -> Result<(Climber<'_>, Descended, Opti
         (starts.iter().position(|it| it.is_stated), starts.iter().map(to_unknowns).collect());
     let order = order_at(problem, &mut form, &starts[..starts.len().min(3)]);
     let (likelihood, components) =
-        (loss(problem, &mut form, order.clone())?, Components::new(&mut form, pilot.head(4000)));
+        (loss(&mut form, order.clone())?, Components::new(&mut form, pilot.head(4000)));
     let mut climber = Climber { form, order, likelihood, components };
 
     // What the user or the model stated is always tried, and first, so that it wins a tie.
@@ -137,7 +140,7 @@ pub(super) fn explore(problem: &Problem) -> Result<(Climber<'_>, Descended, Opti
         return Err(failure.expect("each climb gives a maximum or a failure").into());
     };
     if climber.order == Order::First && is_smooth_at(problem, &mut climber.form, &best.minimum.theta)? {
-        let likelihood = loss(problem, &mut climber.form, Order::Second)?;
+        let likelihood = loss(&mut climber.form, Order::Second)?;
         if let Ok(next) = attempt(climber.climb(&likelihood, &best.minimum.theta, FINE))?
             && next.is_settled
         {

@@ -57,7 +57,8 @@ impl Estimator for Unit {
 
     fn estimate<'a>(&self, problem: &'a Problem) -> Result<Solution<'a>> {
         check_rows(problem)?;
-        let (Climber { form, order, likelihood, .. }, found, doubt) = explore(problem)?;
+        let (Climber { form, order, likelihood, .. }, found, doubt) =
+            explore(problem, &|form, order| loss(problem, form, order))?;
         let limits = limits(problem, &form, &found);
         let Descended { mut minimum, walls, runaway, last, .. } = found;
         if problem.model.domain == Domain::Binary && runaway.is_some() {
