@@ -18,8 +18,7 @@ impl Density {
 
     /// Fails if it is no density.
     pub fn normalized(self) -> Result<Self> {
-        let normalizer = self.law.normalizer().map_err(|it| it.refusing("a plot", "use draws"))?;
-        Ok(Self { log_mass: self.law.log_mass(&normalizer, &[])?, ..self })
+        Ok(Self { log_mass: self.law.log_mass(&self.law.means(&[])?, &[])?, ..self })
     }
 
     /// Its logarithm, from columns of the domain's coordinates, which are not checked.

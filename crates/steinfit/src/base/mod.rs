@@ -17,5 +17,5 @@ pub mod show;
 pub(crate) use error::{Cause, Error, Failure, Result, Warning, alternatives, attempt, listed, listed_where};
 pub(crate) use message::Message;
 pub(crate) use progress::{Monitor, Observer, Progress};
-pub(crate) use random::{Random, Stream, mix};
+pub(crate) use random::{FastRandom, Random, Stream, mix, spawn};
 pub(crate) use setting::Setting;

@@ -57,6 +57,11 @@ impl Monitor {
         self.check()
     }
 
+    /// For a part of a stage: it reports nothing, but stops with the rest.
+    pub fn silent(&self) -> Self {
+        Self { observer: Observer::default(), is_stopped: self.is_stopped.clone() }
+    }
+
     /// Fails if the caller has asked to stop.
     pub fn check(&self) -> Result<()> {
         if self.is_stopped.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }

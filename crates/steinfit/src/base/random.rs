@@ -1,8 +1,15 @@
 //! The one source of random numbers. Each purpose has streams of its own, so that no two share their draws.
 
-use rand::SeedableRng;
+use rand::{Rng, SeedableRng};
 
 pub(crate) type Random = rand_chacha::ChaCha8Rng;
+/// For particles, which spend much of their time on random numbers.
+pub(crate) type FastRandom = rand::rngs::Xoshiro256PlusPlus;
+
+/// A generator for one independent piece of work.
+pub(crate) fn spawn(parent: &mut impl Rng) -> FastRandom {
+    FastRandom::from_rng(parent)
+}
 
 /// Saved results depend on these numbers: add new purposes at the end.
 #[derive(Clone, Copy)]
@@ -25,6 +32,8 @@ pub(crate) enum Stream {
     TrainingRows,
     TrainingChecks,
     TrainingSteps,
+    Particles,
+    Centres,
 }
 
 impl Stream {

@@ -1,5 +1,6 @@
 //! Rows held column by column.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -164,4 +165,21 @@ pub(crate) fn stored_columns(tape: &BoundTape, inputs: &[Vec<f64>]) -> Columns {
 pub(crate) fn at_points(tape: &BoundTape, points: &[Vec<f64>]) -> Vec<Vec<f64>> {
     let columns = if points.is_empty() { Vec::new() } else { at_columns(tape, &transposed(points)) };
     (0..points.len()).map(|row| columns.iter().skip(row).step_by(points.len()).copied().collect()).collect()
+}
+
+/// Numbers as a key of a map.
+pub(crate) fn key(values: &[f64]) -> Vec<u64> {
+    // Adding 0 turns −0 into 0.
+    values.iter().map(|it| (it + 0.0).to_bits()).collect()
+}
+
+/// The rows of a block that share each value of the covariates, in order of their first.
+pub(crate) fn members(block: &Block) -> Vec<Vec<usize>> {
+    let (mut places, mut members) = (BTreeMap::new(), Vec::<Vec<usize>>::new());
+    for row in 0..block.len() {
+        let place = *places.entry(key(&block.point(row)[block.layout.dimension..])).or_insert(members.len());
+        members.resize(members.len().max(place + 1), Vec::new());
+        members[place].push(row);
+    }
+    members
 }

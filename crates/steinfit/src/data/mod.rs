@@ -1,6 +1,7 @@
 //! Tables, the rows that a job reads from them, and sums over those rows, here or on other machines.
 
 mod block;
+mod clusters;
 mod decoder;
 mod dependence;
 mod load;
@@ -17,8 +18,10 @@ mod table;
 mod tally;
 
 pub(crate) use block::{
-    Block, Chunk, Columns, Layout, append_rows, at_columns, at_points, stored_columns, transposed,
+    Block, Chunk, Columns, Layout, append_rows, at_columns, at_points, key, members, stored_columns,
+    transposed,
 };
+pub(crate) use clusters::clusters;
 pub(crate) use decoder::{Decoder, add_sightings, labelled_spins, sightings};
 pub(crate) use dependence::Dependence;
 pub(crate) use load::{load, read};

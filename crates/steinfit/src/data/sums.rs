@@ -19,15 +19,15 @@ pub(crate) struct Plan<'a> {
 }
 
 /// Each entry's index, and its place among the totals.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct VectorSlot(Sparse<usize>);
 
 /// Each entry of the lower triangle, and its place among the totals.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct SymmetricSlot(Vec<(usize, usize, usize)>);
 
 /// The indices of each vector whose outer product is summed.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct GramSlot(Vec<Vec<usize>>);
 
 impl<'a> Plan<'a> {
@@ -116,7 +116,7 @@ impl GramSlot {
 }
 
 /// A compiled plan.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Sums {
     tape: Tape,
     gram_sizes: Vec<usize>,

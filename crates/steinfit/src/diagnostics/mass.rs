@@ -1,26 +1,26 @@
 //! What a method that never integrates cannot see: whether the fit's mass is finite, and where it lies.
 
 use super::hints::likely_mistakes;
-use super::placement::{Cloud, Gap, separated_groups};
+use super::placement::{Cloud, Gap};
 use crate::base::linalg::dot;
 use crate::base::show::to_precision;
 use crate::base::{Result, Warning};
 use crate::domain::Domain;
 use crate::estimator::Problem;
-use crate::estimator::likelihood::{self, scoring_gain};
+use crate::estimator::likelihood::{self, Step, scoring_step};
 use crate::model::Density;
 use crate::normalize::{Nodes, Normalizer, UNKNOWN_EXTENT, find_infinite_mass};
 
 /// Rows at whose covariates the fit is checked for being a density.
 const COVARIATE_ROWS: usize = 8;
 const COMPARED_ROWS: usize = 2000;
-const GROUPED_ROWS: f64 = 150.0;
-const SMALLEST_GROUP: usize = 4;
 /// The smallest misplaced share that is worth a warning. A robust fit may disown a third of the rows on purpose.
 const MISPLACED: f64 = 0.1;
 const MISPLACED_IF_ROBUST: f64 = 0.4;
 /// Over √n, this is the 1% point of Kolmogorov's distance.
 const BY_CHANCE: f64 = 1.63;
+/// Under a true model, the variance of a sound Stein estimate is at most about so many times the likelihood's.
+const INEFFICIENCY: f64 = 5.0;
 /// After one of these, misplaced mass is only a symptom.
 const ALREADY_DISOWNED: [&str; 3] = ["not-converged", "dominant-row", "singular-diffusion"];
 
@@ -41,32 +41,35 @@ pub(crate) fn check_mass(
             likely_mistakes(problem, density).iter().fold(finding, |all, next| message!("{}. {}", all, next));
         return Ok(Some(Warning::new("not-normalizable", message)));
     }
-    if model.free.is_empty() || !names.covariates.is_empty() || (domain.is_discrete() && model.dimension > 1)
-    {
+    let is_disowned = earlier.iter().any(|it| ALREADY_DISOWNED.contains(&it.code.as_str()));
+    let Some(advice) = likelihood::advice(problem).filter(|_| !model.free.is_empty() && !is_disowned) else {
         return Ok(None);
-    }
-    if earlier.iter().any(|it| ALREADY_DISOWNED.contains(&it.code.as_str())) {
-        return Ok(None);
-    }
-    let advice = likelihood::advice(problem).map(|it| message!("use {}", it));
-    if let (Ok(normalizer), Some(advice)) =
-        (Normalizer::new(domain, &vec![UNKNOWN_EXTENT; model.dimension]), &advice)
-        && let Some(finding) = misplaced_mass(problem, density, normalizer)?
+    };
+    let is_plain = names.covariates.is_empty() && !(domain.is_discrete() && model.dimension > 1);
+    if let Some(normalizer) =
+        Normalizer::new(domain, &vec![UNKNOWN_EXTENT; model.dimension]).filter(|_| is_plain)
     {
-        return Ok(Some(warning!("misplaced-mass", "{finding}; {}", advice)));
+        if let Some(finding) = misplaced_mass(problem, density, normalizer)? {
+            return Ok(Some(warning!("misplaced-mass", "{finding}; use {}", advice)));
+        } else if domain.freedom(model.dimension) == 1 {
+            return Ok(None);
+        }
     }
-    // In a plane, each column's shares can be right while the modes' are wrong.
-    let groups = if model.dimension > 1 { count_groups(problem, density) } else { 1 };
-    if groups < 2
-        || (advice.is_some() && scoring_gain(problem, &density.params)? < tolerated_gap(problem).powi(2))
-    {
+    // In several dimensions, each column's shares can be right while the modes' are wrong. Under a true model an
+    // estimate that is a few times as noisy as the likelihood's leaves this much unused.
+    let by_chance = INEFFICIENCY * model.free.len() as f64 / (2.0 * problem.rows.n());
+    let least = tolerated_gap(problem).powi(2) * 2.0 + by_chance;
+    let Some(Step { gain, .. }) = scoring_step(problem, &density.params)?
+        .filter(|it| it.gain.is_finite() && it.gain > least + it.noise)
+    else {
         return Ok(None);
-    }
+    };
     Ok(Some(warning!(
-        "modes",
-        "deep valleys in the fitted density part the rows into {groups} groups. This method sees only the \
-         density's slopes at the rows, so the mass that it gives each group may be far off; {}",
-        advice.unwrap_or("fit the groups apart".into())
+        "misplaced-mass",
+        "one step towards the likelihood's maximum would raise the log-likelihood by about {}. This method sees only the \
+         density's slopes at the rows, so it can misplace mass, above all between modes; use {}",
+        to_precision(gain * problem.rows.n(), gain * problem.rows.n()),
+        advice
     )))
 }
 
@@ -108,7 +111,7 @@ fn misplaced_mass(problem: &Problem, density: &Density, normalizer: Normalizer) 
     let Some(gap) = found.filter(|gap| gap.width() > least) else { return Ok(None) };
     // Moving a share of the mass to its place gains at least twice its square (Pinsker). If the likelihood
     // cannot gain half of that, the model is at fault and not the method.
-    if scoring_gain(problem, &density.params)? < gap.width().powi(2) {
+    if scoring_step(problem, &density.params)?.is_some_and(|it| it.gain < gap.width().powi(2)) {
         return Ok(None);
     }
     let (side, mass, share) = if gap.mass > gap.rows {
@@ -125,23 +128,4 @@ fn misplaced_mass(problem: &Problem, density: &Density, normalizer: Normalizer) 
         to_precision(gap.cut, spread / rows.len() as f64),
         100.0 * share,
     )))
-}
-
-/// How many groups of rows the density's valleys part, if the domain is convex.
-fn count_groups(problem: &Problem, density: &Density) -> usize {
-    let (pilot, domain, scales) = (problem.rows.pilot(), &problem.names.coding.domain, problem.scales());
-    if domain.bounds().is_none() {
-        return 1;
-    }
-    // Evenly spaced along the running total of the weights, so that those count as repeated rows.
-    let spacing = (pilot.total_weight() / GROUPED_ROWS).max(1.0);
-    let (mut points, mut reached) = (Vec::new(), 0.0);
-    for row in 0..pilot.len() {
-        reached += pilot.weight(row);
-        while (points.len() as f64 + 0.5) * spacing < reached {
-            points.push(pilot.point(row));
-        }
-    }
-    points.retain(|point| domain.is_inner(point, &scales));
-    separated_groups(density, points).into_iter().filter(|size| *size >= SMALLEST_GROUP).count()
 }

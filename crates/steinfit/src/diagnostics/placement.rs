@@ -1,13 +1,6 @@
 //! Score methods see a density's slopes at the rows, which say almost nothing of how its mass is shared between
 //! separated modes. These compare where the mass is with where the rows are.
 
-use crate::model::Density;
-
-/// Points that are tried on the line between two rows.
-const STOPS: usize = 15;
-/// A fall and a rise in log q that part the ends of a line: a factor of 55.
-const VALLEY: f64 = 4.0;
-
 /// Weighted points, by columns.
 pub(crate) struct Cloud {
     pub columns: Vec<Vec<f64>>,
@@ -59,42 +52,4 @@ impl Cloud {
         }
         shares
     }
-}
-
-/// The sizes of the groups of `points` that no chain of straight lines joins without crossing a valley. They must
-/// lie in a convex domain.
-pub(crate) fn separated_groups(density: &Density, mut points: Vec<Vec<f64>>) -> Vec<usize> {
-    let (log_density, mut sizes) = (density.given(&[]), Vec::new());
-    while let Some(first) = points.pop() {
-        let (mut frontier, mut size) = (vec![first], 0);
-        while let Some(from) = frontier.pop() {
-            size += 1;
-            if points.is_empty() {
-                continue;
-            }
-            let along = |(axis, start): (usize, &f64)| {
-                let line = |to: &Vec<f64>| {
-                    let step = (to[axis] - start) / (STOPS + 1) as f64;
-                    (0..STOPS + 2).map(move |stop| start + stop as f64 * step)
-                };
-                points.iter().flat_map(line).collect()
-            };
-            let values = log_density(&from.iter().enumerate().map(along).collect::<Vec<_>>());
-            let mut are_parted = values.chunks(STOPS + 2).map(has_valley);
-            frontier.extend(points.extract_if(.., |_| are_parted.next() == Some(false)));
-        }
-        sizes.push(size);
-    }
-    sizes
-}
-
-fn has_valley(line: &[f64]) -> bool {
-    let (mut peak, mut floor) = (f64::NEG_INFINITY, f64::INFINITY);
-    line.iter().any(|height| {
-        peak = peak.max(*height);
-        if *height < peak - VALLEY {
-            floor = floor.min(*height);
-        }
-        *height > floor + VALLEY
-    })
 }

@@ -9,8 +9,6 @@ use steinfit_expr::{Binary, Graph, Node, Unary};
 
 use super::Domain;
 
-/// Of the radius, where a direction is drawn as a point near the unit sphere.
-const RADIAL_SD: f64 = 0.2;
 /// The smallest distance from zero, and the reciprocal of the largest, at which formulas are trusted.
 const TINY: f64 = 1e-100;
 
@@ -19,8 +17,8 @@ pub(crate) enum Purpose {
     /// One to one, with a seam. It covers the sphere only in two and three coordinates, and leaves a polygon's
     /// plane as it is.
     Quadrature,
-    /// No seam for a chain to cross: directions get a radius, whose own density is part of the Jacobian.
-    Chains,
+    /// On the sphere it has no seam: a direction gets a radius, whose own density is part of the Jacobian.
+    Particles,
 }
 
 #[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
@@ -31,8 +29,8 @@ enum Shape {
     Globe,
     /// Breaking a stick.
     Parts,
-    /// Each run of so many coordinates is a direction. Pairs stand for angles, if the flag is set.
-    Directions(usize, bool),
+    /// The direction of y.
+    Direction,
 }
 
 #[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
@@ -46,13 +44,17 @@ impl Chart {
     pub fn new(domain: &Domain, dimension: usize, purpose: Purpose) -> Self {
         let (shape, size) = match (domain, purpose) {
             (Domain::Simplex, _) => (Shape::Parts, dimension - 1),
-            (Domain::Sphere, Purpose::Chains) => (Shape::Directions(dimension, false), dimension),
-            (Domain::Torus, Purpose::Chains) => (Shape::Directions(2, true), 2 * dimension),
+            (Domain::Sphere, Purpose::Particles) => (Shape::Direction, dimension),
             (Domain::Sphere, _) => (if dimension == 2 { Shape::Circle } else { Shape::Globe }, dimension - 1),
             (Domain::Torus, _) => (Shape::Angles, dimension),
             _ => (Shape::Ranges(domain.bounds().unwrap_or([f64::NEG_INFINITY, f64::INFINITY])), dimension),
         };
         Self { shape, size }
+    }
+
+    /// Of the log of the radius, if there is one. It is that of a standard normal point, so a uniform direction is nearly that.
+    pub fn radial_sd(&self) -> f64 {
+        if let Shape::Direction = self.shape { (2.0 * self.size as f64).sqrt().recip() } else { 0.0 }
     }
 
     /// Whether y is x.
@@ -90,21 +92,18 @@ impl Chart {
                 logs.push(log_rest);
                 (logs.iter().map(|log| graph.unary(Unary::Exp, *log)).collect(), logs)
             }
-            Shape::Directions(length, as_angles) => {
-                let (mut x, mut radial) = (Vec::new(), Vec::new());
-                for run in y.chunks(length) {
-                    let square = graph.dot(run, run);
-                    let radius = graph.sqrt(square);
-                    if as_angles {
-                        x.push(graph.binary(Binary::Atan2, run[1], run[0]));
-                    } else {
-                        x.extend(run.iter().map(|y| graph.div(*y, radius)));
-                    }
-                    let excess = graph.shift(radius, -1.0);
-                    let square = graph.mul(excess, excess);
-                    radial.push(graph.scale(-0.5 / (RADIAL_SD * RADIAL_SD), square));
-                }
-                (x, radial)
+            Shape::Direction => {
+                let (square, sd) = (graph.dot(&y, &y), self.radial_sd());
+                let radius = graph.sqrt(square);
+                let log_radius = graph.unary(Unary::Log, radius);
+                let (log_squared, constant) =
+                    (graph.square(log_radius), graph.constant(-(sd * TAU.sqrt()).ln()));
+                let terms = vec![
+                    graph.scale(-0.5 / (sd * sd), log_squared),
+                    graph.scale(-(self.size as f64), log_radius),
+                    constant,
+                ];
+                (y.iter().map(|y| graph.div(*y, radius)).collect(), terms)
             }
         };
         (x, graph.sum(&log_slopes))
@@ -121,10 +120,7 @@ impl Chart {
             Shape::Parts => {
                 (0..self.size).map(|k| (x[k] / x[k + 1..=self.size].iter().sum::<f64>()).ln()).collect()
             }
-            Shape::Directions(_, true) => {
-                x[..self.size / 2].iter().flat_map(|x| [x.cos(), x.sin()]).collect()
-            }
-            Shape::Directions(..) => x[..self.size].to_vec(),
+            Shape::Direction => return x[..self.size].to_vec(),
         };
         let [low, high] = self.limits();
         y.into_iter().map(|y| if y.is_nan() { 0.0 } else { y.clamp(low[0], high[0]) }).collect()

@@ -115,15 +115,17 @@ impl Domain {
 
     /// Whether a density on it can be integrated, or summed over its states.
     pub fn is_small(&self, dimension: usize) -> bool {
-        self.freedom(dimension) <= self.most_integrable()
-    }
-
-    pub fn most_integrable(&self) -> usize {
-        match self {
+        let most = match self {
             Self::Binary => 20,
             Self::Counts => 3,
             _ => 2,
-        }
+        };
+        self.freedom(dimension) <= most
+    }
+
+    /// Whether a continuous density on it can have a pole at a boundary.
+    pub fn has_edges(&self) -> bool {
+        matches!(self, Self::Positive | Self::Interval { .. } | Self::Simplex)
     }
 
     /// Whether one that was read from a file has an inside.

@@ -1,13 +1,15 @@
 //! The default: the likelihood wherever it exists and its cost is within a fixed budget, and else a Stein estimate.
 
+use super::likelihood::{Measure, round_cost};
 use super::{Method, MethodOptions, Problem};
 use crate::base::{Cause, Failure, Setting};
 use crate::domain::Domain;
 
 /// The most operations in a stated constant times free parameters, which is about the size of its Hessian.
 const MAX_STATED_WORK: usize = 300_000;
-/// The most spins whose states are summed over, for all rows at once and for each row.
-const MAX_SPINS: [usize; 2] = [16, 6];
+/// The most operations of a tape in one round of particles. A fit takes about ten rounds, and then at most its own
+/// budget to bring the Monte Carlo error down.
+const MAX_ROUND_COST: f64 = 8e9;
 /// The most rows that each get an integral or a sum in two dimensions.
 const MAX_ROWS_IN_A_PLANE: usize = 2000;
 
@@ -39,10 +41,11 @@ pub(crate) fn first_choice(problem: &Problem, options: &MethodOptions) -> Choice
     } else if let Some(reason) = likelihood_cost(problem) {
         return stein(problem, reason);
     }
-    let reason = match (model.definition.log_normalizer, model.domain.is_discrete()) {
-        (Some(_), _) => "the model states its constant",
-        (None, true) => "the constant can be summed",
-        (None, false) => "the constant can be integrated",
+    let reason = match Measure::of(problem) {
+        Measure::Stated => "the model states its constant",
+        Measure::Sum => "the constant can be summed",
+        Measure::Integral => "the constant can be integrated",
+        Measure::Particles => "particles can estimate the constant",
     };
     Choice { method: Method::Mle, reason }
 }
@@ -53,6 +56,11 @@ pub(crate) fn next_choice(problem: &Problem, failure: &Failure) -> Option<Choice
     match (problem.method, failure.cause) {
         (Method::Mle, Cause::NotFinite) => {
             Some(stein(problem, "the likelihood does not exist for these rows"))
+        }
+        (Method::Mle, Cause::NotSmooth | Cause::NotConverged | Cause::NotADensity)
+            if Measure::of(problem) == Measure::Particles =>
+        {
+            Some(stein(problem, "particles found no maximum of the likelihood"))
         }
         (Method::Mle, Cause::NotADensity) if is_many_counts => {
             Some(stein(problem, "the states are too many to sum over"))
@@ -74,16 +82,19 @@ fn may_have_kink(problem: &Problem) -> bool {
 }
 
 fn stein(problem: &Problem, reason: &'static str) -> Choice {
-    let method = match problem.model.domain {
+    Choice { method: stein_method(&problem.model.domain), reason }
+}
+
+pub(super) fn stein_method(domain: &Domain) -> Method {
+    match domain {
         Domain::Binary => Method::Pseudo,
         Domain::Counts => Method::Mpf,
         _ => Method::Sm,
-    };
-    Choice { method, reason }
+    }
 }
 
 /// Why the likelihood is past the budget, if it is.
-pub(super) fn likelihood_cost(problem: &Problem) -> Option<&'static str> {
+fn likelihood_cost(problem: &Problem) -> Option<&'static str> {
     let (model, has_covariates) = (&problem.model, problem.has_covariates());
     if let Some(stated) = model.definition.log_normalizer {
         let work = model.definition.graph.postorder(&[stated], |_| true).len() * model.free.len();
@@ -92,16 +103,10 @@ pub(super) fn likelihood_cost(problem: &Problem) -> Option<&'static str> {
         }
         return (work > MAX_STATED_WORK).then_some("the likelihood has too many parameters");
     }
-    if model.has_unchecked_constant {
-        return Some("the stated constant cannot be checked in so many dimensions");
+    if Measure::of(problem) == Measure::Particles {
+        return (round_cost(problem, usize::MAX) > MAX_ROUND_COST).then_some("particles would cost too much");
     }
-    match (&model.domain, model.domain.freedom(model.dimension)) {
-        (Domain::Binary, spins) if spins <= MAX_SPINS[usize::from(has_covariates)] => None,
-        (Domain::Binary, _) | (Domain::Counts, 3..) => Some("the states are too many to sum over"),
-        (_, 3..) => Some("the constant cannot be integrated in more than two dimensions"),
-        (_, 2) if has_covariates && problem.rows.len() > MAX_ROWS_IN_A_PLANE => {
-            Some("a constant for each row would cost too much")
-        }
-        _ => None,
-    }
+    let is_plane = model.domain != Domain::Binary && model.domain.freedom(model.dimension) == 2;
+    (is_plane && has_covariates && problem.rows.len() > MAX_ROWS_IN_A_PLANE)
+        .then_some("a constant for each row would cost too much")
 }

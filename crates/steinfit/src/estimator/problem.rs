@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use faer::Mat;
 use steinfit_expr::Constants;
 
 use super::settings::ties_warning;
 use super::{Method, MethodOptions, Settings, auto};
-use crate::base::{Result, Setting, Warning, listed_where};
-use crate::data::{ColumnNames, Rows, Spread, Summarizer, Table, load};
+use crate::base::{Result, Setting, Stream, Warning, listed_where};
+use crate::data::{ColumnNames, Rows, Spread, Summarizer, Table, clusters, load};
 use crate::model::{Model, ModelText, Specification};
 
 #[derive(Clone)]
@@ -50,8 +51,7 @@ impl Problem {
         let settings = Settings::new(options, &names.coding.domain, &rows, &spreads);
         let (summarizer, diffusion) = (Summarizer::new(&rows), settings.diffusion_formula()?);
         let model = Model::new(&program, &names, diffusion.as_ref(), &Constants::new(), Some(&summarizer));
-        let mut model = summarizer.outcome(model)?.with_values(&spec.init, &spec.fix)?;
-        model.trust_constant_of(&text);
+        let model = summarizer.outcome(model)?.with_values(&spec.init, &spec.fix)?;
         warnings.extend(summarizer.met_ties().then(|| ties_warning("the argument of `mad`")));
         model.check_structure(&names.columns)?;
         Ok((
@@ -91,6 +91,28 @@ impl Problem {
         let scales = || self.spreads[..pilot.layout.dimension].iter().zip(&pilot.columns).map(widened);
         let shared = scales().fold(0.0, f64::max).min(1.0);
         scales().map(|scale| if self.names.coding.domain.is_flat() { scale } else { shared }).collect()
+    }
+
+    /// The means of a few clusters of rows, from which draws will look for modes that no scan could find.
+    pub fn centres(&self) -> Vec<Vec<f64>> {
+        const CLUSTERS: usize = 8;
+        /// So that no row can be read from a saved fit.
+        const FEWEST_ROWS: usize = 5;
+        const MAX_DIMENSION: usize = 100;
+        let (rows, dimension) = (self.rows.pilot().head(1000), self.model.dimension);
+        if self.model.domain.is_small(dimension) || dimension > MAX_DIMENSION || self.has_covariates() {
+            return Vec::new();
+        }
+        let scaled = Mat::from_fn(rows.len(), dimension, |row, axis| {
+            rows.columns[axis][row] / self.spreads[axis].scale
+        });
+        let found = clusters(&scaled, CLUSTERS, &mut Stream::Centres.generator(self.settings.seed, 0));
+        let centre = |members: &Vec<usize>| {
+            let mean =
+                |column: &&[f64]| members.iter().map(|row| column[*row]).sum::<f64>() / members.len() as f64;
+            rows.columns[..dimension].iter().map(mean).collect()
+        };
+        found.iter().filter(|it| it.len() >= FEWEST_ROWS).map(centre).collect()
     }
 
     /// At most `count` rows that lie well inside the domain.

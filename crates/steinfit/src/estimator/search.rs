@@ -41,8 +41,16 @@ pub(super) fn solve_from<'a>(problem: &'a Problem, method: Method, start: &Start
     if setup.form.is_natural {
         check_natural(problem, &mut setup.form, &minimum.theta, &declared)?;
     }
-    let mut solution =
-        Solution { setup, criterion, minimum, declared, began_with_pole, limits: Vec::new(), warnings };
+    let mut solution = Solution {
+        setup,
+        criterion,
+        minimum,
+        declared,
+        began_with_pole,
+        limits: Vec::new(),
+        monte_carlo: None,
+        warnings,
+    };
     estimator.check(&mut solution)?;
     Ok(solution)
 }

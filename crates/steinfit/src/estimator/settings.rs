@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use steinfit_expr::{Formula, Graph, Node, Tape};
 
 use super::robust::spatial_extent;
-use super::{MethodOptions, Rank};
+use super::{Method, MethodOptions, Rank};
 use crate::base::{Result, Warning};
 use crate::data::{Block, Columns, Rows, Spread};
 use crate::domain::Domain;
@@ -18,6 +18,12 @@ pub(crate) struct Settings {
     pub scales: Vec<f64>,
     /// The centre and the robust scale of each coordinate, which tell a sampler where to look.
     pub extent: Vec<[f64; 2]>,
+    /// The means of clusters of rows, where a sampler looks for modes in many dimensions.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub centres: Vec<Vec<f64>>,
+    /// Whether the likelihood was asked for by name, which makes a long exact sum worth its time.
+    #[serde(skip)]
+    pub insists: bool,
     /// The rows' mean distance to each edge of the domain.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub edge_distances: Vec<f64>,
@@ -97,6 +103,8 @@ impl Settings {
             edge_distances: edges.iter().map(mean).collect(),
             unsigned_angles: *domain == Domain::Torus
                 && pilot.columns[..dimension].iter().copied().flatten().all(|it| *it >= 0.0),
+            centres: Vec::new(),
+            insists: options.method == Some(Method::Mle),
             kernel: None,
             minibatches,
             chains: None,

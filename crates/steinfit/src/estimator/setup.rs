@@ -4,6 +4,8 @@
 //! rescaling m. So it sees held copies of the declared parameters, which follow the unknowns among the graph's
 //! parameters. After those come the reciprocal scales of a robust fit with covariates.
 
+use std::sync::Arc;
+
 use steinfit_expr::{Node, Wrt};
 
 use super::derivative_free::Information;
@@ -13,6 +15,7 @@ use super::starts::Start;
 use super::{Derivatives, Diffusion, Method, Problem};
 use crate::base::{Result, Warning};
 use crate::model::{Form, Probe};
+use crate::normalize::particles::Pools;
 use crate::solve::Schedule;
 
 pub(crate) struct Setup<'a> {
@@ -28,6 +31,8 @@ pub(crate) struct Setup<'a> {
     pub held: Vec<f64>,
     residual_scales: Option<ResidualScales>,
     pub smoothness: Smoothness,
+    /// The particles that a likelihood was found with.
+    pub(super) pools: Option<Arc<Pools>>,
     /// Of the last search.
     pub(super) search_warnings: Vec<Warning>,
 }
@@ -73,7 +78,7 @@ impl<'a> Setup<'a> {
         }
         let diffusion = diffusion.on(domain, &mut form.graph);
         let holds = !form.graph.mentioned(&diffusion.entries(), &Wrt::Params(count..usize::MAX)).is_empty();
-        let (held, smoothness, search_warnings) = Default::default();
+        let (held, smoothness, pools, search_warnings) = Default::default();
         let setup = Self {
             problem,
             method,
@@ -84,6 +89,7 @@ impl<'a> Setup<'a> {
             held,
             residual_scales,
             smoothness,
+            pools,
             search_warnings,
         };
         Ok(Self { held: setup.held_for(start), ..setup })

@@ -5,7 +5,7 @@ use super::{Criterion, Method, Points, Problem, Setup};
 use crate::base::linalg::Factor;
 use crate::base::{Message, Result, Setting, Warning};
 use crate::data::Rows;
-use crate::inference::{Meat, Sample, StandardErrors, Uncertainty, bootstrap};
+use crate::inference::{Meat, MonteCarlo, Sample, StandardErrors, Uncertainty, bootstrap};
 use crate::solve::{Minimum, Simplex};
 use steinfit_expr::Sparse;
 
@@ -18,6 +18,8 @@ pub(crate) struct Solution<'a> {
     pub(super) began_with_pole: bool,
     /// The declared parameters that are at a limit.
     pub limits: Vec<usize>,
+    /// If it was found by particles.
+    pub monte_carlo: Option<MonteCarlo>,
     pub warnings: Vec<Warning>,
 }
 
@@ -28,7 +30,16 @@ impl<'a> Solution<'a> {
         let (criterion, declared) =
             (problem.method.estimator().criterion(&mut setup, &theta)?, problem.model.stated());
         let (minimum, warnings) = (Minimum::at(theta, 0), Vec::new());
-        Ok(Self { setup, criterion, minimum, declared, began_with_pole: false, limits: Vec::new(), warnings })
+        Ok(Self {
+            setup,
+            criterion,
+            minimum,
+            declared,
+            began_with_pole: false,
+            limits: Vec::new(),
+            monte_carlo: None,
+            warnings,
+        })
     }
 
     /// H, in the influence −H⁻¹ψ.
@@ -46,6 +57,21 @@ impl<'a> Solution<'a> {
 
     /// `jacobian` has a row for each reported quantity, of which the first are the free parameters.
     pub fn uncertainty(&mut self, jacobian: &[Sparse<f64>], kind: StandardErrors) -> Result<Uncertainty> {
+        if self.minimum.theta.is_empty() {
+            return Ok(Uncertainty::default());
+        }
+        let mut uncertainty = if kind == StandardErrors::None {
+            Uncertainty::default()
+        } else {
+            self.sampling_error(jacobian, kind)?
+        };
+        if let (Some(noise), Some(hessian)) = (&self.monte_carlo, &self.minimum.hessian) {
+            noise.add_to(&mut uncertainty, hessian, jacobian);
+        }
+        Ok(uncertainty)
+    }
+
+    fn sampling_error(&mut self, jacobian: &[Sparse<f64>], kind: StandardErrors) -> Result<Uncertainty> {
         kind.check(self.setup.method, &self.setup.problem.rows)?;
         let Self {
             setup: Setup { problem, method, smoothness, form, .. }, criterion, minimum, warnings, ..

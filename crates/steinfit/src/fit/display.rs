@@ -79,8 +79,19 @@ pub(crate) fn header(record: &Record) -> Vec<(&'static str, String)> {
         let constant = record.log_normalizer.map_or_else(String::new, |it| format!("; log Z {it:.4}"));
         lines.push(("Fit", format!("log-likelihood {total:.2}; AIC {aic:.2}; BIC {bic:.2}{constant}")));
     }
+    lines.extend(record.monte_carlo_error.map(|error| ("", describe_noise(record, error))));
     lines.push(("Errors", errors));
     lines
+}
+
+/// `error` is that of log Z.
+fn describe_noise(record: &Record, error: f64) -> String {
+    let [constant, total] = [error, error * record.n].map(|it| to_precision(it, it));
+    let share = |it: &Estimate| Some(it.monte_carlo_error? / it.std_error?);
+    let worst = record.parameters.iter().filter_map(share).reduce(f64::max);
+    let estimates =
+        worst.map_or_else(String::new, |it| format!(", and at most {it:.2} standard errors in an estimate"));
+    format!("Monte Carlo error {constant} in log Z, {total} in the log-likelihood{estimates}")
 }
 
 /// Which column each index stands for, where there are too many to count along.

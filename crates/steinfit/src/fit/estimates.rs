@@ -40,6 +40,9 @@ impl Quantities {
             let std_error = uncertainty.std_errors.get(place).copied();
             let row =
                 Estimate::new(name, estimate, std_error.filter(|it| it.is_finite() && estimate.is_finite()));
+            let monte_carlo_error =
+                uncertainty.monte_carlo_errors.get(place).copied().filter(|it| it.is_finite());
+            let row = Estimate { monte_carlo_error, ..row };
             match row.std_error.and(uncertainty.spreads.get(place)) {
                 Some(spread) => row.with_interval(range, *spread, level),
                 None => row,

@@ -83,6 +83,12 @@ impl Fit {
         self.0.log_normalizer
     }
 
+    /// The standard deviation of log Z, or of its mean over the rows, if it was found by particles. That of the
+    /// log-likelihood is n times as large.
+    pub fn monte_carlo_error(&self) -> Option<f64> {
+        self.0.monte_carlo_error
+    }
+
     /// The sample size: the number of rows used, or the sum of their weights.
     pub fn n(&self) -> f64 {
         self.0.n
@@ -97,7 +103,10 @@ impl Fit {
         let Record { names, settings, .. } = &self.0;
         let model = self.0.model()?;
         let estimates = model.stated();
-        Law::new(model.into(), &estimates, names.clone(), &settings.extent, settings.unsigned_angles)
+        let mut law =
+            Law::new(model.into(), &estimates, names.clone(), &settings.extent, settings.unsigned_angles)?;
+        law.centres.clone_from(&settings.centres);
+        Ok(law)
     }
 
     /// The problem that this fit solved, on its own rows or on others. The estimates are the model's stated values.

@@ -1,18 +1,17 @@
 //! The fitted density and its score at given rows.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
+use rayon::prelude::*;
 
 use super::Fit;
 use crate::base::Result;
 use crate::base::linalg::add_scaled;
-use crate::data::{Block, RowValues, Sink, Table, collect, map_rows, titles};
+use crate::data::{Block, RowValues, Sink, Table, collect, map_rows, members, titles};
+use crate::normalize::Law;
 
 impl Fit {
     /// Each row's `log_density`, and its `score`: for several columns, `score_NAME` for each.
     ///
-    /// The log density is up to a constant, unless `normalize` is set, which needs a stated constant, one or two
-    /// dimensions, or few states. On a discrete domain the score is the change in log density from −1 to +1, or to the next count.
+    /// The log density is up to a constant, unless `normalize` is set. On a discrete domain the score is the change in log density from −1 to +1, or to the next count.
     pub fn predict(&self, table: &Table, normalize: bool) -> Result<RowValues> {
         collect(|sink| self.predict_blocks(table, normalize, sink))
     }
@@ -21,15 +20,15 @@ impl Fit {
         let (law, mut names) = (self.law()?, vec!["log_density".to_string()]);
         names.extend(titles("score", &self.0.names.coordinates()));
         let stated = law.stated_log_mass().filter(|_| normalize);
-        let measure = (normalize && stated.is_none()).then(|| law.normalizer());
-        let measure = measure.transpose().map_err(|it| it.refusing_normalize())?;
-        // By the bits of the covariates.
-        let mut log_masses: HashMap<Vec<u64>, f64> = HashMap::new();
-        if let Some(measure) = measure.as_ref().filter(|_| self.0.names.covariates.is_empty()) {
-            log_masses.insert(Vec::new(), law.log_mass(measure, &[])?);
-        }
+        let is_computed = normalize && stated.is_none();
+        // Particles would give another value than the fit's log-likelihood has.
+        let shared =
+            match (self.0.monte_carlo_error.and(self.0.log_normalizer), self.0.names.covariates.is_empty()) {
+                (None, true) if is_computed => Some(law.log_mass(&law.means(&[])?, &[])?),
+                (saved, _) => saved,
+            };
         let compute = |block: &Block| {
-            let (mut columns, mut log_masses) = (law.density.columns(&block.columns), log_masses.clone());
+            let mut columns = law.density.columns(&block.columns);
             if let Some(stated) = &stated {
                 let log_masses = stated(&block.columns);
                 if log_masses.iter().any(|it| !it.is_finite()) {
@@ -40,16 +39,27 @@ impl Fit {
                 }
                 add_scaled(&mut columns, -1.0, &log_masses);
             }
-            let Some(measure) = &measure else { return Ok(columns) };
-            for (row, log_density) in columns[..block.len()].iter_mut().enumerate() {
-                let covariates = &block.point(row)[block.layout.dimension..];
-                *log_density -= match log_masses.entry(covariates.iter().map(|it| it.to_bits()).collect()) {
-                    Entry::Occupied(known) => *known.get(),
-                    Entry::Vacant(new) => *new.insert(law.log_mass(measure, covariates)?),
-                };
+            if is_computed {
+                let log_masses =
+                    shared.map_or_else(|| own_log_masses(&law, block), |it| Ok(vec![it; block.len()]))?;
+                add_scaled(&mut columns, -1.0, &log_masses);
             }
             Ok(columns)
         };
         map_rows(table, &self.0.names.for_points(), false, &names, &compute, sink)
     }
+}
+
+/// Each row's log Z, given its covariates.
+fn own_log_masses(law: &Law, block: &Block) -> Result<Vec<f64>> {
+    let covariates = |row: usize| block.point(row).split_off(block.layout.dimension);
+    let (means, groups, mut log_masses) =
+        (law.means(&covariates(0))?, members(block), vec![0.0; block.len()]);
+    let found: Vec<Result<f64>> =
+        groups.par_iter().map(|rows| law.log_mass(&means, &covariates(rows[0]))).collect();
+    for (rows, log_mass) in groups.iter().zip(found) {
+        let log_mass = log_mass?;
+        rows.iter().for_each(|row| log_masses[*row] = log_mass);
+    }
+    Ok(log_masses)
 }

@@ -30,6 +30,8 @@ pub(crate) struct Record {
     pub aic: Option<f64>,
     pub bic: Option<f64>,
     pub log_normalizer: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub monte_carlo_error: Option<f64>,
     pub iterations: usize,
     pub level: f64,
     pub se_method: Option<String>,
@@ -52,8 +54,7 @@ impl Record {
     pub fn model(&self) -> Result<Model> {
         let Self { model: text, names, constants, parameters, settings, .. } = self;
         let diffusion = settings.diffusion_formula()?;
-        let mut model = Model::new(&text.program(names)?, names, diffusion.as_ref(), constants, None)?;
-        model.trust_constant_of(text);
+        let model = Model::new(&text.program(names)?, names, diffusion.as_ref(), constants, None)?;
         let are_declared =
             model.parameters().iter().map(|it| &it.name).eq(parameters.iter().map(|it| &it.name));
         saved::check_fields(KIND, &[("parameters", are_declared)])?;
@@ -84,6 +85,7 @@ impl Record {
                     "scales",
                     settings.scales.len() == layout.inputs() && settings.scales.iter().all(is_positive),
                 ),
+                ("centres", settings.centres.iter().all(|it| it.len() == layout.dimension)),
                 ("extent", are_spreads(&settings.extent, layout.dimension)),
                 (
                     "edge_distances",

@@ -8,8 +8,8 @@ use crate::base::{Result, Warning, attempt};
 use crate::data::{RowValues, Table};
 use crate::diagnostics::{check_defined, check_mass, explain, with_formula_doubts};
 use crate::estimator::likelihood::{check_stated_constant, log_likelihood, near_stated};
-use crate::estimator::{Method, Problem, Solution, auto};
-use crate::inference::{Estimate, StandardErrors, Uncertainty, check_level};
+use crate::estimator::{Method, Problem, Settings, Solution, auto};
+use crate::inference::{Estimate, check_level};
 use crate::model::{Density, LONGITUDE};
 
 /// Fits a model to a table.
@@ -64,12 +64,7 @@ fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warnin
     }
 
     let quantities = Quantities::new(model, &mut solution.setup.form, &solution.minimum.theta)?;
-    let has_errors = options.standard_errors != StandardErrors::None && !solution.minimum.theta.is_empty();
-    let uncertainty = if has_errors {
-        solution.uncertainty(&quantities.jacobian, options.standard_errors)?
-    } else {
-        Uncertainty::default()
-    };
+    let uncertainty = solution.uncertainty(&quantities.jacobian, options.standard_errors)?;
     let (mut parameters, mut derived) =
         quantities.tabulate(model, &solution.declared, &uncertainty, options.level);
     for index in &solution.limits {
@@ -85,7 +80,7 @@ fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warnin
         (angle.estimate, angle.ci, angle.t, angle.p_value) =
             (angle.estimate + turns, angle.ci.map(|ci| ci.map(|end| end + turns)), None, None);
     }
-    let mut settings = problem.settings.clone();
+    let mut settings = Settings { centres: problem.centres(), ..problem.settings.clone() };
     if let Some((kernel, rank)) =
         settings.kernel.as_mut().zip(solution.criterion.loss().and_then(|it| it.rank()))
     {
@@ -107,6 +102,7 @@ fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warnin
         aic: criterion(2.0),
         bic: criterion(rows.n().ln()),
         log_normalizer,
+        monte_carlo_error: solution.monte_carlo.as_ref().map(|it| it.log_mass_error),
         iterations: solution.minimum.iterations,
         level: options.level,
         se_method: uncertainty.method.map(Into::into),

@@ -38,7 +38,9 @@ pub fn sample(options: &Options, count: usize, at: Option<&Table>) -> Result<Dra
         return Err(invalid!("the model's density uses summaries of the data, so sample from a saved fit"));
     }
     let values = model.stated();
-    Law::new(model.into(), &values, names, &[], false)?.sample(count, options.estimator.seed, at)
+    let mut law = Law::new(model.into(), &values, names, &[], false)?;
+    law.monitor = options.estimator.observer.watch();
+    law.sample(count, options.estimator.seed, at)
 }
 
 /// Stands in for the data. If the density is the same under two of these, it does not need any.

@@ -21,7 +21,7 @@ pub(super) struct Density {
     /// As they are reported.
     pub own: Vec<[f64; 2]>,
     /// With the coefficients of the products of statistics in log q.
-    neighbours: Vec<Vec<Neighbour>>,
+    pub neighbours: Vec<Vec<Neighbour>>,
 }
 
 impl Density {

@@ -9,6 +9,7 @@ mod display;
 mod family;
 mod gibbs;
 mod loss;
+mod mass;
 mod options;
 mod outer_products;
 mod parameters;

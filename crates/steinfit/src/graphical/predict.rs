@@ -1,18 +1,14 @@
 //! A graph's density and score at given rows.
 
-use std::f64::consts::TAU;
-
-use super::density::{Density, refit};
-use super::{Graph, GraphModel};
-use crate::base::linalg::{Factor, dot};
-use crate::base::{Result, Setting};
+use super::Graph;
+use crate::base::Result;
 use crate::data::{Block, RowValues, Sink, Table, collect, map_rows, titles, transposed};
 
 impl Graph {
     /// Each row's `log_density` and `score_NAME` for each column. A spin's score is the change in log density
     /// from −1 to +1.
     ///
-    /// The log density is up to a constant, unless `normalize` is set, which needs the Gaussian model.
+    /// The log density is up to a constant, unless `normalize` is set.
     pub fn predict(&self, table: &Table, normalize: bool) -> Result<RowValues> {
         collect(|sink| self.predict_blocks(table, normalize, sink))
     }
@@ -23,7 +19,7 @@ impl Graph {
         if let Some(origin) = origin {
             density = density.about(origin);
         }
-        let log_mass = if normalize { log_mass(&density)? } else { 0.0 };
+        let log_mass = if normalize { self.log_mass(&density)? } else { 0.0 };
         let names = [vec!["log_density".into()], titles("score", columns)].concat();
         let compute = |block: &Block| {
             let at = |mut point: Vec<f64>| {
@@ -36,17 +32,4 @@ impl Graph {
         };
         map_rows(table, &self.0.names.for_points(), false, &names, &compute, sink)
     }
-}
-
-fn log_mass(density: &Density) -> Result<f64> {
-    if density.model != GraphModel::Gaussian {
-        let remedy = message!("leave out {} for the log density up to a constant", Setting::Normalize);
-        return Err(invalid!("only a gaussian graph has a known normalising constant; {}", remedy));
-    }
-    let factor = Factor::new(&density.precision()).ok_or_else(|| {
-        failure!(NotADensity, "the graph is not a density: K is not positive definite. {}", refit())
-    })?;
-    let (eta, root): (Vec<f64>, _) = (density.own.iter().map(|own| own[0]).collect(), factor.root());
-    let log_volume: f64 = (0..eta.len()).map(|node| 0.5 * TAU.ln() - root[(node, node)].ln()).sum();
-    Ok(log_volume + 0.5 * dot(&eta, &factor.solve(&eta)))
 }

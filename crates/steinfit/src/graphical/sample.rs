@@ -21,9 +21,24 @@ const SCHEDULE: Schedule = Schedule { warm_up: 500, trial: Some((500, f64::ceil)
 impl Graph {
     /// Draws `count` rows from the fitted model. It fails if that is not a density.
     pub fn sample(&self, count: usize, seed: u64) -> Result<Draws> {
-        let (density, names) = (self.density()?, self.columns().to_vec());
-        check_draw_count(count, names.len())?;
-        if let Some(fault) = density.fault(&names) {
+        check_draw_count(count, self.columns().len())?;
+        let (columns, diagnostics) = self.draw(count, seed)?;
+        let columns = self.0.names.coding.encode(columns, self.0.settings.unsigned_angles);
+        let mixing = diagnostics.and_then(|it| it.warning(count));
+        let warnings = shrunk(self.0.settings.multiplier).into_iter().chain(mixing).collect();
+        Ok(Draws {
+            names: self.columns().to_vec(),
+            columns,
+            labels: self.0.names.coding.labels(),
+            diagnostics,
+            warnings,
+        })
+    }
+
+    /// In the domain's own coordinates.
+    pub(super) fn draw(&self, count: usize, seed: u64) -> Result<(Columns, Option<ChainDiagnostics>)> {
+        let density = self.density()?;
+        if let Some(fault) = density.fault(self.columns()) {
             return Err(failure!(NotADensity, "the graph is {fault}. {}", refit()));
         }
         let mut random = Stream::Draws.generator(seed, 0);
@@ -42,10 +57,7 @@ impl Graph {
             let finding = "the draws run away, so the graph is not a density";
             return Err(failure!(NotADensity, "{finding}. {}", refit()));
         }
-        let columns = self.0.names.coding.encode(columns, self.0.settings.unsigned_angles);
-        let mixing = diagnostics.and_then(|it| it.warning(count));
-        let warnings = shrunk(self.0.settings.multiplier).into_iter().chain(mixing).collect();
-        Ok(Draws { names, columns, labels: self.0.names.coding.labels(), diagnostics, warnings })
+        Ok((columns, diagnostics))
     }
 }
 

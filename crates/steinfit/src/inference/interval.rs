@@ -36,6 +36,9 @@ pub struct Estimate {
     pub estimate: f64,
     /// Its standard error, where there is one. It has no correction for small samples.
     pub std_error: Option<f64>,
+    /// The standard deviation that simulation adds to it, if it was found by particles. `std_error` includes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub monte_carlo_error: Option<f64>,
     /// Its confidence interval, where there is one. An end beyond the range of numbers is left out with it.
     pub ci: Option<[f64; 2]>,
     /// The degrees of freedom of its interval and p-value; `None` if it has neither, or they come from the normal.
@@ -84,6 +87,7 @@ impl Estimate {
             name,
             estimate,
             std_error,
+            monte_carlo_error: None,
             ci: None,
             df: None,
             t: None,

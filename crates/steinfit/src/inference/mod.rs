@@ -2,6 +2,7 @@
 
 mod bootstrap;
 mod interval;
+mod monte_carlo;
 mod sandwich;
 mod tails;
 mod uncertainty;
@@ -9,5 +10,6 @@ mod uncertainty;
 pub(crate) use bootstrap::bootstrap;
 pub use interval::{Estimate, StandardErrors};
 pub(crate) use interval::{Spread, check_level};
+pub(crate) use monte_carlo::MonteCarlo;
 pub(crate) use sandwich::{Equations, Meat, OuterProducts, Pass, pilot_errors, sensitivity};
 pub(crate) use uncertainty::{FEW_UNITS, Sample, Uncertainty};

@@ -26,6 +26,8 @@ pub(crate) struct Uncertainty {
     /// Empty if the units are too few for any interval.
     pub spreads: Vec<Spread>,
     pub covariance: Option<Vec<Vec<f64>>>,
+    /// The part of each standard error that simulation adds; empty if there was none.
+    pub monte_carlo_errors: Vec<f64>,
 }
 
 /// The size of a sample, against that of the model.
@@ -136,6 +138,7 @@ impl Uncertainty {
             std_errors: moments.iter().map(|it| it.variance.sqrt()).collect(),
             spreads: moments.iter().filter_map(spread).collect(),
             covariance,
+            monte_carlo_errors: Vec::new(),
         }
     }
 }

@@ -3,34 +3,14 @@
 mod climb;
 mod diagnostics;
 mod driver;
-mod gibbs;
-mod nuts;
 mod sweep;
 
 use crate::base::{Result, Setting, Warning};
-use crate::domain::Domain;
-use crate::model::Density;
 pub(crate) use climb::{LogIntegrand, Mode, climb};
 pub use diagnostics::ChainDiagnostics;
 pub(crate) use diagnostics::correlation_time;
 pub(crate) use driver::{Run, Schedule};
-pub(crate) use nuts::Nuts;
 pub(crate) use sweep::{BoundSweep, Sweep};
-
-/// The density that chains are to draw from.
-pub(crate) struct Target<'a> {
-    pub density: &'a Density,
-    pub domain: &'a Domain,
-    /// A first guess at each coordinate's centre and scale.
-    pub extent: &'a [[f64; 2]],
-    pub covariates: &'a [f64],
-    /// Their values, for a message.
-    pub given: String,
-    pub check_mass: MassCheck<'a>,
-}
-
-/// Fails if the mass is infinite, as seen from a point at some scales. Chains would run away.
-type MassCheck<'a> = &'a dyn Fn(&[f64], &[f64]) -> Result<()>;
 
 /// The most draws times columns, which are all held in memory.
 const MAX_VALUES: usize = 100_000_000;

@@ -1,6 +1,6 @@
 //! log q and its score, at given values of the declared parameters.
 
-use steinfit_expr::Tape;
+use steinfit_expr::{BoundTape, Tape};
 
 use super::Model;
 use crate::base::Result;
@@ -38,10 +38,14 @@ impl Density {
 
     /// log q as a function of columns of coordinates.
     pub fn given<'a>(&'a self, covariates: &'a [f64]) -> impl Fn(&[Vec<f64>]) -> Vec<f64> + 'a {
-        let tape = self.log_only.bind(&self.params);
-        move |x| {
-            let constant: Vec<Vec<f64>> = covariates.iter().map(|value| vec![*value; x[0].len()]).collect();
-            tape.columns(&x.iter().chain(&constant).map(Vec::as_slice).collect::<Vec<_>>(), x[0].len())
-        }
+        given(self.log_only.bind(&self.params), covariates)
+    }
+}
+
+/// What a tape stores, as a function of columns of coordinates alone.
+pub(crate) fn given<'a>(tape: BoundTape<'a>, covariates: &'a [f64]) -> impl Fn(&[Vec<f64>]) -> Vec<f64> + 'a {
+    move |x| {
+        let constant: Vec<Vec<f64>> = covariates.iter().map(|value| vec![*value; x[0].len()]).collect();
+        tape.columns(&x.iter().chain(&constant).map(Vec::as_slice).collect::<Vec<_>>(), x[0].len())
     }
 }

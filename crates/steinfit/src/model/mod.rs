@@ -19,7 +19,7 @@ use crate::domain::Domain;
 use crate::solve::Unknown;
 pub(crate) use builtin::summary;
 pub use builtin::{BuiltinModel, models};
-pub(crate) use density::Density;
+pub(crate) use density::{Density, given};
 pub(crate) use form::{Form, dense};
 pub(crate) use mixture::{components, shares};
 pub(crate) use roughness::{Flaw, Probe};
@@ -32,8 +32,6 @@ pub(crate) struct Model {
     pub dimension: usize,
     /// The indices of the parameters that are estimated. The others stay at their stated values.
     pub free: Vec<usize>,
-    /// Whether it states a constant that was set aside, because nothing can check it.
-    pub has_unchecked_constant: bool,
 }
 
 impl Model {
@@ -57,13 +55,7 @@ impl Model {
             definition.log_normalizer = None;
         }
         let free = (0..definition.parameters.len()).collect();
-        Ok(Self {
-            definition,
-            domain: names.coding.domain.clone(),
-            dimension: columns.len(),
-            free,
-            has_unchecked_constant: false,
-        })
+        Ok(Self { definition, domain: names.coding.domain.clone(), dimension: columns.len(), free })
     }
 
     pub fn with_values(mut self, init: &[(String, f64)], fix: &[(String, f64)]) -> Result<Self> {
@@ -71,13 +63,6 @@ impl Model {
         let is_fixed = assign(&mut self.definition, fix, Setting::Fix)?;
         self.free.retain(|index| !is_fixed[*index]);
         Ok(self)
-    }
-
-    /// Sets a stated constant aside if it is neither built in nor in few enough dimensions to be checked.
-    pub fn trust_constant_of(&mut self, text: &ModelText) {
-        if !text.is_builtin() && !self.domain.is_small(self.dimension) {
-            self.has_unchecked_constant = self.definition.log_normalizer.take().is_some();
-        }
     }
 
     /// With each parameter at a value, and held there or not.

@@ -11,6 +11,7 @@ mod filters;
 mod frame;
 mod jets;
 mod langevin;
+mod mass;
 mod mlp;
 mod model;
 mod noise;

@@ -16,7 +16,7 @@ impl Network {
     /// Each row's `log_density` (minus the energy; a score network has none) and its `score`: for several columns,
     /// `score_NAME` for each. A denoising network gives them at its lowest level of noise.
     ///
-    /// The log density is up to a constant, unless `normalize` is set, which needs one or two dimensions. `noise` says
+    /// The log density is up to a constant, unless `normalize` is set. `noise` says
     /// that the rows carry normal noise of so many of each column's standard deviations, and adds `denoised` or
     /// `denoised_NAME`.
     ///
@@ -89,16 +89,16 @@ impl Network {
             let (mut field, points) = (Field::new(&self.model, params), transposed(columns).concat());
             points.chunks(256 * d).flat_map(|points| field.at(level, points).log_densities.clone()).collect()
         };
-        let normalizer =
-            Normalizer::new(&Domain::Real, &vec![[0.0, 1.0]; d]).map_err(|it| it.refusing_normalize())?;
+        let found = match Normalizer::new(&Domain::Real, &vec![[0.0, 1.0]; d]) {
+            Some(normalizer) => normalizer.search(&log_density, 1 << 14, &[]).map(|it| it.log_mass),
+            None => self.log_mass_by_particles(params, level)?,
+        };
         let irregular =
             message!("the network's density is too irregular to integrate; leave out {}", Setting::Normalize);
-        let found = normalizer
-            .search(&log_density, 1 << 14, &[])
-            .ok_or_else(|| failure!(Unavailable, "{}", irregular))?;
+        let found = found.ok_or_else(|| failure!(Unavailable, "{}", irregular))?;
         let log_volume: f64 =
             self.frame.scales.iter().zip(&level.whitening).map(|(scale, it)| scale.ln() - it.ln()).sum();
-        Ok(found.log_mass + log_volume)
+        Ok(found + log_volume)
     }
 
     /// For a denoising network, the mean of the clean row given the noisy one: y + σ²s(y, σ), by Tweedie's formula.

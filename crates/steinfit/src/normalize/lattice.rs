@@ -4,7 +4,7 @@ use rand::distr::{Distribution, weighted::WeightedIndex};
 use rand::{Rng, RngExt};
 use serde::{Deserialize, Serialize};
 
-use super::{Nodes, TooManyDimensions, highest, wide_counts};
+use super::{Nodes, highest, wide_counts};
 use crate::data::Columns;
 use crate::domain::Domain;
 use crate::mcmc::LogIntegrand;
@@ -43,16 +43,8 @@ pub(crate) struct States {
 }
 
 impl Lattice {
-    pub fn new(domain: &Domain, dimension: usize) -> Result<Self, TooManyDimensions> {
-        let is_binary = *domain == Domain::Binary;
-        if !domain.is_small(dimension) {
-            let [spins, counts] = [Domain::Binary, Domain::Counts].map(|it| it.most_integrable());
-            return Err(TooManyDimensions(format!(
-                "sums over all states, which it can do for {spins} spins or {counts} counts, \
-                 not for {dimension}"
-            )));
-        }
-        Ok(Self { is_binary, dimension, may_integrate: false })
+    pub fn new(domain: &Domain, dimension: usize) -> Self {
+        Self { is_binary: *domain == Domain::Binary, dimension, may_integrate: false }
     }
 
     /// `None` if the sum is infinite, zero or out of reach. It takes in every one of `seeds`.

@@ -1,19 +1,23 @@
 //! A model at given values as a distribution: its mass, and the choice of how to draw from it.
 //!
 //! Where the density can be integrated or summed the draws are independent, so that separated modes get their true
-//! weights. Elsewhere they come from Markov chains.
+//! weights. Elsewhere they come from tempered particles.
 
 use std::sync::Arc;
 
+use faer::Mat;
 use rayon::prelude::*;
 use steinfit_expr::Tape;
 use steinfit_io::Field;
 
-use super::{Normalized, Normalizer, TooManyDimensions, UNKNOWN_EXTENT, find_infinite_mass};
-use crate::base::{Random, Result, Setting, Stream, Warning, attempt, listed};
+use super::particles::{BUDGET, Bound, Charted, LOG_MASS_ERROR, PILOT_SIZE, Reference, Sampler, Survey};
+use super::{Normalized, Normalizer, UNKNOWN_EXTENT, find_infinite_mass};
+use crate::base::{
+    Error, FastRandom, Monitor, Random, Result, Setting, Stream, Warning, attempt, listed, spawn,
+};
 use crate::data::{ColumnNames, Columns, Table, append_rows, transposed};
 use crate::domain::{Domain, check_periodic};
-use crate::mcmc::{ChainDiagnostics, Draws, LogIntegrand, Nuts, Sweep, Target, check_draw_count};
+use crate::mcmc::{ChainDiagnostics, Draws, LogIntegrand, check_draw_count};
 use crate::model::{Density, Model};
 
 pub(crate) struct Law {
@@ -23,6 +27,15 @@ pub(crate) struct Law {
     /// A first guess at each coordinate's centre and scale.
     extent: Vec<[f64; 2]>,
     unsigned_angles: bool,
+    /// Points near which there may be modes.
+    pub centres: Vec<Vec<f64>>,
+    pub monitor: Monitor,
+}
+
+/// A way to a law's mass and to its draws.
+pub(crate) enum Means {
+    Exact(Normalizer),
+    Particles(Box<Charted>),
 }
 
 impl Law {
@@ -36,11 +49,31 @@ impl Law {
     ) -> Result<Self> {
         let mut extent = extent.to_vec();
         extent.resize(model.dimension, UNKNOWN_EXTENT);
-        Ok(Self { density: Density::new(&model, params)?, model, names, extent, unsigned_angles })
+        let (centres, monitor) = Default::default();
+        Ok(Self {
+            density: Density::new(&model, params)?,
+            model,
+            names,
+            extent,
+            unsigned_angles,
+            centres,
+            monitor,
+        })
     }
 
-    pub fn normalizer(&self) -> Result<Normalizer, TooManyDimensions> {
-        Normalizer::new(&self.model.domain, &self.extent)
+    /// `covariates` are those of one row that it will be used for.
+    pub fn means(&self, covariates: &[f64]) -> Result<Means> {
+        // Several wide counts have too many states to list.
+        let may_be_too_wide = self.model.domain == Domain::Counts && self.model.dimension > 1;
+        if let Some(normalizer) = Normalizer::new(&self.model.domain, &self.extent)
+            && (!may_be_too_wide
+                || attempt(self.search(&normalizer, &self.density.given(covariates), covariates))?.is_ok())
+        {
+            return Ok(Means::Exact(normalizer));
+        }
+        Ok(Means::Particles(
+            Charted::new(&self.model.whole_form(), self.names.covariates.len(), &self.centres)?.into(),
+        ))
     }
 
     /// The model's own log Z, as a function of columns of inputs.
@@ -49,8 +82,18 @@ impl Law {
         Some(move |inputs: &[&[f64]]| tape.bind(&self.density.params).columns(inputs, inputs[0].len()))
     }
 
-    pub fn log_mass(&self, normalizer: &Normalizer, covariates: &[f64]) -> Result<f64> {
-        Ok(self.search(normalizer, &self.density.given(covariates), covariates)?.log_mass)
+    pub fn log_mass(&self, means: &Means, covariates: &[f64]) -> Result<f64> {
+        let charted = match means {
+            Means::Exact(by) => {
+                return Ok(self.search(by, &self.density.given(covariates), covariates)?.log_mass);
+            }
+            Means::Particles(charted) => charted,
+        };
+        let (target, mut random) =
+            (charted.bind(&self.density.params, covariates), spawn(&mut Stream::Particles.generator(0, 0)));
+        let sampler = self.sampler(charted, &target, covariates, &mut random)?;
+        let found = sampler.log_mass(&target, [LOG_MASS_ERROR, BUDGET], &mut random, &self.monitor)?;
+        found.map(|it| it.value).ok_or_else(|| self.no_mass(covariates))
     }
 
     fn search<'a>(
@@ -62,16 +105,18 @@ impl Law {
         // One integral can afford a fine scan. A narrow mode often lies at the value of some parameter.
         let (points, hints) =
             if covariates.is_empty() { (1 << 16, &self.density.params[..]) } else { (1 << 10, &[][..]) };
-        by.search(log_q, points, hints).ok_or_else(|| {
-            failure!(
-                NotADensity,
-                "the model is not a density on {}{}: its total mass is infinite or zero, or too irregular to find. \
+        by.search(log_q, points, hints).ok_or_else(|| self.no_mass(covariates))
+    }
+
+    fn no_mass(&self, covariates: &[f64]) -> Error {
+        failure!(
+            NotADensity,
+            "the model is not a density on {}{}: its total mass is infinite or zero, or too irregular to find. \
                  Check its {}, or fit by maximum likelihood, which always gives a density",
-                self.model.domain,
-                self.given(covariates),
-                Setting::Domain
-            )
-        })
+            self.model.domain,
+            self.given(covariates),
+            Setting::Domain
+        )
     }
 
     /// Names the covariates' values, for a message.
@@ -90,9 +135,9 @@ impl Law {
             let each_alone = (0..dimension).map(|axis| axis..axis + 1);
             check_periodic("log density", &point, each_alone, 1.0, self.density.given(&rows[0]))?;
         }
-        let sampler = self.sampler(&rows[0])?;
+        let means = self.means(&rows[0])?;
         let draw = |(index, row): (usize, &Vec<f64>)| {
-            self.draw(&sampler, row, count, Stream::Draws.generator(seed, index))
+            self.draw(&means, row, count, Stream::Draws.generator(seed, index))
         };
         // Collected in order first, so that a failure is the same on any number of threads.
         let parts: Vec<Result<_>> = rows.par_iter().enumerate().map(draw).collect();
@@ -111,40 +156,93 @@ impl Law {
         Ok(Draws { names, columns, labels, diagnostics, warnings })
     }
 
-    fn sampler(&self, covariates: &[f64]) -> Result<Sampler> {
-        // Several wide counts have too many states to list.
-        let may_be_too_wide = self.model.domain == Domain::Counts && self.model.dimension > 1;
-        Ok(match self.normalizer() {
-            Ok(it) if !may_be_too_wide || attempt(self.log_mass(&it, covariates))?.is_ok() => {
-                Sampler::Independent(it)
+    fn draw(&self, means: &Means, covariates: &[f64], count: usize, mut random: Random) -> Result<Part> {
+        let charted = match means {
+            Means::Exact(by) => {
+                let log_density = self.density.given(covariates);
+                return Ok(((self.search(by, &log_density, covariates)?.draw)(count, &mut random), None));
             }
-            _ if self.model.domain.is_discrete() => {
-                Sampler::Gibbs(Sweep::new(&mut self.model.whole_form(), self.names.layout().inputs(), 0)?)
-            }
-            _ => Sampler::Nuts(Nuts::new(&self.model)?.into()),
-        })
+            Means::Particles(charted) => charted,
+        };
+        let (target, mut random) = (charted.bind(&self.density.params, covariates), spawn(&mut random));
+        let sampler = self.sampler(charted, &target, covariates, &mut random)?;
+        let (y, diagnostics) = sampler
+            .draw(&target, count, &mut random, &self.monitor)?
+            .ok_or_else(|| self.no_mass(covariates))?;
+        Ok((charted.onto_domain(&y).0, Some(diagnostics)))
     }
 
-    fn draw(&self, sampler: &Sampler, covariates: &[f64], count: usize, mut random: Random) -> Result<Part> {
-        let (Self { names, density, extent, .. }, domain) = (self, &self.model.domain);
-        let check_mass = &|origin: &[f64], scales: &[f64]| {
-            let fault = find_infinite_mass(density, names, &[[origin, covariates].concat()], scales);
-            fault.map_or(Ok(()), |it| {
-                Err(failure!(NotADensity, "the model{} is {}", self.given(covariates), it))
-            })
-        };
-        let target =
-            || Target { density, domain, extent, covariates, given: self.given(covariates), check_mass };
-        let (draws, diagnostics) = match sampler {
-            Sampler::Nuts(nuts) => nuts.draw(&target(), count, &mut random)?,
-            Sampler::Gibbs(sweep) => sweep.draw(&target(), count, &mut random)?,
-            Sampler::Independent(normalizer) => {
-                let log_density = density.given(covariates);
-                let found = self.search(normalizer, &log_density, covariates)?;
-                return Ok(((found.draw)(count, &mut random), None));
+    /// Tempers from a reference that is put on the modes.
+    fn sampler(
+        &self,
+        charted: &Charted,
+        target: &Bound,
+        covariates: &[f64],
+        random: &mut FastRandom,
+    ) -> Result<Sampler> {
+        /// The heaviest few modes are enough to look outwards from.
+        const CHECKED: usize = 3;
+        let (modes, is_identity) =
+            (self.survey(charted, covariates).modes(target, random), charted.chart().is_identity());
+        for mode in modes.iter().take(CHECKED) {
+            let mut origin = charted
+                .onto_domain(&Mat::from_fn(1, mode.point.len(), |_, axis| mode.point[axis]))
+                .0
+                .concat();
+            let scale = |axis: usize| {
+                self.extent[axis][1].max(if is_identity { mode.widths[axis] } else { origin[axis].abs() })
+            };
+            let scales: Vec<f64> = (0..origin.len()).map(scale).collect();
+            if self.model.domain == Domain::Counts {
+                origin.iter_mut().for_each(|it| *it = it.round().abs());
             }
+            if let Some(fault) =
+                find_infinite_mass(&self.density, &self.names, &[[&origin, covariates].concat()], &scales)
+            {
+                return Err(failure!(NotADensity, "the model{} is {}", self.given(covariates), fault));
+            }
+        }
+        if modes.is_empty() {
+            return Err(failure!(
+                NotFinite,
+                "the density is not finite{} at any point that was tried",
+                self.given(covariates)
+            ));
+        }
+        let count = if covariates.is_empty() { 2 * PILOT_SIZE } else { PILOT_SIZE / 4 };
+        let found =
+            Sampler::adapt(target, Reference::around(&modes, target, random), count, random, &self.monitor)?;
+        found.map(|it| it.0).ok_or_else(|| self.no_mass(covariates))
+    }
+
+    fn survey(&self, charted: &Charted, covariates: &[f64]) -> Survey {
+        let (chart, domain) = (charted.chart(), &self.model.domain);
+        let (mut centre, scales): (Vec<f64>, Vec<f64>) =
+            self.extent.iter().map(|[centre, scale]| (*centre, *scale)).unzip();
+        if *domain == Domain::Sphere {
+            centre.fill((chart.size as f64).sqrt().recip());
+        } else if *domain == Domain::Binary {
+            centre.fill(0.0);
+        }
+        let offsets = charted.offset_points(&[&self.density.params, covariates].concat(), &centre);
+        let hints = self
+            .centres
+            .iter()
+            .chain(offsets.iter().filter(|_| domain.is_flat()))
+            .map(|x| charted.locate(x))
+            .collect();
+        let (scales, reaches): (_, &[f64]) = match domain {
+            Domain::Sphere => (centre.clone(), &[3.0]),
+            _ if chart.is_identity() => (scales, &[1.0, 10.0, 3.0, 100.0, 0.1, 1e3, 30.0, 1e5]),
+            _ => (vec![1.0; chart.size], &[1.0, 3.0, 2.0, 6.0]),
         };
-        Ok((draws, Some(diagnostics)))
+        Survey {
+            origin: charted.locate(&centre),
+            scales,
+            reaches,
+            starts: if covariates.is_empty() { 32 } else { 4 },
+            hints,
+        }
     }
 
     /// Each complete row of covariates, or one empty row if the model has none.
@@ -180,9 +278,3 @@ impl Law {
 
 /// The draws at one row of covariates.
 type Part = (Columns, Option<ChainDiagnostics>);
-
-enum Sampler {
-    Independent(Normalizer),
-    Nuts(Box<Nuts>),
-    Gibbs(Sweep),
-}

@@ -1,18 +1,23 @@
-//! Whatever needs a model's total mass asks a [`Normalizer`], which integrates the density or sums it over states.
+//! Whatever needs a model's total mass asks a [`Normalizer`], which integrates the density, sums it over states, or weighs
+//! particles.
 
 mod infinite_mass;
 mod lattice;
 mod law;
+pub(crate) mod particles;
 mod quadrature;
 mod wide_counts;
 
-use crate::base::{Error, Message, Random, Setting};
+use std::sync::Arc;
+
+use crate::base::Random;
 use crate::data::{Block, Columns};
 use crate::domain::Domain;
 use crate::mcmc::LogIntegrand;
 pub(crate) use infinite_mass::find_infinite_mass;
 use lattice::Lattice;
 pub(crate) use law::Law;
+use particles::Pools;
 use quadrature::Quadrature;
 pub(crate) use wide_counts::treats_counts_alike;
 
@@ -32,11 +37,8 @@ pub(crate) struct Nodes {
 impl Nodes {
     /// `None` if the weights' sum is infinite or zero.
     fn new(coordinates: Columns, log_weights: &[f64], error: f64) -> Option<Self> {
-        let peak = Some(highest(log_weights)).filter(|it| it.is_finite())?;
-        let mut weights: Vec<f64> = log_weights.iter().map(|it| (it - peak).exp().max(0.0)).collect();
-        let total: f64 = weights.iter().sum();
-        weights.iter_mut().for_each(|it| *it /= total);
-        Some(Self { coordinates, weights, log_mass: peak + total.ln(), error })
+        let (weights, log_mass) = normalized(log_weights)?;
+        Some(Self { coordinates, weights, log_mass, error })
     }
 
     /// Derivatives need not exist where there is no mass.
@@ -48,6 +50,22 @@ impl Nodes {
         self.weights.retain(|it| *it > 0.0);
         self
     }
+}
+
+/// Weights that add up to 1, and the log of their former sum; `None` if that is infinite or zero.
+pub(crate) fn normalized(log_weights: &[f64]) -> Option<(Vec<f64>, f64)> {
+    let peak = Some(highest(log_weights)).filter(|it| it.is_finite())?;
+    let mut weights: Vec<f64> = log_weights.iter().map(|it| (it - peak).exp().max(0.0)).collect();
+    let total: f64 = weights.iter().sum();
+    weights.iter_mut().for_each(|it| *it /= total);
+    Some((weights, peak + total.ln()))
+}
+
+/// log Z by particles, and its standard deviation.
+#[derive(Clone, Copy)]
+pub(crate) struct LogMass {
+    pub value: f64,
+    pub error: f64,
 }
 
 /// NaN counts as a density of zero.
@@ -64,44 +82,32 @@ pub(crate) struct Normalized<'a> {
 
 type Draw<'a> = Box<dyn Fn(usize, &mut Random) -> Columns + 'a>;
 
-/// Why there is no way to find the mass, as the rest of a sentence.
-#[derive(Debug)]
-pub(crate) struct TooManyDimensions(String);
-
-impl TooManyDimensions {
-    /// `purpose` is what needed the mass.
-    pub fn refusing(self, purpose: impl Into<Message>, alternative: impl Into<Message>) -> Error {
-        invalid!("{} {}; {}", purpose.into(), self.0, alternative.into())
-    }
-
-    pub fn refusing_normalize(self) -> Error {
-        self.refusing(message!("{}", Setting::Normalize), "leave it out for the log density up to a constant")
-    }
-}
-
 /// A way to find a density's total mass. Each result is `None` if that is infinite, zero or out of reach.
-#[derive(serde::Serialize, serde::Deserialize)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Normalizer {
     Integral(Box<Quadrature>),
     /// With a state near the centre.
     Sum(Lattice, Vec<f64>),
+    /// They were drawn for one value of the parameters, and never travel to other machines.
+    #[serde(skip)]
+    Particles(Arc<Pools>),
 }
 
 impl Normalizer {
-    /// Placed by each coordinate's centre and scale.
-    pub fn new(domain: &Domain, extent: &[[f64; 2]]) -> Result<Self, TooManyDimensions> {
-        if !domain.is_discrete() {
-            return Ok(Self::Integral(Quadrature::new(domain, extent)?.into()));
-        }
-        let centre = extent.iter().map(|[centre, _]| centre.max(0.0).round()).collect();
-        Ok(Self::Sum(Lattice::new(domain, extent.len())?, centre))
+    /// The integral or the sum, if the domain is small enough. It is placed by each coordinate's centre and scale.
+    pub fn new(domain: &Domain, extent: &[[f64; 2]]) -> Option<Self> {
+        let centre = || extent.iter().map(|[centre, _]| centre.max(0.0).round()).collect();
+        domain.is_small(extent.len()).then(|| match domain.is_discrete() {
+            true => Self::Sum(Lattice::new(domain, extent.len()), centre()),
+            false => Self::Integral(Quadrature::new(domain, extent).into()),
+        })
     }
 
     /// Placed over the data instead.
     pub fn over(self, data: &Block) -> Self {
         match self {
             Self::Integral(quadrature) => Self::Integral(quadrature.over(data).into()),
-            sum => sum,
+            other => other,
         }
     }
 
@@ -119,6 +125,9 @@ impl Normalizer {
         match self {
             Self::Integral(it) => it.nodes(&it.integrate(log_density, &it.locate(seeds))?),
             Self::Sum(lattice, _) => Some(lattice.sum(log_density, &seeds.points())?.nodes),
+            Self::Particles(pools) => {
+                pools.get(&seeds.point(0)[seeds.layout.dimension..])?.nodes(log_density)
+            }
         }
     }
 
@@ -145,6 +154,7 @@ impl Normalizer {
                 let states = lattice.sum(log_q, std::slice::from_ref(centre))?;
                 (states.nodes.log_mass, Box::new(move |count, random| states.draw(count, random)))
             }
+            Self::Particles(_) => return None,
         };
         Some(Normalized { log_mass, draw })
     }

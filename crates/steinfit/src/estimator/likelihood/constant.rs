@@ -9,9 +9,10 @@ use steinfit_expr::{Node, Sparse, Tape, Wrt};
 use crate::base::Result;
 use crate::base::linalg::{add_scaled, add_to};
 use crate::data::{
-    Block, Chunk, Encoded, GramSlot, Layout, Lent, Plan, Reduction, Sums, SymmetricSlot, VectorSlot,
+    Block, Chunk, Encoded, GramSlot, Layout, Lent, Plan, Reduction, Sums, SumsAt, SymmetricSlot, VectorSlot,
+    members,
 };
-use crate::model::{Form, dense};
+use crate::model::{Form, dense, given};
 use crate::normalize::{Nodes, Normalizer};
 
 /// How far a likelihood is differentiated, and how.
@@ -28,7 +29,7 @@ pub(super) enum Order {
 
 /// Sums of a function, of its gradient g less a centre c, of (g − c)(g − c)ᵀ and of ∇g. The centre follows θ among the
 /// parameters.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct GradientSums {
     pub sums: Sums,
     pub value: usize,
@@ -87,7 +88,7 @@ impl LogConstant {
 }
 
 /// The way to log Z.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Constant {
     /// `None` if log Z is stated.
     normalizer: Option<(Normalizer, Tape)>,
@@ -106,6 +107,13 @@ impl Constant {
         let sums = GradientSums::new(form, form.log_density, order, layout.for_points(true))?;
         let log_density = Tape::compile(&form.graph, &[], &[form.log_density]);
         Ok(Self { normalizer: Some((normalizer, log_density)), sums, order: order.clone() })
+    }
+
+    /// The same with another way to the mass.
+    pub fn by(&self, other: Normalizer) -> Self {
+        let mut new = self.clone();
+        new.normalizer.iter_mut().for_each(|(normalizer, _)| *normalizer = other.clone());
+        new
     }
 
     pub fn is_stated(&self) -> bool {
@@ -146,7 +154,7 @@ impl Constant {
             seeds.columns[layout.dimension..layout.inputs()].iter().map(|it| vec![it[0]; weights.len()]);
         let columns = coordinates.into_iter().chain(covariates).chain([weights.clone()]).collect();
         let points = Chunk { layout: layout.for_points(true), columns };
-        let totals = sums.at(&[theta, &centre].concat()).reduce(&points.block()).ok()?;
+        let totals = reduce_in_parallel(&sums.at(&[theta, &centre].concat()), &points.block())?;
         let (mean, second) = (gradient.read(&totals, count, 1.0), products.read(&totals, count, 1.0));
         constant.information = Mat::from_fn(count, count, |i, j| second[(i, j)] - mean[i] * mean[j]);
         constant.hessian = constant.information.clone();
@@ -158,13 +166,7 @@ impl Constant {
 
     fn nodes(&self, theta: &[f64], seeds: &Block) -> Option<Nodes> {
         let ((normalizer, log_density), layout) = (self.normalizer.as_ref()?, seeds.layout);
-        let (log_density, covariates) = (log_density.bind(theta), &seeds.point(0)[layout.dimension..]);
-        let integrand = |x: &[Vec<f64>]| {
-            let constants: Vec<Vec<f64>> = covariates.iter().map(|value| vec![*value; x[0].len()]).collect();
-            log_density
-                .columns(&x.iter().chain(&constants).map(Vec::as_slice).collect::<Vec<_>>(), x[0].len())
-        };
-        normalizer.nodes(&integrand, seeds)
+        normalizer.nodes(&given(log_density.bind(theta), &seeds.point(0)[layout.dimension..]), seeds)
     }
 
     /// Central differences.
@@ -199,13 +201,33 @@ impl Constant {
         Some(())
     }
 
-    /// With covariates, each row has its own.
-    pub fn of_rows(&self, theta: &[f64], rows: &Block, with_derivatives: bool) -> Option<Vec<LogConstant>> {
-        (0..rows.len())
-            .into_par_iter()
-            .map(|row| self.at(theta, &rows.slice(row..row + 1), with_derivatives))
-            .collect()
+    /// With covariates, each group of rows has its own.
+    pub fn of_groups(
+        &self,
+        theta: &[f64],
+        rows: &Block,
+        with_derivatives: bool,
+    ) -> Option<Vec<(Vec<usize>, LogConstant)>> {
+        /// So many of a group's rows show where its modes are.
+        const SEEDS: usize = 32;
+        let own = |members: Vec<usize>| {
+            let constant =
+                self.at(theta, &rows.gather(&members[..members.len().min(SEEDS)]).block(), with_derivatives)?;
+            Some((members, constant))
+        };
+        members(rows).into_par_iter().map(own).collect()
     }
+}
+
+/// In fixed pieces, merged in order.
+fn reduce_in_parallel(sums: &SumsAt, points: &Block) -> Option<Vec<f64>> {
+    const PIECE: usize = 4096;
+    let pieces: Vec<Block> = points.pieces(PIECE.max(points.len().div_ceil(16))).collect();
+    let parts: Option<Vec<Vec<f64>>> = pieces.par_iter().map(|piece| sums.reduce(piece).ok()).collect();
+    parts?.into_iter().reduce(|mut total, next| {
+        add_to(&mut total, &next);
+        total
+    })
 }
 
 /// The weighted sum of the rows' own constants.
@@ -228,10 +250,12 @@ impl Reduction for RowConstants<'_> {
     fn reduce(&self, block: &Block) -> Result<Self::Partial> {
         let mut total = LogConstant::new(0.0, 0.0, if self.with_derivatives { self.theta.len() } else { 0 });
         for piece in block.pieces(256) {
-            let Some(constants) = self.constant.of_rows(&self.theta, &piece, self.with_derivatives) else {
+            let Some(constants) = self.constant.of_groups(&self.theta, &piece, self.with_derivatives) else {
                 return Ok(None);
             };
-            constants.iter().enumerate().for_each(|(row, it)| total.add(piece.weight(row) / self.n, it));
+            for (members, constant) in constants {
+                total.add(members.iter().map(|row| piece.weight(*row)).sum::<f64>() / self.n, &constant);
+            }
         }
         Ok(Some(total))
     }

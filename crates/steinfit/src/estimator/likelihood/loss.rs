@@ -2,18 +2,21 @@
 //!
 //! Its metric is the Fisher information where that is at hand, and else the mean of ψψᵀ.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use steinfit_expr::{BoundTape, Node};
 
 use super::constant::{Constant, GradientSums, LogConstant, Order, RowConstants};
-use crate::base::Result;
-use crate::data::{Block, Encoded, Lent, Reduction, Rows};
+use super::groups::{Group, as_rows};
+use crate::base::{Error, Result};
+use crate::data::{Block, Chunk, Encoded, Lent, Reduction, Rows, key, members};
 use crate::estimator::{Estimating, Loss, Points};
 use crate::inference::{Equations, OuterProducts, Pass};
 use crate::model::Form;
 use crate::normalize::Normalizer;
+use crate::normalize::particles::Pools;
 use crate::solve::{Expansion, Objective};
 
 /// Rows that show the quadrature where the modes are.
@@ -30,6 +33,8 @@ pub(super) struct Likelihood<'a> {
     order: Order,
     /// Whether Z is the same for every row.
     is_shared: bool,
+    /// By particles: one row for each group, with its share as its weight.
+    groups: Option<Arc<Chunk>>,
 }
 
 impl<'a> Likelihood<'a> {
@@ -53,7 +58,17 @@ impl<'a> Likelihood<'a> {
             [&Order::Value, &order].map(|it| GradientSums::new(form, log_density, it, layout));
         let is_shared = layout.covariates == 0 || constant.is_stated() || form.is_shifted_by_covariates();
         let sums = Arc::new([values?, derivatives?]);
-        Ok(Self { rows, sample: None, constant: constant.into(), sums, order, is_shared })
+        Ok(Self { rows, sample: None, constant: constant.into(), sums, order, is_shared, groups: None })
+    }
+
+    /// It is undefined until it is given [pools](Self::with_pools) for these groups.
+    pub fn by_particles(form: &mut Form, order: Order, rows: &'a Rows, groups: &[Group]) -> Result<Self> {
+        let plain = Self::new(form, Some(Normalizer::Particles(Arc::default())), order, rows)?;
+        Ok(Self { groups: Some(as_rows(groups, rows.layout()).into()), ..plain })
+    }
+
+    pub fn with_pools(&self, pools: Arc<Pools>) -> Self {
+        Self { constant: self.constant.by(Normalizer::Particles(pools)).into(), ..self.clone() }
     }
 
     fn fold<R: Reduction>(&self, request: &R) -> Result<R::Partial> {
@@ -102,7 +117,12 @@ impl<'a> Likelihood<'a> {
             return Ok(self.constant.at(theta, &seeds, with_derivatives));
         }
         let (constant, theta) = ((&*self.constant).into(), theta.to_vec());
-        self.fold(&RowConstants { constant, theta, with_derivatives, n: self.n() })
+        match self.groups.as_ref().filter(|_| self.sample.is_none()) {
+            Some(groups) => {
+                RowConstants { constant, theta, with_derivatives, n: 1.0 }.reduce(&groups.block())
+            }
+            None => self.fold(&RowConstants { constant, theta, with_derivatives, n: self.n() }),
+        }
     }
 
     pub fn mean_log_density(&self, theta: &[f64]) -> Result<f64> {
@@ -151,41 +171,65 @@ impl Loss for Likelihood<'_> {}
 
 impl Estimating for Likelihood<'_> {
     fn equations(&self, theta: &[f64], _: Points) -> Result<Box<dyn Equations + '_>> {
-        let shared = self.is_shared.then(|| self.log_constant(theta, true)).transpose()?.flatten();
-        let (constant, gradient) = ((&*self.constant).into(), self.sums[1].each.bind(theta));
+        let slopes = match &self.groups {
+            _ if self.is_shared => self.log_constant(theta, true)?.map(|it| Slopes::Shared(it.gradient)),
+            Some(groups) => self.constant.of_groups(theta, &groups.block(), true).map(|constants| {
+                let covariates = |row: usize| key(&groups.block().point(row)[groups.layout.dimension..]);
+                Slopes::Listed(
+                    constants.into_iter().map(|(rows, it)| (covariates(rows[0]), it.gradient)).collect(),
+                )
+            }),
+            None => Some(Slopes::Computed((&*self.constant).into(), theta.to_vec())),
+        };
         Ok(Box::new(Scores {
-            constant,
-            gradient,
-            theta: theta.to_vec(),
-            shared: shared.map(|it| it.gradient),
+            gradient: self.sums[1].each.bind(theta),
+            slopes: slopes.ok_or_else(no_constant)?,
         }))
     }
+}
+
+fn no_constant() -> Error {
+    failure!(NotADensity, "the fitted density cannot be normalised for every row")
 }
 
 /// ψ = ∇ log Z − ∇ log q
 #[derive(Serialize, Deserialize)]
 pub(super) struct Scores<'a> {
-    constant: Lent<'a, Constant>,
     gradient: BoundTape<'a>,
-    theta: Vec<f64>,
-    /// ∇ log Z, if it is the same for every row.
-    shared: Option<Vec<f64>>,
+    slopes: Slopes<'a>,
+}
+
+/// ∇ log Z
+#[derive(Serialize, Deserialize)]
+enum Slopes<'a> {
+    Shared(Vec<f64>),
+    /// By the covariates.
+    Listed(BTreeMap<Vec<u64>, Vec<f64>>),
+    /// For each row, at this θ.
+    Computed(Lent<'a, Constant>, Vec<f64>),
 }
 
 impl Equations for Scores<'_> {
     fn psi(&self, block: &Block) -> Result<Vec<f64>> {
-        let own = if self.shared.is_some() {
-            Some(Vec::new())
-        } else {
-            self.constant.of_rows(&self.theta, block, true)
-        };
-        let own = own
-            .ok_or_else(|| failure!(NotADensity, "the fitted density cannot be normalised for every row"))?;
         let mut psi = self.gradient.psi(block)?;
-        for (k, column) in psi.chunks_exact_mut(block.len()).enumerate() {
-            match &self.shared {
-                Some(shared) => column.iter_mut().for_each(|it| *it = shared[k] - *it),
-                None => column.iter_mut().zip(&own).for_each(|(it, own)| *it = own.gradient[k] - *it),
+        let mut subtract_from = |slopes: &[f64], rows: &[usize]| {
+            for (column, slope) in psi.chunks_exact_mut(block.len()).zip(slopes) {
+                rows.iter().for_each(|row| column[*row] = slope - column[*row]);
+            }
+        };
+        match &self.slopes {
+            Slopes::Shared(slopes) => subtract_from(slopes, &(0..block.len()).collect::<Vec<_>>()),
+            Slopes::Listed(list) => {
+                for rows in members(block) {
+                    let slopes = list.get(&key(&block.point(rows[0])[block.layout.dimension..])).ok_or_else(|| {
+                        failure!(Unavailable, "a fit by particles has influences only at covariates that some row of its data has")
+                    })?;
+                    subtract_from(slopes, &rows);
+                }
+            }
+            Slopes::Computed(constant, theta) => {
+                let constants = constant.of_groups(theta, block, true).ok_or_else(no_constant)?;
+                constants.iter().for_each(|(rows, it)| subtract_from(&it.gradient, rows));
             }
         }
         Ok(psi)

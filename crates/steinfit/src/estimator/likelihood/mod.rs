@@ -1,35 +1,63 @@
-//! Maximum likelihood, wherever the normalising constant is stated or can be computed.
+//! Maximum likelihood, with a normalising constant that is stated, computed or simulated.
 
 mod centring;
 mod collapse;
 mod constant;
 mod explore;
+mod groups;
 mod loss;
+mod measure;
+mod refine;
 mod report;
+mod rounds;
+mod simulation;
+mod step;
+
+use std::sync::Arc;
 
 use steinfit_expr::{Node, Wrt};
 
 use super::smoothness::{Descent, Verdict};
 use super::starts::{self, Route, Start};
 use super::{Criterion, Estimator, Method, Problem, Settings, Setup, Solution};
-use crate::base::linalg::{Factor, dot};
+use crate::base::linalg::Factor;
 use crate::base::setting::{Advice, Setting};
-use crate::base::{Error, Message, Result, listed, listed_where};
+use crate::base::{Error, Message, Result, Warning, listed, listed_where};
 use crate::data::{Served, Task, median};
 use crate::domain::Domain;
-use crate::inference::OuterProducts;
+use crate::inference::{MonteCarlo, OuterProducts};
 use crate::model::{Flaw, Form, Probe, dense};
-use crate::normalize::{Normalizer, TooManyDimensions, UNKNOWN_EXTENT, treats_counts_alike};
-use crate::solve::{Descended, Minimum, Objective, Runaway, Unknown, not_identifiable, stopped};
+use crate::normalize::particles::Pools;
+use crate::solve::{Descended, Minimum, Runaway, Unknown, not_identifiable, stopped};
 use constant::{Order, RowConstants};
 use explore::{Climber, explore};
+use groups::Tallies;
 use loss::{Likelihood, Scores};
+pub(crate) use measure::{Measure, round_cost};
+use measure::{Precision, loss, loss_near};
 pub(crate) use report::{check_stated_constant, log_likelihood, near_stated};
+pub(crate) use step::{Step, scoring_step};
 
 const METHOD: Method = Method::Mle;
-/// These are enough to centre and scale a quadrature.
-const PLACING_ROWS: usize = 256;
-const MAX_SPINS_PER_ROW: usize = 12;
+
+/// The highest point of the likelihood, in the unknowns of its form.
+struct Maximum<'a> {
+    form: Form,
+    order: Order,
+    likelihood: Likelihood<'a>,
+    found: Descended,
+    doubt: Option<Warning>,
+    simulated: Option<(Arc<Pools>, MonteCarlo)>,
+}
+
+fn maximize(problem: &Problem) -> Result<Maximum<'_>> {
+    if Measure::of(problem) == Measure::Particles {
+        return rounds::maximize(problem);
+    }
+    let (Climber { form, order, likelihood, .. }, found, doubt) =
+        explore(problem, &|form, order| loss(problem, form, order))?;
+    Ok(Maximum { form, order, likelihood, found, doubt, simulated: None })
+}
 
 pub(super) struct Unit;
 
@@ -52,13 +80,13 @@ impl Estimator for Unit {
             Order::First if setup.smoothness.descent == Descent::Newton => Order::Second,
             order => order,
         };
-        Ok(Criterion::Loss(Box::new(loss(setup.problem, &mut setup.form, order)?)))
+        let precision = setup.pools.clone().map_or(Precision::Fine, Precision::Known);
+        Ok(Criterion::Loss(Box::new(loss_near(setup.problem, &mut setup.form, order, theta, precision)?)))
     }
 
     fn estimate<'a>(&self, problem: &'a Problem) -> Result<Solution<'a>> {
         check_rows(problem)?;
-        let (Climber { form, order, likelihood, .. }, found, doubt) =
-            explore(problem, &|form, order| loss(problem, form, order))?;
+        let Maximum { form, order, likelihood, found, doubt, simulated } = maximize(problem)?;
         let limits = limits(problem, &form, &found);
         let Descended { mut minimum, walls, runaway, last, .. } = found;
         if problem.model.domain == Domain::Binary && runaway.is_some() {
@@ -81,6 +109,8 @@ impl Estimator for Unit {
         let (theta, unknowns) = (without_held(&minimum.theta), form.unknowns.clone());
         let declared = Start::fitted(form.declared_values(&minimum.theta));
         let mut setup = Setup::new(problem, problem.method, form.holding(&held, &minimum.theta), &declared)?;
+        let monte_carlo;
+        (setup.pools, monte_carlo) = simulated.map(|(pools, noise)| (pools, noise.without(&held))).unzip();
         let mut warnings = setup.check_boundary(&theta)?;
         warnings.extend(doubt);
         setup.smoothness = setup.smoothness_at(&theta)?;
@@ -131,7 +161,16 @@ impl Estimator for Unit {
             ));
         }
         let limits = limits.into_iter().map(|(index, _)| index).collect();
-        Ok(Solution { setup, criterion, minimum, declared, began_with_pole: false, limits, warnings })
+        Ok(Solution {
+            setup,
+            criterion,
+            minimum,
+            declared,
+            began_with_pole: false,
+            limits,
+            monte_carlo,
+            warnings,
+        })
     }
 
     fn is_likelihood(&self) -> bool {
@@ -196,37 +235,6 @@ fn check_rows(problem: &Problem) -> Result<()> {
         ));
     }
     report::check_edge_rows(problem)
-}
-
-fn normalizer(Problem { model, rows, .. }: &Problem) -> Result<Normalizer, TooManyDimensions> {
-    Ok(Normalizer::new(&model.domain, &vec![UNKNOWN_EXTENT; model.dimension])?
-        .over(&rows.pilot().head(PLACING_ROWS)))
-}
-
-fn loss<'a>(problem: &'a Problem, form: &mut Form, order: Order) -> Result<Likelihood<'a>> {
-    // Only a normaliser gives the information that stands in for the Hessian at a kink.
-    if form.log_normalizer.is_some() && (order != Order::First || !form.domain.is_small(form.dimension)) {
-        return Likelihood::new(form, None, order, &problem.rows);
-    }
-    let mle = Setting::Method.to(METHOD);
-    let cheap = if form.domain.is_discrete() { Method::Mpf } else { Method::Efficient };
-    let unchecked = if problem.model.has_unchecked_constant {
-        "the model's `log_normalizer` cannot be checked there, so "
-    } else {
-        ""
-    };
-    let others =
-        message!("{unchecked}use {} or {}", Setting::Method.to(cheap), Setting::Method.to(Method::Cd));
-    let normalizer = normalizer(problem).map_err(|it| it.refusing(message!("{}", mle), others))?;
-    if form.domain == Domain::Binary && problem.has_covariates() && form.dimension > MAX_SPINS_PER_ROW {
-        return Err(invalid!(
-            "with covariates, {} sums over all states for each row, which it can do for {MAX_SPINS_PER_ROW} spins; use {}",
-            mle,
-            Setting::Method.to(Method::Pseudo)
-        ));
-    }
-    let normalizer = normalizer.integrating_counts(treats_counts_alike(&form.graph, form.log_density));
-    Likelihood::new(form, Some(normalizer), order, &problem.rows)
 }
 
 /// How the likelihood can be differentiated, judged at a few points.
@@ -298,20 +306,11 @@ pub(super) fn fault_on_boundary() -> Message {
 
 /// The advice to use the likelihood, where that is possible and is not the method already.
 pub(crate) fn advice(problem: &Problem) -> Option<Advice> {
-    (problem.method != METHOD
-        && problem.model.domain.is_small(problem.model.dimension)
-        && report::check_edge_rows(problem).is_ok())
-    .then(|| Setting::Method.to(METHOD))
-}
-
-/// What one step of Fisher scoring would add to the mean log-likelihood; infinite if there is no such step.
-pub(crate) fn scoring_gain(problem: &Problem, declared: &[f64]) -> Result<f64> {
-    let here = loss(problem, &mut problem.model.form(), Order::First)?
-        .expand(&problem.model.free_values(declared))?;
-    let information = here.is_finite().then(|| Factor::new(here.metric())).flatten();
-    Ok(information.map_or(f64::INFINITY, |it| dot(&here.gradient, &it.solve(&here.gradient)) / 2.0))
+    (problem.method != METHOD && report::check_edge_rows(problem).is_ok()).then(|| Setting::Method.to(METHOD))
 }
 
 pub(super) fn serve(task: &Task) -> Served {
-    task.serve::<OuterProducts<Scores>>().or_else(|| task.serve::<RowConstants>())
+    task.serve::<OuterProducts<Scores>>()
+        .or_else(|| task.serve::<RowConstants>())
+        .or_else(|| task.serve::<Tallies>())
 }

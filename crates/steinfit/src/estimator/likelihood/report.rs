@@ -2,11 +2,11 @@
 
 use super::constant::Order;
 use super::loss::Likelihood;
-use super::{loss, normalizer};
+use super::measure::{Measure, Precision, exact, loss_near};
+use super::simulation::Simulation;
 use crate::base::show::to_precision;
 use crate::base::{Result, attempt};
 use crate::domain::Domain;
-use crate::estimator::auto::likelihood_cost;
 use crate::estimator::starts::Start;
 use crate::estimator::{Problem, Setup, Solution};
 
@@ -16,11 +16,15 @@ pub(crate) fn log_likelihood(
 ) -> Result<[Option<f64>; 2]> {
     let Problem { model, rows, .. } = setup.problem;
     let (is_known, theta) = (setup.method.estimator().is_likelihood(), model.free_values(declared));
-    let is_cheap = model.definition.log_normalizer.is_some()
-        || (!setup.problem.has_covariates() && likelihood_cost(setup.problem).is_none());
+    let is_cheap = match Measure::of(setup.problem) {
+        Measure::Stated => true,
+        Measure::Particles => false,
+        Measure::Integral | Measure::Sum => !setup.problem.has_covariates(),
+    };
     let (mut total, mut constant) = (is_known.then(|| -rows.n() * minimum.value), None);
     if is_cheap || (is_known && !setup.problem.has_covariates()) {
-        let likelihood = loss(setup.problem, &mut model.form(), Order::Value)?;
+        let precision = setup.pools.clone().map_or(Precision::Fine, Precision::Known);
+        let likelihood = loss_near(setup.problem, &mut model.form(), Order::Value, &theta, precision)?;
         constant = likelihood.log_constant(&theta, false)?.map(|it| it.value);
         if let Some(constant) = constant
             && !is_known
@@ -89,23 +93,32 @@ fn check_edge_rows_at(problem: &Problem, declared: &[f64]) -> Result<()> {
     setup.check_boundary(&problem.model.free_values(declared)).map(drop)
 }
 
-/// Compares a model file's `log_normalizer` with the integral or the sum, at these values and on a few rows' covariates.
+/// Compares a model file's `log_normalizer` with the computed mass, at these values and on a few rows' covariates.
 pub(crate) fn check_stated_constant(problem: &Problem, declared: &[f64]) -> Result<()> {
     const ROWS: usize = 4;
     if problem.model.definition.log_normalizer.is_none() || problem.text.is_builtin() {
         return Ok(());
     }
     let (mut form, pilot) = (problem.model.whole_form(), problem.rows.pilot());
-    let (Some(stated), Ok(normalizer)) = (form.log_normalizer, normalizer(problem)) else { return Ok(()) };
+    let Some(stated) = form.log_normalizer else { return Ok(()) };
     let sample = pilot.head(ROWS);
     let claims = form.columns(&[stated], declared, &sample).remove(0);
     let claim = claims.iter().enumerate().map(|(row, it)| sample.weight(row) * it).sum::<f64>()
         / sample.total_weight();
-    let computed = Likelihood::new(&mut form, Some(normalizer), Order::Value, &problem.rows)?.on_sample(ROWS);
-    match computed.log_constant(declared, false)? {
-        Some(truth)
-            if !claim.is_finite()
-                || (claim - truth.value).abs() > 1e-6 + 100.0 * truth.error + 1e-10 * claim.abs() =>
+    let computed = match exact(problem) {
+        Some(normalizer) => Likelihood::new(&mut form, Some(normalizer), Order::Value, &problem.rows)?
+            .on_sample(ROWS)
+            .log_constant(declared, false)?
+            .map(|it| (it.value, 1e-6 + 100.0 * it.error, 7)),
+        // Where the claim is no number, the particles would often run after an infinite mass.
+        None if !claim.is_finite() => None,
+        None => Simulation::new(problem, &form, Some(&sample))?
+            .log_mass(declared)?
+            .map(|it| (it.value, 0.002 + 6.0 * it.error, 3)),
+    };
+    match computed {
+        Some((truth, tolerance, digits))
+            if !claim.is_finite() || (claim - truth).abs() > tolerance + 1e-10 * claim.abs() =>
         {
             let values = problem
                 .model
@@ -114,10 +127,9 @@ pub(crate) fn check_stated_constant(problem: &Problem, declared: &[f64]) -> Resu
                 .zip(declared)
                 .map(|(it, value)| format!("{} = {}", it.name, to_precision(*value, *value)));
             Err(invalid!(
-                "the model's `log_normalizer` is wrong: at {} it gives {claim:.7}, but the log of the density's total mass is \
-                 {:.7}. Mend it, or leave it out",
-                crate::base::error::listed(values),
-                truth.value
+                "the model's `log_normalizer` is wrong: at {} it gives {claim:.digits$}, but the log of the density's total mass is \
+                 {truth:.digits$}. Mend it, or leave it out",
+                crate::base::error::listed(values)
             ))
         }
         _ => Ok(()),

@@ -9,7 +9,7 @@ mod substitution;
 use rand::Rng;
 use steinfit_expr::{Graph, Tape};
 
-use super::{Nodes, TooManyDimensions};
+use super::Nodes;
 use crate::base::linalg::add_to;
 use crate::data::{Block, Columns, Spread, append_rows, stored_columns, transposed};
 use crate::domain::{Chart, Domain, Purpose};
@@ -29,14 +29,8 @@ pub(crate) struct Quadrature {
 
 impl Quadrature {
     /// Placed by each coordinate's centre and scale.
-    pub fn new(domain: &Domain, extent: &[[f64; 2]]) -> Result<Self, TooManyDimensions> {
-        let (dimension, freedom) = (extent.len(), domain.freedom(extent.len()));
-        if !domain.is_small(dimension) {
-            return Err(TooManyDimensions(format!(
-                "integrates the density, which it can do in one or two dimensions, not {freedom}"
-            )));
-        }
-        let (chart, mut graph) = (Chart::new(domain, dimension, Purpose::Quadrature), Graph::default());
+    pub fn new(domain: &Domain, extent: &[[f64; 2]]) -> Self {
+        let (chart, mut graph) = (Chart::new(domain, extent.len(), Purpose::Quadrature), Graph::default());
         let (x, log_slope) = chart.nodes(&mut graph);
         let substitution = match domain {
             Domain::Polygon(polygon) => Substitution::Pieces(polygon.trapezoids()),
@@ -49,7 +43,7 @@ impl Quadrature {
                 Substitution::Sinh { spreads, shear: 0.0 }
             }
         };
-        Ok(Self { chart, map: Tape::compile(&graph, &[], &[x, vec![log_slope]].concat()), substitution })
+        Self { chart, map: Tape::compile(&graph, &[], &[x, vec![log_slope]].concat()), substitution }
     }
 
     /// The y of each row.

@@ -1,0 +1,141 @@
+//! The law that tempering starts from, and that moves propose from: a mixture whose constant is known.
+//!
+//! Student components follow correlations and separate clouds. Products of histograms follow each coordinate's own
+//! modes and skew, and are the only kind on a discrete domain.
+
+use std::f64::consts::PI;
+
+use faer::Mat;
+use rand::RngExt;
+use rand_distr::{ChiSquared, StandardNormal};
+
+use super::frame::{Frame, scatter, squared_lengths, stretch};
+use super::histogram::{Bins, Chances};
+use crate::base::FastRandom;
+use crate::base::linalg::add_to;
+
+#[derive(Clone)]
+pub(crate) struct Reference {
+    /// Of each coordinate. The products share them.
+    pub(super) bins: Vec<Bins>,
+    pub(super) components: Vec<Component>,
+}
+
+#[derive(Clone)]
+pub(super) struct Component {
+    pub weight: f64,
+    pub frame: Frame,
+    pub shape: Shape,
+}
+
+#[derive(Clone)]
+pub(super) enum Shape {
+    /// With its degrees of freedom.
+    Student(f64),
+    /// With the chances of each coordinate's bins.
+    Product(Vec<Chances>),
+}
+
+/// The log density of a round Student's t, as a function of the squared length.
+pub(super) fn log_student(df: f64, size: usize) -> impl Fn(f64) -> f64 {
+    let power = (df + size as f64) / 2.0;
+    let constant = xsf::gammaln(power) - xsf::gammaln(df / 2.0) - size as f64 / 2.0 * (df * PI).ln();
+    move |square| constant - power * (1.0 + square / df).ln()
+}
+
+impl Reference {
+    pub(super) fn new(bins: Vec<Bins>, mut components: Vec<Component>) -> Self {
+        let total: f64 = components.iter().map(|it| it.weight).sum();
+        components.iter_mut().for_each(|it| it.weight /= total);
+        Self { bins, components }
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.bins.len()
+    }
+
+    /// Of a draw or of the density, in operations of a tape.
+    pub(super) fn cost(&self) -> f64 {
+        let own = |it: &Component| 50.0 + it.frame.cost();
+        30.0 * self.size() as f64 + self.components.iter().map(own).sum::<f64>()
+    }
+
+    /// Each component's log density, with its weight.
+    pub(super) fn terms(&self, y: &Mat<f64>) -> Vec<Vec<f64>> {
+        let mut terms: Vec<Vec<f64>> = self.components.iter().map(|it| it.term(y)).collect();
+        let (mut found, mut within) = (vec![0; y.nrows()], vec![0.0; y.nrows()]);
+        for (axis, bins) in self.bins.iter().enumerate() {
+            for ((bin, within), y) in found.iter_mut().zip(&mut within).zip(y.col_as_slice(axis)) {
+                *bin = bins.find(*y);
+                *within += bins.log_within(*bin, *y);
+            }
+            for (k, chances) in self.products() {
+                terms[k].iter_mut().zip(&found).for_each(|(term, bin)| *term += chances[axis].logs[*bin]);
+            }
+        }
+        self.products().for_each(|(k, _)| add_to(&mut terms[k], &within));
+        terms
+    }
+
+    pub(super) fn products(&self) -> impl Iterator<Item = (usize, &[Chances])> {
+        self.components.iter().enumerate().filter_map(|(k, it)| match &it.shape {
+            Shape::Product(chances) => Some((k, &chances[..])),
+            Shape::Student(_) => None,
+        })
+    }
+
+    pub fn log_density(&self, y: &Mat<f64>) -> Vec<f64> {
+        log_sums(&self.terms(y))
+    }
+
+    pub fn draw(&self, count: usize, random: &mut FastRandom) -> Mat<f64> {
+        let chances = Chances::new(&self.components.iter().map(|it| it.weight).collect::<Vec<_>>());
+        let (mut members, mut y) = (vec![Vec::new(); self.components.len()], Mat::zeros(count, self.size()));
+        (0..count).for_each(|row| members[chances.draw(random)].push(row));
+        for (component, rows) in self.components.iter().zip(members).filter(|(_, rows)| !rows.is_empty()) {
+            scatter(&mut y, &rows, &component.draw(&self.bins, rows.len(), random));
+        }
+        y
+    }
+}
+
+impl Component {
+    /// A Student's log density with its weight, or a product's weight alone.
+    fn term(&self, y: &Mat<f64>) -> Vec<f64> {
+        let Shape::Student(df) = self.shape else { return vec![self.weight.ln(); y.nrows()] };
+        let (offset, log_density) = (self.weight.ln() - self.frame.log_volume(), log_student(df, y.ncols()));
+        squared_lengths(&self.frame.whiten(y)).into_iter().map(|it| offset + log_density(it)).collect()
+    }
+
+    pub fn draw(&self, bins: &[Bins], count: usize, random: &mut FastRandom) -> Mat<f64> {
+        match &self.shape {
+            Shape::Product(chances) => Mat::from_fn(count, chances.len(), |_, axis| {
+                bins[axis].draw_within(chances[axis].draw(random), random)
+            }),
+            Shape::Student(df) => {
+                let chi_squared = ChiSquared::new(*df).expect("the degrees of freedom are positive");
+                let radii: Vec<f64> = (0..count).map(|_| (df / random.sample(chi_squared)).sqrt()).collect();
+                let mut z = normal_points(count, self.frame.centre.len(), random);
+                stretch(&mut z, &radii);
+                self.frame.place(&z)
+            }
+        }
+    }
+}
+
+pub(super) fn normal_points(count: usize, size: usize, random: &mut FastRandom) -> Mat<f64> {
+    Mat::from_fn(count, size, |_, _| random.sample(StandardNormal))
+}
+
+/// log Σ exp, for each point.
+pub(super) fn log_sums(terms: &[Vec<f64>]) -> Vec<f64> {
+    /// A term that is so far below the largest adds nothing.
+    const NEGLIGIBLE: f64 = -30.0;
+    let sum = |row: usize| {
+        let peak = terms.iter().fold(f64::NEG_INFINITY, |peak, it| peak.max(it[row]));
+        let gaps = terms.iter().map(|it| it[row] - peak).filter(|gap| *gap > NEGLIGIBLE);
+        let total: f64 = gaps.map(|gap| if gap == 0.0 { 1.0 } else { gap.exp() }).sum();
+        if total == 1.0 { peak } else { peak + total.ln() }
+    };
+    (0..terms[0].len()).map(sum).collect()
+}

@@ -1,0 +1,238 @@
+//! Tempered sequential Monte Carlo from the reference r to the target q (Del Moral, Doucet and Jasra 2006).
+//!
+//! A pilot run chooses the temperatures and the moves. Later runs keep those fixed, so each gives an unbiased Z, and
+//! they are independent: their spread is the Monte Carlo error.
+
+use faer::Mat;
+use rand::RngExt;
+use rand::seq::SliceRandom;
+
+use super::frame::{gather, stacked};
+use super::moves::{Move, Swarm, Tempered};
+use super::reference::{Component, Reference, Shape};
+use super::target::Target;
+use super::tuning::Stage;
+use crate::base::linalg::dot;
+use crate::base::{FastRandom, Monitor, Result};
+use crate::normalize::normalized;
+
+/// Each temperature leaves this share of the effective size. Going to q at once needs no moves, so less will do.
+const KEPT: f64 = 0.5;
+const KEPT_AT_ONCE: f64 = 0.25;
+/// With more temperatures than this, the particles are running after an infinite mass.
+const MAX_STAGES: usize = 400;
+/// A reference is fitted to the particles at most so often, and not once its difficulty is below `EASY`.
+const MAX_REFITS: usize = 4;
+const EASY: f64 = 0.45;
+
+/// Weighted particles that follow the target.
+pub(crate) struct Cloud {
+    pub(super) swarm: Swarm,
+    /// They add up to 1.
+    pub weights: Vec<f64>,
+    pub log_mass: f64,
+}
+
+impl Cloud {
+    pub fn y(&self) -> &Mat<f64> {
+        &self.swarm.y
+    }
+
+    /// The clouds of independent runs as one.
+    pub fn merged(clouds: &[Self]) -> Option<Self> {
+        let (shares, log_total) = normalized(&clouds.iter().map(|it| it.log_mass).collect::<Vec<_>>())?;
+        let weights =
+            clouds.iter().zip(shares).flat_map(|(it, share)| it.weights.iter().map(move |it| it * share));
+        let swarm = joined(clouds.iter().map(|it| &it.swarm));
+        Some(Self { swarm, weights: weights.collect(), log_mass: log_total - (clouds.len() as f64).ln() })
+    }
+}
+
+fn joined<'a>(parts: impl Iterator<Item = &'a Swarm> + Clone) -> Swarm {
+    Swarm {
+        y: stacked(parts.clone().map(|it| &it.y)),
+        log_q: parts.clone().flat_map(|it| &it.log_q).copied().collect(),
+        log_r: parts.flat_map(|it| &it.log_r).copied().collect(),
+    }
+}
+
+/// How to reach a target, or one like it.
+#[derive(Clone)]
+pub(crate) struct Sampler {
+    pub reference: Reference,
+    pub(super) stages: Vec<Stage>,
+    /// Every move, as it was tuned on the target itself.
+    pub(super) moves: Vec<Move>,
+    /// The sum over the temperatures of the log of the factor by which the effective size falls.
+    difficulty: f64,
+}
+
+impl Sampler {
+    /// From pilot runs of `count` particles, between which the reference is fitted to them. `None` if the mass is
+    /// infinite or zero.
+    pub fn adapt(
+        target: &dyn Target,
+        reference: Reference,
+        count: usize,
+        random: &mut FastRandom,
+        monitor: &Monitor,
+    ) -> Result<Option<(Self, Cloud)>> {
+        let Some((mut best, mut cloud)) = Self::pilot(target, reference, count, random, monitor)? else {
+            return Ok(None);
+        };
+        for _ in 0..MAX_REFITS {
+            if best.difficulty < EASY {
+                break;
+            }
+            let points = gather(cloud.y(), &resample(&cloud.weights, count.min(4096), random));
+            let reference = Reference::fit(&points, target.space(), random).covering(
+                &best.reference,
+                target,
+                cloud.log_mass,
+            );
+            let Some((next, next_cloud)) = Self::pilot(target, reference, count, random, monitor)? else {
+                break;
+            };
+            // A reference that has lost a mode looks easy, but finds less mass.
+            let noise = 0.05 + 6.0 * ((best.difficulty + next.difficulty) / count as f64).sqrt();
+            let (gain, rise) = (best.difficulty / next.difficulty, next_cloud.log_mass - cloud.log_mass);
+            if rise > noise || (gain > 1.0 && rise > -noise) {
+                (best, cloud) = (next, next_cloud);
+            }
+            if gain < 1.3 && rise.abs() < noise {
+                break;
+            }
+        }
+        Ok(Some((best, cloud)))
+    }
+
+    fn pilot(
+        target: &dyn Target,
+        reference: Reference,
+        count: usize,
+        random: &mut FastRandom,
+        monitor: &Monitor,
+    ) -> Result<Option<(Self, Cloud)>> {
+        let mut density = Tempered { target, reference: &reference, beta: 0.0 };
+        let (mut swarm, mut moves) = (density.draw_reference(count, random), Move::all(target, &reference));
+        let (mut stages, mut log_mass, mut difficulty) = (Vec::new(), 0.0, 0.0);
+        while density.beta < 1.0 {
+            monitor.check()?;
+            let ratios = swarm.log_ratios();
+            let beta = next_temperature(&ratios, density.beta);
+            let Some((weights, rise)) =
+                reweigh(&ratios, beta - density.beta).filter(|_| stages.len() < MAX_STAGES)
+            else {
+                return Ok(None);
+            };
+            (density.beta, log_mass, difficulty) =
+                (beta, log_mass + rise, difficulty + (count as f64 * dot(&weights, &weights)).ln());
+            swarm = swarm.gather(&resample(&weights, count, random));
+            let stage = Stage::choose(&density, &mut moves, &mut swarm, random);
+            if stage.repeats > 1 {
+                stage.run(&density, &mut swarm, random);
+            }
+            stages.push(stage);
+        }
+        let cloud = Cloud { swarm, weights: vec![(count as f64).recip(); count], log_mass };
+        Ok(Some((Self { reference, stages, moves, difficulty }, cloud)))
+    }
+
+    /// The fewest particles in a run, if the runs' masses are to differ by a modest factor.
+    pub fn run_size(&self, least: usize) -> usize {
+        least.max(32 * self.stages.len())
+    }
+
+    /// How many rounds of moves on the target itself are worth keeping. They cost at most as much as the tempering.
+    pub fn rounds(&self) -> usize {
+        (self.stages.len() - 1).min(8)
+    }
+
+    /// For each particle of a run, in operations of a tape.
+    pub fn cost(&self, target: &dyn Target, rounds: usize) -> f64 {
+        let (last, earlier) = self.stages.split_last().expect("there is a temperature");
+        target.costs().value
+            + 2.0 * self.reference.cost()
+            + earlier.iter().map(|it| it.cost).sum::<f64>()
+            + rounds as f64 * last.cost
+    }
+
+    /// One independent run of `count` particles. With `rounds`, it keeps them after each of so many rounds of moves.
+    pub fn run(&self, target: &dyn Target, count: usize, rounds: usize, random: &mut FastRandom) -> Cloud {
+        let mut density = Tempered { target, reference: &self.reference, beta: 0.0 };
+        let (mut swarm, mut log_mass, mut kept) = (density.draw_reference(count, random), 0.0, Vec::new());
+        for stage in &self.stages {
+            let Some((weights, rise)) = reweigh(&swarm.log_ratios(), stage.beta - density.beta) else {
+                return Cloud { swarm, weights: vec![0.0; count], log_mass: f64::NEG_INFINITY };
+            };
+            (density.beta, log_mass) = (stage.beta, log_mass + rise);
+            if stage.beta == 1.0 && rounds == 0 {
+                return Cloud { swarm, weights, log_mass };
+            }
+            swarm = swarm.gather(&resample(&weights, count, random));
+            for _ in 0..if stage.beta == 1.0 { rounds } else { 1 } {
+                stage.run(&density, &mut swarm, random);
+                kept.extend((stage.beta == 1.0).then(|| swarm.clone()));
+            }
+        }
+        Cloud {
+            swarm: joined(kept.iter()),
+            weights: vec![((count * rounds) as f64).recip(); count * rounds],
+            log_mass,
+        }
+    }
+}
+
+impl Reference {
+    /// With each Student of `old` at whose centre the target is much higher than this reference.
+    fn covering(self, old: &Self, target: &dyn Target, log_mass: f64) -> Self {
+        const UNCOVERED: f64 = 3.0;
+        const SHARE: f64 = 0.03;
+        let students: Vec<&Component> =
+            old.components.iter().filter(|it| matches!(it.shape, Shape::Student(2.0..))).collect();
+        let centres = Mat::from_fn(students.len(), self.size(), |k, axis| students[k].frame.centre[axis]);
+        let [q, r, old_r] =
+            [target.log_density(&centres), self.log_density(&centres), old.log_density(&centres)];
+        // A component far higher than the target stands for next to no mass.
+        let is_missed = |k: &usize| {
+            q[*k] - log_mass > (r[*k] + UNCOVERED).max(old_r[*k] - 4.0 * UNCOVERED)
+                && old_r[*k] > r[*k] + UNCOVERED
+        };
+        let missed =
+            (0..students.len()).filter(is_missed).map(|k| Component { weight: SHARE, ..students[k].clone() });
+        Self::new(self.bins, self.components.into_iter().chain(missed).collect())
+    }
+}
+
+/// The weights after a step in temperature, and the log of the factor by which the mass grows.
+fn reweigh(log_ratios: &[f64], step: f64) -> Option<(Vec<f64>, f64)> {
+    let (weights, log_total) = normalized(&log_ratios.iter().map(|it| step * it).collect::<Vec<_>>())?;
+    Some((weights, log_total - (log_ratios.len() as f64).ln()))
+}
+
+fn next_temperature(log_ratios: &[f64], beta: f64) -> f64 {
+    let alive = log_ratios.iter().filter(|it| it.is_finite()).count() as f64;
+    let kept = |step: f64| reweigh(log_ratios, step).map_or(1.0, |(it, _)| (alive * dot(&it, &it)).recip());
+    if kept(1.0 - beta) >= if beta == 0.0 { KEPT_AT_ONCE } else { 0.8 * KEPT } {
+        return 1.0;
+    }
+    // By bisection on the logarithm, since a reference in the wrong units needs a tiny first step.
+    let [mut low, mut high] = [beta.max(1e-250).ln() - 20.0, (1.0 - beta).ln()];
+    while high - low > 0.03 {
+        let middle = low.midpoint(high);
+        *(if kept(middle.exp()) >= KEPT { &mut low } else { &mut high }) = middle;
+    }
+    beta + low.exp()
+}
+
+/// Systematic resampling, in random order.
+pub(super) fn resample(weights: &[f64], count: usize, random: &mut FastRandom) -> Vec<usize> {
+    let (mut rows, mut reached) = (Vec::with_capacity(count + 1), random.random::<f64>());
+    for (row, weight) in weights.iter().enumerate() {
+        reached += weight * count as f64;
+        rows.resize(reached as usize, row);
+    }
+    rows.resize(count, rows.last().copied().unwrap_or(0));
+    rows.shuffle(random);
+    rows
+}
