@@ -21,6 +21,7 @@ class ModelKeywords(Running, total=False):
     domain: str | None
     degrees: bool
     lat_lon: bool
+    components: int | None
     fix: Mapping[str, float] | None
 
 

@@ -15,7 +15,9 @@ mod tape;
 pub use error::{Error, Remedy, nearest, one_edit_apart};
 pub use graph::op::{Binary, Op, Unary};
 pub use graph::{Graph, Move, Node, Range, Sparse, Wrt};
-pub use lower::{Array, Constants, Context, Definition, Natural, Parameter, Shape, Summarize, Summary};
+pub use lower::{
+    Array, Constants, Context, Definite, Definition, Natural, Parameter, Shape, Summarize, Summary,
+};
 pub use syntax::{Formula, Mention, Program};
 pub use tape::{BoundTape, Tape};
 

@@ -160,6 +160,13 @@ fn norm(graph: &mut Graph, nodes: &[Node]) -> Node {
     graph.sqrt(squares)
 }
 
+impl Graph {
+    /// log Σ exp(term), of at least one term.
+    pub fn log_sum_exp(&mut self, terms: &[Node]) -> Node {
+        log_sum_exp(self, terms)
+    }
+}
+
 /// c + log1p Σ exp(aᵢ − c), with c the largest term and aᵢ the others. Keeping c out of the sum leaves
 /// nothing to cancel in the derivatives, however far it dominates.
 fn log_sum_exp(graph: &mut Graph, terms: &[Node]) -> Node {

@@ -10,7 +10,7 @@ mod statement;
 use std::collections::BTreeMap;
 
 pub use array::{Array, Shape};
-pub use parameter::Parameter;
+pub use parameter::{Definite, Parameter};
 
 use crate::error::Source;
 use crate::syntax::Expr;
@@ -69,6 +69,8 @@ pub struct Definition {
     pub graph: Graph,
     /// The scalar parameters, in the order of their indices.
     pub parameters: Vec<Parameter>,
+    /// The matrices among them that must be positive definite.
+    pub definite: Vec<Definite>,
     /// log q
     pub log_density: Node,
     /// log ∫ q over the program's own domain, if it is stated and within

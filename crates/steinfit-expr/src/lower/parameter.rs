@@ -1,10 +1,10 @@
 //! Parameter declarations: shapes, bounds and starting values.
 
 use super::expression::Expander;
-use super::{Array, Shape};
+use super::{Array, Shape, matrix};
 use crate::error::{Error, suggestion};
 use crate::syntax::Qualifier;
-use crate::{Graph, MAX_PARAMETERS, Node};
+use crate::{Binary, Graph, MAX_PARAMETERS, Node};
 
 /// One scalar parameter.
 #[derive(Clone, Debug)]
@@ -25,7 +25,41 @@ pub struct Parameter {
     pub has_start: bool,
 }
 
-const QUALIFIERS: [(&str, &str); 13] = [
+/// A symmetric matrix of parameters that must be positive definite.
+#[derive(Clone, Debug)]
+pub struct Definite {
+    /// Its name, without indices.
+    pub name: String,
+    /// How many rows it has.
+    pub size: usize,
+    /// The index of its first parameter. The rest of its upper triangle follows, row by row.
+    pub first: usize,
+    /// 1 where it is positive definite, and undefined elsewhere. It has no derivative.
+    pub guard: Node,
+}
+
+impl Definite {
+    pub(super) fn new(graph: &mut Graph, name: &str, first: usize, array: &Array) -> Result<Self, String> {
+        let log_determinant = matrix::logdet(graph, array)?.nodes[0];
+        let [least, undefined] = [f64::NEG_INFINITY, f64::NAN].map(|it| graph.constant(it));
+        let holds = graph.binary(Binary::Less, least, log_determinant);
+        let guard = graph.select(holds, Node::ONE, undefined);
+        Ok(Self { name: name.into(), size: array.shape.as_matrix().0, first, guard: graph.hold(guard) })
+    }
+
+    /// The indices of its parameters.
+    pub fn indices(&self) -> std::ops::Range<usize> {
+        self.first..self.first + self.size * (self.size + 1) / 2
+    }
+
+    /// The index of the parameter in this row and column, which count from 0.
+    pub fn index(&self, row: usize, column: usize) -> usize {
+        let (upper, right) = (row.min(column), row.max(column));
+        self.first + upper * self.size - upper * (upper + 1) / 2 + right
+    }
+}
+
+const QUALIFIERS: [(&str, &str); 14] = [
     ("real", "real"),
     ("point", "point"),
     ("vector", "vector[length]"),
@@ -33,6 +67,7 @@ const QUALIFIERS: [(&str, &str); 13] = [
     ("symmetric", "symmetric[size]"),
     ("zero_diagonal", "symmetric[size] zero_diagonal"),
     ("zero_trace", "symmetric[size] zero_trace"),
+    ("definite", "symmetric[size] definite"),
     ("pairs", "pairs[size]"),
     ("angle", "angle"),
     ("positive", "positive"),
@@ -44,6 +79,7 @@ const QUALIFIERS: [(&str, &str); 13] = [
 pub(super) struct Type {
     pub shape: Shape,
     symmetric: bool,
+    pub is_definite: bool,
     /// Only the elements above the diagonal are not zero.
     pairs: bool,
     is_angle: bool,
@@ -69,6 +105,7 @@ impl Type {
         let mut it = Self {
             shape: Shape::Scalar,
             symmetric: false,
+            is_definite: false,
             pairs: false,
             is_angle: false,
             zero_diagonal: false,
@@ -88,6 +125,12 @@ impl Type {
         let constrained = it.zero_diagonal || it.zero_trace;
         let fault = if constrained && !(matches!(it.shape, Shape::Matrix(..)) && rows == columns) {
             "only a square matrix can have a zero diagonal or a zero trace".into()
+        } else if it.is_definite && !it.symmetric {
+            "`definite` is used as `symmetric[size] definite`".into()
+        } else if it.is_definite
+            && (constrained || it.is_angle || it.lower.is_finite() || it.upper.is_finite())
+        {
+            "a definite matrix can have no other constraint".into()
         } else if it.zero_trace && (it.lower.is_finite() || it.upper.is_finite()) {
             "a matrix with a zero trace cannot be bounded".into()
         } else if it.is_angle && (it.zero_trace || it.lower.is_finite() || it.upper.is_finite()) {
@@ -114,6 +157,7 @@ impl Type {
                 (self.shape, self.symmetric) = (Shape::Matrix(size(side)?, size(side)?), true)
             }
             ("pairs", [side]) => (self.shape, self.pairs) = (Shape::Matrix(size(side)?, size(side)?), true),
+            ("definite", []) => self.is_definite = true,
             ("angle", []) => self.is_angle = true,
             ("zero_diagonal", []) => self.zero_diagonal = true,
             ("zero_trace", []) => self.zero_trace = true,
@@ -142,9 +186,10 @@ impl Type {
         Ok(())
     }
 
-    /// 1, where the bounds allow it.
-    fn default_start(&self) -> f64 {
+    /// 1, where the bounds allow it. A definite matrix starts as the identity.
+    fn default_start(&self, is_diagonal: bool) -> f64 {
         match (self.lower, self.upper) {
+            _ if self.is_definite => f64::from(is_diagonal),
             (lower, upper) if lower < 1.0 && 1.0 < upper => 1.0,
             (lower, f64::INFINITY) => lower + lower.abs(),
             (f64::NEG_INFINITY, upper) => upper - upper.abs().max(1.0),
@@ -182,12 +227,13 @@ impl Type {
                 let parameter = Parameter {
                     name: name_at(position),
                     alias: (self.symmetric && row != column).then(|| name_at(mirror)),
-                    lower: self.lower,
+                    lower: if self.is_definite && row == column { 0.0 } else { self.lower },
                     upper: self.upper,
                     is_angle: self.is_angle,
-                    start: start
-                        .map_or_else(|| self.default_start(), |values| values[position % values.len()])
-                        / unit,
+                    start: start.map_or_else(
+                        || self.default_start(row == column),
+                        |values| values[position % values.len()],
+                    ) / unit,
                     has_start,
                 };
                 elements.push((position, parameter));

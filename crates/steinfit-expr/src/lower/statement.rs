@@ -2,7 +2,7 @@
 
 use super::expression::{Expander, Scope};
 use super::parameter::{Type, too_many_parameters};
-use super::{Array, Constants, Context, Definition, Natural, Parameter, Shape};
+use super::{Array, Constants, Context, Definite, Definition, Natural, Parameter, Shape};
 use crate::error::{Error, Remedy, Span, suggestion};
 use crate::syntax::{Expr, Name, Qualifier, Statement, Width};
 use crate::{Graph, MAX_NORMALIZER_OPERATIONS, MAX_PARAMETERS, Node, Program, Wrt};
@@ -12,6 +12,7 @@ use crate::{Graph, MAX_NORMALIZER_OPERATIONS, MAX_PARAMETERS, Node, Program, Wrt
 struct Block {
     scope: Scope,
     parameters: Vec<Parameter>,
+    definite: Vec<Definite>,
     declarations: Vec<Declaration>,
     log_density: Option<Node>,
 }
@@ -69,6 +70,7 @@ pub(super) fn lower(program: &Program, context: &Context) -> Result<Definition, 
     Ok(Definition {
         graph,
         parameters: block.parameters,
+        definite: block.definite,
         log_density,
         log_normalizer,
         reports,
@@ -259,6 +261,11 @@ impl Lowering<'_> {
             start.is_some(),
             self.context.angle_unit,
         );
+        if kind.is_definite {
+            let first = self.block.parameters.len();
+            let definite = Definite::new(&mut self.graph, &name.text, first, &declared.array);
+            self.block.definite.push(definite.map_err(|fault| self.error(&name.span, fault))?);
+        }
         let (positions, parameters): (Vec<usize>, Vec<Parameter>) = declared.elements.into_iter().unzip();
         self.block.parameters.extend(parameters);
         if self.block.parameters.len() > MAX_PARAMETERS {

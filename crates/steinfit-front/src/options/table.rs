@@ -77,6 +77,10 @@ pub static OPTIONS: &[&[Declaration]] = &[
     option! { lat_lon: bool, "";
         Fit | Sample in MODEL "Two columns are latitude and longitude on the sphere, in degrees"
     },
+    option! { components: usize, "K";
+        Fit | Sample in MODEL "A mixture of K copies of the model. weight[k] are their shares, and their other names \
+            get @k, as in mean[2]@1"
+    },
     option! { fix: Vec<Assignment>, "A=1,B=2",
         |options, values| values.into_iter().fold(options, |options, it| options.fix(it.0, it.1));
         Fit in MODEL "Parameters to hold fixed, such as nu=5 or K[1,2]=0"

@@ -48,7 +48,7 @@ settings! {
         NoStandardize "no_standardize", Normalize "normalize";
     Takes::Number => Init "init", Fix "fix", Bandwidth "bandwidth", Batch "batch", Step "step", Steps "steps",
         Sweeps "sweeps", Level "level", Seed "seed", Draws "draws", Noise "noise", Width "width", Experts "experts",
-        Lambda "lambda", Path "path", Multiplier "multiplier";
+        Lambda "lambda", Path "path", Multiplier "multiplier", Components "components";
     Takes::Text => Job "job", Model "model", Formula "formula", Columns "columns", Weights "weights",
         Cluster "cluster", Domain "domain", Diffusion "diffusion", KernelMatrix "kernel_matrix", At "at",
         Se "se";

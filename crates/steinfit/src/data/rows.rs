@@ -112,6 +112,15 @@ impl Rows {
         Ok(Self::held(store, tally, 0, self.monitor.clone())?.without_pass_reports())
     }
 
+    /// Some rows of the pilot, which is here even if the rest are not. There is at least one.
+    pub fn of_pilot(&self, rows: &[usize]) -> Result<Self> {
+        let (chunk, mut store) = (self.pilot().gather(rows), Store::new(self.layout(), MEMORY_BUDGET));
+        store.append(&chunk.columns)?;
+        let mut tally = Tally::default();
+        (tally.rows, tally.total_weight) = (rows.len(), chunk.block().total_weight());
+        Ok(Self::new(Home::Here(store), tally, chunk, self.monitor.clone()).without_pass_reports())
+    }
+
     /// Fails if the rows are on other machines.
     pub fn check_here(&self) -> Result<()> {
         self.gather(&[]).map(drop)

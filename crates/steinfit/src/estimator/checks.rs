@@ -1,11 +1,45 @@
 //! Checks that an estimate is one.
 
-use super::Problem;
-use crate::base::{Error, Result};
+use super::{Problem, Solution};
+use crate::base::{Cause, Error, Result, Setting, attempt};
 use crate::model::{Form, Model};
+
+/// The estimate by the problem's method, unless a matrix that must be definite is not, or is only just.
+pub(crate) fn definite_estimate(problem: &Problem) -> Result<Solution<'_>> {
+    let (model, estimator) = (&problem.model, problem.method.estimator());
+    match attempt(estimator.estimate(problem))? {
+        Ok(solution) => check_definite(model, &solution.declared, &solution.limits).map(|()| solution),
+        Err(failure) if model.definition.definite.is_empty() || failure.cause != Cause::NotConverged => {
+            Err(failure.into())
+        }
+        // A search that the constraint stopped cannot tell so, but one without the constraint can.
+        Err(failure) => {
+            let open = Problem { model: model.without_definiteness().into(), ..problem.clone() };
+            if let Ok(solution) = attempt(estimator.estimate(&open))? {
+                check_definite(model, &solution.declared, &[])?;
+            }
+            Err(failure.into())
+        }
+    }
+}
+
+fn check_definite(model: &Model, declared: &[f64], limits: &[usize]) -> Result<()> {
+    let at_limit = || model.definition.definite.iter().find(|it| it.indices().any(|k| limits.contains(&k)));
+    let Some(matrix) = model.indefinite(declared).or_else(at_limit) else { return Ok(()) };
+    let error = failure!(
+        NotConverged,
+        "there is no valid estimate: the `{}` that fits best is not positive definite",
+        matrix.name
+    );
+    Err(error.advise([message!(
+        "The model may not suit these data, or some columns may determine another; choose them with {}",
+        Setting::Columns
+    )]))
+}
 
 /// A closed form knows nothing of bounds.
 pub(super) fn check_bounds(model: &Model, declared: &[f64]) -> Result<()> {
+    check_definite(model, declared, &[])?;
     let mut values = model.parameters().iter().zip(declared);
     match values.find(|(it, value)| !(it.lower < **value && **value < it.upper)) {
         None => Ok(()),

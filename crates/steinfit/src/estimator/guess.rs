@@ -27,6 +27,8 @@ pub(super) struct Guesser<'a> {
     steps: Vec<Step>,
     unknowns: &'a [Unknown],
     rows: Chunk,
+    /// The elements of a definite matrix, which would seldom stay one if they were guessed one by one.
+    is_kept: Vec<bool>,
     is_mixture: bool,
     seed: u64,
 }
@@ -65,17 +67,28 @@ impl<'a> Guesser<'a> {
             range(column.iter().copied()).map(|end| column.iter().position(|it| *it == end).unwrap_or(0))
         });
         let rows = pilot.gather(&(0..pilot.len().min(ROWS)).chain(outermost).collect::<Vec<_>>());
-        Some(Self { steps, unknowns: &form.unknowns, rows, is_mixture, seed: problem.settings.seed })
+        let is_kept = problem.model.free.iter().map(|it| problem.model.is_in_definite(*it)).collect();
+        Some(Self { steps, unknowns: &form.unknowns, rows, is_kept, is_mixture, seed: problem.settings.seed })
     }
 
     /// Values of the unknowns at which log q is finite on the rows, if this try finds any. Those that it does not set
     /// keep their `stated` values.
     pub fn guess(&self, index: usize, stated: &[f64]) -> Option<Vec<f64>> {
+        self.drafted(index, stated, None)
+    }
+
+    /// The same, with each location far from those before it, as in k-means++. That finds a small cluster far out.
+    pub fn guess_apart(&self, index: usize, stated: &[f64]) -> Option<Vec<f64>> {
+        self.drafted(index, stated, Some(Vec::new()))
+    }
+
+    fn drafted(&self, index: usize, stated: &[f64], apart: Option<Vec<(usize, f64)>>) -> Option<Vec<f64>> {
         let mut draft = Draft {
             guesser: self,
             theta: stated.to_vec(),
-            is_set: vec![false; stated.len()],
+            is_set: self.is_kept.clone(),
             values: vec![Vec::new(); self.steps.len()],
+            apart,
             random: (index > 0).then(|| Stream::Starts.generator(self.seed, index)),
         };
         if self.is_mixture || draft.choose(&[true, false]) {
@@ -103,6 +116,8 @@ struct Draft<'a> {
     values: Vec<Vec<f64>>,
     /// `None` for the typical choices.
     random: Option<Random>,
+    /// If locations are to be far apart: each so far, after the step whose values it lies among.
+    apart: Option<Vec<(usize, f64)>>,
 }
 
 impl Draft<'_> {
@@ -233,6 +248,18 @@ impl Draft<'_> {
     /// A place among these sorted values, or beyond them.
     fn location(&mut self, values: &[f64], spread: f64, varying: usize) -> f64 {
         let (last, Guesser { steps, is_mixture, .. }) = (values.len() - 1, self.guesser);
+        if let (Some(taken), Some(random), true) =
+            (&mut self.apart, &mut self.random, steps[varying].unknowns.is_empty())
+        {
+            let room = |value: &f64| {
+                let gaps =
+                    taken.iter().filter(|it| it.0 == varying).map(|it| ((value - it.1) / spread).powi(2));
+                gaps.reduce(f64::min).unwrap_or(1.0)
+            };
+            let place = *values.choose_weighted(random, room).unwrap_or(&values[last / 2]);
+            taken.push((varying, place));
+            return place;
+        }
         let any = |random: &mut Random| random.random_range(0..=last);
         let row = self.random.as_mut().map_or(last / 2, any);
         // The most crowded of a few rows, which finds a narrow peak.

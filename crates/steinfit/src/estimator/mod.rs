@@ -35,6 +35,7 @@ use crate::data::{Served, Task};
 use crate::domain::Domain;
 use crate::inference::{FEW_UNITS, OuterProducts};
 use crate::model::Flaw;
+pub(crate) use checks::definite_estimate;
 pub(crate) use criterion::{Criterion, Points};
 use criterion::{Estimating, Found, Loss, Root};
 use diffusion::Diffusion;

@@ -50,8 +50,10 @@ impl Problem {
         let settings = Settings::new(options, &names.coding.domain, &rows, &spreads);
         let (summarizer, diffusion) = (Summarizer::new(&rows), settings.diffusion_formula()?);
         let model = Model::new(&program, &names, diffusion.as_ref(), &Constants::new(), Some(&summarizer));
-        let mut model = summarizer.outcome(model)?.with_values(&spec.init, &spec.fix)?;
+        let mut model = summarizer.outcome(model)?;
         model.trust_constant_of(&text);
+        let model = model.mixed(spec.components, &Constants::new())?.with_values(&spec.init, &spec.fix)?;
+        model.check_mixable(&names.covariates)?;
         warnings.extend(summarizer.met_ties().then(|| ties_warning("the argument of `mad`")));
         model.check_structure(&names.columns)?;
         Ok((

@@ -61,7 +61,9 @@ pub(crate) fn header(record: &Record) -> Vec<(&'static str, String)> {
     let method = record.method.estimator().label(&record.settings);
     let Settings { robust, diffusion, joint, kernel, .. } = &record.settings;
     let robust = if robust.is_some() { "robust " } else { "" };
-    let mut lines = vec![("Model", model), ("Data", data)];
+    let mut lines = vec![("Model", model)];
+    lines.extend(record.components.map(|count| ("", format!("components: {count}"))));
+    lines.push(("Data", data));
     lines.extend(
         describe_indices(record)
             .into_iter()

@@ -58,7 +58,11 @@ impl Quantities {
             });
         let (names, reports): (Vec<_>, Vec<_>) =
             model.definition.reports.iter().map(|it| (&it.0, it.1)).unzip();
-        let ranges = model.definition.graph.ranges(&reports, &bounds);
+        let mut ranges = model.definition.graph.ranges(&reports, &bounds);
+        if model.mixture.is_some() {
+            // The last weight. Bounds on each of the others do not show that they leave it positive.
+            ranges[0] = Range { bounds: [0.0, 1.0], limits: [0.0, 1.0] };
+        }
         let derived = names.into_iter().zip(ranges).zip(model.free.len()..).map(|((name, range), place)| {
             if self.varies[place] { estimated(name, place, range) } else { held(name, self.values[place]) }
         });

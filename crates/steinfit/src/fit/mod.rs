@@ -3,6 +3,7 @@
 pub(crate) mod display;
 mod estimates;
 mod influence;
+mod mixture;
 mod options;
 mod predict;
 mod record;
@@ -16,6 +17,7 @@ use crate::data::{ColumnNames, RowValues, Spread, Table, load};
 use crate::estimator::{Method, Problem};
 use crate::inference::Estimate;
 use crate::mcmc::Draws;
+use crate::model::Model;
 use crate::normalize::Law;
 pub use options::Options;
 pub(crate) use record::Record;
@@ -90,12 +92,15 @@ impl Fit {
 
     /// Draws from the fitted model: `count` in all or, if it has covariates, for each row of `at`.
     pub fn sample(&self, count: usize, seed: u64, at: Option<&Table>) -> Result<Draws> {
-        self.law()?.sample(count, seed, at)
+        mixture::draw(self.0.model()?, &|model| self.law_of(model), (count, seed, at))
     }
 
     pub(crate) fn law(&self) -> Result<Law> {
+        self.law_of(self.0.model()?)
+    }
+
+    fn law_of(&self, model: Model) -> Result<Law> {
         let Record { names, settings, .. } = &self.0;
-        let model = self.0.model()?;
         let estimates = model.stated();
         Law::new(model.into(), &estimates, names.clone(), &settings.extent, settings.unsigned_angles)
     }

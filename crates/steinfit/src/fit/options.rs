@@ -45,7 +45,8 @@ impl Options {
         }
     }
 
-    /// A starting value for a parameter, or for every element of an array.
+    /// A starting value for a parameter, or for every element of an array. In a mixture, a name without `@k` stands for
+    /// every component's.
     pub fn init(mut self, name: impl Into<String>, value: f64) -> Self {
         self.spec.init.push((name.into(), value));
         self
@@ -71,6 +72,9 @@ impl Options {
         degrees(degrees: bool) => spec.degrees = degrees;
         /// Whether two columns, in degrees, are the latitude and longitude of a point on the sphere.
         lat_lon(lat_lon: bool) => spec.lat_lon = lat_lon;
+        /// Makes the model a mixture of so many copies of itself. `weight[k]` are their shares, in falling order, and
+        /// their other names get `@k`.
+        components(count: usize) => spec.components = Some(count);
         /// The estimator. By default: the model's own, else [`Method::Auto`].
         method(method: Method) => estimator.method = Some(method);
         /// The diffusion m(x), as a formula: a scalar, a vector for the diagonal, or a matrix. Parameters in it are

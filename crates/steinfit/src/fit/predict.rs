@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use super::Fit;
+use super::{Fit, mixture};
 use crate::base::Result;
 use crate::base::linalg::add_scaled;
 use crate::data::{Block, RowValues, Sink, Table, collect, map_rows, titles};
 
 impl Fit {
-    /// Each row's `log_density`, and its `score`: for several columns, `score_NAME` for each.
+    /// Each row's `log_density`, and its `score`: for several columns, `score_NAME` for each. A mixture adds
+    /// each component's probability, as `probability_1` and so on.
     ///
     /// The log density is up to a constant, unless `normalize` is set, which needs a stated constant, one or two
     /// dimensions, or few states. On a discrete domain the score is the change in log density from −1 to +1, or to the next count.
@@ -20,6 +21,8 @@ impl Fit {
     pub(crate) fn predict_blocks(&self, table: &Table, normalize: bool, sink: Sink) -> Result<()> {
         let (law, mut names) = (self.law()?, vec!["log_density".to_string()]);
         names.extend(titles("score", &self.0.names.coordinates()));
+        let (components, probabilities) = mixture::probabilities(&self.0.model()?);
+        names.extend(components);
         let stated = law.stated_log_mass().filter(|_| normalize);
         let measure = (normalize && stated.is_none()).then(|| law.normalizer());
         let measure = measure.transpose().map_err(|it| it.refusing_normalize())?;
@@ -30,6 +33,7 @@ impl Fit {
         }
         let compute = |block: &Block| {
             let (mut columns, mut log_masses) = (law.density.columns(&block.columns), log_masses.clone());
+            columns.extend(probabilities.bind(&law.density.params).columns(&block.columns, block.len()));
             if let Some(stated) = &stated {
                 let log_masses = stated(&block.columns);
                 if log_masses.iter().any(|it| !it.is_finite()) {

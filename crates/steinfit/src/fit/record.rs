@@ -39,6 +39,8 @@ pub(crate) struct Record {
     pub covariance: Option<Vec<Vec<f64>>>,
     pub warnings: Vec<Warning>,
     pub model: ModelText,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub components: Option<usize>,
     pub constants: Constants,
     #[serde(flatten)]
     pub names: ColumnNames,
@@ -54,6 +56,7 @@ impl Record {
         let diffusion = settings.diffusion_formula()?;
         let mut model = Model::new(&text.program(names)?, names, diffusion.as_ref(), constants, None)?;
         model.trust_constant_of(text);
+        let model = model.mixed(self.components, constants)?;
         let are_declared =
             model.parameters().iter().map(|it| &it.name).eq(parameters.iter().map(|it| &it.name));
         saved::check_fields(KIND, &[("parameters", are_declared)])?;
@@ -97,7 +100,8 @@ impl Record {
         )
     }
 
-    pub(super) fn check_against(&self, Model { definition, .. }: &Model) -> Result<()> {
+    pub(super) fn check_against(&self, model: &Model) -> Result<()> {
+        let (definition, estimates) = (&model.definition, model.stated());
         let is_within_bounds =
             |it: &Parameter| it.start.is_finite() && (it.lower..=it.upper).contains(&it.start);
         let reported = definition.reports.iter().map(|(name, _)| name);
@@ -105,6 +109,8 @@ impl Record {
             KIND,
             &[
                 ("estimate", definition.parameters.iter().all(is_within_bounds)),
+                ("estimate", model.indefinite(&estimates).is_none()),
+                ("estimate", model.mixture.iter().flat_map(|it| it.weights(&estimates)).all(|it| it > 0.0)),
                 ("derived", reported.eq(self.derived.iter().map(|it| &it.name))),
                 ("constants", definition.constants.keys().eq(self.constants.keys())),
             ],

@@ -2,13 +2,13 @@
 
 use super::estimates::Quantities;
 use super::record::KIND;
-use super::{Fit, Options, Record};
+use super::{Fit, Options, Record, mixture};
 use crate::base::saved::FORMAT;
 use crate::base::{Result, Warning, attempt};
 use crate::data::{RowValues, Table};
 use crate::diagnostics::{check_defined, check_mass, explain, with_formula_doubts};
 use crate::estimator::likelihood::{check_stated_constant, log_likelihood, near_stated};
-use crate::estimator::{Method, Problem, Solution, auto};
+use crate::estimator::{Method, Problem, Solution, auto, definite_estimate};
 use crate::inference::{Estimate, StandardErrors, Uncertainty, check_level};
 use crate::model::{Density, LONGITUDE};
 
@@ -20,11 +20,10 @@ pub fn fit(table: &Table, options: &Options) -> Result<Fit> {
     let run = || {
         let (problem, warnings) = Problem::new(table, &options.spec, &options.estimator)?;
         check_stated_constant(&problem, &near_stated(&problem))?;
-        if problem.method == Method::Auto {
-            fit_auto(problem, options, &warnings)
-        } else {
-            fit_problem(problem, options, warnings)
-        }
+        mixture::solved(problem, &|problem| match problem.method {
+            Method::Auto => fit_auto(problem, options, &warnings),
+            _ => fit_problem(problem, options, warnings.clone()),
+        })
     };
     run().map_err(|error| with_formula_doubts(error, table, &options.spec))
 }
@@ -54,8 +53,7 @@ fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warnin
     warnings.retain(|earlier| own.iter().all(|it| it.code != earlier.code));
     warnings.extend(own);
     let Problem { model, names, rows, .. } = &problem;
-    let mut solution =
-        attempt(estimator.estimate(&problem))?.map_err(|failure| explain(failure, &problem))?;
+    let mut solution = attempt(definite_estimate(&problem))?.map_err(|failure| explain(failure, &problem))?;
     check_stated_constant(&problem, &solution.declared)?;
     let density = Density::new(model, &solution.declared)?;
     check_defined(&problem, &density)?;
@@ -78,7 +76,8 @@ fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warnin
     }
     let angles =
         parameters.iter_mut().zip(model.parameters()).filter(|(it, declared)| declared.is_angle && !it.fixed);
-    let longitudes = derived.iter_mut().filter(|it| names.coding.lat_lon && it.name == LONGITUDE);
+    let longitudes =
+        derived.iter_mut().filter(|it| names.coding.lat_lon && it.name.split('@').next() == Some(LONGITUDE));
     for angle in angles.map(|(it, _)| it).chain(longitudes) {
         let turns = names.coding.wrap(angle.estimate, problem.settings.unsigned_angles) - angle.estimate;
         // Zero is no special direction, so there is nothing to test.
@@ -116,6 +115,7 @@ fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warnin
         warnings,
         trace: trace(&solution),
         model: problem.text.clone(),
+        components: model.mixture.as_ref().map(|it| it.count),
         constants: model.definition.constants.clone(),
         names: names.clone(),
         settings,

@@ -2,7 +2,7 @@
 
 use steinfit_expr::{Constants, Graph, Node, Summarize, Summary};
 
-use super::Options;
+use super::{Options, mixture};
 use crate::base::{Result, Setting, listed};
 use crate::data::Table;
 use crate::mcmc::Draws;
@@ -19,6 +19,7 @@ pub fn sample(options: &Options, count: usize, at: Option<&Table>) -> Result<Dra
     let program = text.program(&names)?;
     let lower = |summary: f64| {
         Model::new(&program, &names, None, &Constants::new(), Some(&Placeholder(summary)))?
+            .mixed(options.spec.components, &Constants::new())?
             .with_values(&[], &options.spec.fix)
     };
     let (model, other) = (lower(0.3)?, lower(0.7)?);
@@ -37,8 +38,11 @@ pub fn sample(options: &Options, count: usize, at: Option<&Table>) -> Result<Dra
     if here != there && !(here.is_nan() && there.is_nan()) {
         return Err(invalid!("the model's density uses summaries of the data, so sample from a saved fit"));
     }
-    let values = model.stated();
-    Law::new(model.into(), &values, names, &[], false)?.sample(count, options.estimator.seed, at)
+    let law = |model: Model| {
+        let values = model.stated();
+        Law::new(model.into(), &values, names.clone(), &[], false)
+    };
+    mixture::draw(model, &law, (count, options.estimator.seed, at))
 }
 
 /// Stands in for the data. If the density is the same under two of these, it does not need any.

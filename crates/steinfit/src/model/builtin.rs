@@ -24,6 +24,7 @@ pub fn models() -> &'static [BuiltinModel] {
         "normal",
         "multivariate-normal",
         "student-t",
+        "multivariate-t",
         "quartic",
         "normal-mixture",
         "laplace",
@@ -40,6 +41,7 @@ pub fn models() -> &'static [BuiltinModel] {
         "von-mises-fisher",
         "bingham",
         "fisher-bingham",
+        "kent",
         "dirichlet",
         "ppi",
         "ising",
@@ -62,7 +64,8 @@ pub(super) fn suggestion(name: &str) -> Option<Message> {
         "negbin" | "nbinom" => "`negative-binomial`",
         "geometric" => return held("negative-binomial", "size=1"),
         "vmf" | "fisher" => "`von-mises-fisher`",
-        "kent" => "`fisher-bingham`",
+        "mvt" => "`multivariate-t`",
+        "fb5" => "`kent`",
         _ => {
             return steinfit_expr::nearest(name, models().iter().map(|it| it.name))
                 .map(|it| message!("`{it}`"));

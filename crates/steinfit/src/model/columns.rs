@@ -27,7 +27,9 @@ impl ModelText {
             }
         };
         // Failing that, the largest index among the values tells the dimension.
-        let pieces = asked.fix.iter().flat_map(|(name, _)| name.split(['[', ',', ']']).skip(1));
+        let arrays =
+            asked.fix.iter().filter(|(name, _)| asked.components.is_none() || !name.starts_with("weight["));
+        let pieces = arrays.flat_map(|(name, _)| name.split(['[', ',', ']']).skip(1));
         let indices = pieces.flat_map(|it| it.trim().parse());
         let count = count.or(indices.max()).unwrap_or(1).min(steinfit_expr::MAX_PARAMETERS);
         let columns = match &asked.columns {

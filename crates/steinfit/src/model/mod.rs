@@ -2,23 +2,27 @@
 
 mod builtin;
 mod columns;
+mod copies;
+mod definite;
 mod density;
 mod form;
 mod mixture;
 mod roughness;
 mod source;
 mod specification;
+mod values;
 
 use steinfit_expr::{
     Binary, Constants, Context, Definition, Formula, Node, Parameter, Program, Summarize, Wrt,
 };
 
-use crate::base::{Result, Setting, alternatives, listed};
+use crate::base::{Result, Setting, listed};
 use crate::data::ColumnNames;
 use crate::domain::Domain;
 use crate::solve::Unknown;
 pub(crate) use builtin::summary;
 pub use builtin::{BuiltinModel, models};
+pub(crate) use copies::{Mixture, Tangent, labelled};
 pub(crate) use density::Density;
 pub(crate) use form::{Form, dense};
 pub(crate) use mixture::{components, shares};
@@ -26,6 +30,7 @@ pub(crate) use roughness::{Flaw, Probe};
 pub(crate) use source::ModelText;
 pub(crate) use specification::{ModelChoice, Specification};
 
+#[derive(Clone)]
 pub(crate) struct Model {
     pub definition: Definition,
     pub domain: Domain,
@@ -34,6 +39,8 @@ pub(crate) struct Model {
     pub free: Vec<usize>,
     /// Whether it states a constant that was set aside, because nothing can check it.
     pub has_unchecked_constant: bool,
+    /// If it is a mixture of copies of another.
+    pub mixture: Option<Mixture>,
 }
 
 impl Model {
@@ -63,14 +70,8 @@ impl Model {
             dimension: columns.len(),
             free,
             has_unchecked_constant: false,
+            mixture: None,
         })
-    }
-
-    pub fn with_values(mut self, init: &[(String, f64)], fix: &[(String, f64)]) -> Result<Self> {
-        assign(&mut self.definition, init, Setting::Init)?;
-        let is_fixed = assign(&mut self.definition, fix, Setting::Fix)?;
-        self.free.retain(|index| !is_fixed[*index]);
-        Ok(self)
     }
 
     /// Sets a stated constant aside if it is neither built in nor in few enough dimensions to be checked.
@@ -118,7 +119,8 @@ impl Model {
             declared[*index] = graph.param(unknowns.len());
             unknowns.push(Unknown { name, lower, upper });
         }
-        let log_density = graph.substitute(&[self.definition.log_density], &declared)[0];
+        let log_density = self.guarded_log_density(&mut graph);
+        let log_density = graph.substitute(&[log_density], &declared)[0];
         let log_normalizer = self.definition.log_normalizer.map(|it| graph.substitute(&[it], &declared)[0]);
         let (domain, dimension) = (self.domain.clone(), self.dimension);
         Form { graph, domain, dimension, unknowns, log_density, log_normalizer, declared, is_natural: false }
@@ -141,7 +143,10 @@ impl Model {
 
     /// Fails unless the density depends on the modelled columns, and its shape on every free parameter.
     pub fn check_structure(&self, columns: &[String]) -> Result<()> {
-        let (mut form, inputs) = (self.form(), Wrt::Inputs(0..self.dimension));
+        if let Some(mixture) = self.several() {
+            return (0..mixture.count).try_for_each(|k| self.component(mixture, k).check_structure(columns));
+        }
+        let (mut form, inputs) = (self.without_definiteness().form(), Wrt::Inputs(0..self.dimension));
         // Fixed values may leave it uniform, which is a fair model on a bounded domain.
         if form.graph.mentioned(&[self.definition.log_density], &inputs).is_empty() {
             return Err(invalid!("the log density does not depend on the modelled {}", listed(columns)));
@@ -184,38 +189,4 @@ fn report_lat_lon(Definition { graph, parameters, reports, .. }: &mut Definition
         let angle = graph.binary(Binary::Atan2, rise, run);
         reports.push((name.into(), graph.scale(1f64.to_degrees(), angle)));
     }
-}
-
-/// Sets the starting values that `setting` names, and tells which those were.
-fn assign(definition: &mut Definition, values: &[(String, f64)], setting: Setting) -> Result<Vec<bool>> {
-    let mut assigned = vec![false; definition.parameters.len()];
-    for (name, value) in values {
-        let name: String = name.split_whitespace().collect();
-        let is_named = |it: &Parameter| {
-            it.name == name || it.alias.as_ref() == Some(&name) || it.name.split('[').next() == Some(&name)
-        };
-        if !definition.parameters.iter().any(is_named) {
-            let known: Vec<&str> = definition.parameters.iter().map(|it| it.name.as_str()).collect();
-            let hint =
-                match definition.reports.iter().any(|(it, _)| it.split('[').next() == name.split('[').next())
-                {
-                    true => format!("; it is derived from {}, as the model's source shows", listed(&known)),
-                    false => alternatives(&name, &known, "parameters"),
-                };
-            return Err(invalid!("{}: the model has no parameter `{name}`{hint}", setting));
-        }
-        for (parameter, assigned) in
-            definition.parameters.iter_mut().zip(&mut assigned).filter(|(it, _)| is_named(it))
-        {
-            let Parameter { lower, upper, .. } = *parameter;
-            if !(lower < *value && *value < upper) {
-                return Err(invalid!(
-                    "{}: `{name}` must lie strictly between {lower} and {upper}, but is {value}",
-                    setting
-                ));
-            }
-            (parameter.start, parameter.has_start, *assigned) = (*value, true, true);
-        }
-    }
-    Ok(assigned)
 }

@@ -17,13 +17,14 @@ pub(crate) struct Specification {
     pub domain: Option<String>,
     pub degrees: bool,
     pub lat_lon: bool,
+    pub components: Option<usize>,
     pub init: Vec<(String, f64)>,
     pub fix: Vec<(String, f64)>,
 }
 
 impl Specification {
     pub fn new(model: ModelChoice) -> Self {
-        let (columns, weights, cluster, domain, degrees, lat_lon, init, fix) = Default::default();
-        Self { model, columns, weights, cluster, domain, degrees, lat_lon, init, fix }
+        let (columns, weights, cluster, domain, degrees, lat_lon, components, init, fix) = Default::default();
+        Self { model, columns, weights, cluster, domain, degrees, lat_lon, components, init, fix }
     }
 }

@@ -17,11 +17,11 @@ use crate::model::{Form, components, shares};
 use crate::solve::{Descended, FINE, Objective, descend, stopped};
 
 /// In log-likelihood: how near a maximum a climb on a sample must get.
-const ROUGH: f64 = 3e-3;
+pub(super) const ROUGH: f64 = 3e-3;
 /// Maxima that differ by less are the same.
-const TIED: f64 = 0.02;
+pub(super) const TIED: f64 = 0.02;
 /// On a sample, a maximum this far below the best may still be the best on all rows.
-const CLOSE: f64 = 6.0;
+pub(super) const CLOSE: f64 = 6.0;
 /// So many failed climbs end the search, and after so many others a maximum that was reached once is in doubt.
 const FAILURES: usize = 6;
 const MANY_MAXIMA: usize = 6;
@@ -36,6 +36,10 @@ struct Effort {
 
 impl Effort {
     fn of(problem: &Problem, is_per_row: bool, is_concave: bool, is_mixture: bool) -> Self {
+        // A mixture of copies has had a search of its own, and is at the best start.
+        if problem.model.several().is_some() {
+            return Self { rows: problem.rows.pilot().len(), guesses: 0, climbs: 1 };
+        }
         // A regression's curve can have as many maxima as a mixture.
         let has_many_maxima = is_mixture || (problem.has_covariates() && !is_per_row);
         let (model, factor) = (&problem.model, if has_many_maxima { 4 } else { 1 });
@@ -78,8 +82,12 @@ pub(super) fn explore<'a>(
     let is_concave = form.is_linear() || problem.model.natural_form().is_some();
     let values = loss(&mut form, Order::Value)?;
     let effort = Effort::of(problem, values.is_per_row(), is_concave, is_mixture);
-    let starts =
-        ranked_starts(problem, &form, &values.on_sample(effort.rows), &effort, is_concave, is_mixture)?;
+    let values = values.on_sample(effort.rows);
+    let mut starts = ranked_starts(problem, &form, &values, &effort, is_concave, is_mixture)?;
+    let ranked = starts.len();
+    if components.len() > 2 {
+        starts.extend(starts_apart(problem, &form, &values, &effort)?);
+    }
 
     let (mut form, triangle) = centred(form, &starts[0].theta, &pilot.head(500));
     let to_unknowns =
@@ -94,13 +102,14 @@ pub(super) fn explore<'a>(
     // What the user or the model stated is always tried, and first, so that it wins a tie.
     let is_asked = problem.model.free.iter().any(|it| problem.model.parameters()[*it].has_start);
     let first = has_stated.filter(|_| is_asked && !is_concave);
-    let turns = first.into_iter().chain((0..starts.len()).filter(|it| Some(*it) != first));
+    let turns = first.into_iter().chain((0..ranked).filter(|it| Some(*it) != first));
     let (sample, mut maxima, mut failure) = (climber.likelihood.on_sample(effort.rows), Vec::new(), None);
     let height = |it: &Descended| -sample.n() * it.minimum.value;
     let turns: Vec<usize> = turns.take(2 + 3 * effort.climbs).collect();
     // The waves are the same on any number of threads.
     let ((certain, later), mut climbed) = (turns.split_at(effort.climbs.min(turns.len())), 0);
-    for wave in std::iter::once(certain).chain(later.chunks(2)) {
+    let certain: Vec<usize> = certain.iter().copied().chain(ranked..starts.len()).collect();
+    for wave in std::iter::once(&certain[..]).chain(later.chunks(2)) {
         let climbs: Vec<_> =
             wave.par_iter().map(|index| climber.climb(&sample, &starts[*index], ROUGH)).collect();
         climbs.into_iter().try_for_each(|climb| keep(climb, &mut maxima, &mut failure))?;
@@ -173,6 +182,28 @@ struct Start {
     is_stated: bool,
 }
 
+impl Start {
+    /// `None` unless the likelihood exists there.
+    fn at(theta: Vec<f64>, is_stated: bool, form: &Form, sample: &Likelihood) -> Result<Option<Self>> {
+        let is_admitted = form.unknowns.iter().zip(&theta).all(|(it, value)| it.admits(*value));
+        let value = if is_admitted { sample.value(&theta)? } else { f64::NAN };
+        Ok(value.is_finite().then_some(Self { theta, value, is_stated }))
+    }
+}
+
+/// The likeliest few starts whose components lie far apart. They would rank below those that crowd the bulk of the rows.
+fn starts_apart(problem: &Problem, form: &Form, sample: &Likelihood, effort: &Effort) -> Result<Vec<Start>> {
+    let Some(guesser) = Guesser::new(problem, form, true) else { return Ok(Vec::new()) };
+    let stated = problem.model.free_values(&problem.model.stated());
+    let guesses =
+        (1..=effort.guesses / 2).into_par_iter().filter_map(|index| guesser.guess_apart(index, &stated));
+    let starts = guesses.map(|theta| Start::at(theta, false, form, sample)).collect::<Result<Vec<_>>>()?;
+    let mut starts: Vec<Start> = starts.into_iter().flatten().collect();
+    starts.sort_by(|a, b| a.value.total_cmp(&b.value));
+    starts.truncate(effort.climbs / 2);
+    Ok(starts)
+}
+
 /// At least one start at which the likelihood exists, the likeliest first.
 fn ranked_starts(
     problem: &Problem,
@@ -184,11 +215,7 @@ fn ranked_starts(
 ) -> Result<Vec<Start>> {
     let (model, mut list) = (&problem.model, Vec::new());
     let stated = model.free_values(&model.stated());
-    let rank = |theta: Vec<f64>, is_stated: bool| -> Result<Option<Start>> {
-        let is_admitted = form.unknowns.iter().zip(&theta).all(|(it, value)| it.admits(*value));
-        let value = if is_admitted { sample.value(&theta)? } else { f64::NAN };
-        Ok(value.is_finite().then_some(Start { theta, value, is_stated }))
-    };
+    let rank = |theta: Vec<f64>, is_stated: bool| Start::at(theta, is_stated, form, sample);
     let stein = || match starts::cheapest(problem, &model.stated())? {
         Some(start) => rank(model.free_values(&start.values), false),
         None => Ok(None),

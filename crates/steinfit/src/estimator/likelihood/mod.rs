@@ -5,6 +5,7 @@ mod collapse;
 mod constant;
 mod explore;
 mod loss;
+pub(crate) mod mixture;
 mod report;
 
 use steinfit_expr::{Node, Wrt};
