@@ -18,7 +18,8 @@ pub(crate) fn definite_estimate(problem: &Problem) -> Result<Solution<'_>> {
             if let Ok(solution) = attempt(estimator.estimate(&open))? {
                 check_definite(model, &solution.declared, &[])?;
             }
-            Err(failure.into())
+            let advice = "A definite matrix has no estimate if some columns determine another";
+            Err(Error::from(failure).advise((model.dimension > 1).then(|| advice.into())))
         }
     }
 }

@@ -288,6 +288,13 @@ impl Draft<'_> {
         let (median, largest) = (quantile(0.5), quantile(1.0));
         let size = match (self.guesser.steps[varying].op, self.guesser.is_mixture) {
             (Op::Unary(Unary::Exp, _), true) => largest,
+            // From a far location nearly all rows are far, so a width comes from how they spread.
+            (Op::Binary(Binary::Add | Binary::Sub, _), true) if self.apart.is_some() => {
+                Spread::of(values, None).scale
+            }
+            (Op::Binary(Binary::Mul, [a, b]), true) if self.apart.is_some() && a == b => {
+                Spread::of(&self.values[self.guesser.steps[varying].operands[0]], None).scale.powi(2)
+            }
             (_, true) => self.choose(&[quantile(0.3), median, quantile(0.15), quantile(0.05), quantile(0.7)]),
             (_, false) => {
                 self.choose(&[median, median, median, quantile(0.2), 2.0 * largest, 10.0 * largest])

@@ -2,7 +2,8 @@
 //!
 //! Lₖ is the model's stated log Z. Without one it is the tangent to log Z at the estimate, which is saved among the
 //! constants. Any Lₖ gives the same family of densities, but only one that agrees with log Z to first order makes the
-//! weights the true shares, with the right standard errors.
+//! weights the true shares, with the right standard errors. Holding a weight is a curved constraint, so then Lₖ must agree
+//! to second order.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use steinfit_expr::{Constants, Definite, Definition, Graph, MAX_PARAMETERS, Node
 
 use super::Model;
 use crate::base::linalg::dot;
+use crate::base::saved::check_fields;
 use crate::base::{Result, Setting, listed};
 
 const MAX_COMPONENTS: usize = 100;
@@ -29,23 +31,32 @@ pub(crate) struct Mixture {
     pub is_asked: Vec<bool>,
 }
 
-/// log Z to first order in a component's parameters.
+/// log Z to first or second order in a component's parameters.
 #[derive(Clone)]
 pub(crate) struct Tangent {
     pub value: f64,
     pub gradient: Vec<f64>,
     pub at: Vec<f64>,
+    /// By rows; empty to first order.
+    pub hessian: Vec<f64>,
 }
 
 impl Tangent {
     pub fn value_at(&self, theta: &[f64]) -> f64 {
         let steps: Vec<f64> = theta.iter().zip(&self.at).map(|(to, from)| to - from).collect();
-        self.value + dot(&self.gradient, &steps)
+        let bends =
+            self.hessian.chunks(steps.len().max(1)).zip(&steps).map(|(row, step)| step * dot(row, &steps));
+        self.value + dot(&self.gradient, &steps) + bends.sum::<f64>() / 2.0
     }
 
     fn node(&self, graph: &mut Graph, theta: &[Node]) -> Node {
         let steps: Vec<Node> = theta.iter().zip(&self.at).map(|(to, from)| graph.shift(*to, -from)).collect();
-        let slopes: Vec<Node> = self.gradient.iter().map(|it| graph.constant(*it)).collect();
+        let mut slopes: Vec<Node> = self.gradient.iter().map(|it| graph.constant(*it)).collect();
+        for (slope, row) in slopes.iter_mut().zip(self.hessian.chunks(steps.len().max(1))) {
+            let halves: Vec<Node> = row.iter().map(|it| graph.constant(it / 2.0)).collect();
+            let bend = graph.dot(&halves, &steps);
+            *slope = graph.add(*slope, bend);
+        }
         let rise = graph.dot(&slopes, &steps);
         graph.shift(rise, self.value)
     }
@@ -57,8 +68,10 @@ impl Tangent {
     /// Zero if none was saved.
     fn saved(constants: &Constants, component: usize, size: usize) -> Result<Self> {
         let saved = constants.get(&Self::name(component)).cloned().unwrap_or(vec![0.0; 1 + 2 * size]);
-        crate::base::saved::check_fields("fit", &[("constants", saved.len() == 1 + 2 * size)])?;
-        Ok(Self { value: saved[0], gradient: saved[1..=size].to_vec(), at: saved[1 + size..].to_vec() })
+        check_fields("fit", &[("constants", [1 + 2 * size, (1 + size).pow(2)].contains(&saved.len()))])?;
+        let [gradient, at, hessian] =
+            [&saved[1..][..size], &saved[1 + size..][..size], &saved[1 + 2 * size..]].map(Vec::from);
+        Ok(Self { value: saved[0], gradient, at, hessian })
     }
 }
 
@@ -188,8 +201,8 @@ fn copies(original: Arc<Model>, count: usize, tangents: Vec<Tangent>) -> Result<
         let offset = graph.sub(log_weight, constant.unwrap_or(Node::ZERO));
         terms.push(graph.add(log_density, offset));
     }
-    for (k, Tangent { value, gradient, at }) in tangents.iter().enumerate() {
-        constants.insert(Tangent::name(k), [&[*value][..], gradient, at].concat());
+    for (k, Tangent { value, gradient, at, hessian }) in tangents.iter().enumerate() {
+        constants.insert(Tangent::name(k), [&[*value][..], gradient, at, hessian].concat());
     }
     if count > 1 {
         all.log_density = all.graph.log_sum_exp(&terms);

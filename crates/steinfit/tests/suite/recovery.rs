@@ -7,10 +7,11 @@ use crate::common::*;
 const ROWS: usize = 1500;
 
 /// The model, its parameters, and whether it is smooth enough for score matching.
-const MODELS: [(&str, &str, bool); 21] = [
+const MODELS: [(&str, &str, bool); 23] = [
     ("normal", "mean=3 sd=2", true),
     ("multivariate-normal", "mean=1 mean[3]=-2 K=0.4 K[1,1]=1 K[2,2]=2 K[3,3]=3", true),
     ("student-t", "loc=25 scale=10 nu=3", true),
+    ("multivariate-t", "loc=1 loc[2]=-2 K=0.4 K[1,1]=1 K[2,2]=2 nu=3", true),
     ("quartic", "a=-2 b=1", true),
     ("normal-mixture", "weight=0.4 mean1=-1.5 sd1=0.8 mean2=1.5 sd2=1", true),
     ("laplace", "loc=1 scale=2", false),
@@ -31,6 +32,7 @@ const MODELS: [(&str, &str, bool); 21] = [
     ("von-mises-fisher", "eta=1 eta[5]=-4", true),
     ("bingham", "A=0.5 A[1,1]=-2 A[2,3]=1", true),
     ("fisher-bingham", "eta=1 eta[3]=2 A=0 A[1,2]=1.5", true),
+    ("kent", "eta=1 eta[3]=6 oval=1 oval[2]=-0.5", true),
     ("dirichlet", "alpha=2 alpha[4]=0.5", true),
     ("ppi", "A=-2 A[1,2]=1 b=1 beta=0.5 beta[3]=-0.5", true),
 ];

@@ -191,17 +191,13 @@ impl Start {
     }
 }
 
-/// The likeliest few starts whose components lie far apart. They would rank below those that crowd the bulk of the rows.
+/// A few starts whose components lie far apart. They are not ranked: any that crowd the bulk of the rows would win.
 fn starts_apart(problem: &Problem, form: &Form, sample: &Likelihood, effort: &Effort) -> Result<Vec<Start>> {
     let Some(guesser) = Guesser::new(problem, form, true) else { return Ok(Vec::new()) };
     let stated = problem.model.free_values(&problem.model.stated());
-    let guesses =
-        (1..=effort.guesses / 2).into_par_iter().filter_map(|index| guesser.guess_apart(index, &stated));
-    let starts = guesses.map(|theta| Start::at(theta, false, form, sample)).collect::<Result<Vec<_>>>()?;
-    let mut starts: Vec<Start> = starts.into_iter().flatten().collect();
-    starts.sort_by(|a, b| a.value.total_cmp(&b.value));
-    starts.truncate(effort.climbs / 2);
-    Ok(starts)
+    let guesses = (1..=effort.guesses).filter_map(|index| guesser.guess_apart(index, &stated));
+    let starts = guesses.filter_map(|theta| Start::at(theta, false, form, sample).transpose());
+    starts.take(effort.climbs * 2 / 3).collect()
 }
 
 /// At least one start at which the likelihood exists, the likeliest first.

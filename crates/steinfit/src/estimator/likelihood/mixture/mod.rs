@@ -49,7 +49,8 @@ pub(crate) fn place(
     }
     let (mut tangents, mut gap, left) = (Vec::new(), 0.0, sharing.iter().map(|k| weights[*k]).sum::<f64>());
     for (k, earlier) in mixture.tangents.iter().enumerate() {
-        let (tangent, error) = tangent(&component_problem(problem, &model, mixture, k), k)?;
+        let (tangent, error) =
+            tangent(&component_problem(problem, &model, mixture, k), k, sharing.len() < mixture.count)?;
         let miss = if is_estimate { tangent.value - earlier.value_at(&tangent.at) } else { 0.0 };
         weights[k] *= if sharing.contains(&k) { miss.exp() } else { 1.0 };
         gap = f64::max(gap, miss.abs() - 3.0 * error);
@@ -67,7 +68,7 @@ pub(crate) fn place(
 }
 
 /// At the component's stated values, with the error of log Z.
-fn tangent(component: &Problem, index: usize) -> Result<(Tangent, f64)> {
+fn tangent(component: &Problem, index: usize, is_curved: bool) -> Result<(Tangent, f64)> {
     let (model, at) = (&component.model, component.model.stated());
     let constant =
         component::log_constant(component, component::order(component))?(&model.free_values(&at), true)?
@@ -81,7 +82,14 @@ fn tangent(component: &Problem, index: usize) -> Result<(Tangent, f64)> {
             })?;
     let mut gradient = vec![0.0; at.len()];
     model.free.iter().zip(constant.gradient).for_each(|(index, slope)| gradient[*index] = slope);
-    Ok((Tangent { value: constant.value, gradient, at }, constant.error))
+    let bend = |element: usize| match [element / at.len(), element % at.len()]
+        .map(|it| model.free.binary_search(&it))
+    {
+        [Ok(row), Ok(column)] => constant.hessian[(row, column)],
+        _ => 0.0,
+    };
+    let hessian = (0..if is_curved { at.len().pow(2) } else { 0 }).map(bend).collect();
+    Ok((Tangent { value: constant.value, gradient, at, hessian }, constant.error))
 }
 
 /// The component for each place. Two change places only if they hold the same values, and neither holds its weight.

@@ -44,7 +44,9 @@ impl Partitioner {
         let (points, mut random) = (&self.spaces[index % 3], self.random(index));
         let mut labels = match (index, index / 3 % 4) {
             (2, _) => shells(points, count),
-            (_, 2) if index % 3 == 0 => points.iter().map(|_| random.random_range(0..count)).collect(),
+            (_, 2) if index.is_multiple_of(3) => {
+                points.iter().map(|_| random.random_range(0..count)).collect()
+            }
             (_, kind) => k_means(points, count, kind != 1, kind % 2 == 0, &mut random),
         };
         // Components differ if some of their parameters are held, so each must get its turn at each part.

@@ -1,6 +1,8 @@
 //! Looks for a mixture's highest maximum on a sample of the rows. It climbs from many partitions, and then tries to
 //! better the best by dissolving one component and splitting another.
 
+use std::cell::Cell;
+
 use rayon::prelude::*;
 
 use super::component::Component;
@@ -21,6 +23,8 @@ const WORK: usize = 200_000_000;
 const FEWEST_CLIMBS: usize = 6;
 /// Where a constant needs more than a quadrature or a sum, so many partitions are ranked, and none is climbed from.
 const COSTLY_PARTITIONS: usize = 4;
+/// Each step costs quadratures in a plane, and a climb from a poor start can crawl for hundreds of them.
+const CHECKS_IN_A_PLANE: usize = 3;
 const MAX_ROUNDS_OF_SPLITS: usize = 4;
 const FINALISTS: usize = 3;
 
@@ -35,6 +39,8 @@ struct Search<'a> {
     loss: MixtureLoss<'a>,
     partitioner: Partitioner,
     costly: bool,
+    /// A climb is checked every few steps, and after so many checks it counts as it stands.
+    most_checks: usize,
 }
 
 /// Values of the declared parameters at the few highest maxima, best first. Their weights are true shares.
@@ -58,8 +64,10 @@ pub(crate) fn best_starts(problem: &Problem, mixture: &Mixture) -> Result<Vec<Ve
         1 => 6 * mixture.count,
         _ => FEWEST_CLIMBS,
     };
+    let is_line = model.domain.freedom(model.dimension) == 1;
+    let most_checks = if is_stated || is_line { usize::MAX } else { CHECKS_IN_A_PLANE };
     let partitioner = Partitioner::new(&model.domain, &loss.rows, problem.settings.seed);
-    let (search, mut failure) = (Search { mixture, loss, partitioner, costly }, None);
+    let (search, mut failure) = (Search { mixture, loss, partitioner, costly, most_checks }, None);
 
     let tries = if costly { climbs } else { 2 * climbs };
     let partitions = (0..tries).into_par_iter().map(|it| search.partitioner.partition(it, mixture.count));
@@ -217,7 +225,19 @@ impl Search<'_> {
         if !here.is_finite() {
             return Err(undefined());
         }
-        let found = descend(loss, &unknowns, (start, here), ROUGH, &|theta| judged(theta).map(drop))?;
+        let (checks, cut_short) = (Cell::new(0), Cell::new(None));
+        let check = |theta: &[f64]| {
+            let point = judged(theta)?;
+            if checks.replace(checks.get() + 1) < self.most_checks {
+                return Ok(());
+            }
+            cut_short.set(Some(point));
+            Err(stopped(&unknowns, start, theta))
+        };
+        let found = match (descend(loss, &unknowns, (start, here), ROUGH, &check), cut_short.take()) {
+            (_, Some(point)) => return Ok(point),
+            (found, None) => found?,
+        };
         let maximum = judged(&found.minimum.theta)?;
         if !found.is_settled && !loss.components.iter().any(|it| it.is_kinked) {
             return Err(stopped(&unknowns, start, &maximum.theta));
