@@ -51,7 +51,11 @@ impl Problem {
         let settings = Settings::new(options, &names.coding.domain, &rows, &spreads);
         let (summarizer, diffusion) = (Summarizer::new(&rows), settings.diffusion_formula()?);
         let model = Model::new(&program, &names, diffusion.as_ref(), &Constants::new(), Some(&summarizer));
-        let model = summarizer.outcome(model)?.with_values(&spec.init, &spec.fix)?;
+        let model = summarizer
+            .outcome(model)?
+            .mixed(spec.components, &Constants::new())?
+            .with_values(&spec.init, &spec.fix)?;
+        model.check_mixable(&names.covariates)?;
         warnings.extend(summarizer.met_ties().then(|| ties_warning("the argument of `mad`")));
         model.check_structure(&names.columns)?;
         Ok((

@@ -73,7 +73,7 @@ pub(super) struct LogConstant {
 }
 
 impl LogConstant {
-    fn new(value: f64, error: f64, count: usize) -> Self {
+    pub fn new(value: f64, error: f64, count: usize) -> Self {
         let (hessian, information) = (Mat::zeros(count, count), Mat::zeros(count, count));
         Self { value, error, gradient: vec![0.0; count], hessian, information }
     }

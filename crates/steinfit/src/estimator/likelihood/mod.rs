@@ -7,6 +7,7 @@ mod explore;
 mod groups;
 mod loss;
 mod measure;
+pub(crate) mod mixture;
 mod refine;
 mod report;
 mod rounds;

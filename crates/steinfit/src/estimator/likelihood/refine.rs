@@ -10,7 +10,9 @@ use faer::{Col, Mat};
 use rayon::prelude::*;
 use steinfit_expr::{BoundTape, Tape};
 
-use super::rounds::{Climb, Search};
+use super::constant::Order;
+use super::loss::Likelihood;
+use super::rounds::{Climb, Search, unsettled};
 use super::simulation::{FEWEST, Round};
 use crate::base::linalg::{Factor, add_gram, add_scaled, add_to, dot, from_lower, quadratic_form};
 use crate::base::{FastRandom, Result, attempt, spawn};
@@ -28,8 +30,11 @@ use crate::solve::Descended;
 
 /// The Monte Carlo error that is aimed at, in standard errors.
 const AIM: f64 = 0.1;
-/// An error is itself estimated, so this much above the aim counts as meeting it.
-const SLACK: f64 = 1.15;
+/// The first batch of runs only tells how large the second must be, since keeping one for its small error would bias it.
+/// Later ones are kept unless their error is so many times the aim.
+const SLACK: f64 = 1.35;
+/// A batch whose log Z is this far above the pool's has found mass that the pool lacks.
+const RUNAWAY: f64 = 3.0;
 /// Each batch of runs is at most so many times the last, so that it is drawn near the maximum.
 const GROWTH: f64 = 25.0;
 const MAX_BATCHES: usize = 8;
@@ -38,7 +43,11 @@ const BIASED: f64 = 6.0;
 /// Points whose T is held at once.
 const PIECE: usize = 2048;
 
-pub(super) fn refine(search: &mut Search, round: &Round) -> Result<(Descended, Arc<Pools>, MonteCarlo)> {
+pub(super) fn refine(
+    search: &mut Search,
+    round: &Round,
+    order: &Order,
+) -> Result<(Descended, Arc<Pools>, MonteCarlo)> {
     let (count, rows) = (round.theta.len(), &search.problem.rows);
     let nodes = dense(search.form.statistics(), count);
     let (tape, cost) = (
@@ -60,6 +69,15 @@ pub(super) fn refine(search: &mut Search, round: &Round) -> Result<(Descended, A
         };
         let (pooled, information) = features.on_pools(search, &pools, &theta, &mut slopes)?;
         let batch = Batch::draw(search, round, &theta, &features, particles, number)?;
+        let expected = search
+            .likelihood
+            .with_pools(search.simulation.pools(pools.clone()))
+            .log_constant(&theta, false)?;
+        if !expected.is_some_and(|it| dot(&batch.log_masses, &batch.shares) < it.value + RUNAWAY) {
+            return Err(unsettled(
+                "the likelihood rises towards values at which the model's mass is infinite",
+            ));
+        }
         let metric = ridged(&information);
         let (mean, mut covariance) =
             batch.best_mean(count, slopes.as_ref().and_then(Option::as_ref), &metric);
@@ -67,7 +85,11 @@ pub(super) fn refine(search: &mut Search, round: &Round) -> Result<(Descended, A
         features.reweigh(search, &mut pools, &theta, &metric.solve(&gap), &batch.log_masses);
 
         let shared = search.simulation.pools(pools.clone());
-        let Climb { minimum, found } = search.climb(&shared, &theta, 0.0)?;
+        if number == 2 {
+            search.likelihood =
+                Likelihood::by_particles(&mut search.form, order.clone(), rows, &search.simulation.groups)?;
+        }
+        let Climb { minimum, found } = search.climb(&shared, &theta, if number == 1 { 0.01 } else { 0.0 })?;
         // The step from where the runs were drawn rests on the pool's information, which has an error too.
         let step: Vec<f64> = minimum.theta.iter().zip(&theta).map(|(new, old)| new - old).collect();
         let length =
@@ -91,14 +113,20 @@ pub(super) fn refine(search: &mut Search, round: &Round) -> Result<(Descended, A
                 .fold(excess, f64::max);
         }
         left -= batch.cost;
-        let growth = (1.1 * excess * excess).min(GROWTH).min(left / batch.cost);
-        if excess <= SLACK || !(growth > 1.2) || number == MAX_BATCHES {
+        let growth = (1.1 * excess * excess).min(GROWTH).min(left / batch.cost).max(1.0);
+        if std::env::var("DBG").is_ok() {
+            eprintln!(
+                "batch {number} particles {particles} excess {excess} cost {:e} steps {}",
+                batch.cost, minimum.iterations
+            );
+        }
+        if number > 1 && (excess <= SLACK || growth < 1.5 || number == MAX_BATCHES) {
             let noise = MonteCarlo { covariance, log_mass_error: batch.log_mass_error };
             return Ok((Descended { minimum, ..found }, shared, noise));
         }
         particles = (particles as f64 * growth) as usize;
     }
-    Err(failure!(NotConverged, "the fit did not converge: it still moves after many rounds of particles"))
+    Err(unsettled("it still moves after many rounds of particles"))
 }
 
 /// That of the domain's Stein method, if the density is smooth enough for its ψ to have mean zero.

@@ -9,6 +9,7 @@ use crate::base::{Result, attempt};
 use crate::domain::Domain;
 use crate::estimator::starts::Start;
 use crate::estimator::{Problem, Setup, Solution};
+use crate::normalize::particles::BUDGET;
 
 /// The log-likelihood and log Z, each if it exists and is cheap. With covariates there is no single Z.
 pub(crate) fn log_likelihood(
@@ -113,7 +114,7 @@ pub(crate) fn check_stated_constant(problem: &Problem, declared: &[f64]) -> Resu
         // Where the claim is no number, the particles would often run after an infinite mass.
         None if !claim.is_finite() => None,
         None => Simulation::new(problem, &form, Some(&sample))?
-            .log_mass(declared)?
+            .log_mass(declared, [0.002, BUDGET / 50.0])?
             .map(|it| (it.value, 0.002 + 6.0 * it.error, 3)),
     };
     match computed {

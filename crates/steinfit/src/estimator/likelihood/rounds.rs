@@ -2,7 +2,7 @@
 //! long as they can stand for the model (Geyer and Thompson 1992).
 
 use std::cell::{Cell, RefCell};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use faer::Col;
 
@@ -13,12 +13,12 @@ use super::loss::Likelihood;
 use super::refine::refine;
 use super::simulation::{Round, Simulation};
 use super::{Maximum, order_at};
-use crate::base::{Message, Result, Setting, Warning, attempt};
-use crate::estimator::{Method, Problem, starts};
-use crate::model::{Density, Form};
+use crate::base::{Error, Message, Result, Setting, Warning, attempt};
+use crate::estimator::{Problem, starts};
+use crate::model::{Density, Form, components};
 use crate::normalize::find_infinite_mass;
 use crate::normalize::particles::Pools;
-use crate::solve::{Descended, Expansion, FINE, Minimum, Objective, descend};
+use crate::solve::{Descended, Expansion, FINE, Minimum, Objective, descend, stopped};
 
 const MAX_ROUNDS: usize = 40;
 /// A pool stands for the model while it keeps this share of its effective size.
@@ -47,8 +47,14 @@ pub(super) fn maximize(problem: &Problem) -> Result<Maximum<'_>> {
         return Err(error.advise([message!("Hold that edge with {}", Setting::Fix)]));
     }
     simulation.rewrite(&form)?;
-    let likelihood = Likelihood::by_particles(&mut form, order.clone(), &problem.rows, &simulation.groups)?;
-    let mut search = Search { problem, form, likelihood, simulation };
+    let likelihood = Likelihood::by_particles(
+        &mut form,
+        scoring(order.clone(), starts[0].len()),
+        &problem.rows,
+        &simulation.groups,
+    )?;
+    let density = Density::new(&problem.model, &problem.model.stated())?.into();
+    let mut search = Search { problem, form, likelihood, simulation, density };
 
     let (mut round, mut earlier) = (search.likeliest(&starts)?, None);
     let mut minimum = Minimum { path: Vec::new(), ..Minimum::at(round.theta.clone(), 0) };
@@ -59,8 +65,16 @@ pub(super) fn maximize(problem: &Problem) -> Result<Maximum<'_>> {
         let fall = climb.minimum.path[0].1 - climb.minimum.value;
         let is_settled =
             climb.found.is_some() && fall < SETTLED + 2.0 * round.theta.len() as f64 / particles as f64;
+        if std::env::var("DBG").is_ok() {
+            eprintln!(
+                "round {number} fall {fall} steps {} found {} {:?}",
+                climb.minimum.iterations,
+                climb.found.is_some(),
+                &climb.minimum.theta[..climb.minimum.theta.len().min(4)]
+            );
+        }
         minimum = minimum.followed_by(climb.minimum);
-        if is_settled && search.fault(&minimum.theta)?.is_none() {
+        if is_settled {
             break;
         } else if number > MAX_ROUNDS {
             return Err(unsettled("it still moves after many rounds of particles"));
@@ -72,9 +86,9 @@ pub(super) fn maximize(problem: &Problem) -> Result<Maximum<'_>> {
         .simulation
         .enlarged(round, &minimum.theta)?
         .ok_or_else(|| unsettled("the particles found no mass"))?;
-    let (mut found, pools, noise) = refine(&mut search, &round)?;
-    if let Some(fault) = search.fault(&found.minimum.theta)? {
-        return Err(beyond_densities(fault));
+    let (mut found, pools, noise) = refine(&mut search, &round, &order)?;
+    if !found.is_settled && order != Order::First {
+        return Err(stopped(&search.form.unknowns, &starts[0], &found.minimum.theta));
     }
     found.minimum = minimum.followed_by(found.minimum);
     let (Search { form, likelihood, .. }, simulated) = (search, Some((pools.clone(), noise)));
@@ -92,8 +106,7 @@ fn candidates(
     if !model.free.is_empty() {
         let pools = simulation.contrast()?;
         let loss = |form: &mut Form, order: Order| {
-            // Only the value matters here, and differences of it would be noise.
-            let order = if let Order::Differences(_) = order { Order::First } else { order };
+            let order = scoring(order, form.unknowns.len());
             Ok(Likelihood::by_particles(form, order, &problem.rows, &simulation.groups)?
                 .with_pools(pools.clone()))
         };
@@ -102,7 +115,7 @@ fn candidates(
             (form.unknowns, doubt) = (climber.form.unknowns, warning);
         }
         // In a mixture it would undo the choice of labels, and may lead to a lower maximum.
-        if list.is_empty() || crate::model::components(form).is_empty() {
+        if list.is_empty() || components(form).is_empty() {
             list.extend(
                 starts::cheapest(problem, list.first().unwrap_or(&model.stated()))?.map(|it| it.values),
             );
@@ -113,17 +126,24 @@ fn candidates(
     Ok((found.chain([model.free_values(&model.stated())]).collect(), doubt))
 }
 
-fn unsettled(reason: &str) -> crate::base::Error {
+pub(super) fn unsettled(reason: &str) -> Error {
     failure!(NotConverged, "the fit did not converge: {reason}")
-        .advise([message!("Try {}", Setting::Method.to(Method::Auto))])
 }
 
-fn beyond_densities(fault: Message) -> crate::base::Error {
-    failure!(
-        NotConverged,
-        "the fit did not converge: the likelihood rises towards values at which the model is {}",
-        fault
-    )
+/// How a search is to differentiate. With many unknowns the Hessian costs far more than the information.
+fn scoring(order: Order, unknowns: usize) -> Order {
+    const FEW_UNKNOWNS: usize = 24;
+    match order {
+        Order::Second if unknowns > FEW_UNKNOWNS => Order::First,
+        Order::Differences(_) => Order::First,
+        order => order,
+    }
+}
+
+/// Why the mass is infinite, if that shows along rays.
+pub(super) fn infinite_mass(problem: &Problem, density: &Density) -> Option<Message> {
+    let origins = problem.inner_points(if problem.has_covariates() { 8 } else { 1 });
+    find_infinite_mass(density, &problem.names, &origins, &problem.scales())
 }
 
 pub(super) struct Search<'a> {
@@ -132,6 +152,7 @@ pub(super) struct Search<'a> {
     /// It has no pools yet.
     pub likelihood: Likelihood<'a>,
     pub simulation: Simulation<'a>,
+    density: Mutex<Density>,
 }
 
 pub(super) struct Climb {
@@ -141,25 +162,31 @@ pub(super) struct Climb {
 }
 
 impl Search<'_> {
-    /// Why the mass is infinite at `theta`, if that shows along rays.
-    fn fault(&self, theta: &[f64]) -> Result<Option<Message>> {
-        let (problem, density) =
-            (self.problem, Density::new(&self.problem.model, &self.form.declared_values(theta))?);
-        let origins = problem.inner_points(if problem.has_covariates() { 8 } else { 1 });
-        Ok(find_infinite_mass(&density, &problem.names, &origins, &problem.scales()))
+    fn fault(&self, theta: &[f64]) -> Option<Message> {
+        let mut density = self.density.lock().expect("no thread panics with it");
+        density.params = self.form.declared_values(theta);
+        infinite_mass(self.problem, &density)
     }
 
-    /// The first round, at the likeliest start. The last is tried only if no other is a density.
+    /// The first round, at the likeliest start. One that is no density moves towards the stated values, which are last.
     fn likeliest(&mut self, starts: &[Vec<f64>]) -> Result<Round> {
-        let (mut best, mut fault): (Option<(f64, Round)>, _) = (None, None);
-        for (index, theta) in starts.iter().enumerate() {
-            let mean = self.likelihood.mean_log_density(theta)?;
-            if (index + 1 == starts.len() && best.is_some()) || !mean.is_finite() {
+        let (mut best, stated): (Option<(f64, Round)>, _) = (None, &starts[starts.len() - 1]);
+        for (index, start) in
+            starts.iter().enumerate().filter(|(index, _)| *index == 0 || *index + 1 < starts.len())
+        {
+            let towards = |share: f64| {
+                start.iter().zip(stated).map(|(from, to)| from + share * (to - from)).collect::<Vec<f64>>()
+            };
+            let shares = [0.0, 1e-12, 1e-9, 1e-6, 1e-4, 1e-3, 0.01, 0.1, 0.5, 1.0];
+            let Some(first) = shares.iter().position(|it| self.fault(&towards(*it)).is_none()) else {
                 continue;
-            } else if let Some(found) = self.fault(theta)? {
-                fault = fault.or(Some(found));
-            } else if let Some(round) =
-                self.simulation.round(theta, best.as_ref().map(|it| &it.1), "particles, round 1")?
+            };
+            // Just inside the wall, the tails can still be too heavy for particles.
+            let theta = towards(shares[if first == 0 { 0 } else { (first + 1).min(shares.len() - 1) }]);
+            let (mean, stage) =
+                (self.likelihood.mean_log_density(&theta)?, format!("particles at start {}", index + 1));
+            if mean.is_finite()
+                && let Some(round) = self.simulation.round(&theta, best.as_ref().map(|it| &it.1), &stage)?
             {
                 let log_mass: f64 = round
                     .clouds
@@ -167,38 +194,36 @@ impl Search<'_> {
                     .zip(self.simulation.groups.iter())
                     .map(|(it, group)| group.share * it.log_mass)
                     .sum();
+                if std::env::var("DBG").is_ok() {
+                    eprintln!("start {index} share {} height {}", shares[first], mean - log_mass);
+                }
                 best =
                     best.filter(|(height, _)| *height >= mean - log_mass).or(Some((mean - log_mass, round)));
             }
         }
         best.map(|it| it.1).ok_or_else(|| {
-            let place = if starts[0].is_empty() { "the stated values" } else { "every start that was tried" };
-            let fault = fault.unwrap_or(
+            let place = if stated.is_empty() { "the stated values" } else { "every start that was tried" };
+            let fault = self.fault(stated).unwrap_or(
                 "not a density: its mass is infinite, or it is zero or undefined on some row".into(),
             );
             let advice = message!("If you know values at which it is one, give them with {}", Setting::Init);
             failure!(NotADensity, "at {place} the model is {}", fault)
-                .advise((!starts[0].is_empty()).then_some(advice))
+                .advise((!stated.is_empty()).then_some(advice))
         })
     }
 
-    /// The next round: at `theta`, or as far towards it as the mass stays finite.
+    /// The next round: at `theta`, or as far towards it as the particles find a finite mass.
     fn towards(&mut self, theta: &[f64], last: &Round, number: usize) -> Result<Round> {
-        let (mut theta, mut fault) = (theta.to_vec(), None);
+        let mut theta = theta.to_vec();
         for _ in 0..HALVINGS {
-            match self.fault(&theta)? {
-                Some(found) => fault = Some(found),
-                None => {
-                    if let Some(round) =
-                        self.simulation.round(&theta, Some(last), &format!("particles, round {number}"))?
-                    {
-                        return Ok(round);
-                    }
-                }
+            if let Some(round) =
+                self.simulation.round(&theta, Some(last), &format!("particles, round {number}"))?
+            {
+                return Ok(round);
             }
             theta.iter_mut().zip(&last.theta).for_each(|(new, old)| *new = new.midpoint(*old));
         }
-        Err(beyond_densities(fault.unwrap_or("not a density".into())))
+        Err(unsettled("the likelihood rises towards values at which the model's mass is infinite"))
     }
 
     pub fn climb(&self, pools: &Arc<Pools>, start: &[f64], tolerance: f64) -> Result<Climb> {
@@ -213,8 +238,14 @@ impl Search<'_> {
         }
         let is_trusted = |theta: &[f64]| self.simulation.log_effective_size(pools, theta) >= least;
         let path = RefCell::new(vec![(start.to_vec(), here.value)]);
-        let guarded =
-            Guarded { likelihood: &likelihood, is_trusted: &is_trusted, path, refusals: Cell::new(0) };
+        let is_density = |theta: &[f64]| self.fault(theta).is_none();
+        let guarded = Guarded {
+            likelihood: &likelihood,
+            is_density: &is_density,
+            is_trusted: &is_trusted,
+            path,
+            refusals: Cell::new(0),
+        };
         let result =
             attempt(descend(&guarded, &self.form.unknowns, (start, here), tolerance.max(FINE), &|_| Ok(())))?;
         match result {
@@ -232,9 +263,10 @@ impl Search<'_> {
     }
 }
 
-/// A likelihood that is undefined where its pool cannot stand for the model.
+/// A likelihood that is undefined where the mass is infinite, or its pool cannot stand for the model.
 struct Guarded<'a> {
     likelihood: &'a Likelihood<'a>,
+    is_density: &'a dyn Fn(&[f64]) -> bool,
     is_trusted: &'a dyn Fn(&[f64]) -> bool,
     /// Each point that was the lowest so far.
     path: RefCell<Vec<(Vec<f64>, f64)>>,
@@ -243,7 +275,9 @@ struct Guarded<'a> {
 
 impl Objective for Guarded<'_> {
     fn expand(&self, theta: &[f64]) -> Result<Expansion> {
-        if !(self.is_trusted)(theta) {
+        if !(self.is_density)(theta) {
+            return Ok(Expansion::undefined());
+        } else if !(self.is_trusted)(theta) {
             let has_moved = self.path.borrow().len() > 1;
             self.refusals.set(self.refusals.get() + usize::from(has_moved));
             return if self.refusals.get() < REFUSALS {
@@ -260,7 +294,7 @@ impl Objective for Guarded<'_> {
     }
 
     fn value(&self, theta: &[f64]) -> Result<f64> {
-        self.likelihood.value(theta)
+        if (self.is_density)(theta) { self.likelihood.value(theta) } else { Ok(f64::NAN) }
     }
 
     fn n(&self) -> f64 {

@@ -13,7 +13,7 @@ use crate::data::{Block, Columns, transposed};
 use crate::estimator::Problem;
 use crate::model::{Form, given};
 use crate::normalize::particles::{
-    BUDGET, Charted, Cloud, PILOT_SIZE, Pool, Pools, RUN_SIZE, Reference, Sampler, Source, in_parallel,
+    Charted, Cloud, PILOT_SIZE, Pool, Pools, RUN_SIZE, Reference, Sampler, Source, in_parallel,
 };
 use crate::normalize::{LogMass, normalized};
 
@@ -163,13 +163,12 @@ impl<'a> Simulation<'a> {
         Ok(found.map(|(samplers, clouds)| Round { theta: theta.to_vec(), samplers, clouds }))
     }
 
-    /// The mean of log Z over the rows, closely enough to check a stated one. `None` if it is infinite or out of reach.
-    pub fn log_mass(&mut self, theta: &[f64]) -> Result<Option<LogMass>> {
-        const ERROR: f64 = 0.002;
+    /// The mean of log Z over the rows, to an error within a budget for each group. `None` if it is infinite or out of reach.
+    pub fn log_mass(&mut self, theta: &[f64], aim: [f64; 2]) -> Result<Option<LogMass>> {
         let Some(round) = self.round(theta, None, "particles")? else { return Ok(None) };
         let found = self.each_group("particles for log Z", |it, group, random| {
             let target = it.charted.bind(theta, &it.groups[group].covariates);
-            round.samplers[group].log_mass(&target, [ERROR, BUDGET / 50.0], random, &it.monitor().silent())
+            round.samplers[group].log_mass(&target, aim, random, &it.monitor().silent())
         })?;
         let is_reached = round.clouds.iter().all(|it| self.check_reach(it).is_ok());
         let add = |total: LogMass, (own, group): (Option<LogMass>, &Group)| {

@@ -42,6 +42,10 @@ impl Bins {
         Self { space, knots, log_widths, tail: if space == Space::Counts { tail.max(1.0) } else { tail } }
     }
 
+    pub fn is_spin(&self) -> bool {
+        self.space == Space::Spins
+    }
+
     pub fn len(&self) -> usize {
         self.knots.len() + 1
     }
@@ -54,7 +58,7 @@ impl Bins {
     /// The log density of y, given its bin.
     #[inline]
     pub fn log_within(&self, bin: usize, y: f64) -> f64 {
-        if self.space == Space::Spins || (0 < bin && bin < self.knots.len()) {
+        if 0 < bin && bin < self.knots.len() {
             return -self.log_widths[bin];
         }
         let beyond = (y - self.knots[bin.saturating_sub(1)]).abs() + self.tail;
@@ -102,6 +106,11 @@ impl Chances {
             reached
         });
         Self { running: running.collect(), logs: weights.iter().map(|it| (it / total).ln()).collect() }
+    }
+
+    /// Of a spin: half its log odds.
+    pub fn field(&self) -> f64 {
+        (self.logs[1] - self.logs[0]) / 2.0
     }
 
     #[inline]

@@ -43,9 +43,10 @@ impl Survey {
                 .map(|point| Mode { point, value: 0.0, widths: vec![1.0; size] })
                 .collect();
         }
-        let affordable = (CLIMB_BUDGET / (size as f64 * target.costs().value)) as usize;
-        starts.truncate(1 + (4 * affordable).min(MAX_MODES));
-        for reach in self.reaches.iter().cycle().take(affordable.clamp(1, self.starts)) {
+        let affordable =
+            (CLIMB_BUDGET / (size as f64 * (target.costs().value + 20.0 * size as f64))) as usize;
+        starts.truncate(4 + (4 * affordable).min(MAX_MODES));
+        for reach in self.reaches.iter().cycle().take(affordable.min(self.starts)) {
             let place = |(origin, scale): (&f64, &f64)| {
                 origin + reach * scale * random.sample::<f64, _>(StandardNormal)
             };

@@ -4,16 +4,20 @@ use faer::Mat;
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use rand_distr::{Exp1, StandardNormal};
+use rayon::prelude::*;
 
-use super::frame::{advance, gather, scatter, squared_lengths};
+use super::frame::{advance, gather, scatter, squared_lengths, stacked};
+use super::histogram::Chances;
 use super::reference::{Reference, Shape, log_sums, normal_points};
 use super::target::{Space, Target};
-use crate::base::FastRandom;
 use crate::base::linalg::as_matrix;
+use crate::base::{FastRandom, spawn};
 
 /// The length of a Hamiltonian trajectory, in a component's own scales: about a quarter of an orbit.
 const TRAJECTORY: f64 = 1.5;
 const MAX_LEAPFROGS: f64 = 24.0;
+/// A larger swarm moves in pieces of about this size, each on a thread.
+const PIECE: usize = 1024;
 
 #[derive(Clone)]
 pub(super) struct Swarm {
@@ -47,6 +51,14 @@ impl Swarm {
         let [log_q, log_r] =
             [&self.log_q, &self.log_r].map(|values| rows.iter().map(|row| values[*row]).collect());
         Self { y: gather(&self.y, rows), log_q, log_r }
+    }
+
+    pub fn joined<'a>(parts: impl Iterator<Item = &'a Self> + Clone) -> Self {
+        Self {
+            y: stacked(parts.clone().map(|it| &it.y)),
+            log_q: parts.clone().flat_map(|it| &it.log_q).copied().collect(),
+            log_r: parts.flat_map(|it| &it.log_r).copied().collect(),
+        }
     }
 
     /// Metropolis's rule. It tells which proposals were taken.
@@ -99,7 +111,8 @@ impl Move {
         let widths = reference.components[product].frame.scales.clone();
         let mut moves = vec![Self::Jump];
         if target.costs().sweep.is_finite() {
-            moves.extend([Self::Redraw, Self::Walk(widths)]);
+            moves.extend((target.space() != Space::Spins).then_some(Self::Redraw));
+            moves.push(Self::Walk(widths));
         }
         if target.space() == Space::Continuous {
             moves.push(Self::Glide(vec![(reference.size() as f64).powf(-0.25); reference.components.len()]));
@@ -121,6 +134,9 @@ fn leapfrogs(step: f64) -> usize {
     (TRAJECTORY / step).ceil().clamp(1.0, MAX_LEAPFROGS) as usize
 }
 
+/// One coordinate's law under each product, and each particle's product.
+type Marginals<'a> = (&'a [&'a Chances], &'a [usize]);
+
 /// The density at one temperature.
 pub(super) struct Tempered<'a> {
     pub target: &'a dyn Target,
@@ -141,7 +157,7 @@ impl Tempered<'_> {
             (self.target.costs(), self.reference.size() as f64, self.reference.cost());
         let own = match kind {
             Move::Jump => 0.0,
-            Move::Walk(_) if self.target.space() == Space::Spins => costs.sweep + 30.0 * size,
+            Move::Walk(_) if self.target.space() == Space::Spins => costs.sweep + 15.0 * size,
             Move::Redraw | Move::Walk(_) => costs.sweep + 70.0 * size,
             Move::Glide(steps) => (self.reference.components.iter().zip(steps))
                 .map(|(it, step)| {
@@ -154,6 +170,22 @@ impl Tempered<'_> {
 
     /// For each of the move's lengths, the share of proposals that were taken; NaN if there were none.
     pub fn apply(&self, kind: &Move, swarm: &mut Swarm, random: &mut FastRandom) -> Vec<f64> {
+        if swarm.len() < 2 * PIECE {
+            return self.apply_to_piece(kind, swarm, random);
+        }
+        let rows: Vec<usize> = (0..swarm.len()).collect();
+        let mut pieces: Vec<_> = rows
+            .chunks(rows.len().div_ceil(rows.len() / PIECE))
+            .map(|rows| (swarm.gather(rows), spawn(random)))
+            .collect();
+        let shares: Vec<Vec<f64>> =
+            pieces.par_iter_mut().map(|(piece, random)| self.apply_to_piece(kind, piece, random)).collect();
+        *swarm = Swarm::joined(pieces.iter().map(|it| &it.0));
+        let known = |k: usize| shares.iter().map(move |it| it[k]).filter(|it| !it.is_nan());
+        (0..shares[0].len()).map(|k| known(k).sum::<f64>() / known(k).count() as f64).collect()
+    }
+
+    fn apply_to_piece(&self, kind: &Move, swarm: &mut Swarm, random: &mut FastRandom) -> Vec<f64> {
         match kind {
             Move::Jump => {
                 let new = self.draw_reference(swarm.len(), random);
@@ -170,51 +202,26 @@ impl Tempered<'_> {
     /// Each particle sweeps with one of the reference's products in place of r, which makes a coordinate's step cheap.
     /// A sweep in random order is reversible, so one more test at its end restores r.
     fn sweep(&self, widths: Option<&[f64]>, swarm: &mut Swarm, random: &mut FastRandom) -> Vec<f64> {
-        let (Self { target, reference, beta }, rows, space) = (self, swarm.len(), self.target.space());
+        let Self { target, reference, beta } = self;
         let products: Vec<_> = reference.products().collect();
         let tempered = |terms: &[Vec<f64>]| -> Vec<Vec<f64>> {
             products.iter().map(|(k, _)| terms[*k].iter().map(|it| (1.0 - beta) * it).collect()).collect()
         };
         let before = tempered(&reference.terms(&swarm.y));
         let totals = log_sums(&before);
-        let own: Vec<_> = labels(&before, &totals, random).into_iter().map(|it| products[it].1).collect();
+        let labels = labels(&before, &totals, random);
 
         let (mut y, mut order) = (swarm.y.clone(), (0..reference.size()).collect::<Vec<_>>());
-        let (mut proposed, mut log_odds, mut shares) =
-            (vec![0.0; rows], vec![0.0; rows], vec![0.0; order.len()]);
+        let mut shares = vec![0.0; order.len()];
         order.shuffle(random);
         for axis in order {
-            let bins = &reference.bins[axis];
-            for (((new, log_odds), old), chances) in
-                proposed.iter_mut().zip(&mut log_odds).zip(y.col_as_slice(axis)).zip(&own)
-            {
-                let chances = &chances[axis];
-                let log_r = |bin: usize, y: f64| chances.logs[bin] + bins.log_within(bin, y);
-                let (bin, power);
-                match widths {
-                    None => {
-                        (bin, power) = (chances.draw(random), -beta);
-                        *new = bins.draw_within(bin, random);
-                    }
-                    Some(widths) => {
-                        *new = walk(space, *old, widths[axis], random);
-                        (bin, power) = (bins.find(*new), 1.0 - beta);
-                    }
+            let chances: Vec<&Chances> = products.iter().map(|(_, it)| &it[axis]).collect();
+            match self.target.space() {
+                Space::Spins => self.flip(axis, &mut y, (&chances, &labels), random),
+                _ => {
+                    shares[axis] =
+                        self.step(axis, &mut y, (&chances, &labels), widths.map(|it| it[axis]), random)
                 }
-                let is_outside = space == Space::Counts && *new < 0.0;
-                *log_odds = if is_outside {
-                    f64::NEG_INFINITY
-                } else {
-                    power * (log_r(bin, *new) - log_r(bins.find(*old), *old))
-                };
-            }
-            let rises = target.rises(axis, &y, &proposed);
-            for (((old, new), log_odds), rise) in
-                y.col_as_slice_mut(axis).iter_mut().zip(&proposed).zip(&log_odds).zip(rises)
-            {
-                let is_taken = is_accepted(log_odds + beta * rise, random) & (rise < f64::INFINITY);
-                *old = if is_taken { *new } else { *old };
-                shares[axis] += f64::from(is_taken);
             }
         }
         let (terms, log_q) = (reference.terms(&y), target.log_density(&y));
@@ -223,7 +230,64 @@ impl Tempered<'_> {
             (1.0 - beta) * (new.log_r[row] - old.log_r[row]) - after[row] + totals[row]
         };
         swarm.accept(&new, log_odds, random);
-        shares.into_iter().map(|it| it / rows as f64).collect()
+        shares
+    }
+
+    fn flip(&self, axis: usize, y: &mut Mat<f64>, (chances, labels): Marginals, random: &mut FastRandom) {
+        /// Minus the log of the share of flips that are tried. Flipping all would only mirror a symmetric density.
+        const RELUCTANCE: f64 = 0.12;
+        let fields: Vec<f64> = chances.iter().map(|it| -2.0 * (1.0 - self.beta) * it.field()).collect();
+        let rises =
+            self.target.rises(axis, y, &y.col_as_slice(axis).iter().map(|it| -it).collect::<Vec<_>>());
+        for ((spin, rise), label) in y.col_as_slice_mut(axis).iter_mut().zip(rises).zip(labels) {
+            let (log_odds, slack) =
+                (self.beta * rise + fields[*label] * *spin, random.sample::<f64, _>(Exp1) - RELUCTANCE);
+            *spin *= 1.0 - 2.0 * f64::from((slack > 0.0) & (slack + log_odds > 0.0));
+        }
+    }
+
+    /// A step of this width or, without one, a fresh draw. It tells the share that were taken.
+    fn step(
+        &self,
+        axis: usize,
+        y: &mut Mat<f64>,
+        (chances, labels): Marginals,
+        width: Option<f64>,
+        random: &mut FastRandom,
+    ) -> f64 {
+        let (bins, is_count) = (&self.reference.bins[axis], self.target.space() == Space::Counts);
+        let propose = |(old, label): (&f64, &usize)| {
+            let log_r = |bin: usize, y: f64| chances[*label].logs[bin] + bins.log_within(bin, y);
+            let (bin, new, power) = match width {
+                None => {
+                    let bin = chances[*label].draw(random);
+                    (bin, bins.draw_within(bin, random), -self.beta)
+                }
+                Some(width) => {
+                    let step = width * random.sample::<f64, _>(StandardNormal);
+                    let new = old + if is_count { step.trunc() + step.signum() } else { step };
+                    (bins.find(new), new, 1.0 - self.beta)
+                }
+            };
+            let is_outside = is_count && new < 0.0;
+            (
+                new,
+                if is_outside {
+                    f64::NEG_INFINITY
+                } else {
+                    power * (log_r(bin, new) - log_r(bins.find(*old), *old))
+                },
+            )
+        };
+        let (proposed, log_odds): (Vec<f64>, Vec<f64>) =
+            y.col_as_slice(axis).iter().zip(labels).map(propose).unzip();
+        let is_taken = |(rise, log_odds): (f64, f64)| {
+            is_accepted(log_odds + self.beta * rise, random) & (rise < f64::INFINITY)
+        };
+        let taken: Vec<bool> =
+            self.target.rises(axis, y, &proposed).into_iter().zip(log_odds).map(is_taken).collect();
+        replace(y.col_as_slice_mut(axis), &proposed, &taken);
+        taken.iter().filter(|it| **it).count() as f64 / taken.len() as f64
     }
 
     /// The component is drawn by its responsibility for the particle, which therefore enters the test.
@@ -297,21 +361,6 @@ impl Tempered<'_> {
         let falls =
             first_energy.iter().zip(squared_lengths(&momenta)).map(|(first, last)| (first - last) / 2.0);
         (y, values, falls.collect())
-    }
-}
-
-/// A symmetric proposal.
-#[inline]
-fn walk(space: Space, from: f64, width: f64, random: &mut FastRandom) -> f64 {
-    /// If every spin were flipped, a symmetric density would only be mirrored.
-    const FLIPPED: f64 = 0.85;
-    match space {
-        Space::Spins => from * (random.random::<f64>() - FLIPPED).signum(),
-        Space::Continuous => from + width * random.sample::<f64, _>(StandardNormal),
-        Space::Counts => {
-            let step = width * random.sample::<f64, _>(StandardNormal);
-            from + step.trunc() + step.signum()
-        }
     }
 }
 

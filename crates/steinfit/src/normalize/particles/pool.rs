@@ -46,8 +46,15 @@ impl Pool {
     }
 
     pub fn nodes(&self, log_density: LogIntegrand) -> Option<Nodes> {
-        Some(Nodes::new(self.coordinates.clone(), &self.log_masses(log_density), 1e-13)?.without_weightless())
+        let mut nodes = Nodes::new(self.coordinates.clone(), &self.log_masses(log_density), 1e-13)?;
+        drop_negligible(&mut nodes.weights);
+        Some(nodes.without_weightless())
     }
+}
+
+/// Far out, a formula's derivatives can overflow before its value vanishes.
+pub(super) fn drop_negligible(weights: &mut [f64]) {
+    weights.iter_mut().filter(|it| **it < 1e-30).for_each(|it| *it = 0.0);
 }
 
 /// A pool for each value of the covariates.

@@ -12,7 +12,7 @@ use rand_distr::{ChiSquared, StandardNormal};
 use super::frame::{Frame, scatter, squared_lengths, stretch};
 use super::histogram::{Bins, Chances};
 use crate::base::FastRandom;
-use crate::base::linalg::add_to;
+use crate::base::linalg::{add_scaled, add_to};
 
 #[derive(Clone)]
 pub(crate) struct Reference {
@@ -57,7 +57,8 @@ impl Reference {
     /// Of a draw or of the density, in operations of a tape.
     pub(super) fn cost(&self) -> f64 {
         let own = |it: &Component| 50.0 + it.frame.cost();
-        30.0 * self.size() as f64 + self.components.iter().map(own).sum::<f64>()
+        let each = if self.bins[0].is_spin() { 10.0 } else { 30.0 };
+        each * self.size() as f64 + self.components.iter().map(own).sum::<f64>()
     }
 
     /// Each component's log density, with its weight.
@@ -65,6 +66,12 @@ impl Reference {
         let mut terms: Vec<Vec<f64>> = self.components.iter().map(|it| it.term(y)).collect();
         let (mut found, mut within) = (vec![0; y.nrows()], vec![0.0; y.nrows()]);
         for (axis, bins) in self.bins.iter().enumerate() {
+            if bins.is_spin() {
+                for (k, chances) in self.products() {
+                    add_scaled(&mut terms[k], chances[axis].field(), y.col_as_slice(axis));
+                }
+                continue;
+            }
             for ((bin, within), y) in found.iter_mut().zip(&mut within).zip(y.col_as_slice(axis)) {
                 *bin = bins.find(*y);
                 *within += bins.log_within(*bin, *y);
@@ -100,9 +107,16 @@ impl Reference {
 }
 
 impl Component {
-    /// A Student's log density with its weight, or a product's weight alone.
+    /// A Student's log density with its weight, or the part of a product's that is the same at every point.
     fn term(&self, y: &Mat<f64>) -> Vec<f64> {
-        let Shape::Student(df) = self.shape else { return vec![self.weight.ln(); y.nrows()] };
+        let df = match &self.shape {
+            Shape::Student(df) => *df,
+            Shape::Product(chances) => {
+                let spins =
+                    chances.iter().filter(|it| it.logs.len() == 2).map(|it| it.logs[0].midpoint(it.logs[1]));
+                return vec![self.weight.ln() + spins.sum::<f64>(); y.nrows()];
+            }
+        };
         let (offset, log_density) = (self.weight.ln() - self.frame.log_volume(), log_student(df, y.ncols()));
         squared_lengths(&self.frame.whiten(y)).into_iter().map(|it| offset + log_density(it)).collect()
     }

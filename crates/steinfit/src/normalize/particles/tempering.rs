@@ -7,14 +7,20 @@ use faer::Mat;
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
-use super::frame::{gather, stacked};
+use super::frame::gather;
 use super::moves::{Move, Swarm, Tempered};
+use super::pool::drop_negligible;
 use super::reference::{Component, Reference, Shape};
 use super::target::Target;
-use super::tuning::Stage;
+use super::tuning::{Features, Stage};
 use crate::base::linalg::dot;
 use crate::base::{FastRandom, Monitor, Result};
+use crate::data::median;
 use crate::normalize::normalized;
+
+pub(super) fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).map_or(default, |it| it.parse().unwrap())
+}
 
 /// Each temperature leaves this share of the effective size. Going to q at once needs no moves, so less will do.
 const KEPT: f64 = 0.5;
@@ -22,7 +28,7 @@ const KEPT_AT_ONCE: f64 = 0.25;
 /// With more temperatures than this, the particles are running after an infinite mass.
 const MAX_STAGES: usize = 400;
 /// A reference is fitted to the particles at most so often, and not once its difficulty is below `EASY`.
-const MAX_REFITS: usize = 4;
+const MAX_REFITS: usize = 6;
 const EASY: f64 = 0.45;
 
 /// Weighted particles that follow the target.
@@ -43,16 +49,8 @@ impl Cloud {
         let (shares, log_total) = normalized(&clouds.iter().map(|it| it.log_mass).collect::<Vec<_>>())?;
         let weights =
             clouds.iter().zip(shares).flat_map(|(it, share)| it.weights.iter().map(move |it| it * share));
-        let swarm = joined(clouds.iter().map(|it| &it.swarm));
+        let swarm = Swarm::joined(clouds.iter().map(|it| &it.swarm));
         Some(Self { swarm, weights: weights.collect(), log_mass: log_total - (clouds.len() as f64).ln() })
-    }
-}
-
-fn joined<'a>(parts: impl Iterator<Item = &'a Swarm> + Clone) -> Swarm {
-    Swarm {
-        y: stacked(parts.clone().map(|it| &it.y)),
-        log_q: parts.clone().flat_map(|it| &it.log_q).copied().collect(),
-        log_r: parts.flat_map(|it| &it.log_r).copied().collect(),
     }
 }
 
@@ -80,11 +78,34 @@ impl Sampler {
         let Some((mut best, mut cloud)) = Self::pilot(target, reference, count, random, monitor)? else {
             return Ok(None);
         };
-        for _ in 0..MAX_REFITS {
+        let mut latest = cloud.swarm.clone();
+        for _ in 0..knob("REFITS", MAX_REFITS as f64) as usize {
+            if std::env::var("DBG").is_ok() {
+                eprintln!(
+                    "best d {:.2} T {} K {} cost {:.0} logZ {:.3} last {:?}",
+                    best.difficulty,
+                    best.stages.len(),
+                    best.reference.components.len(),
+                    best.cost(target, 0),
+                    cloud.log_mass,
+                    best.stages.last().map(|s| (
+                        s.repeats,
+                        s.moves
+                            .iter()
+                            .map(|m| match m {
+                                Move::Jump => 'J',
+                                Move::Redraw => 'R',
+                                Move::Walk(_) => 'W',
+                                _ => 'G',
+                            })
+                            .collect::<String>()
+                    ))
+                );
+            }
             if best.difficulty < EASY {
                 break;
             }
-            let points = gather(cloud.y(), &resample(&cloud.weights, count.min(4096), random));
+            let points = best.spread(target, &mut latest, random);
             let reference = Reference::fit(&points, target.space(), random).covering(
                 &best.reference,
                 target,
@@ -94,16 +115,48 @@ impl Sampler {
                 break;
             };
             // A reference that has lost a mode looks easy, but finds less mass.
-            let noise = 0.05 + 6.0 * ((best.difficulty + next.difficulty) / count as f64).sqrt();
-            let (gain, rise) = (best.difficulty / next.difficulty, next_cloud.log_mass - cloud.log_mass);
-            if rise > noise || (gain > 1.0 && rise > -noise) {
-                (best, cloud) = (next, next_cloud);
+            let noise = 0.05 + 4.0 * ((best.difficulty + next.difficulty) / count as f64).sqrt();
+            let [old, new] = [&best, &next].map(|it| it.difficulty * it.cost(target, 1));
+            let rise = next_cloud.log_mass - cloud.log_mass;
+            if std::env::var("DBG").is_ok() {
+                eprintln!(
+                    "  next d {:.2} T {} K {} cost {:.0} logZ {:.3}",
+                    next.difficulty,
+                    next.stages.len(),
+                    next.reference.components.len(),
+                    next.cost(target, 0),
+                    next_cloud.log_mass
+                );
             }
-            if gain < 1.3 && rise.abs() < noise {
+            if rise > noise || (new < old && rise > -noise) {
+                (best, latest, cloud) = (next, next_cloud.swarm.clone(), next_cloud);
+            }
+            if old < 1.3 * new && rise.abs() < noise {
                 break;
             }
         }
         Ok(Some((best, cloud)))
+    }
+
+    /// Points to fit a better reference to. Tempering is slow to reach where the reference is too low, so the particles
+    /// move on until they have forgotten where they were, and those in such places count for more.
+    fn spread(&self, target: &dyn Target, swarm: &mut Swarm, random: &mut FastRandom) -> Mat<f64> {
+        const MOST_ROUNDS: usize = 16;
+        const MOST_POINTS: usize = 4096;
+        let (density, before) = (Tempered { target, reference: &self.reference, beta: 1.0 }, swarm.clone());
+        swarm.log_r = self.reference.log_density(&swarm.y);
+        let features = Features::of(swarm);
+        for _ in 0..knob("SPREAD", MOST_ROUNDS as f64) as usize {
+            if features.forgetting(&before, swarm).iter().all(|it| *it > 0.7) {
+                break;
+            }
+            self.stages[self.stages.len() - 1].run(&density, swarm, random);
+        }
+        let (ratios, power) = (swarm.log_ratios(), knob("EMPH", 0.5));
+        let typical = median(&ratios, None);
+        let stress =
+            normalized(&ratios.iter().map(|it| (power * (it - typical)).clamp(0.0, 1.5)).collect::<Vec<_>>());
+        gather(&swarm.y, &resample(&stress.expect("it is bounded").0, swarm.len().min(MOST_POINTS), random))
     }
 
     fn pilot(
@@ -140,7 +193,7 @@ impl Sampler {
 
     /// The fewest particles in a run, if the runs' masses are to differ by a modest factor.
     pub fn run_size(&self, least: usize) -> usize {
-        least.max(32 * self.stages.len())
+        least.max(48 * self.stages.len())
     }
 
     /// How many rounds of moves on the target itself are worth keeping. They cost at most as much as the tempering.
@@ -176,7 +229,7 @@ impl Sampler {
             }
         }
         Cloud {
-            swarm: joined(kept.iter()),
+            swarm: Swarm::joined(kept.iter()),
             weights: vec![((count * rounds) as f64).recip(); count * rounds],
             log_mass,
         }
@@ -206,7 +259,8 @@ impl Reference {
 
 /// The weights after a step in temperature, and the log of the factor by which the mass grows.
 fn reweigh(log_ratios: &[f64], step: f64) -> Option<(Vec<f64>, f64)> {
-    let (weights, log_total) = normalized(&log_ratios.iter().map(|it| step * it).collect::<Vec<_>>())?;
+    let (mut weights, log_total) = normalized(&log_ratios.iter().map(|it| step * it).collect::<Vec<_>>())?;
+    drop_negligible(&mut weights);
     Some((weights, log_total - (log_ratios.len() as f64).ln()))
 }
 

@@ -107,7 +107,7 @@ impl Features {
     }
 
     /// One less the correlation across a move: of the slowest coordinate, and of the ratio.
-    fn forgetting(&self, before: &Swarm, after: &Swarm) -> [f64; 2] {
+    pub fn forgetting(&self, before: &Swarm, after: &Swarm) -> [f64; 2] {
         /// A feature that differs on only a few particles says nothing.
         const FEW: f64 = 10.0;
         let rate = |index: usize| {

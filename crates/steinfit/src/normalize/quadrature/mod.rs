@@ -54,7 +54,8 @@ impl Quadrature {
     /// Placed over the data instead.
     pub fn over(mut self, data: &Block) -> Self {
         if matches!(self.substitution, Substitution::Sinh { .. }) {
-            self.substitution = Substitution::over(&transposed(&self.locate(data)));
+            self.substitution =
+                Substitution::over(&transposed(&self.locate(data)), !self.chart.is_identity());
         }
         self
     }
