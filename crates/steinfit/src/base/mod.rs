@@ -7,6 +7,7 @@ pub mod message;
 pub mod error;
 
 pub mod choice;
+pub mod lanes;
 pub mod linalg;
 pub mod progress;
 pub mod random;

@@ -11,6 +11,8 @@ use crate::model::Density;
 
 /// Rays run out to 10⁶ scales, with two points to each factor of ten.
 const RADII: i32 = 13;
+/// A slight term of the wrong sign takes over only this far out.
+const REMOTE: [f64; 2] = [1e14, 1e30];
 const RANDOM_RAYS: usize = 64;
 
 struct Ray {
@@ -70,12 +72,12 @@ fn heavy_tail(
                 .for_each(|it| *it = it.copysign([1.0, -1.0][side]));
         }
         // From whole numbers, round radii would land on the poles of lgamma, and miss the growth between them.
-        let radii = || (0..RADII).map(|step| 10f64.powf(f64::from(step) / 2.0 + 0.003));
+        let radii = || (0..RADII).map(|step| 10f64.powf(f64::from(step) / 2.0 + 0.003)).chain(REMOTE);
         rays.chunks(64).find_map(|rays| {
             let points: Vec<Vec<f64>> =
                 rays.iter().flat_map(|ray| radii().map(|r| at(&ray.direction, r))).collect();
             let log_values: Vec<f64> = density.at_points(&points).iter().map(|values| values[0]).collect();
-            let mut profiles = rays.iter().zip(log_values.chunks(RADII as usize));
+            let mut profiles = rays.iter().zip(log_values.chunks(RADII as usize + REMOTE.len()));
             profiles.find_map(|(ray, profile)| Some((judge(profile, ray.power)?, ray.direction.clone())))
         })
     })?;
@@ -128,6 +130,11 @@ fn flattest_directions(
 
 fn judge(profile: &[f64], power: f64) -> Option<Tail> {
     const VANISHED: f64 = 700.0;
+    let (profile, remote) = profile.split_at(RADII as usize);
+    // Where linear terms cancel, their rounding error stays well below this.
+    if remote[0] > profile[0] && remote[1] > 1e4 * REMOTE[1] {
+        return Some(Tail::Heavy);
+    }
     let defined = profile.iter().position(|value| value.is_nan()).unwrap_or(profile.len());
     match profile[..defined] {
         [.., f64::NEG_INFINITY] => None,

@@ -11,6 +11,7 @@ mod wide_counts;
 use std::sync::Arc;
 
 use crate::base::Random;
+use crate::base::lanes::exponentiate;
 use crate::data::{Block, Columns};
 use crate::domain::Domain;
 use crate::mcmc::LogIntegrand;
@@ -55,7 +56,8 @@ impl Nodes {
 /// Weights that add up to 1, and the log of their former sum; `None` if that is infinite or zero.
 pub(crate) fn normalized(log_weights: &[f64]) -> Option<(Vec<f64>, f64)> {
     let peak = Some(highest(log_weights)).filter(|it| it.is_finite())?;
-    let mut weights: Vec<f64> = log_weights.iter().map(|it| (it - peak).exp().max(0.0)).collect();
+    let mut weights: Vec<f64> = log_weights.iter().map(|it| (it - peak).max(f64::NEG_INFINITY)).collect();
+    exponentiate(&mut weights);
     let total: f64 = weights.iter().sum();
     weights.iter_mut().for_each(|it| *it /= total);
     Some((weights, peak + total.ln()))

@@ -136,9 +136,10 @@ fn stein_criterion<'a>(search: &Search<'a>, theta: &[f64]) -> Result<Option<Crit
     let build = || {
         let mut setup = Setup::new(search.problem, method, search.form.clone(), &start)?;
         setup.smoothness = setup.smoothness_at(theta)?;
-        (setup.smoothness.descent == Descent::Newton)
-            .then(|| method.estimator().criterion(&mut setup, theta))
-            .transpose()
+        // Its Hessian is never used, and Gauss-Newton steps need none.
+        let is_smooth =
+            std::mem::replace(&mut setup.smoothness.descent, Descent::GaussNewton) == Descent::Newton;
+        is_smooth.then(|| method.estimator().criterion(&mut setup, theta)).transpose()
     };
     if theta.is_empty() { Ok(None) } else { Ok(attempt(build())?.ok().flatten()) }
 }

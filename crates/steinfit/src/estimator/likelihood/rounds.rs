@@ -21,6 +21,8 @@ use crate::normalize::particles::Pools;
 use crate::solve::{Descended, Expansion, FINE, Minimum, Objective, descend, stopped};
 
 const MAX_ROUNDS: usize = 40;
+/// With more unknowns than this, a Hessian costs far more than the information.
+const FEW_UNKNOWNS: usize = 24;
 /// A pool stands for the model while it keeps this share of its effective size.
 const TRUSTED: f64 = 0.12;
 /// A climb ends when it has met so many points that its pool cannot stand for.
@@ -130,9 +132,8 @@ pub(super) fn unsettled(reason: &str) -> Error {
     failure!(NotConverged, "the fit did not converge: {reason}")
 }
 
-/// How a search is to differentiate. With many unknowns the Hessian costs far more than the information.
+/// How a search is to differentiate.
 fn scoring(order: Order, unknowns: usize) -> Order {
-    const FEW_UNKNOWNS: usize = 24;
     match order {
         Order::Second if unknowns > FEW_UNKNOWNS => Order::First,
         Order::Differences(_) => Order::First,

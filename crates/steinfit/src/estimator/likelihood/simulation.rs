@@ -186,7 +186,12 @@ impl<'a> Simulation<'a> {
 
     /// The same samplers at a `theta` nearby, with enough particles for the information to be within a few per cent.
     pub fn enlarged(&mut self, round: Round, theta: &[f64]) -> Result<Option<Round>> {
-        let (total, quiet) = ((8 * PILOT_SIZE).max(60 * self.unknowns), self.monitor().silent());
+        /// With heavy-tailed statistics it takes many, so there are as many as this much work buys, within limits.
+        const WORK: f64 = 5e8;
+        let each = round.samplers[0].cost(&self.charted.bind(theta, &self.groups[0].covariates), 1)
+            + 20.0 * self.unknowns.pow(2) as f64;
+        let total = ((WORK / each) as usize).clamp(8 * PILOT_SIZE, 48 * PILOT_SIZE).max(60 * self.unknowns);
+        let quiet = self.monitor().silent();
         let clouds = self.each_group("particles for the information", |it, group, random| {
             let (sampler, target) =
                 (&round.samplers[group], it.charted.bind(theta, &it.groups[group].covariates));

@@ -6,7 +6,7 @@ use super::target::Space;
 use crate::base::FastRandom;
 
 /// What a bin holds before any point is counted, so that no value is out of reach.
-const PRIOR_COUNT: f64 = 0.3;
+const PRIOR_COUNT: f64 = 0.6;
 
 /// Bin k lies between the knots k − 1 and k. On counts the knots are whole, and a count takes the unit above it.
 #[derive(Clone)]

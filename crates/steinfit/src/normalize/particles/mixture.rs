@@ -4,7 +4,7 @@ use faer::Mat;
 
 use super::frame::{Frame, gather, squared_lengths, stretch};
 use super::histogram::Bins;
-use super::reference::{Component, Reference, Shape, log_student, log_sums};
+use super::reference::{Component, Reference, Shape, log_student, log_sums, shares};
 use super::target::Space;
 use crate::base::FastRandom;
 use crate::base::linalg::{add_gram, dot, from_lower};
@@ -125,8 +125,7 @@ impl<'a> Sample<'a> {
                 return ((totals.iter().sum::<f64>() - penalty as f64) / count as f64, reference);
             }
             let refit = |(old, terms): (Component, Vec<f64>)| {
-                let shares: Vec<f64> =
-                    terms.iter().zip(&totals).map(|(own, all)| (own - all).exp().max(0.0)).collect();
+                let shares = shares(&terms, &totals);
                 let weight = shares.iter().sum::<f64>().max(1e-9);
                 match old.shape {
                     Shape::Student(df) if round < ROUNDS && weight > 2.0 => {
@@ -171,10 +170,8 @@ impl<'a> Sample<'a> {
         };
         let judges: Vec<usize> = (0..count).filter(|row| shares[*row] > 0.05).take(JUDGES).collect();
         let squares = squared_lengths(&frame.whiten(&gather(self.y, &judges)));
-        let height = |df: f64| {
-            let log_density = log_student(df, size);
-            judges.iter().zip(&squares).map(|(row, square)| shares[*row] * log_density(*square)).sum::<f64>()
-        };
+        let votes: Vec<f64> = judges.iter().map(|row| shares[*row]).collect();
+        let height = |df: f64| dot(&votes, &log_student(df, size, squares.clone()));
         let heights = DEGREES_OF_FREEDOM.map(|df| (height(df), df));
         let df = heights.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).map_or(df, |it| it.1);
         Component { weight, frame, shape: Shape::Student(df) }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::frame::{advance, gather, scatter, squared_lengths, stacked};
 use super::histogram::Chances;
-use super::reference::{Reference, Shape, log_sums, normal_points};
+use super::reference::{Reference, Shape, log_sums, normal_points, shares};
 use super::target::{Space, Target};
 use crate::base::linalg::as_matrix;
 use crate::base::{FastRandom, spawn};
@@ -295,12 +295,13 @@ impl Tempered<'_> {
         let before = self.reference.terms(&swarm.y);
         let labels = labels(&before, &swarm.log_r, random);
         let (mut y, mut log_q, mut cooling) = (swarm.y.clone(), swarm.log_q.clone(), vec![0.0; swarm.len()]);
-        let members = |k: usize| (0..labels.len()).filter(|row| labels[*row] == k).collect::<Vec<_>>();
+        let mut members = vec![Vec::new(); steps.len()];
+        labels.iter().enumerate().for_each(|(row, k)| members[*k].push(row));
         for (k, step) in steps.iter().enumerate() {
-            let rows = members(k);
+            let rows = &members[k];
             if !rows.is_empty() {
-                let (ends, values, falls) = self.trajectories(k, *step, &gather(&y, &rows), random);
-                scatter(&mut y, &rows, &ends);
+                let (ends, values, falls) = self.trajectories(k, *step, &gather(&y, rows), random);
+                scatter(&mut y, rows, &ends);
                 rows.iter()
                     .enumerate()
                     .for_each(|(at, row)| (log_q[*row], cooling[*row]) = (values[at], falls[at]));
@@ -317,8 +318,8 @@ impl Tempered<'_> {
             random,
         );
         let share =
-            |rows: Vec<usize>| rows.iter().filter(|row| taken[**row]).count() as f64 / rows.len() as f64;
-        (0..steps.len()).map(|k| share(members(k))).collect()
+            |rows: &Vec<usize>| rows.iter().filter(|row| taken[**row]).count() as f64 / rows.len() as f64;
+        members.iter().map(share).collect()
     }
 
     /// The ends, log q there, and the fall in kinetic energy. Any force is valid, so the component stands in for r.
@@ -366,13 +367,13 @@ impl Tempered<'_> {
 
 /// For each particle, a term drawn by its share of the total.
 fn labels(terms: &[Vec<f64>], totals: &[f64], random: &mut FastRandom) -> Vec<usize> {
-    let label = |(row, total): (usize, &f64)| {
-        let mut left: f64 = random.random();
-        let found = terms[..terms.len() - 1].iter().position(|it| {
-            left -= (it[row] - total).exp();
-            left < 0.0
-        });
-        found.unwrap_or(terms.len() - 1)
-    };
-    totals.iter().enumerate().map(label).collect()
+    let (mut left, mut labels): (Vec<f64>, _) =
+        (totals.iter().map(|_| random.random()).collect(), vec![0; totals.len()]);
+    for term in &terms[..terms.len() - 1] {
+        for ((left, label), share) in left.iter_mut().zip(&mut labels).zip(shares(term, totals)) {
+            *left -= share;
+            *label += usize::from(*left >= 0.0);
+        }
+    }
+    labels
 }

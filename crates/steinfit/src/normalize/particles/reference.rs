@@ -12,6 +12,7 @@ use rand_distr::{ChiSquared, StandardNormal};
 use super::frame::{Frame, scatter, squared_lengths, stretch};
 use super::histogram::{Bins, Chances};
 use crate::base::FastRandom;
+use crate::base::lanes::{exponentiate, take_logs};
 use crate::base::linalg::{add_scaled, add_to};
 
 #[derive(Clone)]
@@ -36,11 +37,13 @@ pub(super) enum Shape {
     Product(Vec<Chances>),
 }
 
-/// The log density of a round Student's t, as a function of the squared length.
-pub(super) fn log_student(df: f64, size: usize) -> impl Fn(f64) -> f64 {
-    let power = (df + size as f64) / 2.0;
+/// The log density of a round Student's t, from points' squared lengths.
+pub(super) fn log_student(df: f64, size: usize, mut squares: Vec<f64>) -> Vec<f64> {
+    let (power, reciprocal) = ((df + size as f64) / 2.0, df.recip());
     let constant = xsf::gammaln(power) - xsf::gammaln(df / 2.0) - size as f64 / 2.0 * (df * PI).ln();
-    move |square| constant - power * (1.0 + square / df).ln()
+    squares.iter_mut().for_each(|it| *it = 1.0 + reciprocal * *it);
+    take_logs(&mut squares);
+    squares.into_iter().map(|it| constant - power * it).collect()
 }
 
 impl Reference {
@@ -56,7 +59,7 @@ impl Reference {
 
     /// Of a draw or of the density, in operations of a tape.
     pub(super) fn cost(&self) -> f64 {
-        let own = |it: &Component| 50.0 + it.frame.cost();
+        let own = |it: &Component| 35.0 + it.frame.cost();
         let each = if self.bins[0].is_spin() { 10.0 } else { 30.0 };
         each * self.size() as f64 + self.components.iter().map(own).sum::<f64>()
     }
@@ -117,8 +120,11 @@ impl Component {
                 return vec![self.weight.ln() + spins.sum::<f64>(); y.nrows()];
             }
         };
-        let (offset, log_density) = (self.weight.ln() - self.frame.log_volume(), log_student(df, y.ncols()));
-        squared_lengths(&self.frame.whiten(y)).into_iter().map(|it| offset + log_density(it)).collect()
+        let offset = self.weight.ln() - self.frame.log_volume();
+        log_student(df, y.ncols(), squared_lengths(&self.frame.whiten(y)))
+            .into_iter()
+            .map(|it| offset + it)
+            .collect()
     }
 
     pub fn draw(&self, bins: &[Bins], count: usize, random: &mut FastRandom) -> Mat<f64> {
@@ -143,13 +149,23 @@ pub(super) fn normal_points(count: usize, size: usize, random: &mut FastRandom) 
 
 /// log Σ exp, for each point.
 pub(super) fn log_sums(terms: &[Vec<f64>]) -> Vec<f64> {
-    /// A term that is so far below the largest adds nothing.
-    const NEGLIGIBLE: f64 = -30.0;
-    let sum = |row: usize| {
-        let peak = terms.iter().fold(f64::NEG_INFINITY, |peak, it| peak.max(it[row]));
-        let gaps = terms.iter().map(|it| it[row] - peak).filter(|gap| *gap > NEGLIGIBLE);
-        let total: f64 = gaps.map(|gap| if gap == 0.0 { 1.0 } else { gap.exp() }).sum();
-        if total == 1.0 { peak } else { peak + total.ln() }
-    };
-    (0..terms[0].len()).map(sum).collect()
+    let mut peaks = vec![f64::MIN; terms[0].len()];
+    for term in terms {
+        peaks.iter_mut().zip(term).for_each(|(peak, it)| *peak = if *it > *peak { *it } else { *peak });
+    }
+    let mut totals = vec![0.0; peaks.len()];
+    terms.iter().for_each(|term| add_to(&mut totals, &shares(term, &peaks)));
+    take_logs(&mut totals);
+    add_to(&mut totals, &peaks);
+    totals
+}
+
+/// exp(term − total), for each point; 0 where that is undefined.
+pub(super) fn shares(terms: &[f64], totals: &[f64]) -> Vec<f64> {
+    // Numbers near underflow are slow.
+    let gap =
+        |(term, total): (&f64, &f64)| if term - total > -300.0 { term - total } else { f64::NEG_INFINITY };
+    let mut shares: Vec<f64> = terms.iter().zip(totals).map(gap).collect();
+    exponentiate(&mut shares);
+    shares
 }

@@ -54,8 +54,7 @@ impl Quadrature {
     /// Placed over the data instead.
     pub fn over(mut self, data: &Block) -> Self {
         if matches!(self.substitution, Substitution::Sinh { .. }) {
-            self.substitution =
-                Substitution::over(&transposed(&self.locate(data)), !self.chart.is_identity());
+            self.substitution = Substitution::over(&transposed(&self.locate(data)));
         }
         self
     }
@@ -75,6 +74,8 @@ impl Quadrature {
     /// The log density of y. Where x would round onto the boundary, it goes on as the power law that it has
     /// become, so that the mass beside a pole is not lost.
     fn in_chart(&self, log_density: LogIntegrand, y: &[Vec<f64>]) -> Vec<f64> {
+        /// No power law is this low. In a far corner, a quadratic may well rise along one axis.
+        const VANISHED: f64 = -1e12;
         if self.chart.is_identity() {
             return log_density(y);
         }
@@ -86,8 +87,9 @@ impl Quadrature {
         let at_limit = plain(&clamped);
         let mut values = at_limit.clone();
         for axis in 0..y.len() {
-            let beyond: Vec<usize> =
-                (0..values.len()).filter(|row| y[axis][*row] != clamped[axis][*row]).collect();
+            let beyond: Vec<usize> = (0..values.len())
+                .filter(|row| y[axis][*row] != clamped[axis][*row] && at_limit[*row] > VANISHED)
+                .collect();
             if beyond.is_empty() {
                 continue;
             }

@@ -18,8 +18,8 @@ pub(super) enum Substitution {
 }
 
 impl Substitution {
-    /// Placed over these points. In a chart of a bounded domain, the mass beside each edge is a long tail along an axis.
-    pub fn over(points: &[Vec<f64>], has_edges: bool) -> Self {
+    /// Placed over these points.
+    pub fn over(points: &[Vec<f64>]) -> Self {
         let mut spreads: Vec<Spread> = points.iter().map(|column| Spread::of(column, None)).collect();
         let mut shear = 0.0;
         if let [first, second] = spreads[..] {
@@ -30,8 +30,8 @@ impl Substitution {
             let slope =
                 central.clone().map(|(a, b)| a * b).sum::<f64>() / central.map(|(a, _)| a * a).sum::<f64>();
             let residual = Spread::of(&centred.map(|(a, b)| b - slope * a).collect::<Vec<_>>(), None);
-            // Shearing would turn a kink or a tail along an axis into a slanted one, so it must be worth it.
-            if residual.scale < if has_edges { 0.03 } else { 0.3 } * second.scale && !residual.tied {
+            // Shearing would turn a kink along an axis into a slanted one, so it must be worth it.
+            if residual.scale < 0.3 * second.scale && !residual.tied {
                 shear = slope;
                 spreads[1] = Spread { centre: second.centre + residual.centre, ..residual };
             }
