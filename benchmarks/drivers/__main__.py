@@ -17,6 +17,8 @@ BENCHMARKS = {
     "quartic-memory": ("quartic", "streamed"),
     "normal-50": ("normal", "fifty_dimensions"),
     "normal-140": ("normal", "ten_thousand_parameters"),
+    "wells-fit": ("particles", "whole_fit"),
+    "wells-constant": ("particles", "constant"),
     "ksd-exact": ("ksd", "exact_evaluation"),
     "ksd-fit": ("ksd", "whole_fit"),
     "test": ("ksd", "test_of_fit"),
