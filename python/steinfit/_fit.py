@@ -57,6 +57,11 @@ class Fit(Estimated):
         return self._number("log_normalizer")
 
     @property
+    def monte_carlo_error(self) -> float | None:
+        """The standard deviation of log Z, if it was found by particles. The log-likelihood's is n times it."""
+        return self._number("monte_carlo_error")
+
+    @property
     def at_limit(self) -> list[str]:
         """The parameters whose maximum lies at an end of their range, such as a Student-t's `nu` at infinity.
 
@@ -96,7 +101,7 @@ class Fit(Estimated):
         return table
 
     def sample(self, n: int = 1, *, seed: int = 0, at: TableLike = None) -> DataFrame:
-        """Draws `n` rows, or `n` for each row of covariates in `at`. Chains' diagnostics are in `attrs`."""
+        """Draws `n` rows, or `n` for each row of covariates in `at`. Any diagnostics are in `attrs`."""
         return _frames.draws(self._model.sample(n, seed, local_if_any(at), None))
 
     def influence(self, table: TableLike = None, *, at: TableLike = None) -> DataFrame:

@@ -140,8 +140,5 @@ class Estimated(Result):
         return self._estimates[["lower", "upper"]].copy()
 
     def predict(self, table: TableLike, *, normalize: bool = False) -> DataFrame:
-        """Each row's `log_density`, up to a constant unless `normalize` is set, and its score.
-
-        `normalize` needs a model that states its constant, one or two dimensions, or few states.
-        """
+        """Each row's `log_density`, up to a constant unless `normalize` is set, and its score."""
         return self._predict(table, normalize, None)

@@ -57,7 +57,7 @@ fn conditional_plots(fit: &Fit, data: &Data, seed: u64) -> Vec<Plot> {
             None => vec![conditional::scatters(data, None)],
         });
     }
-    // Each row costs an integral, or a run of Markov chains.
+    // Each row costs an integral, or a run of particles.
     let rows = data.weights.len().min([1000, 200, 40][freedom(data).min(3) - 1]);
     let each = 4000usize.div_ceil(rows);
     let covariates = data.values[data.columns.len()..].iter().map(|it| it[..rows].to_vec()).collect();

@@ -7,7 +7,7 @@ use crate::Plot;
 use crate::page::{excuse, unavailable, worded};
 use crate::plots::Cloud;
 
-/// Markov chains in more dimensions would take far longer than the fit.
+/// Particles in more dimensions would take far longer than the fit.
 const MOST_DRAWN_COLUMNS: usize = 100;
 
 /// Makes plots with the model or, if it cannot be had, of the data alone and with the reason.
@@ -35,7 +35,7 @@ pub fn with_draws(
     })
 }
 
-/// How many draws to ask of a model that may need Markov chains.
+/// How many draws to ask of a model that may need particles.
 pub fn draw_count(data: &Data, warnings: &[Warning]) -> Result<usize, Error> {
     if warnings.iter().any(|it| it.code == "not-normalizable") {
         return Err(unavailable("the model is not a density: its total mass is infinite"));

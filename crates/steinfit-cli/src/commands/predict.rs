@@ -18,7 +18,7 @@ pub struct Arguments {
     saved: PathBuf,
     /// A table with its columns; - for standard input
     data: PathBuf,
-    /// Make the density integrate to 1, with angles in radians; for one or two dimensions, or few states
+    /// Make the density integrate to 1, with angles in radians
     #[arg(long)]
     normalize: bool,
     /// For a network: add the rows with noise taken out. SD is the noise, in standard deviations of each column

@@ -62,8 +62,7 @@ pub fn run(console: &Console, arguments: &Arguments) -> Result<(), Error> {
     writer.fields["warnings"] = json!(draws.warnings);
     writer.fields["chains"] = json!(null);
     if let Some(ChainDiagnostics { r_hat, effective_size, divergent, .. }) = draws.diagnostics {
-        console
-            .note(format_args!("Markov chains: R-hat {r_hat:.3}, effective sample size {effective_size:.0}"));
+        console.note(format_args!("Simulation: R-hat {r_hat:.3}, effective sample size {effective_size:.0}"));
         writer.fields["chains"] =
             json!({"r_hat": r_hat, "effective_size": effective_size, "divergent": divergent});
     }

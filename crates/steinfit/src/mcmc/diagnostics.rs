@@ -8,7 +8,7 @@ use crate::data::{Columns, median};
 /// Chains that are still correlated at this lag are poor whatever follows.
 const MAX_LAG: usize = 2000;
 
-/// How well Markov chains mixed, on their worst coordinate.
+/// How well Markov chains, or independent runs of particles, agree on their worst coordinate.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct ChainDiagnostics {
@@ -16,7 +16,7 @@ pub struct ChainDiagnostics {
     pub r_hat: f64,
     /// How many independent draws the chains are worth, before any thinning.
     pub effective_size: f64,
-    /// The share of steps whose trajectory diverged.
+    /// The share of steps that diverged and were kept. No present sampler keeps any.
     pub divergent: f64,
 }
 
@@ -46,13 +46,11 @@ impl ChainDiagnostics {
     }
 
     pub(crate) fn warning(self, count: usize) -> Option<Warning> {
-        let Self { r_hat, effective_size, divergent } = self;
-        let is_good =
-            r_hat <= 1.01 && effective_size >= (count as f64 / 20.0).max(400.0) && divergent <= 0.002;
+        let Self { r_hat, effective_size, .. } = self;
+        let is_good = r_hat <= 1.01 && effective_size >= (count as f64 / 20.0).max(400.0);
         let message = format!(
-            "the chains mixed poorly (R-hat {r_hat:.3}, effective sample size {effective_size:.0}, {:.1}% divergent \
-             steps), so the draws may not follow the model. Separated modes and very heavy tails do this",
-            100.0 * divergent
+            "the sampler mixed poorly (R-hat {r_hat:.3}, effective sample size {effective_size:.0}), so the draws may not \
+             follow the model. Thin curved densities and strongly coupled columns do this"
         );
         (!is_good).then(|| Warning::new("mixing", message))
     }

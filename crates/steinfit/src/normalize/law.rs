@@ -209,7 +209,12 @@ impl Law {
                 self.given(covariates)
             ));
         }
-        let count = if covariates.is_empty() { 2 * PILOT_SIZE } else { PILOT_SIZE / 4 };
+        // A curved density needs many particles to show its shape, which only few coordinates can afford.
+        let count = if covariates.is_empty() {
+            (100 * PILOT_SIZE / charted.chart().size).clamp(PILOT_SIZE / 2, 2 * PILOT_SIZE)
+        } else {
+            PILOT_SIZE / 4
+        };
         let found =
             Sampler::adapt(target, Reference::around(&modes, target, random), count, random, &self.monitor)?;
         found.map(|it| it.0).ok_or_else(|| self.no_mass(covariates))

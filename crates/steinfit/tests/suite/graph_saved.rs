@@ -51,6 +51,29 @@ fn a_gaussian_graph_is_normalised_even_far_from_zero() {
     }
 }
 
+/// Two columns are integrated. With no edges, each further pair adds its own constant.
+#[test]
+fn any_graph_is_normalised_in_any_dimension() {
+    for model in MODELS {
+        let (x, options) = (chain(model, 2, 300, 5), GraphOptions::new(model).lambda(1e6));
+        let log_density = |columns: &[Vec<f64>]| {
+            graph(&named(columns, &[]), &options).predict(&named(columns, &[]), true).unwrap().columns[0][0]
+        };
+        let pairs = if model == GraphModel::Ising { 11 } else { 2 };
+        let turned = |pair: usize| {
+            x.iter().map(move |column| [&column[..1], &column[1 + pair..], &column[1..1 + pair]].concat())
+        };
+        let all: Vec<Vec<f64>> = (0..pairs).flat_map(turned).collect();
+        assert!((log_density(&all) - pairs as f64 * log_density(&x)).abs() < 0.04, "{model}");
+
+        let table = named(&chain(model, 4, 400, 6), &[]);
+        let graph = graph(&table, &GraphOptions::new(model).lambda(0.05));
+        let [ours, of_formula] =
+            [graph.predict(&table, true), fit(&table, &held_at(&graph)).predict(&table, true)];
+        assert!((ours.unwrap().columns[0][0] - of_formula.unwrap().columns[0][0]).abs() < 0.06, "{model}");
+    }
+}
+
 #[test]
 fn draws_have_the_moments_of_exact_draws() {
     const DRAWS: usize = 20_000;

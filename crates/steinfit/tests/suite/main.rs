@@ -39,6 +39,8 @@ mod mutated_files;
 mod network_input;
 mod network_saved;
 mod networks;
+mod particle_draws;
+mod particles;
 mod pinned;
 mod predict;
 mod recovery;

@@ -156,7 +156,7 @@ fn requests_that_a_network_cannot_meet_are_refused() {
     assert_refused(score.predict(&rows, false, Some(50.0)), "highest level");
     assert_refused(score.predict(&data("chem"), false, None), "no column `eruptions`");
     let energy = train(&normals(50, 3), &brief(Net::Energy)).unwrap();
-    assert_refused(energy.predict(&normals(5, 3), true, None), "one or two dimensions");
+    assert!(energy.predict(&normals(5, 3), true, None).unwrap().columns[0].iter().all(|it| it.is_finite()));
 }
 
 #[test]

@@ -196,3 +196,28 @@ fn threads_change_no_bit() {
         assert!(one == three);
     }
 }
+
+/// Over draws of a wider law, the mean ratio of the two densities is the network's mass.
+#[test]
+fn an_energy_in_four_columns_has_unit_mass() {
+    let four = |columns: [Vec<f64>; 4]| {
+        table([
+            ("a", &columns[0]),
+            ("b", &columns[1]),
+            ("c", &columns[2]),
+            ("d", &map(&columns[3], |it| 50.0 * it)),
+        ])
+    };
+    let network = train(
+        &four([1, 2, 3, 4].map(|seed| draws(StandardNormal, ROWS, seed))),
+        small(Net::Energy).steps(300),
+    );
+    let points = [5, 6, 7, 8].map(|seed| logistic(20_000, seed));
+    let values = network.predict(&four(points.clone()), true, None).unwrap();
+    let log_logistic = |x: f64| -x - 2.0 * (-x).exp().ln_1p();
+    let ratio = |row: usize| {
+        50.0 * (values.columns[0][row] - points.iter().map(|it| log_logistic(it[row])).sum::<f64>()).exp()
+    };
+    let mass = Textbook::mean(&(0..20_000).map(ratio).collect::<Vec<_>>());
+    assert!((mass.estimate - 1.0).abs() < 4.0 * mass.std_error().hypot(0.01), "{}", mass.estimate);
+}

@@ -57,8 +57,13 @@ pub(super) fn refine(
     let stein = stein_criterion(search, &round.theta)?;
     let mut pools = search.simulation.pooled(&[round])?;
     let mut theta = search.climb(&search.simulation.pools(pools.clone()), &round.theta, 0.1)?.minimum.theta;
-    let (mut particles, mut left, mut slopes) =
-        ((RUNS * RUN_SIZE).max(2 * FEWEST * pools.len()), BUDGET, None);
+    let simulation = &search.simulation;
+    let each = round.samplers[0].cost(&simulation.charted.bind(&theta, &simulation.groups[0].covariates), 1);
+    let mut particles = (RUNS * RUN_SIZE)
+        .min((BUDGET / 10.0 / each) as usize)
+        .max(RUNS * FEWEST / 2)
+        .max(2 * FEWEST * pools.len());
+    let (mut left, mut slopes) = (BUDGET, None);
     for number in 1..=MAX_BATCHES {
         let equations = stein.as_ref().map(|it| it.equations(&theta, Points::New)).transpose()?;
         let features = Features {
@@ -114,12 +119,6 @@ pub(super) fn refine(
         }
         left -= batch.cost;
         let growth = (1.1 * excess * excess).min(GROWTH).min(left / batch.cost).max(1.0);
-        if std::env::var("DBG").is_ok() {
-            eprintln!(
-                "batch {number} particles {particles} excess {excess} cost {:e} steps {}",
-                batch.cost, minimum.iterations
-            );
-        }
         if number > 1 && (excess <= SLACK || growth < 1.5 || number == MAX_BATCHES) {
             let noise = MonteCarlo { covariance, log_mass_error: batch.log_mass_error };
             return Ok((Descended { minimum, ..found }, shared, noise));
@@ -309,10 +308,8 @@ impl Batch {
         for (group, (sampler, target)) in round.samplers.iter().zip(&targets).enumerate() {
             let portion = simulation.portion(group, particles);
             let size = sampler.run_size((portion / RUNS).clamp(FEWEST / 2, RUN_SIZE));
-            let (runs, rounds) = (
-                portion.div_ceil(size).max(RUNS / targets.len()).max(4),
-                if theta.is_empty() { 0 } else { sampler.rounds() },
-            );
+            let (runs, rounds) =
+                (portion.div_ceil(size).max(4), if theta.is_empty() { 0 } else { sampler.rounds() });
             tasks.extend(std::iter::repeat_n((group, size, rounds), runs));
             cost += (runs * size) as f64
                 * (sampler.cost(target as &dyn Target, rounds) + rounds.max(1) as f64 * features.cost);

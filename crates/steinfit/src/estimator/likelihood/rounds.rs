@@ -14,7 +14,7 @@ use super::refine::refine;
 use super::simulation::{Round, Simulation};
 use super::{Maximum, order_at};
 use crate::base::{Error, Message, Result, Setting, Warning, attempt};
-use crate::estimator::{Problem, starts};
+use crate::estimator::{Problem, guess, starts};
 use crate::model::{Density, Form, components};
 use crate::normalize::find_infinite_mass;
 use crate::normalize::particles::Pools;
@@ -67,14 +67,6 @@ pub(super) fn maximize(problem: &Problem) -> Result<Maximum<'_>> {
         let fall = climb.minimum.path[0].1 - climb.minimum.value;
         let is_settled =
             climb.found.is_some() && fall < SETTLED + 2.0 * round.theta.len() as f64 / particles as f64;
-        if std::env::var("DBG").is_ok() {
-            eprintln!(
-                "round {number} fall {fall} steps {} found {} {:?}",
-                climb.minimum.iterations,
-                climb.found.is_some(),
-                &climb.minimum.theta[..climb.minimum.theta.len().min(4)]
-            );
-        }
         minimum = minimum.followed_by(climb.minimum);
         if is_settled {
             break;
@@ -98,14 +90,15 @@ pub(super) fn maximize(problem: &Problem) -> Result<Maximum<'_>> {
 }
 
 /// Values of the free parameters: the best by contrast with the reference, which sees how the modes share the mass; the
-/// Stein estimate, which needs no good reference; and the stated ones. It bounds the form's shares, as the search does.
+/// Stein estimate, which needs no good reference; a guess; and the stated ones. It bounds the form's shares, as the search does.
 fn candidates(
     problem: &Problem,
     form: &mut Form,
     simulation: &mut Simulation,
 ) -> Result<(Vec<Vec<f64>>, Option<Warning>)> {
     let (model, mut list, mut doubt) = (&problem.model, Vec::new(), None);
-    if !model.free.is_empty() {
+    let (is_few, is_mixture) = (form.unknowns.len() <= FEW_UNKNOWNS, !components(form).is_empty());
+    if !model.free.is_empty() && (is_few || is_mixture) {
         let pools = simulation.contrast()?;
         let loss = |form: &mut Form, order: Order| {
             let order = scoring(order, form.unknowns.len());
@@ -116,13 +109,13 @@ fn candidates(
             list.push(climber.form.declared_values(&found.minimum.theta));
             (form.unknowns, doubt) = (climber.form.unknowns, warning);
         }
-        // In a mixture it would undo the choice of labels, and may lead to a lower maximum.
-        if list.is_empty() || components(form).is_empty() {
-            list.extend(
-                starts::cheapest(problem, list.first().unwrap_or(&model.stated()))?.map(|it| it.values),
-            );
-        }
     }
+    // In a mixture the Stein estimate would undo the choice of labels. With many unknowns, only its closed form is cheap.
+    let is_cheap = is_few || form.is_linear() || model.natural_form().is_some();
+    if !model.free.is_empty() && is_cheap && (list.is_empty() || !is_mixture) {
+        list.extend(starts::cheapest(problem, list.first().unwrap_or(&model.stated()))?.map(|it| it.values));
+    }
+    list.extend(guess::typical(problem));
     let admits = |theta: &Vec<f64>| form.unknowns.iter().zip(theta).all(|(it, value)| it.admits(*value));
     let found = list.iter().map(|it| model.free_values(it)).filter(admits);
     Ok((found.chain([model.free_values(&model.stated())]).collect(), doubt))
@@ -172,9 +165,7 @@ impl Search<'_> {
     /// The first round, at the likeliest start. One that is no density moves towards the stated values, which are last.
     fn likeliest(&mut self, starts: &[Vec<f64>]) -> Result<Round> {
         let (mut best, stated): (Option<(f64, Round)>, _) = (None, &starts[starts.len() - 1]);
-        for (index, start) in
-            starts.iter().enumerate().filter(|(index, _)| *index == 0 || *index + 1 < starts.len())
-        {
+        for (index, start) in starts.iter().enumerate() {
             let towards = |share: f64| {
                 start.iter().zip(stated).map(|(from, to)| from + share * (to - from)).collect::<Vec<f64>>()
             };
@@ -186,7 +177,12 @@ impl Search<'_> {
             let theta = towards(shares[if first == 0 { 0 } else { (first + 1).min(shares.len() - 1) }]);
             let (mean, stage) =
                 (self.likelihood.mean_log_density(&theta)?, format!("particles at start {}", index + 1));
+            // Any particles give a bound below log Z, which often shows that a start cannot be the likeliest.
+            let is_beaten = |(height, round): &(f64, Round)| {
+                mean - self.simulation.least_log_mass(round, &theta) < *height
+            };
             if mean.is_finite()
+                && !best.as_ref().is_some_and(is_beaten)
                 && let Some(round) = self.simulation.round(&theta, best.as_ref().map(|it| &it.1), &stage)?
             {
                 let log_mass: f64 = round
@@ -195,9 +191,6 @@ impl Search<'_> {
                     .zip(self.simulation.groups.iter())
                     .map(|(it, group)| group.share * it.log_mass)
                     .sum();
-                if std::env::var("DBG").is_ok() {
-                    eprintln!("start {index} share {} height {}", shares[first], mean - log_mass);
-                }
                 best =
                     best.filter(|(height, _)| *height >= mean - log_mass).or(Some((mean - log_mass, round)));
             }

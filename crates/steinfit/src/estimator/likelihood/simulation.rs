@@ -21,7 +21,7 @@ use crate::normalize::{LogMass, normalized};
 const REFERENCE_ROWS: usize = 2000;
 /// The fewest particles for one group.
 pub(super) const FEWEST: usize = 256;
-/// With more groups than this, each goes on from its own last reference, and not from that of the rows.
+/// With more groups than this, each goes on from its own last reference alone.
 const FEW_GROUPS: usize = 16;
 
 pub(super) struct Simulation<'a> {
@@ -151,13 +151,16 @@ impl<'a> Simulation<'a> {
     pub fn round(&mut self, theta: &[f64], last: Option<&Round>, stage: &str) -> Result<Option<Round>> {
         let total = PILOT_SIZE.max(16 * self.unknowns);
         let found = self.each_group(stage, |it, group, random| {
-            let own =
-                last.filter(|_| it.groups.len() > FEW_GROUPS).map(|last| &last.samplers[group].reference);
+            let reference = match last.map(|last| &last.samplers[group].reference) {
+                Some(own) if it.groups.len() > FEW_GROUPS => own.clone(),
+                Some(own) => it.reference.with(own),
+                None => it.reference.clone(),
+            };
             let (target, count) = (
                 it.charted.bind(theta, &it.groups[group].covariates),
                 it.portion(group, 4 * total).min(total),
             );
-            Sampler::adapt(&target, own.unwrap_or(&it.reference).clone(), count, random, it.monitor())
+            Sampler::adapt(&target, reference, count, random, it.monitor())
         })?;
         let found: Option<(Vec<_>, Vec<_>)> = found.into_iter().collect();
         Ok(found.map(|(samplers, clouds)| Round { theta: theta.to_vec(), samplers, clouds }))
@@ -182,6 +185,17 @@ impl<'a> Simulation<'a> {
             .zip(self.groups.iter())
             .try_fold(LogMass { value: 0.0, error: 0.0 }, add)
             .filter(|_| is_reached))
+    }
+
+    /// By Jensen's inequality, the mean of log Z over the rows is no less than this at `theta`.
+    pub fn least_log_mass(&self, round: &Round, theta: &[f64]) -> f64 {
+        let bound = |(index, cloud): (usize, &Cloud)| {
+            let x = self.charted.onto_domain(cloud.y()).0;
+            let [new, old] =
+                [theta, &round.theta].map(|theta| dot(&self.log_density(theta, index)(&x), &cloud.weights));
+            self.groups[index].share * (cloud.log_mass + new - old)
+        };
+        round.clouds.iter().enumerate().map(bound).sum()
     }
 
     /// The same samplers at a `theta` nearby, with enough particles for the information to be within a few per cent.

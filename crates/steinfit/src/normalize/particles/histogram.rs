@@ -36,7 +36,8 @@ impl Bins {
             Space::Spins => knots = vec![0.0],
         }
         knots.sort_unstable_by(f64::total_cmp);
-        knots.dedup();
+        // A draw from a bin that is only a few roundings wide would often fall outside it.
+        knots.dedup_by(|next, kept| *next - *kept <= 1e-11 * kept.abs().max(1e-3 * tail));
         let inner = knots.windows(2).map(|pair| (pair[1] - pair[0]).ln());
         let log_widths = [0.0].into_iter().chain(inner).chain([0.0]).collect();
         Self { space, knots, log_widths, tail: if space == Space::Counts { tail.max(1.0) } else { tail } }

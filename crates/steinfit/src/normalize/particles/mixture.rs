@@ -11,6 +11,7 @@ use crate::base::linalg::{add_gram, dot, from_lower};
 use crate::data::{Spread, clusters};
 
 const COMPONENTS: [usize; 5] = [1, 2, 4, 8, 16];
+const ROUNDS: usize = 5;
 const DEGREES_OF_FREEDOM: [f64; 8] = [1.0, 2.0, 3.0, 5.0, 8.0, 14.0, 30.0, 100.0];
 /// More components must raise the mean log density by this much, to pay for their time.
 const LEAST_GAIN: f64 = 0.04;
@@ -32,13 +33,19 @@ pub(super) struct Sample<'a> {
 impl Reference {
     /// `y` holds at most some thousands of points.
     pub fn fit(y: &Mat<f64>, space: Space, random: &mut FastRandom) -> Self {
+        Self::fit_at_most(usize::MAX, y, space, random)
+    }
+
+    pub(super) fn fit_at_most(most: usize, y: &Mat<f64>, space: Space, random: &mut FastRandom) -> Self {
         let (sample, count) = (Sample::new(y, space), y.nrows());
         // Heavy tails must not decide the clusters.
         let standardized = sample.whole.whiten(y).map(|it| it.asinh());
         let (mut best, mut misses) = (sample.mixture(&[(0..count).collect()]), 0);
         let mut broad = best.1.components[0].frame.clone();
         let per_component = if space == Space::Continuous { 2 * y.ncols().min(MAX_DENSE) + 4 } else { 20 };
-        for components in COMPONENTS[1..].iter().take_while(|it| **it * per_component <= count) {
+        for components in
+            COMPONENTS[1..].iter().take_while(|it| **it * per_component <= count && **it <= most)
+        {
             let next = sample.mixture(&clusters(&standardized, *components, random));
             if next.0 > best.0 + LEAST_GAIN {
                 (best, misses) = (next, 0);
@@ -102,8 +109,6 @@ impl<'a> Sample<'a> {
         let mut components: Vec<Component> = groups.iter().map(start).collect();
         // It serves the sweeps, so it stays fitted to all the points. It competes only once the others have settled.
         let marginals = (self.space == Space::Continuous).then(|| self.product(&vec![1.0; count]));
-        #[allow(non_snake_case)]
-        let ROUNDS = super::tempering::knob("EM", 5.0) as usize;
         for round in 0..=ROUNDS + 2 {
             let total: f64 = components.iter().map(|it| it.weight).sum();
             components.extend(

@@ -18,6 +18,8 @@ const CLIMB_BUDGET: f64 = 1e6;
 const MAX_MODES: usize = 48;
 /// A mode whose log mass is so far below the heaviest adds nothing. Each coordinate's width adds 2 of doubt.
 const SLIGHT: f64 = 12.0;
+/// Above this many coordinates, correlations cost more than they save.
+const MAX_DENSE: usize = 1000;
 /// Points from which the histograms are made.
 const POINTS: usize = 1024;
 
@@ -80,8 +82,11 @@ impl Reference {
     /// There must be a mode. Their weights are equal, since a climb tells little of the mass.
     pub fn around(modes: &[Mode], target: &dyn Target, random: &mut FastRandom) -> Self {
         let (space, each) = (target.space(), POINTS.div_ceil(modes.len()));
-        let student =
-            |mode| Component { weight: 1.0, frame: frame_at(mode, target), shape: Shape::Student(8.0) };
+        let student = |mode: &Mode| Component {
+            weight: 1.0,
+            frame: frame_at(mode, target),
+            shape: Shape::Student((mode.point.len() as f64).max(8.0)),
+        };
         let mut components: Vec<Component> = modes.iter().map(student).collect();
         let mut y =
             stacked(components.iter().map(|it| it.draw(&[], each, random)).collect::<Vec<_>>().iter());
@@ -112,7 +117,7 @@ impl Reference {
 fn frame_at(Mode { point, widths, .. }: &Mode, target: &dyn Target) -> Frame {
     let (size, diagonal) =
         (point.len(), Frame::diagonal(point.clone(), widths.iter().map(|it| 0.6 * it).collect()));
-    if target.space() != Space::Continuous || size > 200 {
+    if target.space() != Space::Continuous || size > MAX_DENSE {
         return diagonal;
     }
     let side = |row: usize, axis: usize| f64::from(row / 2 == axis) * [1.0, -1.0][row % 2] * widths[axis];

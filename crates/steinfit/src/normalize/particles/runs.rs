@@ -17,7 +17,7 @@ use crate::normalize::{LogMass, normalized};
 pub(crate) const RUNS: usize = 32;
 pub(crate) const RUN_SIZE: usize = 512;
 /// The most that runs may cost, in operations of a tape. It is some seconds.
-pub(crate) const BUDGET: f64 = 6e10;
+pub(crate) const BUDGET: f64 = 8e10;
 /// The Monte Carlo error that log Z aims at.
 pub(crate) const LOG_MASS_ERROR: f64 = 0.01;
 
@@ -87,16 +87,19 @@ impl Sampler {
         monitor: &Monitor,
     ) -> Result<Option<(Mat<f64>, ChainDiagnostics)>> {
         let (size, rounds) = (self.run_size(RUN_SIZE.min(64 + count)), self.rounds().min(3));
-        let affordable = (BUDGET / ((RUNS * size) as f64 * self.cost(target, rounds))).max(1.0);
-        let fewest = (count.div_ceil(affordable as usize)).min(RUNS * size * rounds.max(1));
+        let affordable = (BUDGET / (size as f64 * self.cost(target, rounds))) as usize;
+        let runs = affordable.clamp(RUNS / 4, RUNS);
+        let fewest = count.div_ceil((affordable / runs).max(1)).min(runs * size * rounds.max(1));
         let (mut parts, mut left, mut effective_size) = (Vec::new(), count, 0.0);
         let density = Tempered { target, reference: &self.reference, beta: 1.0 };
+        let last = &self.stages[self.stages.len() - 1];
+        let most_rounds = ((BUDGET / 4.0 / (count as f64 * last.cost)) as usize).clamp(2, 40);
         while left > 0 {
             monitor.report("draws", 1.0 - left as f64 / count as f64)?;
             let quiet = monitor.silent();
             let clouds =
                 in_parallel(
-                    RUNS,
+                    runs,
                     "",
                     random,
                     &quiet,
@@ -110,9 +113,9 @@ impl Sampler {
             let part = |index: usize, random: &mut FastRandom| {
                 let mut swarm = cloud.swarm.gather(pieces[index]);
                 let local = self.moves.iter().rfind(|it| matches!(it, Move::Walk(_) | Move::Glide(_)));
-                for _ in 0..4 {
-                    self.stages[self.stages.len() - 1].run(&density, &mut swarm, random);
-                    local.map(|kind| density.apply(kind, &mut swarm, random));
+                last.run_until_mixed(&density, &mut swarm, most_rounds, random);
+                for kind in local.into_iter().cycle().take(3) {
+                    density.apply(kind, &mut swarm, random);
                 }
                 Ok(swarm.y)
             };

@@ -11,22 +11,21 @@ use super::frame::gather;
 use super::moves::{Move, Swarm, Tempered};
 use super::pool::drop_negligible;
 use super::reference::{Component, Reference, Shape};
-use super::target::Target;
-use super::tuning::{Features, Stage};
+use super::target::{Space, Target};
+use super::tuning::Stage;
 use crate::base::linalg::dot;
 use crate::base::{FastRandom, Monitor, Result};
 use crate::data::median;
 use crate::normalize::normalized;
 
-pub(super) fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |it| it.parse().unwrap())
-}
-
 /// Each temperature leaves this share of the effective size. Going to q at once needs no moves, so less will do.
 const KEPT: f64 = 0.5;
 const KEPT_AT_ONCE: f64 = 0.25;
 /// With more temperatures than this, the particles are running after an infinite mass.
-const MAX_STAGES: usize = 400;
+const MAX_STAGES: usize = 600;
+/// A step is split, in at most so many parts, if its divergence is this much above what was aimed at.
+const MAX_PARTS: f64 = 4.0;
+const LENIENCE: f64 = 0.4;
 /// A reference is fitted to the particles at most so often, and not once its difficulty is below `EASY`.
 const MAX_REFITS: usize = 6;
 const EASY: f64 = 0.45;
@@ -61,7 +60,7 @@ pub(crate) struct Sampler {
     pub(super) stages: Vec<Stage>,
     /// Every move, as it was tuned on the target itself.
     pub(super) moves: Vec<Move>,
-    /// The sum over the temperatures of the log of the factor by which the effective size falls.
+    /// About the variance of log Z from one particle.
     difficulty: f64,
 }
 
@@ -78,35 +77,14 @@ impl Sampler {
         let Some((mut best, mut cloud)) = Self::pilot(target, reference, count, random, monitor)? else {
             return Ok(None);
         };
-        let mut latest = cloud.swarm.clone();
-        for _ in 0..knob("REFITS", MAX_REFITS as f64) as usize {
-            if std::env::var("DBG").is_ok() {
-                eprintln!(
-                    "best d {:.2} T {} K {} cost {:.0} logZ {:.3} last {:?}",
-                    best.difficulty,
-                    best.stages.len(),
-                    best.reference.components.len(),
-                    best.cost(target, 0),
-                    cloud.log_mass,
-                    best.stages.last().map(|s| (
-                        s.repeats,
-                        s.moves
-                            .iter()
-                            .map(|m| match m {
-                                Move::Jump => 'J',
-                                Move::Redraw => 'R',
-                                Move::Walk(_) => 'W',
-                                _ => 'G',
-                            })
-                            .collect::<String>()
-                    ))
-                );
-            }
+        let (mut latest, mut most) =
+            (cloud.swarm.clone(), if best.is_abrupt(target) { 1 } else { usize::MAX });
+        for _ in 0..MAX_REFITS {
             if best.difficulty < EASY {
                 break;
             }
             let points = best.spread(target, &mut latest, random);
-            let reference = Reference::fit(&points, target.space(), random).covering(
+            let reference = Reference::fit_at_most(most, &points, target.space(), random).covering(
                 &best.reference,
                 target,
                 cloud.log_mass,
@@ -114,20 +92,16 @@ impl Sampler {
             let Some((next, next_cloud)) = Self::pilot(target, reference, count, random, monitor)? else {
                 break;
             };
+            if next.is_abrupt(target) {
+                most = 1;
+                continue;
+            }
             // A reference that has lost a mode looks easy, but finds less mass.
             let noise = 0.05 + 4.0 * ((best.difficulty + next.difficulty) / count as f64).sqrt();
-            let [old, new] = [&best, &next].map(|it| it.difficulty * it.cost(target, 1));
+            let [old, new] = [&best, &next].map(|it| {
+                if it.is_abrupt(target) { f64::INFINITY } else { it.difficulty * it.cost(target, 1) }
+            });
             let rise = next_cloud.log_mass - cloud.log_mass;
-            if std::env::var("DBG").is_ok() {
-                eprintln!(
-                    "  next d {:.2} T {} K {} cost {:.0} logZ {:.3}",
-                    next.difficulty,
-                    next.stages.len(),
-                    next.reference.components.len(),
-                    next.cost(target, 0),
-                    next_cloud.log_mass
-                );
-            }
             if rise > noise || (new < old && rise > -noise) {
                 (best, latest, cloud) = (next, next_cloud.swarm.clone(), next_cloud);
             }
@@ -138,24 +112,23 @@ impl Sampler {
         Ok(Some((best, cloud)))
     }
 
+    /// A mixture of products suits a few separate groups of states. Where it is still far from the target, its components
+    /// are arbitrary, and tempering leaves them so abruptly that a pilot cannot see the error.
+    fn is_abrupt(&self, target: &dyn Target) -> bool {
+        target.space() != Space::Continuous && self.reference.components.len() > 2 && self.stages.len() > 3
+    }
+
     /// Points to fit a better reference to. Tempering is slow to reach where the reference is too low, so the particles
     /// move on until they have forgotten where they were, and those in such places count for more.
     fn spread(&self, target: &dyn Target, swarm: &mut Swarm, random: &mut FastRandom) -> Mat<f64> {
-        const MOST_ROUNDS: usize = 16;
+        const MOST_ROUNDS: usize = 12;
         const MOST_POINTS: usize = 4096;
-        let (density, before) = (Tempered { target, reference: &self.reference, beta: 1.0 }, swarm.clone());
-        swarm.log_r = self.reference.log_density(&swarm.y);
-        let features = Features::of(swarm);
-        for _ in 0..knob("SPREAD", MOST_ROUNDS as f64) as usize {
-            if features.forgetting(&before, swarm).iter().all(|it| *it > 0.7) {
-                break;
-            }
-            self.stages[self.stages.len() - 1].run(&density, swarm, random);
-        }
-        let (ratios, power) = (swarm.log_ratios(), knob("EMPH", 0.5));
+        let density = Tempered { target, reference: &self.reference, beta: 1.0 };
+        self.stages[self.stages.len() - 1].run_until_mixed(&density, swarm, MOST_ROUNDS, random);
+        let ratios = swarm.log_ratios();
         let typical = median(&ratios, None);
         let stress =
-            normalized(&ratios.iter().map(|it| (power * (it - typical)).clamp(0.0, 1.5)).collect::<Vec<_>>());
+            normalized(&ratios.iter().map(|it| ((it - typical) / 2.0).clamp(0.0, 1.5)).collect::<Vec<_>>());
         gather(&swarm.y, &resample(&stress.expect("it is bounded").0, swarm.len().min(MOST_POINTS), random))
     }
 
@@ -168,7 +141,8 @@ impl Sampler {
     ) -> Result<Option<(Self, Cloud)>> {
         let mut density = Tempered { target, reference: &reference, beta: 0.0 };
         let (mut swarm, mut moves) = (density.draw_reference(count, random), Move::all(target, &reference));
-        let (mut stages, mut log_mass, mut difficulty) = (Vec::new(), 0.0, 0.0);
+        let (mut stages, mut log_mass, mut difficulty) = (Vec::<Stage>::new(), 0.0, 0.0);
+        let mut ancestors: Vec<usize> = (0..count).collect();
         while density.beta < 1.0 {
             monitor.check()?;
             let ratios = swarm.log_ratios();
@@ -178,22 +152,40 @@ impl Sampler {
             else {
                 return Ok(None);
             };
-            (density.beta, log_mass, difficulty) =
-                (beta, log_mass + rise, difficulty + (count as f64 * dot(&weights, &weights)).ln());
-            swarm = swarm.gather(&resample(&weights, count, random));
+            let (step, forwards) = (beta - density.beta, (count as f64 * dot(&weights, &weights)).ln());
+            (density.beta, log_mass) = (beta, log_mass + rise);
+            let rows = resample(&weights, count, random);
+            (swarm, ancestors) = (swarm.gather(&rows), rows.iter().map(|row| ancestors[*row]).collect());
             let stage = Stage::choose(&density, &mut moves, &mut swarm, random);
-            if stage.repeats > 1 {
-                stage.run(&density, &mut swarm, random);
-            }
-            stages.push(stage);
+            stage.run(&density, &mut swarm, random);
+            // The weights' second moment is also their mean at the new temperature, where the moves have reached places
+            // that the old one seldom visits. If it is large there, later runs take this step in several.
+            let backwards = reweigh(&swarm.log_ratios(), step).map_or(0.0, |it| it.1 - rise);
+            let divergence = forwards.max(backwards);
+            let is_gentle = divergence < if step == 1.0 { -KEPT_AT_ONCE.ln() } else { -KEPT.ln() } + LENIENCE;
+            let parts =
+                if is_gentle { 1 } else { (divergence / -KEPT.ln()).sqrt().ceil().min(MAX_PARTS) as usize };
+            difficulty += divergence / parts as f64;
+            stages.extend(stage.split(beta - step, parts));
         }
+        // Slow moves add to the variance, which shows in how few of the first particles have descendants (Chan and Lai 2013).
+        let mut families = vec![0.0; count];
+        ancestors.into_iter().for_each(|first| families[first] += 1.0);
+        let variance = f64::max(difficulty, dot(&families, &families) / count as f64 - 1.2);
+        // Then a few lucky runs would hold most of the mass. Shorter steps cost no more for the same error.
+        let parts = (variance / (2.0 * difficulty + 4.0)).clamp(1.0, MAX_PARTS) as usize;
+        let earlier = [0.0].into_iter().chain(stages.iter().map(|it| it.beta));
+        let (stages, difficulty) = (
+            stages.iter().zip(earlier).flat_map(|(it, from)| it.split(from, parts)).collect(),
+            variance / parts as f64,
+        );
         let cloud = Cloud { swarm, weights: vec![(count as f64).recip(); count], log_mass };
         Ok(Some((Self { reference, stages, moves, difficulty }, cloud)))
     }
 
     /// The fewest particles in a run, if the runs' masses are to differ by a modest factor.
     pub fn run_size(&self, least: usize) -> usize {
-        least.max(48 * self.stages.len())
+        least.max((20.0 * self.difficulty).min(4096.0) as usize)
     }
 
     /// How many rounds of moves on the target itself are worth keeping. They cost at most as much as the tempering.
@@ -237,6 +229,13 @@ impl Sampler {
 }
 
 impl Reference {
+    /// With the Students of `other` too, which take most of the weight.
+    pub fn with(&self, other: &Self) -> Self {
+        let students = other.components.iter().filter(|it| matches!(it.shape, Shape::Student(_)));
+        let heavier = students.map(|it| Component { weight: 3.0 * it.weight, ..it.clone() });
+        Self::new(self.bins.clone(), self.components.iter().cloned().chain(heavier).collect())
+    }
+
     /// With each Student of `old` at whose centre the target is much higher than this reference.
     fn covering(self, old: &Self, target: &dyn Target, log_mass: f64) -> Self {
         const UNCOVERED: f64 = 3.0;

@@ -57,9 +57,35 @@ impl Stage {
         }
     }
 
+    /// Equal steps from the temperature before to this one.
+    pub fn split(&self, from: f64, parts: usize) -> impl Iterator<Item = Self> {
+        (0..parts).rev().map(move |left| Self {
+            beta: self.beta - (self.beta - from) * left as f64 / parts as f64,
+            ..self.clone()
+        })
+    }
+
     pub fn run(&self, density: &Tempered, swarm: &mut Swarm, random: &mut FastRandom) {
         for kind in self.moves.iter().cycle().take(self.repeats * self.moves.len()) {
             density.apply(kind, swarm, random);
+        }
+    }
+
+    /// Runs at most so often, until the particles have forgotten where they were.
+    pub fn run_until_mixed(
+        &self,
+        density: &Tempered,
+        swarm: &mut Swarm,
+        most: usize,
+        random: &mut FastRandom,
+    ) {
+        const FORGOTTEN: f64 = 0.85;
+        let (before, features) = (swarm.clone(), Features::of(swarm));
+        for _ in 0..most {
+            self.run(density, swarm, random);
+            if features.forgetting(&before, swarm).iter().all(|it| *it > FORGOTTEN) {
+                break;
+            }
         }
     }
 }
@@ -107,7 +133,7 @@ impl Features {
     }
 
     /// One less the correlation across a move: of the slowest coordinate, and of the ratio.
-    pub fn forgetting(&self, before: &Swarm, after: &Swarm) -> [f64; 2] {
+    fn forgetting(&self, before: &Swarm, after: &Swarm) -> [f64; 2] {
         /// A feature that differs on only a few particles says nothing.
         const FEW: f64 = 10.0;
         let rate = |index: usize| {

@@ -176,7 +176,7 @@ mod tests {
     use super::*;
 
     fn log_mass(dimension: usize, seed: f64, log_density: impl Fn(f64, f64) -> f64) -> Option<f64> {
-        let quadrature = Quadrature::new(&Domain::Real, &vec![[0.0, 1.0]; dimension]).unwrap();
+        let quadrature = Quadrature::new(&Domain::Real, &vec![[0.0, 1.0]; dimension]);
         let integrand =
             |x: &[Vec<f64>]| (0..x[0].len()).map(|i| log_density(x[0][i], x[dimension - 1][i])).collect();
         let partition = quadrature.integrate(&integrand, &[vec![seed; dimension]])?;
