@@ -29,7 +29,7 @@ def fit(table: TableLike, **keywords: Unpack[FitKeywords]) -> Fit:
     columns, weights, cluster: the names of columns
     domain: real, positive, interval:LO:HI, polygon:FILE, sphere, torus, simplex, binary or counts
     fix, init: mappings from parameters' names to values
-    method: "auto", the default, is maximum likelihood wherever the constant is stated or can be computed,
+    method: "auto", the default, is maximum likelihood wherever that exists and is affordable,
         and else a Stein estimate; `Fit.method` says which. Or insist on mle, sm, ksd, efficient or cd; on
         discrete domains mle, mpf, pseudo, ratio or cd
     se: "auto" holds under a wrong model too, "model" is the likelihood's inverse observed information,

@@ -54,7 +54,7 @@ fn a_saved_graph_is_sampled_in_its_own_labels_and_predicts() {
     );
     let rows = folder.run(&["predict", "g.json", "survey.csv"]).success().stdout;
     assert!(rows.starts_with("line,log_density,score_=a,") && rows.lines().count() == 301);
-    folder.run(&["predict", "g.json", "survey.csv", "--normalize"]).assert_failure(2, "gaussian");
+    assert_ne!(folder.run(&["predict", "g.json", "survey.csv", "--normalize"]).success().stdout, rows);
     folder.run(&["sample", "g.json", "--at", "survey.csv"]).assert_failure(2, "--at");
     folder.run(&["influence", "g.json", "survey.csv"]).assert_failure(2, "not a fit");
 }

@@ -98,7 +98,7 @@ pub static OPTIONS: &[&[Declaration]] = &[
         Fit in MODEL "Starting values [default: the model's own, else 1]"
     },
     option! { method: Method, "M";
-        Fit in ESTIMATOR "auto is maximum likelihood wherever the constant is stated or can be computed, and else a \
+        Fit in ESTIMATOR "auto is maximum likelihood wherever that exists and is affordable, and else a \
             Stein estimate; the summary says which. Or insist on mle (likelihood), sm (score matching), ksd (kernel \
             Stein discrepancy), efficient or cd (contrastive divergence); on discrete domains mle, mpf, pseudo, ratio \
             or cd [default: auto]"

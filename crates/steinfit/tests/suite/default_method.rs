@@ -41,7 +41,7 @@ fn the_method_follows_the_options_the_dimension_and_the_rows() {
         (&data("precip"), normal.clone().diffusion("1"), Method::Sm),
         (&data("precip"), normal.bandwidth([10.0]), Method::Ksd),
         (&returns, Options::model("multivariate-normal"), Method::Mle),
-        (&returns, Options::formula("-b*sum(sqrt(1 + x^2))"), Method::Sm),
+        (&returns, Options::formula("-b*sum(sqrt(1 + x^2))"), Method::Mle),
         (&csv("x\n0\n1\n2\n4\n3\n2.5\n1.5\n"), Options::model("gamma"), Method::Sm),
     ] {
         let fit = fit(table, &options);

@@ -122,15 +122,20 @@ fn gibbs_draws_of_a_chain_have_its_known_correlations() {
 }
 
 #[test]
-fn gibbs_chains_that_are_stuck_in_two_phases_are_reported() {
-    let frozen = Options::formula("0.2*sum(x)^2").columns((0..25).map(|i| format!("s{i}"))).domain("binary");
-    assert_eq!(steinfit::sample(&frozen, 100, None).unwrap().warnings[0].code, "mixing");
+fn two_frozen_phases_get_their_weights() {
+    let frozen = Options::formula("0.2*sum(x)^2 + 0.02*sum(x)")
+        .columns((0..25).map(|i| format!("s{i}")))
+        .domain("binary");
+    let draws = steinfit::sample(&frozen, 2000, None).unwrap();
+    assert!(draws.warnings.is_empty());
+    // Nearly all the mass is on the two states whose spins agree.
+    assert_mean(&draws.columns[0], 0.5f64.tanh());
 }
 
 #[test]
 fn many_couplings_reach_the_minimum() {
     let data = simulate(&chain(30, 0.4), 1500);
-    let fit = fit(&data, &Options::model("ising"));
+    let fit = fit(&data, &Options::model("ising").method(Method::Pseudo));
     let gaps: Vec<f64> = (1..30)
         .map(|i| get(&fit, &format!("J[{i},{}]", i + 1)))
         .map(|it| (it.estimate - 0.4) / it.std_error.unwrap())

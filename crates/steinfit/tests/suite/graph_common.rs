@@ -49,13 +49,14 @@ pub fn as_model(model: GraphModel) -> Options {
         Options::model_source(format!(
             "x: {domain}[d]\nparam eta: vector[d] = 0\nparam K: symmetric[d] = 0\nlog_density = {log_density}"
         ))
+        .method(Method::Sm)
     };
     match model {
         GraphModel::Gaussian => with_precision("real", "dot(eta, x) - quad(K, x) / 2"),
         GraphModel::TruncatedGaussian => with_precision("positive", "dot(eta, x) - quad(K, x) / 2"),
         GraphModel::SquareRoot => with_precision("positive", "2 * dot(eta, sqrt(x)) - quad(K, sqrt(x))"),
         GraphModel::Gamma => with_precision("positive", "dot(eta, log(x)) - quad(K, sqrt(x))"),
-        GraphModel::Torus => Options::model("torus-graph"),
+        GraphModel::Torus => Options::model("torus-graph").method(Method::Sm),
         _ => Options::model("ising").method(Method::Pseudo),
     }
 }

@@ -76,12 +76,3 @@ fn each_row_has_its_own_constant_when_a_covariate_sets_the_spread() {
     let entropies = map(&t, |t| (2.0 * PI * E * variance.estimate * t * t).ln() / 2.0);
     assert_close(fit.objective(), mean(&entropies), 1e-8);
 }
-
-#[test]
-fn more_than_two_columns_are_refused() {
-    let options = Options::formula("-a*sum(x^4)").method(Method::Mle);
-    assert_contains(
-        &input_error(&data("eustock_logret_pct"), &options),
-        &["Method::Mle", "one or two dimensions"],
-    );
-}

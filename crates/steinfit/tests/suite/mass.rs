@@ -94,10 +94,10 @@ fn true_models_draw_no_warning() {
 }
 
 #[test]
-fn in_three_dimensions_only_a_deep_valley_is_reported() {
+fn in_three_dimensions_only_a_deep_valley_misleads_score_matching() {
     let model = "x: real[3]\nparam w: between(0, 1) = 0.5\nparam m: positive = 2\n\
                  log_density = logsumexp([log(w) - sum((x - m)^2)/2, log(1 - w) - sum((x + m)^2)/2])";
-    for (centre, is_parted) in [(0.8, false), (3.0, true)] {
+    for (centre, is_parted) in [(0.8, false), (2.0, true)] {
         let column = |seed: u64| {
             let noise = draws(StandardNormal, 600, seed).into_iter().enumerate();
             (
@@ -106,8 +106,9 @@ fn in_three_dimensions_only_a_deep_valley_is_reported() {
             )
         };
         let rows = Table::from_columns([1, 2, 3].map(column)).unwrap();
-        let matched = fit(&rows, &Options::model_source(model).fix("w", 0.4));
-        assert_eq!(warning_codes(&matched).contains(&"modes"), is_parted);
+        let matched = fit(&rows, &Options::model_source(model).method(Method::Sm));
+        assert_eq!((get(&matched, "w").estimate - 0.5).abs() > 0.15, is_parted, "{matched}");
+        assert_eq!(warning_codes(&matched).contains(&"misplaced-mass"), is_parted);
     }
 }
 
@@ -159,7 +160,7 @@ fn modes_that_no_column_shows_are_found_in_a_plane() {
     let options = Options::formula(formula).method(Method::Sm).fix("m", 5.0);
     let codes =
         |w: f64| warning_codes(&fit(&table([("u", &u), ("v", &v)]), &options.clone().fix("w", w))).join(" ");
-    assert_eq!([codes(0.0), codes(3.0)], ["", "modes"]);
+    assert_eq!([codes(0.0), codes(3.0)], ["", "misplaced-mass"]);
 }
 
 #[test]

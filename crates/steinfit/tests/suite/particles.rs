@@ -114,7 +114,9 @@ fn a_kink() {
     let fit = fit(&columns(&x, 3), &Options::formula("-sum(abs(x - m))/b"));
     x.sort_by(f64::total_cmp);
     assert_reaches(&fit, "b", mean(&map(&x, |it| (it - x[451]).abs())));
-    assert!((get(&fit, "m").estimate - x[451]).abs() < 0.4 * get(&fit, "m").std_error.unwrap(), "{fit}");
+    // The likelihood is flat between rows, so the median is judged by the log-likelihood that is lost.
+    let cost = |centre: f64| map(&x, |it| (it - centre).abs() / 2.0).iter().sum::<f64>();
+    assert!(cost(get(&fit, "m").estimate) - cost(x[451]) < 0.1, "{fit}");
 }
 
 /// Score matching cannot tell this share.

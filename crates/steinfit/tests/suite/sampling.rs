@@ -135,9 +135,11 @@ fn a_saved_regression_is_sampled_at_given_covariates() {
 }
 
 #[test]
-fn chains_in_separate_modes_get_a_warning() {
-    let draws = sample(Options::formula("-sum((x^2 - 25)^2)").columns(["u", "v", "w"]), "");
-    assert!(draws.diagnostics.unwrap().r_hat > 1.1 && draws.warnings[0].code == "mixing");
+fn eight_separate_modes_get_their_weights() {
+    let draws = sample(Options::formula("-sum((x^2 - 25)^2) + 0.05*u").columns(["u", "v", "w"]), "");
+    assert!(draws.warnings.is_empty());
+    assert_mean(&map(&draws.columns[0], f64::signum), 0.25f64.tanh());
+    assert_mean(&zip(&draws.columns[1], &draws.columns[2], |v, w| (v * w).signum()), 0.0);
 }
 
 #[test]
@@ -186,16 +188,9 @@ fn the_seed_alone_decides_the_draws() {
 }
 
 #[test]
-fn opposite_modes_on_a_sphere_get_their_weights_and_other_distant_modes_a_warning() {
+fn opposite_modes_on_a_sphere_get_their_weights() {
     let axial = Options::formula("30*w^2 + 0.5*w").columns(["w", "p", "q", "r"]).domain("sphere");
     let draws = steinfit::sample(&axial, 4000, None).unwrap();
     // Near either pole |w| is about 1 − 3/120.
     assert_mean(&map(&draws.columns[0], |w| f64::from(w > 0.0)), 1.0 / (1.0 + (-0.975_f64).exp()));
-    let mixture = Options::formula("logsumexp([-sum((x - 6)^2), -sum((x + 6)^2)])").columns(["p", "q", "r"]);
-    for seed in 0..6 {
-        assert_eq!(
-            steinfit::sample(&mixture.clone().seed(seed), 100, None).unwrap().warnings[0].code,
-            "mixing"
-        );
-    }
 }

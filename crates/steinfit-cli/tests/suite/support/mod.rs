@@ -110,7 +110,7 @@ fn made_page() -> String {
         "Fits",
         "A cell stands for `fit` and `test`, and then for `test --saved`, `sample`, `predict`, `predict --normalize`,\n\
          `influence` and `report` on the saved fit. A row without a number of columns has one or two dimensions, or\n\
-         few states. The other rows are just past the limits of `mle` and `--normalize`.",
+         few states. In the other rows, `mle`, `sample` and `--normalize` use particles.",
         ("`--domain`, `--method`", &METHODS),
         by_domain(&METHODS, method_cell),
     );
@@ -135,7 +135,7 @@ fn made_page() -> String {
     let saved = [&graphs[..], &networks].concat();
     page.table(
         "Saved graphs and networks",
-        "A network's `--normalize` is for one or two columns, as here.",
+        "A network of the kind `score` has no density.",
         ("Saved", &SAVED_COMMANDS.map(|it| it.0)),
         saved.into_par_iter().map(|(title, line, domain)| saved_row(title, &line, domain)).collect(),
     );
