@@ -66,7 +66,7 @@ fn main() -> Result<(), Error> {
             &format!("Dirichlet {alpha:?}"),
             Options::model("dirichlet"),
             &truth,
-            &["sqrt(prod(x))", "sqrt(min(x))", "1"],
+            &["1/sqrt(sum(1/x))", "sqrt(min(x))", "1"],
         )?;
     }
     let square = format!("polygon:{}/data/square.csv", env!("CARGO_MANIFEST_DIR"));

@@ -31,6 +31,12 @@ fn main() {
             &[("loc", 0.0), ("scale", 1.0)],
         ),
         ("true, positive: gamma", model("gamma"), &[("shape", 2.0), ("rate", 1.0)]),
+        ("true, positive: gamma 0.05", model("gamma"), &[("shape", 0.05), ("rate", 1.0)]),
+        (
+            "true, real: two modes by mle",
+            model("normal-mixture").method(Method::Mle),
+            &[("weight", 0.3), ("mean1", 0.0), ("sd1", 1.0), ("mean2", 6.0), ("sd2", 1.0)],
+        ),
         ("true, sphere: von-mises-fisher", model("von-mises-fisher"), &[("eta", 1.0), ("eta[3]", 3.0)]),
         ("true, simplex: dirichlet", model("dirichlet"), &[("alpha", 2.0), ("alpha[3]", 0.7)]),
         ("true, binary: ising", model("ising"), ising),

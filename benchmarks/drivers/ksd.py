@@ -27,6 +27,25 @@ def exact_evaluation(setting: Setting) -> None:
         setting.report(f"times as fast as {name}", peer.seconds / ours.seconds, least=target)
 
 
+def exact_fit(setting: Setting) -> None:
+    x = 1.2 * np.random.default_rng(0).standard_normal((setting.size(20_000, 1001), DIMENSION))
+    print(f"a normal's one parameter, with its error, over all pairs; d = {DIMENSION}, n = {len(x):,}")
+    with (
+        library_job("ksd-pass", x, setting.folder, BANDWIDTH) as evaluation,
+        library_job("ksd-linear", x, setting.folder, BANDWIDTH) as linear,
+        library_job("ksd-curved", x, setting.folder, BANDWIDTH) as curved,
+    ):
+        contenders = {"one evaluation": evaluation, "its precision": linear, "its standard deviation": curved}
+        unit, precision, deviation = setting.race(contenders).values()
+    # The discrepancy is a parabola in the precision.
+    low, middle, high = (numba_peer.u_statistic(x, -a * x, BANDWIDTH) for a in (0.0, 1.0, 2.0))
+    least = 1 - (high - low) / (2 * (high - 2 * middle + low))
+    estimates = np.array([precision.values[0], deviation.values[0] ** -2])
+    check_agreement("Numba's minimum", estimates, np.full(2, least), 1e-4 * precision.values[1])
+    setting.report("evaluations' time, in closed form", precision.seconds / unit.seconds, most=5)
+    setting.report("evaluations' time, by Newton's method", deviation.seconds / unit.seconds, most=5)
+
+
 def whole_fit(setting: Setting) -> None:
     n, few = setting.size(10**6, 50_000), setting.size(20_000, 2000)
     print(f"the whole command with standard errors, a normal with d = {DIMENSION}")
@@ -49,7 +68,7 @@ def whole_fit(setting: Setting) -> None:
     # This favours Numba, whose rows would no longer fit in cache.
     extrapolated = peer.seconds * n * (n - 1) / (few * (few - 1))
     print(f"  Numba at n = {n:,} is not run: {extrapolated:.4g} s is extrapolated by the number of pairs")
-    setting.report("times as fast as one Numba evaluation", extrapolated / whole.seconds, least=100)
+    setting.report("times as fast as one Numba evaluation", extrapolated / whole.seconds, least=400)
     setting.report("cost of ten times the rows", whole.seconds / tenth.seconds, most=12)
     setting.report("peak memory, MB", whole.peak_mb, most=500)
 

@@ -46,7 +46,7 @@ def fit_command(data: Path, *flags: str, verb: str = "fit") -> Contender:
 @contextmanager
 def library_job(job: str, rows: Array, folder: Path, *numbers: float) -> Iterator[Contender]:
     """One of the jobs in src/main.rs, in a process that sleeps between its turns."""
-    path = folder / "rows.f64"
+    path = folder / f"{job}.f64"
     columns = rows.reshape(len(rows), -1).T
     columns.astype("<f8").tofile(path)
     words = [str(binary("steinfit-benchmarks")), job, str(path), str(len(columns)), *map(str, numbers)]

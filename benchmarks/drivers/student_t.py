@@ -7,6 +7,8 @@ from .jax_peer import NU
 from .measure import Array, Result, Setting, check_agreement, check_fit, timed
 from .product import library_job
 
+BY_HAND = "a Rust loop, fused by hand"
+
 
 def draws(setting: Setting) -> Array:
     return 25 + 10 * np.random.default_rng(0).standard_t(NU, setting.size(10**7, 10**5))
@@ -23,11 +25,15 @@ def one_pass(setting: Setting) -> None:
     x, theta = draws(setting), np.array([24.0, 9.0])
     print(f"objective and gradient, n = {len(x):,}; JAX is compiled beforehand")
     peers = {name: timed(jax_peer.one_pass(mode, x, theta)) for name, mode in jax_peer.MODES.items()}
-    with library_job("student-pass", x, setting.folder, NU, *theta) as steinfit:
-        results = setting.race({"steinfit": steinfit, **peers})
+    with (
+        library_job("student-pass", x, setting.folder, NU, *theta) as steinfit,
+        library_job("student-loop", x, setting.folder, NU, *theta) as by_hand,
+    ):
+        results = setting.race({"steinfit": steinfit, BY_HAND: by_hand, **peers})
     ours = results.pop("steinfit")
     for name, peer in results.items():
         check_agreement(name, ours.values, peer.values, 1e-9 * np.abs(peer.values))
+    setting.report(f"time over that of {BY_HAND}", ours.seconds / results.pop(BY_HAND).seconds, most=4)
     report_speed(setting, ours, results, 5)
 
 

@@ -45,15 +45,16 @@ def bingham_closed_form(x: Array) -> Array:
 
 
 def ppi_closed_form(x: Array) -> Array:
-    """M = wV, with w = 1/Σ(1/x) and V = diag x - xxᵀ. So div(M∇t) = w·tr(V∇²t) + (w(1 - dx) + V∇w)·∇t."""
+    """M = V², with V = diag x - xxᵀ. So div(M∇t) = tr(M∇²t) + V(2 - (d + 2)x)·∇t."""
     basis, identity = symmetric_basis(DIMENSION - 1), np.eye(DIMENSION)
-    w = 1 / np.sum(1 / x, axis=1, keepdims=True)
     v = x[:, :, None] * (identity - x[:, None, :])
+    m = v @ v
     linear = np.broadcast_to(identity[:-1], (len(x), DIMENSION - 1, DIMENSION))
     gradients = np.hstack([2 * np.einsum("kij,nj->nki", basis, x), linear, identity / x[:, :, None]])
-    traces = np.hstack([2 * np.einsum("kij,nij->nk", basis, v), np.zeros(linear.shape[:2]), 1 - 1 / x])
-    drift = w * (1 - DIMENSION * x) + np.einsum("nij,nj->ni", v, (w / x) ** 2)
-    return closed_form(gradients, w[:, :, None] * v, w * traces + np.einsum("nki,ni->nk", gradients, drift))
+    of_logs = -np.einsum("nii->ni", m) / x**2
+    traces = np.hstack([2 * np.einsum("kij,nij->nk", basis, m), np.zeros(linear.shape[:2]), of_logs])
+    drift = np.einsum("nij,nj->ni", v, 2 - (DIMENSION + 2) * x)
+    return closed_form(gradients, m, traces + np.einsum("nki,ni->nk", gradients, drift))
 
 
 def fit(setting: Setting, model: str, x: Array, reference: Callable[[Array], Array]) -> None:
@@ -103,3 +104,22 @@ def bingham(setting: Setting) -> None:
 
 def ppi(setting: Setting) -> None:
     fit(setting, "ppi", ppi_draws(setting.size(10**4, 10**3)), ppi_closed_form)
+
+
+def many_columns(setting: Setting) -> None:
+    rng, rows, size, parts = np.random.default_rng(0), 1000, setting.size(768, 50), setting.size(1000, 50)
+    print(f"whole commands by sm on {rows:,} rows: von Mises-Fisher, d = {size}; Dirichlet, d = {parts}")
+    x = rng.standard_normal((rows, size)) + 0.5
+    x /= np.linalg.norm(x, axis=1, keepdims=True)
+    shares = rng.dirichlet(np.full(parts, 0.5), rows)
+    expected = {
+        "von-mises-fisher": (size - 1) * np.linalg.solve(np.eye(size) - x.T @ x / rows, x.mean(axis=0)),
+        "dirichlet": shares.mean(axis=0) * (1 - np.sum(shares**2) / rows) / shares.var(axis=0).sum(),
+    }
+    for (model, estimates), table in zip(expected.items(), (x, shares), strict=True):
+        path = setting.folder / f"{model}.npy"
+        np.save(path, table)
+        (ours,) = setting.race({model: fit_command(path, "--model", model, "--method", "sm")}).values()
+        check_agreement("its closed form", ours.values[0], estimates, 1e-6 * ours.values[1])
+        setting.report("seconds", ours.seconds, most=3)
+        setting.report("peak memory, MB", ours.peak_mb, most=300)

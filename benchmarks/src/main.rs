@@ -3,6 +3,8 @@
 //! Usage: `steinfit-benchmarks JOB FILE COLUMNS [NUMBER...]`. The file holds little-endian doubles, one
 //! column after another. Each line on standard input is answered by a line of JSON: `seconds` and `values`.
 
+mod by_hand;
+
 use std::error::Error;
 use std::time::Instant;
 use std::{env, fs, io};
@@ -18,7 +20,9 @@ fn main() -> Result<()> {
     let [job, path, columns, numbers @ ..] = &arguments[..] else {
         return Err("this is a part of benchmarks/run; use that".into());
     };
-    let table = read_table(path, columns.parse()?)?;
+    let values: Vec<f64> = fs::read(path)?.as_chunks().0.iter().copied().map(f64::from_le_bytes).collect();
+    let columns = values.chunks(values.len() / columns.parse::<usize>()?).zip(1..);
+    let table = Table::from_columns(columns.map(|(column, number)| (format!("x{number}"), column.to_vec())))?;
     let numbers = numbers.iter().map(|it| Ok(it.parse()?)).collect::<Result<Vec<f64>>>()?;
     let student_t = |nu| Options::model("student-t").method(Method::Sm).fix("nu", nu);
     match (job.as_str(), &numbers[..]) {
@@ -29,11 +33,14 @@ fn main() -> Result<()> {
                 Ok([vec![objective], gradient].concat())
             })
         }
-        ("student-fit", &[nu]) => serve(|| {
-            let fit = steinfit::fit(&table, &student_t(nu))?;
-            let free = || fit.parameters().iter().filter(|it| !it.fixed);
-            Ok(free().map(|it| it.estimate).chain(free().filter_map(|it| it.std_error)).collect())
-        }),
+        ("student-loop", &[nu, loc, scale]) => serve(|| Ok(by_hand::student_pass(&values, nu, [loc, scale]))),
+        ("student-fit", &[nu]) => serve(|| estimates_and_errors(&table, &student_t(nu))),
+        ("ksd-linear" | "ksd-curved", &[bandwidth]) => {
+            let formula = if job == "ksd-linear" { "-a*dot(x, x)/2" } else { "-dot(x, x)/(2*a^2)" };
+            let options =
+                Options::formula(formula).method(Method::Ksd).bandwidth([bandwidth]).rank(Rank::Exact);
+            serve(|| estimates_and_errors(&table, &options))
+        }
         ("ksd-pass", &[bandwidth]) => {
             let options = Options::formula("-dot(x, x)/2").method(Method::Ksd);
             let options = options.bandwidth([bandwidth]).rank(Rank::Exact);
@@ -49,10 +56,10 @@ fn main() -> Result<()> {
     }
 }
 
-fn read_table(path: &str, columns: usize) -> Result<Table> {
-    let values: Vec<f64> = fs::read(path)?.as_chunks().0.iter().copied().map(f64::from_le_bytes).collect();
-    let columns = values.chunks(values.len() / columns).zip(1..);
-    Ok(Table::from_columns(columns.map(|(column, number)| (format!("x{number}"), column.to_vec())))?)
+fn estimates_and_errors(table: &Table, options: &Options) -> Result<Vec<f64>> {
+    let fit = steinfit::fit(table, options)?;
+    let free = || fit.parameters().iter().filter(|it| !it.fixed);
+    Ok(free().map(|it| it.estimate).chain(free().filter_map(|it| it.std_error)).collect())
 }
 
 fn serve(mut job: impl FnMut() -> Result<Vec<f64>>) -> Result<()> {

@@ -52,6 +52,11 @@ class Fit(Estimated):
         return self._number("bic")
 
     @property
+    def smic(self) -> float | None:
+        """After score matching, its information criterion. Lower is better."""
+        return self._number("smic")
+
+    @property
     def log_normalizer(self) -> float | None:
         """log Z at the estimate. None if it is not cheap, and with covariates, where each row has its own."""
         return self._number("log_normalizer")

@@ -20,7 +20,7 @@ ESTIMATES = "params bse pvalues conf_int()"
 # With the arguments that may be given by position.
 MEMBERS = {
     "Fit": f"{RESULT} {ESTIMATES} derived df method method_reason objective trace cov_params() "
-    "log_likelihood aic bic log_normalizer at_limit "
+    "log_likelihood aic bic smic log_normalizer monte_carlo_error at_limit "
     "influence(table) test(table) loss(table)",
     "Graph": f"{RESULT} {ESTIMATES} edges path",
     "Network": f"{RESULT} loss_curve filters",

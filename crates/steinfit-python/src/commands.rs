@@ -57,8 +57,9 @@ pub fn sample<'py>(
 #[pyfunction]
 pub fn discrepancy<'py>(
     py: Python<'py>,
-    points: Vec<PyReadonlyArray1<f64>>,
-    scores: Vec<PyReadonlyArray1<f64>>,
+    (names, points, scores): (Vec<String>, Vec<PyReadonlyArray1<f64>>, Vec<PyReadonlyArray1<f64>>),
+    domain: Option<String>,
+    chains: Vec<usize>,
     test: bool,
     gradient: bool,
     keywords: &Bound<PyDict>,
@@ -67,6 +68,7 @@ pub fn discrepancy<'py>(
     let options = given.test().map_err(raise)?;
     let (options, [points, scores]) =
         (options.progress(job.progress()), [points, scores].map(|it| it.iter().map(numbers).collect()));
-    let it = job.run(py, move || bindings::discrepancy(points, scores, &options, test, gradient))?;
+    let scored = bindings::Scored { names, points, scores, domain, chains };
+    let it = job.run(py, move || bindings::discrepancy(scored, &options, test, gradient))?;
     Ok((it.ksd2, it.p_value, it.gradient.map(|it| PyArray1::from_vec(py, it)), listed(&it.warnings)))
 }

@@ -85,8 +85,7 @@ fn test_blocks(test: &Result<Test, Error>) -> Vec<Block> {
         blocks.push(Block::List(test.disagreements().map(sentence).collect()));
     }
     let note = "The p-value is the chance of so large a discrepancy if the model is right. A large one does not prove \
-                the model, and with many rows a small one may point to a flaw too slight to matter. \
-                The test is nearly blind to the weights of well-separated modes, so look at the plot too.";
+                the model, and with many rows a small one may point to a flaw too slight to matter.";
     blocks.push(Block::Note(note.into()));
     blocks
 }

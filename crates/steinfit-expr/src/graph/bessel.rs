@@ -5,6 +5,11 @@
 
 use std::f64::consts::LN_2;
 
+use elem_simd_math::f64x::u10 as math;
+use fearless_simd::{Level, dispatch, prelude::*};
+
+/// No estimator differentiates a density by its parameters more often.
+const MAX_DERIVATIVE: usize = 7;
 /// Stands in for r = 0 in derivatives that are infinite there, so that a vanishing factor gives the right limit.
 const NEAR_ZERO: f64 = 1e-30;
 
@@ -42,44 +47,56 @@ fn radius(w: f64) -> f64 {
 
 /// ∂ⁿ/∂νⁿ log(eʳ K_ν(r)).
 fn log_scaled_k(derivative: usize, order: f64, r: f64) -> f64 {
-    if !(order.is_finite() && r.is_finite()) {
-        return f64::NAN;
-    }
-    // Outside these ranges the library's routine overflows or loses digits.
-    if derivative == 0 && order.abs() < 50.0 && r < 1e4 {
-        let scaled = xsf::bessel_ke(order.abs(), r);
-        if scaled.is_normal() {
-            return scaled.ln();
-        }
-    }
-    by_trapezoid(derivative, order, r)
+    if order.is_finite() && r.is_finite() { by_trapezoid(derivative, order, r) } else { f64::NAN }
 }
 
 /// The integrand is analytic and falls doubly exponentially, so the trapezoid rule is exact to rounding.
 fn by_trapezoid(derivative: usize, order: f64, r: f64) -> f64 {
+    // K is even in its order.
+    let (size, sign) = (order.abs(), if order < 0.0 && derivative % 2 == 1 { -1.0 } else { 1.0 });
+    let (height, peak) = (size.hypot(r), (size / r).asinh());
+    let spacing = (0.6 / height.sqrt()).min(0.2);
+    // At s from its peak, the log of the integrand has changed by νs − A(eˢ − 1) − B(e⁻ˢ − 1), where A − B = ν.
+    let rates = [size, r / 4.0 * (r / height.midpoint(size))];
+    let mut moments = [0.0; MAX_DERIVATIVE + 1];
+    let Some(moments) = moments.get_mut(..=derivative) else { return f64::NAN };
+    dispatch!(Level::new(), simd => add_moments(simd, rates, spacing, moments));
+    sign * match derivative {
+        0 => size * (peak - size / (height + r)) + (moments[0] * spacing / 2.0).ln(),
+        1 => peak + moments[1] / moments[0],
+        _ => last_cumulant(moments),
+    }
+}
+
+/// Σ sⁿ·exp(νs − A(eˢ − 1) − B(e⁻ˢ − 1)) over the multiples s of `spacing`.
+#[inline(always)]
+fn add_moments<S: Simd>(simd: S, [order, falling]: [f64; 2], spacing: f64, moments: &mut [f64]) {
     const NEGLIGIBLE: f64 = -45.0;
-    const MAX_STEPS: i32 = 5000;
-    let peak = (order / r).asinh();
-    let spacing = (0.6 / order.hypot(r).sqrt()).min(0.2);
-    // cosh(a + s) − cosh a = 2 sinh(a + s/2) sinh(s/2)
-    let log_height = |s: f64| order * s - 2.0 * r * (peak + s / 2.0).sinh() * (s / 2.0).sinh();
-    let mut moments = vec![0.0; derivative + 1];
-    for (direction, first) in [(1.0, 0), (-1.0, 1)] {
-        let offsets = (first..MAX_STEPS).map(|step| direction * spacing * f64::from(step));
-        for (s, height) in offsets.map(|s| (s, log_height(s))).take_while(|(_, height)| *height > NEGLIGIBLE)
-        {
-            let mut term = height.exp();
-            for moment in &mut moments {
-                *moment += term;
+    const MAX_STEPS: usize = 5000;
+    let (width, mut sums) = (S::f64s::LEN, [S::f64s::splat(simd, 0.0); MAX_DERIVATIVE + 1]);
+    // The nodes lie half a step off the peak, so that the two sides mirror each other.
+    let mut first = S::f64s::splat(simd, 0.0);
+    first.as_mut_slice().iter_mut().zip(0..).for_each(|(it, k)| *it = spacing * (f64::from(k) + 0.5));
+    for sign in [1.0, -1.0] {
+        for step in (0..MAX_STEPS).step_by(width) {
+            let distance = first + spacing * step as f64;
+            let growth = math::expm1(simd, distance);
+            let s = distance * sign;
+            // In this form no two large terms cancel.
+            let shrinkage = growth / (growth + 1.0);
+            let change = if sign > 0.0 { growth } else { -shrinkage };
+            let log_height = (s - change) * order - growth * shrinkage * falling;
+            let mut term = math::exp(simd, log_height.max(S::f64s::splat(simd, 2.0 * NEGLIGIBLE)));
+            for sum in &mut sums[..moments.len()] {
+                *sum += term;
                 term *= s;
+            }
+            if log_height.as_slice()[width - 1] <= NEGLIGIBLE {
+                break;
             }
         }
     }
-    match derivative {
-        0 => order * peak - 2.0 * r * (peak / 2.0).sinh().powi(2) + (moments[0] * spacing / 2.0).ln(),
-        1 => peak + moments[1] / moments[0],
-        _ => last_cumulant(&moments),
-    }
+    moments.iter_mut().zip(sums).for_each(|(moment, sum)| *moment = sum.reduce_sum());
 }
 
 /// κₙ = μₙ − Σ C(n−1, k−1) κₖ μₙ₋ₖ, from moments that are not yet divided by the mass.

@@ -2,11 +2,13 @@
 
 mod algebra;
 mod bessel;
+pub(crate) mod collect;
 mod derivative;
 mod difference;
 mod hypergeometric;
 mod normal_tail;
 pub(crate) mod op;
+mod predictors;
 mod range;
 mod special;
 mod structure;

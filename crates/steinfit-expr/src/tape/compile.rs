@@ -16,9 +16,10 @@ struct Compiler<'a> {
     free_registers: Vec<u32>,
 }
 
-pub(super) fn compile(graph: &Graph, sums: &[Node], stores: &[Node]) -> Tape {
+/// The tape, and the index of each of `scalars`, which vary with no row.
+pub(super) fn compile(graph: &Graph, sums: &[Node], stores: &[Node], scalars: &[Node]) -> (Tape, Vec<u32>) {
     let roots = [sums, stores].concat();
-    let order = graph.postorder(&roots, |_| true);
+    let order = graph.postorder(&[&roots, scalars].concat(), |_| true);
     let mut outputs: FxHashMap<Node, Vec<usize>> = FxHashMap::default();
     for (output, root) in roots.iter().enumerate() {
         outputs.entry(*root).or_default().push(output);
@@ -34,11 +35,21 @@ pub(super) fn compile(graph: &Graph, sums: &[Node], stores: &[Node]) -> Tape {
         registers: 0,
         sums: sums.len(),
         stores: stores.len(),
+        combination: None,
     };
     let mut compiler =
         Compiler { graph, tape, places: FxHashMap::default(), uses_left, fused, free_registers: Vec::new() };
     for node in order {
-        if !graph.varies_with_rows(node) {
+        if let (Op::Binary(Binary::Mul, factors), Some(&[output])) =
+            (graph.op(node), outputs.get(&node).map(|it| &it[..]))
+            && output < sums.len()
+            && compiler.uses_left[&node] == 1
+            && factors.iter().all(|it| graph.varies_with_rows(*it))
+        {
+            let factors = factors.map(|it| compiler.consume(it));
+            compiler.tape.steps.push(Step::Dot { output: output as u32, factors });
+            continue;
+        } else if !graph.varies_with_rows(node) {
             compiler.hoist(node);
         } else if !compiler.fused.contains(&node) {
             compiler.compute(node);
@@ -51,7 +62,15 @@ pub(super) fn compile(graph: &Graph, sums: &[Node], stores: &[Node]) -> Tape {
             });
         }
     }
-    compiler.tape
+    let scalars = scalars.iter().map(|it| compiler.places[it].index()).collect();
+    (compiler.tape, scalars)
+}
+
+impl Operand {
+    fn index(self) -> u32 {
+        let (Self::Scalar(index) | Self::Register(index)) = self;
+        index
+    }
 }
 
 fn fusable_product(graph: &Graph, node: Node, uses: &FxHashMap<Node, usize>) -> Option<Node> {
@@ -65,9 +84,7 @@ fn fusable_product(graph: &Graph, node: Node, uses: &FxHashMap<Node, usize>) -> 
 
 impl Compiler<'_> {
     fn hoist(&mut self, node: Node) {
-        let at = |operand: Node| match self.places[&operand] {
-            Operand::Scalar(index) | Operand::Register(index) => index,
-        };
+        let at = |operand: Node| self.places[&operand].index();
         let step = match *self.graph.op(node) {
             Op::Const(bits) => ScalarStep::Const(f64::from_bits(bits)),
             Op::Param(index) => ScalarStep::Param(index),

@@ -7,6 +7,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
+use crate::graph::collect::Collector;
 use crate::graph::op::{Binary, Unary, select};
 use crate::{Graph, Node};
 
@@ -38,9 +39,23 @@ enum Formula {
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 enum Step {
-    Compute { register: u32, formula: Formula },
-    Sum { output: u32, value: Operand },
-    Store { output: u32, value: Operand },
+    Compute {
+        register: u32,
+        formula: Formula,
+    },
+    Sum {
+        output: u32,
+        value: Operand,
+    },
+    /// The sum of a product of two registers.
+    Dot {
+        output: u32,
+        factors: [Operand; 2],
+    },
+    Store {
+        output: u32,
+        value: Operand,
+    },
 }
 
 /// An immutable program that threads share.
@@ -51,12 +66,54 @@ pub struct Tape {
     registers: usize,
     sums: usize,
     stores: usize,
+    /// If the steps sum monomials, how those add up to the sums.
+    combination: Option<Combination>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Combination {
+    monomials: usize,
+    /// The indices of a sum, of a scalar coefficient and of a monomial.
+    terms: Vec<[u32; 3]>,
 }
 
 impl Tape {
     /// A tape that adds up each of `sums` over the rows, and keeps every row's value of each of `stores`.
     pub fn compile(graph: &Graph, sums: &[Node], stores: &[Node]) -> Self {
-        compile::compile(graph, sums, stores)
+        compile::compile(graph, sums, stores, &[]).0
+    }
+
+    /// The same to rounding, with like terms collected if that takes fewer steps.
+    pub fn compile_collected(graph: &mut Graph, sums: &[Node], stores: &[Node]) -> Self {
+        /// A larger graph gains little, and takes long to collect.
+        const MAX_STEPS: usize = 3000;
+        let (plain, roots) = (Self::compile(graph, sums, stores), [sums, stores].concat());
+        if plain.steps.len() > MAX_STEPS || graph.check_room(100 * MAX_STEPS).is_err() {
+            return plain;
+        }
+        let order = graph.postorder(&roots, |node| graph.varies_with_rows(node));
+        let mut polynomials = Collector::new(graph, &order).terms(&roots);
+        let value = |terms: Vec<[Node; 2]>| {
+            let (coefficients, monomials): (Vec<Node>, Vec<Node>) =
+                terms.iter().map(|it| (it[0], it[1])).unzip();
+            graph.dot(&coefficients, &monomials)
+        };
+        let stores: Vec<Node> = polynomials.split_off(sums.len()).into_iter().map(value).collect();
+        let (coefficients, mut monomials): (Vec<Node>, Vec<Node>) =
+            polynomials.iter().flatten().map(|it| (it[0], it[1])).unzip();
+        monomials.sort_unstable();
+        monomials.dedup();
+        let (tape, scalars) = compile::compile(graph, &monomials, &stores, &coefficients);
+        let terms = (0..).zip(&polynomials).flat_map(|(sum, terms)| terms.iter().map(move |it| (sum, it[1])));
+        let place = |monomial: Node| monomials.partition_point(|it| *it < monomial) as u32;
+        let terms =
+            terms.zip(scalars).map(|((sum, monomial), scalar)| [sum, scalar, place(monomial)]).collect();
+        let combination = Some(Combination { monomials: monomials.len(), terms });
+        if tape.steps.len() < plain.steps.len() {
+            Self { sums: sums.len(), combination, ..tape }
+        } else {
+            plain
+        }
     }
 
     /// How many values it sums.
@@ -102,7 +159,14 @@ impl BoundTape<'_> {
     /// Runs over the first `rows` rows of `inputs`. It adds to `sums`, and writes the stored columns one
     /// after another to `stores`.
     pub fn run(&self, inputs: &[&[f64]], rows: usize, sums: &mut [f64], stores: &mut [f64]) {
-        run::run(self, inputs, rows, sums, stores);
+        let Some(Combination { monomials, terms }) = &self.tape.combination else {
+            return run::run(self, inputs, rows, sums, stores);
+        };
+        let mut totals = vec![0.0; *monomials];
+        run::run(self, inputs, rows, &mut totals, stores);
+        for [sum, scalar, monomial] in terms.iter().map(|term| term.map(|index| index as usize)) {
+            sums[sum] += self.scalars[scalar] * totals[monomial];
+        }
     }
 
     /// The stored columns, one after another.

@@ -108,6 +108,12 @@ fn run_blocks<S: Simd>(
                         }
                     }
                 }
+                Step::Dot { output, factors } => {
+                    let from = Readable { below: memory, above: &[], scalars, block, length: count };
+                    if let (Value::Rows(a), Value::Rows(b)) = (from.get(factors[0]), from.get(factors[1])) {
+                        sums[output as usize] += total_of_products(simd, a, b);
+                    }
+                }
                 Step::Sum { output, value } | Step::Store { output, value } => {
                     let output = output as usize;
                     let value =
@@ -174,6 +180,25 @@ fn total<S: Simd>(simd: S, values: &[f64]) -> f64 {
         sums[0] += S::f64s::from_slice(simd, vector);
     }
     ((sums[0] + sums[1]) + (sums[2] + sums[3])).reduce_sum() + vectors.remainder().iter().sum::<f64>()
+}
+
+/// The same as the [`total`] of the products, bit for bit.
+#[inline(always)]
+fn total_of_products<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
+    let (width, mut sums) = (S::f64s::LEN, [S::f64s::splat(simd, 0.0); 4]);
+    let (runs, others) = (a.chunks_exact(4 * width), b.chunks_exact(4 * width));
+    let (vectors, other_vectors) =
+        (runs.remainder().chunks_exact(width), others.remainder().chunks_exact(width));
+    let rest: f64 = vectors.remainder().iter().zip(other_vectors.remainder()).map(|(a, b)| a * b).sum();
+    for (a, b) in runs.zip(others) {
+        for ((sum, a), b) in sums.iter_mut().zip(a.chunks_exact(width)).zip(b.chunks_exact(width)) {
+            *sum += S::f64s::from_slice(simd, a) * S::f64s::from_slice(simd, b);
+        }
+    }
+    for (a, b) in vectors.zip(other_vectors) {
+        sums[0] += S::f64s::from_slice(simd, a) * S::f64s::from_slice(simd, b);
+    }
+    ((sums[0] + sums[1]) + (sums[2] + sums[3])).reduce_sum() + rest
 }
 
 #[inline(always)]

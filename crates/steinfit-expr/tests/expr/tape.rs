@@ -149,3 +149,29 @@ proptest! {
         prop_assert_eq!(bound.columns(&[&u, &v], rows.len()), alone);
     }
 }
+
+#[test]
+fn collected_terms_give_the_same_sums_and_stores_in_any_units() {
+    let Definition { mut graph, log_density, .. } =
+        model("x: real\nparam m\nparam s\nlog_density = -3*log1p(((x - m)/s)^2/5)", 1);
+    let score = derivative(&mut graph, log_density, &Wrt::Inputs(0..1));
+    let slope = derivative(&mut graph, score, &Wrt::Inputs(0..1));
+    let loss = graph.dot(&[score, Node::ONE], &[score, slope]);
+    let nodes = [
+        loss,
+        derivative(&mut graph, loss, &Wrt::Params(0..1)),
+        derivative(&mut graph, loss, &Wrt::Params(1..2)),
+    ];
+    let tape = Tape::compile_collected(&mut graph, &nodes, &nodes[2..]);
+    for (origin, unit) in [(0.0, 1.0), (1e9, 1.0), (0.0, 1e-70), (0.0, 1e70)] {
+        let column: Vec<f64> = (0..301).map(|row| origin + unit * f64::from(row).tan()).collect();
+        let (params, mut sums, mut stores) = ([origin + 0.3 * unit, 2.0 * unit], [0.0; 3], [0.0; 301]);
+        tape.bind(&params).run(&[&column], 301, &mut sums, &mut stores);
+        let rows: Vec<Vec<f64>> = column.iter().map(|x| graph.evaluate(&nodes, &[*x], &params)).collect();
+        let size = |k: usize| rows.iter().map(|it| it[k].abs()).sum::<f64>();
+        for (k, sum) in sums.iter().enumerate() {
+            assert!((sum - rows.iter().map(|it| it[k]).sum::<f64>()).abs() < 1e-13 * size(k), "{unit} {k}");
+        }
+        assert!(rows.iter().zip(stores).all(|(row, stored)| (row[2] - stored).abs() < 1e-15 * size(2)));
+    }
+}

@@ -8,7 +8,7 @@ pub use super::worker::{count, merge, reduce};
 use crate::base::Result;
 pub use crate::data::Partitions;
 use crate::data::Table;
-pub use crate::goodness::{Discrepancy, discrepancy};
+pub use crate::goodness::{Discrepancy, Scored, discrepancy};
 
 /// Columns that are not copied. With `partitions`, they only describe the table that those hold.
 pub fn table(columns: Vec<(String, Values)>, partitions: Option<Arc<dyn Partitions>>) -> Result<Table> {

@@ -34,6 +34,7 @@ pub(crate) enum Stream {
     TrainingSteps,
     Particles,
     Centres,
+    Expectations,
 }
 
 impl Stream {

@@ -11,7 +11,8 @@ use steinfit_io::OutputFile;
 
 use crate::base::error::{Error, Result};
 
-pub(crate) const FORMAT: u32 = 1;
+/// The newest. A file states the oldest format that holds it, so that earlier releases open what they can.
+const NEWEST_FORMAT: f64 = 2.0;
 
 /// Safetensors opens with its header's length in eight bytes. The last four are zero, as no text's are.
 pub(crate) fn is_safetensors(bytes: &[u8]) -> bool {
@@ -31,10 +32,10 @@ pub(crate) fn kind(json: &str, expected: &str) -> Result<String> {
         ));
     }
     match serde_json::from_str(json).map_err(|error| foreign(expected, error))? {
-        Header { format: Some(format), .. } if format > FORMAT.into() => {
+        Header { format: Some(format), .. } if format > NEWEST_FORMAT => {
             Err(invalid!("this file has format {format}, from a newer steinfit; upgrade steinfit to open it"))
         }
-        Header { format: Some(1.0), kind: Some(Value::String(kind)) } => Ok(kind),
+        Header { format: Some(1.0 | 2.0), kind: Some(Value::String(kind)) } => Ok(kind),
         _ => Err(foreign(expected, "it states no known `format` and `kind`")),
     }
 }

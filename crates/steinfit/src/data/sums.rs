@@ -26,9 +26,9 @@ pub(crate) struct VectorSlot(Sparse<usize>);
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct SymmetricSlot(Vec<(usize, usize, usize)>);
 
-/// The indices of each vector whose outer product is summed.
+/// The sign and the indices of each vector whose outer product is summed.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct GramSlot(Vec<Vec<usize>>);
+pub(crate) struct GramSlot(Vec<(f64, Vec<usize>)>);
 
 impl<'a> Plan<'a> {
     pub fn new(graph: &'a mut Graph, layout: Layout) -> Self {
@@ -65,16 +65,34 @@ impl<'a> Plan<'a> {
 
     /// Σ vvᵀ over these vectors, by matrix products. A plan has one of these at most.
     pub fn gram(&mut self, vectors: &[Sparse]) -> GramSlot {
-        let root_weight = self.graph.sqrt(self.weight);
-        let vectors = || vectors.iter().filter(|vector| !vector.is_empty());
-        self.gram_sizes = vectors().map(Vec::len).collect();
-        self.stores = vectors().flatten().map(|(_, node)| self.graph.mul(root_weight, *node)).collect();
-        GramSlot(vectors().map(|vector| vector.iter().map(|(index, _)| *index).collect()).collect())
+        self.signed_gram(vectors, &[])
     }
 
-    pub fn compile(&self) -> Result<Sums> {
+    /// The same, less that of the `negative` vectors.
+    pub fn signed_gram(&mut self, positive: &[Sparse], negative: &[Sparse]) -> GramSlot {
+        let root_weight = self.graph.sqrt(self.weight);
+        let signed = positive.iter().map(|it| (1.0, it)).chain(negative.iter().map(|it| (-1.0, it)));
+        let vectors = || signed.clone().filter(|(_, vector)| !vector.is_empty());
+        self.gram_sizes = vectors().map(|(_, vector)| vector.len()).collect();
+        self.stores =
+            vectors().flat_map(|it| it.1).map(|(_, node)| self.graph.mul(root_weight, *node)).collect();
+        GramSlot(
+            vectors()
+                .map(|(sign, vector)| (sign, vector.iter().map(|(index, _)| *index).collect()))
+                .collect(),
+        )
+    }
+
+    pub fn compile(&mut self) -> Result<Sums> {
         self.graph.check_size()?;
         let tape = Tape::compile(self.graph, &self.sums, &self.stores);
+        Ok(Sums { tape, gram_sizes: self.gram_sizes.clone() })
+    }
+
+    /// Takes longer to compile, but often far fewer steps on each row.
+    pub fn collect(&mut self) -> Result<Sums> {
+        self.graph.check_size()?;
+        let tape = Tape::compile_collected(self.graph, &self.sums, &self.stores);
         Ok(Sums { tape, gram_sizes: self.gram_sizes.clone() })
     }
 }
@@ -101,11 +119,11 @@ impl GramSlot {
         let mut matrix = Mat::zeros(size, size);
         // The Gram blocks are the last of the totals.
         let mut rest =
-            &totals[totals.len() - self.0.iter().map(|indices| indices.len().pow(2)).sum::<usize>()..];
-        for indices in &self.0 {
+            &totals[totals.len() - self.0.iter().map(|(_, indices)| indices.len().pow(2)).sum::<usize>()..];
+        for (sign, indices) in &self.0 {
             for (j, column) in indices.iter().enumerate() {
                 for (i, row) in indices.iter().enumerate().skip(j) {
-                    matrix[(*row, *column)] += factor * rest[j * indices.len() + i];
+                    matrix[(*row, *column)] += sign * factor * rest[j * indices.len() + i];
                     matrix[(*column, *row)] = matrix[(*row, *column)];
                 }
             }

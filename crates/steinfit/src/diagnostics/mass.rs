@@ -9,12 +9,14 @@ use crate::domain::Domain;
 use crate::estimator::Problem;
 use crate::estimator::likelihood::{self, Step, scoring_step};
 use crate::model::Density;
-use crate::normalize::{Nodes, Normalizer, UNKNOWN_EXTENT, find_infinite_mass};
+use crate::normalize::{Normalizer, UNKNOWN_EXTENT, find_infinite_mass};
 
 /// Rows at whose covariates the fit is checked for being a density.
 const COVARIATE_ROWS: usize = 8;
 const COMPARED_ROWS: usize = 2000;
-/// The smallest misplaced share that is worth a warning. A robust fit may disown a third of the rows on purpose.
+/// A smaller gain for each row is not worth a warning. Moving 7% of the mass to its place gains at least this (Pinsker).
+const SLIGHT_GAIN: f64 = 0.01;
+/// A misplaced share that is worth naming. A robust fit may disown a third of the rows on purpose.
 const MISPLACED: f64 = 0.1;
 const MISPLACED_IF_ROBUST: f64 = 0.4;
 /// Over √n, this is the 1% point of Kolmogorov's distance.
@@ -45,40 +47,32 @@ pub(crate) fn check_mass(
     let Some(advice) = likelihood::advice(problem).filter(|_| !model.free.is_empty() && !is_disowned) else {
         return Ok(None);
     };
-    let is_plain = names.covariates.is_empty() && !(domain.is_discrete() && model.dimension > 1);
-    if let Some(normalizer) =
-        Normalizer::new(domain, &vec![UNKNOWN_EXTENT; model.dimension]).filter(|_| is_plain)
-    {
-        if let Some(finding) = misplaced_mass(problem, density, normalizer)? {
-            return Ok(Some(warning!("misplaced-mass", "{finding}; use {}", advice)));
-        } else if domain.freedom(model.dimension) == 1 {
-            return Ok(None);
-        }
-    }
-    // In several dimensions, each column's shares can be right while the modes' are wrong. Under a true model an
-    // estimate that is a few times as noisy as the likelihood's leaves this much unused.
-    let by_chance = INEFFICIENCY * model.free.len() as f64 / (2.0 * problem.rows.n());
-    let least = tolerated_gap(problem).powi(2) * 2.0 + by_chance;
-    let Some(Step { gain, .. }) = scoring_step(problem, &density.params)?
-        .filter(|it| it.gain.is_finite() && it.gain > least + it.noise)
-    else {
+    // A robust fit gives up the likelihood of the outliers on purpose, so only its shares of the mass are judged.
+    let step = if problem.is_robust() { None } else { scoring_step(problem, &density.params)? };
+    let (step, n) = (step.filter(|it| it.gain.is_finite()), problem.rows.n());
+    // The mean of a χ², and one standard deviation.
+    let free = model.free.len() as f64;
+    let by_chance = INEFFICIENCY * (free + (2.0 * free).sqrt()) / (2.0 * n);
+    if step.as_ref().is_some_and(|Step { gain, noise }| *gain <= SLIGHT_GAIN + by_chance + noise) {
         return Ok(None);
+    }
+    let unused = |Step { gain, .. }| {
+        let total = to_precision(gain * n, gain * n);
+        format!("one step towards the likelihood's maximum would raise the log-likelihood by about {total}")
     };
-    Ok(Some(warning!(
-        "misplaced-mass",
-        "one step towards the likelihood's maximum would raise the log-likelihood by about {}. This method sees only the \
-         density's slopes at the rows, so it can misplace mass, above all between modes; use {}",
-        to_precision(gain * problem.rows.n(), gain * problem.rows.n()),
-        advice
-    )))
+    Ok(misplaced_share(problem, density).or(step.map(unused)).map(|finding| {
+        warning!(
+            "misplaced-mass",
+            "{finding}. This method sees only the density's slopes at the rows, so it can misplace mass, above all \
+             between modes; use {}",
+            advice
+        )
+    }))
 }
 
 /// The misplaced share that draws no warning.
 fn tolerated_gap(problem: &Problem) -> f64 {
-    let (settings, rows) = (&problem.settings, problem.rows.pilot().head(COMPARED_ROWS));
-    // On the whole space, a stated diffusion is there to discount far rows.
-    let is_robust = settings.robust.is_some()
-        || (settings.diffusion.is_some() && problem.names.coding.domain == Domain::Real);
+    let rows = problem.rows.pilot().head(COMPARED_ROWS);
     // A sample of weighted rows is worth fewer than their weights add up to (Kish).
     let size = match rows.weights() {
         Some(weights) if rows.len() < problem.rows.len() => {
@@ -86,11 +80,16 @@ fn tolerated_gap(problem: &Problem) -> f64 {
         }
         _ => rows.total_weight(),
     };
-    (BY_CHANCE / size.sqrt()).max(if is_robust { MISPLACED_IF_ROBUST } else { MISPLACED })
+    (BY_CHANCE / size.sqrt()).max(if problem.is_robust() { MISPLACED_IF_ROBUST } else { MISPLACED })
 }
 
-fn misplaced_mass(problem: &Problem, density: &Density, normalizer: Normalizer) -> Result<Option<String>> {
-    let (names, rows) = (&problem.names, problem.rows.pilot().head(COMPARED_ROWS));
+/// Where the fit's mass and the rows differ most, if the density can be integrated.
+fn misplaced_share(problem: &Problem, density: &Density) -> Option<String> {
+    let (names, rows, domain) =
+        (&problem.names, problem.rows.pilot().head(COMPARED_ROWS), &problem.model.domain);
+    let is_plain = names.covariates.is_empty() && !(domain.is_discrete() && density.dimension > 1);
+    let normalizer =
+        Normalizer::new(domain, &vec![UNKNOWN_EXTENT; density.dimension]).filter(|_| is_plain)?;
     let cloud = |coordinates, weights| Cloud {
         columns: names.coding.encode(coordinates, problem.settings.unsigned_angles),
         weights,
@@ -99,33 +98,20 @@ fn misplaced_mass(problem: &Problem, density: &Density, normalizer: Normalizer) 
         rows.columns[..density.dimension].iter().map(|column| column.to_vec()).collect(),
         (0..rows.len()).map(|row| rows.weight(row) / rows.total_weight()).collect(),
     );
-    let gap_at = |nodes: Nodes| Gap::widest(&cloud(nodes.coordinates, nodes.weights), &data);
-    let least = tolerated_gap(problem);
-
-    // A coarse grid clears most fits, at a small part of an integral's cost.
-    let (normalizer, log_density) = (normalizer.over(&rows), density.given(&[]));
-    if normalizer.coarse_nodes(&log_density).and_then(gap_at).is_some_and(|gap| gap.width() < 0.8 * least) {
-        return Ok(None);
-    }
-    let found = normalizer.nodes(&log_density, &rows.head(512)).and_then(gap_at);
-    let Some(gap) = found.filter(|gap| gap.width() > least) else { return Ok(None) };
-    // Moving a share of the mass to its place gains at least twice its square (Pinsker). If the likelihood
-    // cannot gain half of that, the model is at fault and not the method.
-    if scoring_step(problem, &density.params)?.is_some_and(|it| it.gain < gap.width().powi(2)) {
-        return Ok(None);
-    }
+    let nodes = normalizer.over(&rows).nodes(&density.given(&[]), &rows.head(512))?;
+    let gap = Gap::widest(&cloud(nodes.coordinates, nodes.weights), &data)
+        .filter(|gap| gap.width() > tolerated_gap(problem))?;
     let (side, mass, share) = if gap.mass > gap.rows {
         ("below", gap.mass, gap.rows)
     } else {
         ("above", 1.0 - gap.mass, 1.0 - gap.rows)
     };
     let spread = data.columns[gap.column].iter().map(|value| (value - gap.cut).abs()).sum::<f64>();
-    Ok(Some(format!(
-        "the fit puts {:.0}% of its mass where `{}` is {side} {}, but {:.0}% of the rows lie there. This method sees \
-         only the density's slopes at the rows, so it can misplace mass, above all between modes",
+    Some(format!(
+        "the fit puts {:.0}% of its mass where `{}` is {side} {}, but {:.0}% of the rows lie there",
         100.0 * mass,
         names.columns[gap.column],
         to_precision(gap.cut, spread / rows.len() as f64),
         100.0 * share,
-    )))
+    ))
 }

@@ -65,6 +65,9 @@ pub(crate) fn next_choice(problem: &Problem, failure: &Failure) -> Option<Choice
         (Method::Mle, Cause::NotADensity) if is_many_counts => {
             Some(stein(problem, "the states are too many to sum over"))
         }
+        (Method::Pseudo, Cause::NotFinite) if problem.model.domain == Domain::Counts => {
+            Some(Choice { method: Method::Mpf, reason: "no count can be summed over, given the others" })
+        }
         (Method::Sm, cause)
             if cause == Cause::NotSmooth || (cause == Cause::NotConverged && may_have_kink(problem)) =>
         {
@@ -82,10 +85,11 @@ fn may_have_kink(problem: &Problem) -> bool {
 }
 
 fn stein(problem: &Problem, reason: &'static str) -> Choice {
-    Choice { method: stein_method(&problem.model.domain), reason }
+    Choice { method: if problem.model.domain.is_discrete() { Method::Pseudo } else { Method::Sm }, reason }
 }
 
-pub(super) fn stein_method(domain: &Domain) -> Method {
+/// The method whose ψ serves as control variates. It must need no sum of its own.
+pub(super) fn control_method(domain: &Domain) -> Method {
     match domain {
         Domain::Binary => Method::Pseudo,
         Domain::Counts => Method::Mpf,

@@ -1,17 +1,21 @@
 //! The diffusion matrix m(x) = P·A.
 //!
 //! P = I − xcᵀ makes its columns tangent: c is x on the sphere, all ones on the simplex, and zero elsewhere. It is
-//! applied and never formed, which keeps the graph small in many dimensions. On the simplex A = a·diag √x, so that
-//! mmᵀ = a²(diag x − xxᵀ). Elsewhere A is the user's a.
+//! applied and never formed, so the graph grows only like the dimension. A is the user's a, but on the simplex
+//! a·diag √x, so that mmᵀ = a²(diag x − xxᵀ).
 
 use faer::{Mat, MatRef};
-use steinfit_expr::{Array, Graph, Node, Shape, Sparse, Tape, Wrt};
+use steinfit_expr::{Array, Binary, Graph, Node, Shape, Sparse, Tape, Wrt};
 
+use super::Settings;
 use crate::base::linalg::Factor;
 use crate::base::{Result, Warning};
 use crate::data::Block;
 use crate::domain::{Domain, Surface};
-use crate::model::Form;
+use crate::model::{Form, dense};
+
+/// Up to here a projection costs little if it is multiplied out, which keeps more digits near a vertex or a pole.
+const FEW_COLUMNS: usize = 16;
 
 #[derive(Clone)]
 pub(crate) struct Diffusion {
@@ -25,19 +29,21 @@ impl Diffusion {
         Self { columns: entries.enumerate().map(|entry| vec![entry]).collect(), surface: None }
     }
 
-    /// The default a. In flat space it is diag(scales) over their geometric mean, so that units cancel. Each edge
+    /// The default m. In flat space it is diag(scales) over their geometric mean, so that units cancel. Each edge
     /// adds a factor distance/(distance + its mean): mmᵀ must vanish like the square of the distance, or a pole
-    /// on the boundary biases the fit. On the simplex, a² = 1/Σ(1/xⱼ) does the same.
-    pub fn default_on(domain: &Domain, graph: &mut Graph, scales: &[f64], mean_distances: &[f64]) -> Self {
+    /// on the boundary biases the fit. On the simplex, diag x − xxᵀ does that on each face apart.
+    pub fn default_on(Form { domain, graph, dimension, .. }: &mut Form, settings: &Settings) -> Self {
+        let (scales, mean_distances) = (&settings.scales[..*dimension], &settings.edge_distances);
         if *domain == Domain::Simplex {
-            let reciprocal = |axis| {
-                let part = graph.input(axis);
-                graph.div(Node::ONE, part)
-            };
-            let reciprocals: Vec<Node> = (0..scales.len()).map(reciprocal).collect();
+            let parts: Vec<Node> = (0..*dimension).map(|axis| graph.input(axis)).collect();
+            if settings.log_ratios {
+                return Self { surface: domain.surface(), ..Self::diagonal(parts.into_iter()) };
+            }
+            let reciprocals: Vec<Node> = parts.iter().map(|part| graph.div(Node::ONE, *part)).collect();
             let total = graph.sum(&reciprocals);
             let root = graph.sqrt(total);
-            return Self::diagonal(std::iter::repeat_n(graph.div(Node::ONE, root), scales.len()));
+            return Self::diagonal(std::iter::repeat_n(graph.div(Node::ONE, root), *dimension))
+                .on(domain, graph);
         }
         let mean_log = scales.iter().map(|scale| scale.ln()).sum::<f64>() / scales.len() as f64;
         let mut entries: Vec<Node> =
@@ -49,7 +55,7 @@ impl Diffusion {
                 entries[entry] = graph.mul(entries[entry], factor);
             }
         }
-        Self::diagonal(entries.into_iter())
+        Self::diagonal(entries.into_iter()).on(domain, graph)
     }
 
     /// Turns a into m.
@@ -116,6 +122,11 @@ impl Diffusion {
             Some([x, c]) => less_outer(graph, vector, &c, &x),
             None => vector.to_vec(),
         };
+        self.transposed(graph, &vector)
+    }
+
+    /// Aᵀv
+    fn transposed(&self, graph: &mut Graph, vector: &[Node]) -> Vec<Node> {
         let along = |column: &Sparse| {
             let terms: Vec<Node> = column.iter().map(|(i, entry)| graph.mul(*entry, vector[*i])).collect();
             graph.sum(&terms)
@@ -156,15 +167,54 @@ impl Diffusion {
     /// Since c·f = (c·Av)(1 − c·x), the last term is −2c·Av on the sphere and −c·Av on the simplex. Differentiating
     /// it would multiply the rounding error in 1 − c·x by A's slope, which is huge where a part is zero.
     pub fn divergence(&self, graph: &mut Graph, vector: &[Node]) -> Node {
-        let field = self.apply(graph, vector);
-        let slopes = field.iter().flat_map(|(i, entry)| graph.gradient(*entry, &Wrt::Inputs(*i..i + 1)));
+        let field = self.unprojected(graph, vector);
+        let slopes = nonzero(field.clone())
+            .into_iter()
+            .flat_map(|(i, entry)| graph.gradient(entry, &Wrt::Inputs(i..i + 1)));
         let mut terms: Vec<Node> = slopes.map(|(_, slope)| slope).collect();
-        if let Some([_, c]) = self.projector(graph) {
-            let unprojected = self.unprojected(graph, vector);
-            let height = graph.dot(&c, &unprojected);
-            terms.push(graph.scale(if self.surface == Some(Surface::Sphere) { 2.0 } else { 1.0 }, height));
+        if let Some([x, c]) = self.projector(graph) {
+            // The part −x·(c·Av) of f, by the product rule.
+            let (height, normal) =
+                (graph.dot(&c, &field), if self.surface == Some(Surface::Sphere) { 2.0 } else { 1.0 });
+            let radial = slope_along(graph, height, &x);
+            terms.extend([graph.scale(normal - x.len() as f64, height), graph.scale(-1.0, radial)]);
         }
         graph.sum(&terms)
+    }
+
+    /// div(mmᵀs). Every entry of mᵀs = Aᵀs − (x·s)Aᵀc holds all of x, so the product rule takes x·s out first.
+    pub fn flux_divergence(&self, graph: &mut Graph, score: &[Node]) -> Node {
+        let plain = self.transposed(graph, score);
+        let whole = self.divergence(graph, &plain);
+        let Some([x, c]) = self.projector(graph) else { return whole };
+        let (height, normal) = (graph.dot(&x, score), self.transposed(graph, &c));
+        let (spread, field) = (self.divergence(graph, &normal), dense(self.apply(graph, &normal), x.len()));
+        let parts = [graph.mul(height, spread), slope_along(graph, height, &field)];
+        parts.into_iter().fold(whole, |total, part| graph.sub(total, part))
+    }
+
+    /// Σⱼ ∇aⱼ∇aⱼᵀ for a = mᵀs, as the outer products of the first vectors less those of the second.
+    ///
+    /// With ∇aⱼ = bⱼ − wⱼh, the bⱼ keep the sparsity of the score, and completing the square leaves two dense vectors.
+    pub fn slope_roots(&self, graph: &mut Graph, score: &[Node], count: usize) -> [Vec<Sparse>; 2] {
+        let theta = &Wrt::Params(0..count);
+        let Some([x, c]) = self.projector(graph).filter(|_| score.len() > FEW_COLUMNS) else {
+            let drifts = self.project(graph, score);
+            return [drifts.into_iter().map(|it| graph.gradient(it, theta)).collect(), Vec::new()];
+        };
+        let [plain, normal] = [score, &c].map(|it| self.transposed(graph, it));
+        let [height, overlap, square] =
+            [(&x[..], score), (&normal, &plain), (&normal, &normal)].map(|(a, b)| graph.dot(a, b));
+        let length = graph.sqrt(square);
+        let reciprocal = graph.div(Node::ONE, length);
+        let is_positive = graph.binary(Binary::Less, Node::ZERO, square);
+        let reciprocal = graph.select(is_positive, reciprocal, Node::ZERO);
+        let [less, along] = [graph.mul(reciprocal, overlap), graph.mul(length, height)];
+        let more = graph.sub(along, less);
+        [
+            plain.into_iter().chain([more]).map(|it| graph.gradient(it, theta)).collect(),
+            vec![graph.gradient(less, theta)],
+        ]
     }
 
     /// Whether every objective is quadratic in the unknowns: the score is linear in them, and m is free of them.
@@ -183,7 +233,11 @@ impl Diffusion {
             let point = sample.point(place % sample.len());
             return Err(invalid!("the diffusion is not a finite number at the row {point:?}"));
         }
+        let is_diagonal = self.columns.iter().enumerate().all(|(j, it)| matches!(it[..], [(i, _)] if i == j));
         let is_singular = |row: &usize| {
+            if is_diagonal {
+                return values[*row..].iter().step_by(sample.len()).any(|entry| entry * entry == 0.0);
+            }
             let (mut matrix, mut entries) = (Mat::zeros(dimension, dimension), values.chunks(sample.len()));
             for (j, column) in self.columns.iter().enumerate() {
                 column.iter().zip(&mut entries).for_each(|((i, _), values)| matrix[(*i, j)] = values[*row]);
@@ -199,6 +253,14 @@ impl Diffusion {
 
 fn nonzero(entries: Vec<Node>) -> Sparse {
     entries.into_iter().enumerate().filter(|(_, entry)| *entry != Node::ZERO).collect()
+}
+
+/// direction·∇ₓ function
+fn slope_along(graph: &mut Graph, function: Node, direction: &[Node]) -> Node {
+    let slopes = graph.gradient(function, &Wrt::Inputs(0..direction.len()));
+    let (steps, slopes): (Vec<Node>, Vec<Node>) =
+        slopes.into_iter().map(|(axis, it)| (direction[axis], it)).unzip();
+    graph.dot(&steps, &slopes)
 }
 
 /// (I − abᵀ)v

@@ -20,8 +20,9 @@ pub(super) struct RowLoss {
     pub summary: fn([f64; 2]) -> [f64; 3],
     /// Its own derivative is the curvature alone.
     pub gradient: Sparse,
-    /// The metric is the sum of their outer products.
+    /// The metric is the sum of their outer products, less those of the corrections.
     pub roots: Vec<Sparse>,
+    pub corrections: Vec<Sparse>,
     /// Where the loss is not convex, the Hessian lacks the outer products of these.
     pub negative_roots: Option<Vec<Sparse>>,
     pub shape: Shape,
@@ -57,16 +58,19 @@ pub(crate) struct MeanLoss<'a> {
 impl RowLoss {
     pub fn mean<'a>(self, form: &mut Form, rows: &'a Rows) -> Result<MeanLoss<'a>> {
         let mut plan = Plan::new(&mut form.graph, rows.layout());
+        // Only a search makes enough passes to pay for collecting terms.
+        let compile =
+            if matches!(self.shape, Shape::Curved | Shape::Kinked) { Plan::collect } else { Plan::compile };
         Ok(MeanLoss {
             rows,
             terms: self.terms.map(|term| plan.scalar(term)),
             summary: self.summary,
             gradient: plan.vector(&self.gradient),
             // A plan compiles what it has been asked for so far, so the order of these fields matters.
-            first_order: plan.compile()?,
-            metric: plan.gram(&self.roots),
+            first_order: compile(&mut plan)?,
+            metric: plan.signed_gram(&self.roots, &self.corrections),
             curvature: (self.shape == Shape::Curved).then(|| plan.symmetric_jacobian(&self.gradient)),
-            second_order: plan.compile()?,
+            second_order: compile(&mut plan)?,
             shortfall: (self.negative_roots)
                 .map(|roots| Plan::only(&mut form.graph, rows.layout(), |plan| plan.gram(&roots)))
                 .transpose()?,

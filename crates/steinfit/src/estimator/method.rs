@@ -21,7 +21,7 @@ named_choice! {
         Cd = "cd",
         /// Minimum probability flow, on a discrete domain.
         Mpf = "mpf",
-        /// The pseudolikelihood of spins.
+        /// The pseudolikelihood of spins or counts.
         Pseudo = "pseudo",
         /// Ratio matching of spins.
         Ratio = "ratio",

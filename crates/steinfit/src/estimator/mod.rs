@@ -119,6 +119,11 @@ pub(crate) trait Estimator: Sync {
         false
     }
 
+    /// Whether its objective, corrected for the fit, can choose between models of the same rows.
+    fn has_information_criterion(&self) -> bool {
+        false
+    }
+
     /// With fewer independent units than this, its intervals are in doubt.
     fn fewest_units(&self) -> f64 {
         FEW_UNITS

@@ -13,7 +13,7 @@ use steinfit_expr::{Binary, Graph, Node, Sparse, Unary, Wrt};
 
 use super::mean_loss::{MeanLoss, RowLoss, Shape};
 use super::starts::{self, Route};
-use super::{Criterion, Estimator, Problem, Settings, Setup};
+use super::{Criterion, Estimator, Problem, Settings, Setup, likelihood};
 use crate::base::Result;
 use crate::data::Rows;
 use crate::domain::Domain;
@@ -28,6 +28,13 @@ pub(super) enum Profile {
     Ratio,
 }
 
+impl Profile {
+    /// A spin's one neighbour gives its whole conditional law, but a count's needs a sum over its values.
+    fn sums_over(self, domain: &Domain) -> bool {
+        self == Self::Pseudolikelihood && *domain == Domain::Counts
+    }
+}
+
 impl Estimator for Profile {
     fn label(&self, _: &Settings) -> &'static str {
         match self {
@@ -38,15 +45,24 @@ impl Estimator for Profile {
     }
 
     fn works_on(&self, domain: &Domain) -> bool {
-        if *self == Self::Flow { domain.is_discrete() } else { *domain == Domain::Binary }
+        if *self == Self::Ratio { *domain == Domain::Binary } else { domain.is_discrete() }
     }
 
-    /// Ratio matching alone is not convex.
-    fn routes(&self, _: &Problem) -> Vec<Route> {
-        vec![if *self == Self::Ratio { starts::pseudolikelihood } else { starts::zero_if_linear }]
+    /// Ratio matching alone is not convex. A sum over a count is infinite at many values, such as zeros.
+    fn routes(&self, problem: &Problem) -> Vec<Route> {
+        match self {
+            Self::Ratio => vec![starts::pseudolikelihood],
+            _ if self.sums_over(&problem.model.domain) => {
+                vec![starts::cheapest, starts::stated, starts::zero_if_linear]
+            }
+            _ => vec![starts::zero_if_linear],
+        }
     }
 
     fn criterion<'a>(&self, setup: &mut Setup<'a>, _: &[f64]) -> Result<Criterion<'a>> {
+        if self.sums_over(&setup.form.domain) {
+            return likelihood::pseudolikelihood_of_counts(setup);
+        }
         Ok(Criterion::Loss(Box::new(loss(&mut setup.form, *self, &setup.problem.rows)?)))
     }
 }
@@ -113,5 +129,6 @@ fn loss<'a>(form: &mut Form, profile: Profile, rows: &'a Rows) -> Result<MeanLos
     let (terms, summary) = ([value, size], |[value, size]: [f64; 2]| [value, size, value]);
     let negative_roots = (profile == Profile::Ratio).then_some(slack);
     let shape = if is_linear { Shape::Bowl } else { Shape::Curved };
-    RowLoss { terms, summary, gradient, roots: stiff, negative_roots, shape }.mean(form, rows)
+    RowLoss { terms, summary, gradient, roots: stiff, corrections: Vec::new(), negative_roots, shape }
+        .mean(form, rows)
 }

@@ -9,6 +9,7 @@ use super::settings::ties_warning;
 use super::{Method, MethodOptions, Settings, auto};
 use crate::base::{Result, Setting, Stream, Warning, listed_where};
 use crate::data::{ColumnNames, Rows, Spread, Summarizer, Table, clusters, load};
+use crate::domain::Domain;
 use crate::model::{Model, ModelText, Specification};
 
 #[derive(Clone)]
@@ -77,6 +78,12 @@ impl Problem {
             domain.is_flat() && !domain.is_discrete() && self.spreads[it].tied
         });
         tied.map(|columns| ties_warning(&columns))
+    }
+
+    /// Whether far rows are discounted. On the whole space, that is what a stated diffusion is for.
+    pub fn is_robust(&self) -> bool {
+        self.settings.robust.is_some()
+            || (self.settings.diffusion.is_some() && self.model.domain == Domain::Real)
     }
 
     pub fn has_covariates(&self) -> bool {

@@ -27,6 +27,9 @@ pub(crate) struct Settings {
     /// The rows' mean distance to each edge of the domain.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub edge_distances: Vec<f64>,
+    /// On the simplex, whether the default diffusion is diag x − xxᵀ. Fits of format 1 have a = 1/√Σ(1/xⱼ).
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub log_ratios: bool,
     /// Whether the data's angles run from zero to a full turn, so that the output's should too.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unsigned_angles: bool,
@@ -56,6 +59,9 @@ pub(crate) struct KernelSettings {
     /// In a regression, the first estimate of every parameter, from which the kernel takes its trend.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reference: Option<Vec<f64>>,
+    /// Whether it sees the logarithm of the distance to each bound, as a test's does.
+    #[serde(skip)]
+    pub is_stretched: bool,
 }
 
 /// How the chains of contrastive divergence run.
@@ -103,6 +109,7 @@ impl Settings {
             edge_distances: edges.iter().map(mean).collect(),
             unsigned_angles: *domain == Domain::Torus
                 && pilot.columns[..dimension].iter().copied().flatten().all(|it| *it >= 0.0),
+            log_ratios: *domain == Domain::Simplex,
             centres: Vec::new(),
             insists: options.method == Some(Method::Mle),
             kernel: None,

@@ -46,18 +46,13 @@ impl<'a> Setup<'a> {
         let (mut chosen, mut residual_scales) = (Vec::new(), None);
         let mut diffusion =
             match model.definition.diffusion.as_ref().filter(|_| method.estimator().is_stein()) {
-                None => Diffusion::default_on(
-                    domain,
-                    &mut form.graph,
-                    &settings.scales[..dimension],
-                    &settings.edge_distances,
-                ),
+                None => Diffusion::default_on(&mut form, settings),
                 Some(array) => {
                     let stated = Diffusion::stated(array, domain, dimension)?;
                     let params =
                         if settings.joint && method == problem.method { &form.declared } else { &held };
                     chosen = form.graph.substitute(&stated.entries(), params);
-                    stated.with_entries(chosen.clone())
+                    stated.with_entries(chosen.clone()).on(domain, &mut form.graph)
                 }
             };
         if let Some(extent) = &settings.robust {
@@ -76,7 +71,6 @@ impl<'a> Setup<'a> {
             diffusion = diffusion.weighted(&mut form.graph, weight);
             chosen.push(weight);
         }
-        let diffusion = diffusion.on(domain, &mut form.graph);
         let holds = !form.graph.mentioned(&diffusion.entries(), &Wrt::Params(count..usize::MAX)).is_empty();
         let (held, smoothness, pools, search_warnings) = Default::default();
         let setup = Self {

@@ -58,7 +58,8 @@ impl<'a> Solution<'a> {
     /// `jacobian` has a row for each reported quantity, of which the first are the free parameters.
     pub fn uncertainty(&mut self, jacobian: &[Sparse<f64>], kind: StandardErrors) -> Result<Uncertainty> {
         if self.minimum.theta.is_empty() {
-            return Ok(Uncertainty::default());
+            let optimism = self.has_information_criterion().then_some(0.0);
+            return Ok(Uncertainty { optimism, ..Uncertainty::default() });
         }
         let mut uncertainty = if kind == StandardErrors::None {
             Uncertainty::default()
@@ -71,8 +72,14 @@ impl<'a> Solution<'a> {
         Ok(uncertainty)
     }
 
+    /// A diffusion that moves with the estimate gives each model a loss of its own.
+    fn has_information_criterion(&self) -> bool {
+        self.setup.method.estimator().has_information_criterion() && !self.setup.holds
+    }
+
     fn sampling_error(&mut self, jacobian: &[Sparse<f64>], kind: StandardErrors) -> Result<Uncertainty> {
         kind.check(self.setup.method, &self.setup.problem.rows)?;
+        let has_criterion = self.has_information_criterion();
         let Self {
             setup: Setup { problem, method, smoothness, form, .. }, criterion, minimum, warnings, ..
         } = self;
@@ -132,7 +139,10 @@ impl<'a> Solution<'a> {
         let sample = Sample { units: meat.units, ..sample };
         warnings.extend(sample.warning(fewest_units));
         Ok(match hessian {
-            Some(hessian) => Uncertainty::sandwich(&meat, hessian, jacobian, sample),
+            Some(hessian) => Uncertainty {
+                optimism: has_criterion.then(|| meat.optimism(hessian, rows.n())).flatten(),
+                ..Uncertainty::sandwich(&meat, hessian, jacobian, sample)
+            },
             None => Uncertainty::bootstrap(&meat, self.bridged_influences()?, jacobian, sample),
         })
     }

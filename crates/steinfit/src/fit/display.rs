@@ -81,6 +81,8 @@ pub(crate) fn header(record: &Record) -> Vec<(&'static str, String)> {
         let constant = record.log_normalizer.map_or_else(String::new, |it| format!("; log Z {it:.4}"));
         lines.push(("Fit", format!("log-likelihood {total:.2}; AIC {aic:.2}; BIC {bic:.2}{constant}")));
     }
+    let title = if record.log_likelihood.is_some() { "" } else { "Fit" };
+    lines.extend(record.smic.map(|it| (title, format!("SMIC {}", to_precision(it, it / 1e3)))));
     lines.extend(record.monte_carlo_error.map(|error| ("", describe_noise(record, error))));
     lines.push(("Errors", errors));
     lines

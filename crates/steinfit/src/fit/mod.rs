@@ -80,6 +80,12 @@ impl Fit {
         self.0.bic
     }
 
+    /// After score matching, its information criterion: n times the objective, plus what fitting gains by chance.
+    /// It ranks models of the same rows under the same diffusion, and lower is better.
+    pub fn smic(&self) -> Option<f64> {
+        self.0.smic
+    }
+
     /// log Z at the estimate, if it is known and there are no covariates.
     pub fn log_normalizer(&self) -> Option<f64> {
         self.0.log_normalizer

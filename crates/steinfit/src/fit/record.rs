@@ -29,6 +29,7 @@ pub(crate) struct Record {
     pub log_likelihood: Option<f64>,
     pub aic: Option<f64>,
     pub bic: Option<f64>,
+    pub smic: Option<f64>,
     pub log_normalizer: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub monte_carlo_error: Option<f64>,

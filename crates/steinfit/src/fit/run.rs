@@ -3,7 +3,6 @@
 use super::estimates::Quantities;
 use super::record::KIND;
 use super::{Fit, Options, Record, mixture};
-use crate::base::saved::FORMAT;
 use crate::base::{Result, Warning, attempt};
 use crate::data::{RowValues, Table};
 use crate::diagnostics::{check_defined, check_mass, explain, with_formula_doubts};
@@ -88,8 +87,11 @@ fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warnin
     let [log_likelihood, log_normalizer] = log_likelihood(&solution)?;
     let criterion = |cost: f64| log_likelihood.map(|it| cost * model.free.len() as f64 - 2.0 * it);
     warnings.append(&mut solution.warnings);
+    // A release that knows only format 1 would take the model, or the diffusion, for another.
+    let has_new_diffusion =
+        settings.log_ratios && estimator.is_stein() && model.definition.diffusion.is_none();
     Ok(Fit(Record {
-        format: FORMAT,
+        format: if has_new_diffusion || model.mixture.is_some() { 2 } else { 1 },
         kind: KIND.into(),
         method: solution.setup.method,
         method_reason: None,
@@ -100,6 +102,7 @@ fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warnin
         log_likelihood,
         aic: criterion(2.0),
         bic: criterion(rows.n().ln()),
+        smic: uncertainty.optimism.map(|it| rows.n() * solution.minimum.value + it),
         log_normalizer,
         monte_carlo_error: solution.monte_carlo.as_ref().map(|it| it.log_mass_error),
         iterations: solution.minimum.iterations,

@@ -1,7 +1,9 @@
 //! The kernel Stein test of fit.
 
+mod blocks;
 mod disagreement;
 mod features;
+mod mass;
 mod multipliers;
 mod of_scores;
 mod options;
@@ -14,7 +16,7 @@ use crate::estimator::Rank;
 use crate::kernel::Kernel;
 use disagreement::Disagreement;
 pub(crate) use features::serve;
-pub use of_scores::{Discrepancy, discrepancy};
+pub use of_scores::{Discrepancy, Scored, discrepancy};
 pub use options::TestOptions;
 pub(crate) use run::{comparable_loss, test};
 

@@ -9,6 +9,7 @@ use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 use steinfit_expr::Tape;
 
+use super::mass::Expected;
 use crate::base::linalg::{add_product, add_scaled, dot};
 use crate::base::{Result, Stream, Warning, mix};
 use crate::data::{Block, Chunk, Reduction, Rows};
@@ -105,17 +106,30 @@ impl Multipliers<'_> {
         self.sample.clusters().map_or(self.sample.total_weight(), count)
     }
 
-    /// Every call uses the same multipliers. `count` is the number of unknowns.
-    pub fn replicate(&self, moments: &Moments, params: &[f64], count: usize) -> Replicates {
+    /// Every call uses the same multipliers. `count` is the number of unknowns. Unless they are Stein features, what
+    /// is `expected` of them is taken away.
+    pub fn replicate(
+        &self,
+        moments: &Moments,
+        params: &[f64],
+        count: usize,
+        expected: Option<&Expected>,
+    ) -> Replicates {
         let (sample, width, weight) = (&self.sample, moments.width(), self.sample.total_weight());
         let Estimation { influence, independent } = self.estimation;
         let is_estimated = influence.is_some() || independent.is_some();
-        let slopes =
-            if is_estimated { weight.recip() * moments.slopes(params, count, sample) } else { Mat::new() };
+        let slopes = match expected {
+            Some(expected) => expected.slopes.clone(),
+            None if is_estimated => weight.recip() * moments.slopes(params, count, sample),
+            None => Mat::new(),
+        };
         // The last column sums the multipliers themselves, so that the rows can be centred afterwards.
         let (mut sums, mut mean, mut own) = (Mat::zeros(self.draws, width + 1), vec![0.0; width], 0.0);
         for (index, piece) in sample.pieces(PIECE_ROWS).enumerate() {
             let (first, mut rows) = (index * PIECE_ROWS, moments.rows(params, &piece));
+            if let Some(Expected { means, .. }) = expected.filter(|it| it.means.nrows() > 1) {
+                rows -= means.subrows(first, piece.len());
+            }
             let weights: Vec<f64> = (0..piece.len()).map(|row| piece.weight(row)).collect();
             let whitened = moments.whiten(rows.as_ref());
             let squares = whitened.row_iter().map(|row| row.squared_norm_l2());
@@ -132,10 +146,16 @@ impl Multipliers<'_> {
         sums.truncate(self.draws, width);
         mean.iter().enumerate().for_each(|(k, mean)| add_scaled(sums.col_as_slice_mut(k), -mean, &totals));
         sums *= (self.n / weight * self.units() / (self.units() - 1.0)).sqrt();
-        if let Some(root) = independent {
-            let mut random = Stream::EstimationError.generator(self.seed, 0);
-            let errors = Mat::<f64>::from_fn(self.draws, count, |_, _| random.sample(StandardNormal));
-            add_product(sums.as_mut(), self.n, errors.as_ref(), (root.transpose() * slopes).as_ref());
+        let errors = [
+            independent.as_ref().map(|root| root.transpose() * slopes),
+            expected.map(|it| it.errors.clone()),
+        ];
+        for (index, errors) in errors.iter().enumerate().filter_map(|(index, it)| Some((index, it.as_ref()?)))
+        {
+            let mut random = Stream::EstimationError.generator(self.seed, index);
+            let factors =
+                Mat::<f64>::from_fn(self.draws, errors.nrows(), |_, _| random.sample(StandardNormal));
+            add_product(sums.as_mut(), self.n, factors.as_ref(), errors.as_ref());
         }
         Replicates { sums, own: own * self.n / weight }
     }

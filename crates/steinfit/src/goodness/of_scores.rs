@@ -5,23 +5,34 @@
 use std::sync::Arc;
 
 use faer::Mat;
+use steinfit_expr::Tape;
 use steinfit_io::{Numbers, Values};
 
 use super::TestOptions;
+use super::blocks::blocks;
 use super::features::{Part, p_value, parts, weigh};
 use super::multipliers::{Estimation, Multipliers, independent_sample};
 use super::run::{EXACT_SIZE, MULTIPLES};
-use crate::base::{Result, Warning};
-use crate::data::Table;
+use crate::base::{Result, Setting, Warning, listed};
+use crate::data::{Table, at_columns};
 use crate::domain::Domain;
 use crate::estimator::ksd::{KernelSpace, with_kernel};
 use crate::estimator::{Derivatives, MethodOptions, Problem, Rank, Setup};
-use crate::mcmc::correlation_time;
-use crate::model::{ModelChoice, Specification};
+use crate::model::{ModelChoice, Specification, dense};
 
-/// Draws that are more correlated than this are tested in blocks, each so many correlation times long.
-const CORRELATED: f64 = 1.2;
-const BLOCK_TIMES: f64 = 10.0;
+/// Points, with a model's score at each.
+pub struct Scored {
+    /// The columns' names.
+    pub names: Vec<String>,
+    /// Columns with no missing value.
+    pub points: Vec<Numbers>,
+    /// As many again.
+    pub scores: Vec<Numbers>,
+    /// As [`crate::Options::domain`] takes it.
+    pub domain: Option<String>,
+    /// The length of each chain. They follow one another in the columns.
+    pub chains: Vec<usize>,
+}
 
 /// A kernel Stein discrepancy.
 pub struct Discrepancy {
@@ -35,63 +46,90 @@ pub struct Discrepancy {
     pub warnings: Vec<Warning>,
 }
 
-/// `points` and `scores` are equally many columns, with no missing value.
+/// The discrepancy of the points from the model.
 pub fn discrepancy(
-    points: Vec<Numbers>,
-    scores: Vec<Numbers>,
+    scored: Scored,
     options: &TestOptions,
     with_test: bool,
     with_gradient: bool,
 ) -> Result<Discrepancy> {
     options.check(&Domain::Real)?;
-    if points.is_empty() || points.len() != scores.len() || options.kernel.kernel_matrix.is_some() {
-        return Err(invalid!("points and scores need the same columns, and take no kernel matrix"));
+    let Scored { names, points, scores, domain, chains } = scored;
+    let (dimension, n) = (points.len(), chains.iter().sum::<usize>());
+    let is_whole = points.iter().chain(&scores).all(|it| (**it).as_ref().len() == n) && n > 1;
+    if dimension == 0
+        || [scores.len(), names.len()] != [dimension; 2]
+        || !is_whole
+        || options.kernel.kernel_matrix.is_some()
+    {
+        return Err(invalid!("points and scores need the same columns and rows, and take no kernel matrix"));
     }
-    let (dimension, n, mut warnings) = (points.len(), (*points[0]).as_ref().len(), Vec::new());
-    let time =
-        points.iter().filter(|_| with_test).map(|it| correlation_time((**it).as_ref())).fold(1.0, f64::max);
-    let names = |prefix: &'static str| (1..=dimension).map(move |j| format!("{prefix}{j}"));
-    let mut columns: Vec<(String, Numbers)> = names("x").zip(points).chain(names("s").zip(scores)).collect();
-    let formula = names("x").zip(names("s")).map(|(x, s)| format!("{s}*{x}")).collect::<Vec<_>>().join(" + ");
+    let coordinates: Vec<&[f64]> = points.iter().map(|it| (**it).as_ref()).collect();
+    let unbounded =
+        coordinates.iter().zip(&names).filter(|(it, _)| it.iter().all(|x| *x >= 0.0)).map(|it| it.1);
+    let positive = Some(listed(unbounded)).filter(|it| !it.is_empty() && domain.is_none());
+    let (units, warning) = if with_test { blocks(&coordinates, &chains) } else { (Some(Vec::new()), None) };
+    let (with_test, mut warnings) = (with_test && units.is_some(), Vec::from_iter(warning));
+    let of_scores: Vec<String> = (1..=dimension).map(|j| format!("score {j}")).collect();
+    let formula =
+        |j: usize| if dimension == 1 { "`score 1`*x".into() } else { format!("`score {j}`*x[{j}]") };
+    let formula = (1..=dimension).map(formula).collect::<Vec<String>>().join(" + ");
     let (asked, mut spec) = (&options.kernel, Specification::new(ModelChoice::Formula(formula)));
-    spec.columns = Some(names("x").collect());
-    // The second term is about three standard errors of the time of independent points.
-    if time > CORRELATED + 15.0 / (n as f64).sqrt() {
-        let length = (BLOCK_TIMES * time) as usize;
-        columns
-            .push(("block".into(), Arc::new((0..n).map(|row| (row / length) as f64).collect::<Vec<f64>>())));
-        spec.cluster = Some("block".into());
-        let finding = format!("the points are correlated over about {time:.0} rows");
-        warnings.push(warning!("correlated", "{finding}, so the test takes them in blocks of {length}"));
+    // A column that is called x would hide the vector of all.
+    let names = if names.iter().any(|it| it == "x") {
+        (1..=dimension).map(|j| format!("x{j}")).collect()
+    } else {
+        names
+    };
+    (spec.columns, spec.domain) = (Some(names.clone()), domain);
+    let mut columns: Vec<(String, Numbers)> =
+        names.into_iter().zip(points).chain(of_scores.into_iter().zip(scores)).collect();
+    if let Some(units) = units.filter(|it| !it.is_empty()) {
+        columns.push(("block of rows".into(), Arc::new(units)));
+        spec.cluster = Some("block of rows".into());
     }
     let columns = columns.into_iter().map(|(name, values)| (name, Values::Numbers(values))).collect();
     let table = Table(steinfit_io::Table::from_values(columns)?, None);
     let plain =
         MethodOptions { seed: asked.seed, observer: asked.observer.clone(), ..MethodOptions::default() };
     let (problem, of_rows) = Problem::new(&table, &spec, &plain)?;
-    let (problem, of_kernel) = with_kernel(&problem, asked)?;
-    warnings.extend([of_rows, of_kernel].concat());
+    if problem.model.domain.is_discrete() {
+        return Err(invalid!(
+            "scores need a continuous {}, but it is {}",
+            Setting::Domain,
+            problem.model.domain
+        ));
+    }
+    let (mut problem, of_kernel) = with_kernel(&problem, asked)?;
+    problem.stretch_kernel(asked);
+    warnings.extend([of_rows, of_kernel].concat().into_iter().filter(|it| it.code != "name"));
     let (mut setup, kernel) = (Setup::as_stated(&problem)?.0, problem.kernel());
     let mut space = KernelSpace::new(&mut setup)?;
-    space.coordinates.truncate(dimension);
+    space.coordinates.truncate(problem.model.domain.embedded_dimension(dimension));
     space.kernels.iter_mut().for_each(|kernel| kernel.covariates = 0);
     let multiples = if with_test && asked.bandwidth.is_empty() { &MULTIPLES[..] } else { &[1.0] };
     let parts = parts(&mut setup.form, &space, &Derivatives::First, multiples, &problem.rows)?;
 
-    let mut result =
-        Discrepancy { ksd2: 0.0, p_value: None, gradient: with_gradient.then(Vec::new), warnings };
+    let mut result = Discrepancy { ksd2: 0.0, p_value: None, gradient: None, warnings };
     if with_test {
         let sample = independent_sample(&problem.rows, &setup.form, &space)?;
         let (estimation, draws, seed) = (&Estimation::default(), options.draws, asked.seed);
         let multipliers = Multipliers { sample: sample.block(), n: n as f64, estimation, draws, seed };
         result.warnings.extend(multipliers.check_units()?);
-        result.p_value = p_value(&weigh(&parts, &[], 0, &problem.rows, &multipliers)?);
+        result.p_value = p_value(&weigh((&parts, None), &[], 0, &problem.rows, &multipliers)?);
+        if let Some(columns) = positive.filter(|_| result.p_value.is_some_and(|it| it <= 0.05)) {
+            result.warnings.push(warning!(
+                "boundary",
+                "no value of {columns} is negative, but the test takes the model to be on the whole space. If it has an edge, \
+                 give its {}",
+                Setting::Domain
+            ));
+        }
     }
     let (all, pairs) = (problem.rows.all()?, (n * (n - 1)) as f64);
     let is_exact = kernel.rank == Rank::Exact || (kernel.rank == Rank::Auto && n <= EXACT_SIZE);
-    // ∂uⱼ/∂sⱼ is the diffusion's own constant.
-    let factors = setup.form.graph.evaluate(&space.diffusion.entries(), &[], &[]);
-    for Part { moments, first_column, .. } in parts.iter().filter(|part| part.multiple == 1.0) {
+    let mut columns = Vec::new();
+    for Part { moments, .. } in parts.iter().filter(|part| part.multiple == 1.0) {
         let (sum, potentials): (f64, Mat<f64>) = match is_exact {
             true => (
                 moments.sum_over_pairs(&[], &all.block(), problem.rows.monitor())?,
@@ -100,11 +138,16 @@ pub fn discrepancy(
             false => moments.landmark_potentials(&all.block()),
         };
         result.ksd2 += sum / pairs;
-        if let Some(gradient) = &mut result.gradient {
-            for (column, factor) in potentials.col_iter().zip(&factors[*first_column..]) {
-                gradient.extend(column.iter().map(|it| 2.0 * factor * it / pairs));
-            }
-        }
+        columns
+            .extend(potentials.col_iter().map(|column| column.iter().map(|it| 2.0 * it / pairs).collect()));
+    }
+    if with_gradient {
+        // Since u = mᵀs + div m, the derivative by s is m times that by u. That takes the place of the scores.
+        let graph = &mut setup.form.graph;
+        let by_drift: Vec<_> = (dimension..2 * dimension).map(|input| graph.input(input)).collect();
+        let by_score = dense(space.diffusion.apply(graph, &by_drift), dimension);
+        let inputs = [&all.columns[..dimension], &columns].concat();
+        result.gradient = Some(at_columns(&Tape::compile(graph, &[], &by_score).bind(&[]), &inputs));
     }
     Ok(result)
 }

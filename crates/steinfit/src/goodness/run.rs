@@ -3,7 +3,8 @@
 use faer::Mat;
 
 use super::disagreement::disagreements;
-use super::features::{Part, p_value, parts, weigh};
+use super::features::{Part, mass_part, p_value, parts, weigh};
+use super::mass::Draws;
 use super::multipliers::{Estimation, Multipliers, independent_sample};
 use super::{Details, Outcome, TestOptions};
 use crate::base::linalg::as_matrix;
@@ -33,6 +34,7 @@ pub(crate) fn test(
     let (diffusion, robust) = (settings.diffusion.clone(), settings.robust.is_some());
     let asked = &MethodOptions { diffusion, robust, ..options.kernel.clone() };
     let (mut problem, mut warnings) = with_kernel(fitted, asked)?;
+    problem.stretch_kernel(asked);
     problem.centre_kernel(asked, |_| Ok(model.stated()))?;
     let (mut setup, theta) = Setup::as_stated(&problem)?;
     warnings.extend(setup.check_boundary(&theta)?);
@@ -43,7 +45,7 @@ pub(crate) fn test(
     let derivatives = if is_smooth { Derivatives::First } else { setup.secants(&theta)? };
     let (space, kernel) = (KernelSpace::new(&mut setup)?, problem.kernel());
     let multiples = if asked.bandwidth.is_empty() { &MULTIPLES[..] } else { &[1.0] };
-    let parts = parts(&mut setup.form, &space, &derivatives, multiples, rows)?;
+    let mut parts = parts(&mut setup.form, &space, &derivatives, multiples, rows)?;
 
     let (sample, mut estimation) = (independent_sample(rows, &setup.form, &space)?, Estimation::default());
     if is_new {
@@ -62,7 +64,11 @@ pub(crate) fn test(
         Multipliers { sample: sample.block(), n: rows.n(), estimation: &estimation, draws, seed };
     warnings.extend(multipliers.check_units()?);
     let params = [&theta[..], &setup.held].concat();
-    let evidence = weigh(&parts, &params, theta.len(), rows, &multipliers)?;
+    let of_model = Draws::new(fitted, &mut setup.form, &sample.block(), seed)?;
+    if of_model.is_some() {
+        parts.push(mass_part(&mut setup.form, &space, multiples[0], rows)?);
+    }
+    let evidence = weigh((&parts, of_model.as_ref()), &params, theta.len(), rows, &multipliers)?;
     if evidence.iter().any(|it| !(it.observed + it.replicated.iter().sum::<f64>()).is_finite()) {
         return Err(untestable(Cause::NotFinite, "the model's score is not finite on every row"));
     }
@@ -72,14 +78,24 @@ pub(crate) fn test(
         1.0
     });
 
-    let central = || parts.iter().zip(&evidence).filter(|(part, _)| part.multiple == 1.0);
-    let size = rows.len() * if model.domain.is_discrete() { model.dimension } else { 1 };
-    let (sum, rank) = if kernel.rank == Rank::Exact || (kernel.rank == Rank::Auto && size <= EXACT_SIZE) {
-        (sum_over_pairs(central().map(|(part, _)| part), &params, rows)?, Rank::Exact)
-    } else {
-        let landmarks = central().map(|(part, _)| part.moments.landmark_rows().len()).max().unwrap_or(0);
-        (central().map(|(_, it)| it.observed - it.own).sum(), Rank::Landmarks(landmarks))
+    let central = || {
+        parts.iter().zip(&evidence).filter(|(part, _)| part.multiple == 1.0 && part.first_column.is_some())
     };
+    let size = rows.len() * if model.domain.is_discrete() { model.dimension } else { 1 };
+    let is_held = rows.len().saturating_mul(model.dimension * (model.dimension + 3)) <= MAX_EXACT_VALUES;
+    if kernel.rank == Rank::Exact && !is_held {
+        return Err(invalid!(
+            "rows times features pass the limit of {MAX_EXACT_VALUES} for all pairs; give {} a number",
+            Setting::Rank
+        ));
+    }
+    let (sum, rank) =
+        if kernel.rank == Rank::Exact || (kernel.rank == Rank::Auto && size <= EXACT_SIZE && is_held) {
+            (sum_over_pairs(central().map(|(part, _)| part), &params, rows)?, Rank::Exact)
+        } else {
+            let landmarks = central().map(|(part, _)| part.moments.landmark_rows().len()).max().unwrap_or(0);
+            (central().map(|(_, it)| it.observed - it.own).sum(), Rank::Landmarks(landmarks))
+        };
     let (kernels, bandwidths, scales) =
         (kernel.families.clone(), kernel.bandwidths.clone(), problem.settings.scales.clone());
     Ok(Outcome {
@@ -115,13 +131,6 @@ fn influence(solution: &Solution, sample: &Block) -> Result<Mat<f64>> {
 }
 
 fn sum_over_pairs<'a>(parts: impl Iterator<Item = &'a Part>, params: &[f64], rows: &Rows) -> Result<f64> {
-    let dimension = rows.layout().dimension;
-    if rows.len().saturating_mul(dimension * (dimension + 3)) > MAX_EXACT_VALUES {
-        return Err(invalid!(
-            "rows times features pass the limit of {MAX_EXACT_VALUES} for all pairs; give {} a number",
-            Setting::Rank
-        ));
-    }
     let all = rows.all()?;
     parts.map(|part| part.moments.sum_over_pairs(params, &all.block(), rows.monitor())).sum()
 }

@@ -12,7 +12,6 @@ use super::solve::{Problem, Ridge};
 use super::wald::Tests;
 use super::weights::Weights;
 use super::{Graph, GraphModel, GraphOptions, PathStep, Record, Selection, Settings, tables, unpenalized};
-use crate::base::saved::FORMAT;
 use crate::base::{Result, Setting, listed};
 use crate::data::{Rows, Table, load};
 use crate::model::ModelText;
@@ -112,7 +111,7 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
         origin: is_far.then(|| basis.columns.iter().map(|it| it.mean).collect()),
     };
     Ok(Graph(Record {
-        format: FORMAT,
+        format: 1,
         kind: "graph".into(),
         model,
         method: if loss.is_quadratic() { "sm" } else { "pseudo" }.into(),

@@ -22,6 +22,11 @@ pub(crate) trait Equations: Sync {
     /// ψ for each row, whatever its weight: one column for each unknown.
     fn psi(&self, block: &Block) -> Result<Vec<f64>>;
 
+    /// How many rows to ask for at once, with this many unknowns.
+    fn piece_rows(&self, count: usize) -> usize {
+        (4096 / count).max(512)
+    }
+
     /// [`OuterProducts::request`], if ψ needs no other rows and so can travel to other machines.
     fn request(&self, _pass: Pass) -> Option<Encoded> {
         None
@@ -119,10 +124,6 @@ pub(crate) fn sensitivity(hessian: &Factor, jacobian: &[Sparse<f64>], count: usi
     hessian.solve_columns(columns)
 }
 
-fn panel_rows(count: usize) -> usize {
-    (4096 / count).max(512)
-}
-
 /// What [`OuterProducts`] needs besides the equations.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Pass {
@@ -153,7 +154,7 @@ impl<E: Equations + ?Sized> Reduction for OuterProducts<'_, E> {
 
     fn reduce(&self, block: &Block) -> Result<Self::Partial> {
         let (mut gram, mut kept) = (vec![0.0; self.partial_size()], Kept::default());
-        for piece in block.pieces(panel_rows(self.pass.count)) {
+        for piece in block.pieces(self.equations.piece_rows(self.pass.count)) {
             let mut psi = self.equations.psi(&piece)?;
             for (row, weight) in self.pass.sieve.rows(&piece) {
                 kept.push(psi[row..].iter().step_by(piece.len()).copied(), weight);
@@ -188,7 +189,7 @@ impl Reduction for ClusterSums<'_> {
 
     fn reduce(&self, block: &Block) -> Result<Self::Partial> {
         let mut sums = BTreeMap::new();
-        for piece in block.pieces(panel_rows(self.count)) {
+        for piece in block.pieces(self.equations.piece_rows(self.count)) {
             let psi = self.equations.psi(&piece)?;
             for (row, cluster) in piece.clusters().into_iter().flatten().enumerate() {
                 let sum = sums.entry(*cluster as u64).or_insert_with(|| vec![0.0; self.count]);

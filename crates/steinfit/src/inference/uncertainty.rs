@@ -28,6 +28,8 @@ pub(crate) struct Uncertainty {
     pub covariance: Option<Vec<Vec<f64>>>,
     /// The part of each standard error that simulation adds; empty if there was none.
     pub monte_carlo_errors: Vec<f64>,
+    /// By how much fitting lowers the sum of the losses, on average, if that was asked for.
+    pub optimism: Option<f64>,
 }
 
 /// The size of a sample, against that of the model.
@@ -139,11 +141,19 @@ impl Uncertainty {
             spreads: moments.iter().filter_map(spread).collect(),
             covariance,
             monte_carlo_errors: Vec::new(),
+            optimism: None,
         }
     }
 }
 
 impl Meat {
+    /// tr(H⁻¹·mean ψψᵀ), for `n` rows. With many unknowns it would take as long as the fit.
+    pub fn optimism(&self, hessian: &Factor, n: f64) -> Option<f64> {
+        const MAX_UNKNOWNS: usize = 2000;
+        let trace = || hessian.solve_columns(self.matrix.clone()).diagonal().column_vector().sum();
+        (self.matrix.nrows() <= MAX_UNKNOWNS).then(|| n * trace())
+    }
+
     fn moments(&self, hessian: &Factor, rows: &[Sparse<f64>]) -> Vec<Moments> {
         let sensitivity = sensitivity(hessian, rows, self.matrix.nrows());
         let spread = &self.matrix * &sensitivity;

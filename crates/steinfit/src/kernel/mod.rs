@@ -5,6 +5,8 @@ mod inverse_root;
 mod isotropic;
 mod panel;
 mod pivots;
+mod smoother;
+mod sweep;
 mod tile;
 
 use elem_simd_math::f64x::u10 as math;
@@ -16,6 +18,8 @@ pub(crate) use bandwidth::median_distance;
 pub(crate) use isotropic::Isotropic;
 pub(crate) use panel::{Lanes, Panel, TILE};
 pub(crate) use pivots::Basis;
+pub(crate) use smoother::Discount;
+pub(crate) use sweep::{Meeting, Scratch, Source, Sweep};
 pub(crate) use tile::{Element, Side, Tile};
 
 /// A kernel on the first `axes` columns of a panel, times one of bandwidth 1 on the next `covariates`.

@@ -88,35 +88,6 @@ impl Tile {
         }
     }
 
-    /// For each plain left row, the sum of its inner products with the right rows. It stores none of them.
-    pub fn sums(&self, left: &Panel, right: &Panel, element: &Element) -> Lanes {
-        dispatch!(Level::new(), simd => self.sums_with(simd, left, right, element))
-    }
-
-    #[inline(always)]
-    fn sums_with<S: Simd>(&self, simd: S, left: &Panel, right: &Panel, element: &Element) -> Lanes {
-        let (load, splat) =
-            (|values: &[f64]| f64x8::from_slice(simd, values), |value| f64x8::splat(simd, value));
-        let mut sums = [splat(0.0); TILE / 8];
-        for (row, value) in right.column(element.value)[..right.rows].iter().enumerate() {
-            for (sum, heights) in sums.iter_mut().zip(lanes(&self.profiles[0], row).chunks_exact(8)) {
-                *sum = load(heights).mul_add(splat(*value), *sum);
-            }
-        }
-        for (axis, column) in &element.tangent {
-            let (ours, theirs) = (left.column(*axis), right.column(*axis));
-            for (row, tangent) in right.column(*column)[..right.rows].iter().enumerate() {
-                let slopes = lanes(&self.profiles[1], row).chunks_exact(8);
-                for ((sum, slopes), z) in sums.iter_mut().zip(slopes).zip(ours.chunks_exact(8)) {
-                    *sum = (load(slopes) * splat(*tangent)).mul_add(splat(theirs[row]) - load(z), *sum);
-                }
-            }
-        }
-        let mut totals = [0.0; TILE];
-        sums.iter().zip(totals.chunks_exact_mut(8)).for_each(|(sum, totals)| sum.store_slice(totals));
-        totals
-    }
-
     /// The inner products for the panels that filled the tile.
     pub fn products(&mut self, left: Side, right: Side) -> MatRef<'_, f64> {
         self.padded_products(left, right).submatrix(0, 0, left.0.rows, right.0.rows)

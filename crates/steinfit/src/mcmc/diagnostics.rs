@@ -56,15 +56,6 @@ impl ChainDiagnostics {
     }
 }
 
-/// How many steps of one chain are worth one independent draw.
-pub(crate) fn correlation_time(values: &[f64]) -> f64 {
-    const FEWEST: usize = 100;
-    if values.len() < FEWEST {
-        return 1.0;
-    }
-    values.len() as f64 / ChainDiagnostics::new(&[vec![values.to_vec()]]).effective_size
-}
-
 /// Ties share their mean rank, so a stuck chain stays constant.
 fn normal_scores(values: &[f64]) -> Vec<f64> {
     let mut order: Vec<usize> = (0..values.len()).collect();

@@ -8,7 +8,6 @@ mod sweep;
 use crate::base::{Result, Setting, Warning};
 pub(crate) use climb::{LogIntegrand, Mode, climb};
 pub use diagnostics::ChainDiagnostics;
-pub(crate) use diagnostics::correlation_time;
 pub(crate) use driver::{Run, Schedule};
 pub(crate) use sweep::{BoundSweep, Sweep};
 

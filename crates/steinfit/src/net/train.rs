@@ -5,7 +5,6 @@ use super::options::{Net, TrainOptions};
 use super::setup::Setup;
 use super::validation::FixedBatches;
 use super::{Curve, Network, Record, cautions, diverged};
-use crate::base::saved::FORMAT;
 use crate::base::{Error, Monitor, Result, Warning};
 use crate::data::Table;
 
@@ -44,7 +43,7 @@ pub fn train(table: &Table, options: &TrainOptions) -> Result<Network> {
         warnings.push(Warning::new("normal", message));
     }
     let record = Record {
-        format: FORMAT,
+        format: 1,
         kind: "network".into(),
         design,
         columns,

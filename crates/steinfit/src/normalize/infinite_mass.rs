@@ -143,6 +143,12 @@ fn judge(profile: &[f64], power: f64) -> Option<Tail> {
         _ if defined < profile.len() => Some(Tail::Undefined),
         // Two factors of ten lie between these, enough to outweigh a bounded ripple.
         [.., inner, _, _, _, outer] if (outer - inner) / 100f64.ln() < -power - 1e-3 => None,
+        // The ray climbs towards a distant mode, and falls beyond it.
+        [first, .., inner, _, _, _, outer]
+            if outer > inner && remote[0] < first - VANISHED && remote[1] <= remote[0] =>
+        {
+            None
+        }
         _ => Some(Tail::Heavy),
     }
 }

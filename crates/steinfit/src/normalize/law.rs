@@ -135,25 +135,33 @@ impl Law {
             let each_alone = (0..dimension).map(|axis| axis..axis + 1);
             check_periodic("log density", &point, each_alone, 1.0, self.density.given(&rows[0]))?;
         }
+        let (mut coordinates, diagnostics) = self.points(&rows, count, seed)?;
+        let warnings = missing.into_iter().chain(diagnostics.and_then(|it| it.warning(count))).collect();
+        let covariates = coordinates.split_off(dimension);
+        let mut columns = self.names.coding.encode(coordinates, self.unsigned_angles);
+        columns.extend(covariates);
+        let (names, labels) = (self.names.inputs().cloned().collect(), self.names.coding.labels());
+        Ok(Draws { names, columns, labels, diagnostics, warnings })
+    }
+
+    /// `count` draws for each row of covariates, as the columns of a model's inputs.
+    pub fn points(&self, rows: &[Vec<f64>], count: usize, seed: u64) -> Result<Part> {
         let means = self.means(&rows[0])?;
         let draw = |(index, row): (usize, &Vec<f64>)| {
             self.draw(&means, row, count, Stream::Draws.generator(seed, index))
         };
         // Collected in order first, so that a failure is the same on any number of threads.
         let parts: Vec<Result<_>> = rows.par_iter().enumerate().map(draw).collect();
-        let (mut coordinates, mut diagnostics) = (Vec::new(), None);
+        let (mut columns, mut diagnostics) = (Vec::new(), None);
         for part in parts {
             let (draws, mixing) = part?;
-            append_rows(&mut coordinates, draws);
+            append_rows(&mut columns, draws);
             diagnostics = diagnostics.into_iter().chain(mixing).reduce(ChainDiagnostics::worse);
         }
-        let warnings = missing.into_iter().chain(diagnostics.and_then(|it| it.warning(count))).collect();
-        let mut columns = self.names.coding.encode(coordinates, self.unsigned_angles);
         let repeated =
             |column: &Vec<f64>| column.iter().flat_map(|it| std::iter::repeat_n(*it, count)).collect();
-        columns.extend(transposed(&rows).iter().map(repeated));
-        let (names, labels) = (self.names.inputs().cloned().collect(), self.names.coding.labels());
-        Ok(Draws { names, columns, labels, diagnostics, warnings })
+        columns.extend(transposed(rows).iter().map(repeated));
+        Ok((columns, diagnostics))
     }
 
     fn draw(&self, means: &Means, covariates: &[f64], count: usize, mut random: Random) -> Result<Part> {
@@ -281,5 +289,5 @@ impl Law {
     }
 }
 
-/// The draws at one row of covariates.
+/// Draws, and how well their sampler mixed.
 type Part = (Columns, Option<ChainDiagnostics>);

@@ -133,11 +133,6 @@ impl Normalizer {
         }
     }
 
-    /// A quick picture of a broad density, where there is one. Its error is unknown.
-    pub fn coarse_nodes(&self, log_density: LogIntegrand) -> Option<Nodes> {
-        if let Self::Integral(quadrature) = self { quadrature.coarse_nodes(log_density) } else { None }
-    }
-
     /// With no rows to show where the mass is, an integral scans about `points` points for it. `hints` are values of a
     /// coordinate where a narrow mode may be.
     pub fn search<'a>(

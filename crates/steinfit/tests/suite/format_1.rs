@@ -110,9 +110,9 @@ fn no_field_is_lost_on_opening() {
 fn a_newer_format_is_refused_whatever_else_has_changed() {
     let file = tempfile::NamedTempFile::new().unwrap();
     for newer in [
-        json!({"format": 2, "kind": "fit", "parameters": {"a": 1}}),
-        json!({"kind": "graph", "edges": "elsewhere", "format": 2}),
-        json!({"format": 2, "kind": {"network": 3}}),
+        json!({"format": 3, "kind": "fit", "parameters": {"a": 1}}),
+        json!({"kind": "graph", "edges": "elsewhere", "format": 3}),
+        json!({"format": 3, "kind": {"network": 3}}),
         json!({"format": 1.5}),
     ] {
         let text = newer.to_string();

@@ -107,7 +107,7 @@ fn a_wrong_model_is_rejected_with_the_place_and_a_higher_loss() {
     assert_close(normal.loss(), -0.5 / covariance(&x, &x), 1e-10);
     // Between the modes, the normal rises towards the centre where the data falls.
     let json: serde_json::Value = serde_json::from_str(&normal.to_json()).unwrap();
-    let worst = &json["disagreements"][0];
+    let worst = json["disagreements"].as_array().unwrap().iter().find(|it| it["column"] == "x").unwrap();
     let (place, z) = (worst["near"][0][1].as_f64().unwrap(), worst["z"].as_f64().unwrap());
     assert_eq!(place * z < 0.0, place.abs() < 1.3, "{worst}");
     assert_eq!(Fit::from_json(&normal.to_json()).unwrap().n(), 500.0);

@@ -39,7 +39,7 @@ fn damaged_files_are_refused() {
         (flipped, "damaged"),
         (bytes[..bytes.len() - 4].to_vec(), "damaged"),
         (Vec::new(), "not a saved network"),
-        (edited(&bytes, r#"format\":1"#, r#"format\":2"#), "newer steinfit"),
+        (edited(&bytes, r#"format\":1"#, r#"format\":3"#), "newer steinfit"),
         (edited(&bytes, "waiting", "waitinG"), "checksum"),
         (edited(&bytes, "[4,4,4]", "[4,5,4]"), "do not belong together"),
         (edited(&bytes, r#"dimension\":2"#, r#"dimension\":0"#), "do not belong together"),

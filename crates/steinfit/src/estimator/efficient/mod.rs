@@ -18,7 +18,7 @@ use faer::Mat;
 use steinfit_expr::{Node, Unary};
 
 use super::checks::check_bounds;
-use super::ksd::{Moments, Operator, Residuals};
+use super::ksd::{Moments, Operator, residuals};
 use super::mean_loss::MeanLoss;
 use super::score_matching::matching_loss;
 use super::{Derivatives, Diffusion, Estimating, Loss, Points, Problem, Root, Setup};
@@ -66,8 +66,9 @@ impl<'a> Efficient<'a> {
         }
         let (declared, has_trend) =
             (form.declared_values(theta), covariates > 0 && form.domain == Domain::Real);
+        let columns: Vec<_> = (0..dimension).map(|axis| form.graph.input(axis)).collect();
         let residuals =
-            has_trend.then(|| Residuals::new(model, &mut form.graph, &declared, &rows.pilot()).nodes);
+            has_trend.then(|| residuals(model, &mut form.graph, &declared, &columns, &rows.pilot()));
         let (coordinates, bandwidth_of) = geometry(form, residuals, &rows.pilot());
         let own_diffusion = match form.domain {
             Domain::Positive => Diffusion::diagonal((0..dimension).map(|axis| form.graph.input(axis))),

@@ -8,12 +8,12 @@ use std::ops::Range;
 
 use faer::Mat;
 use serde::{Deserialize, Serialize};
-use steinfit_expr::{Graph, Node, Sparse, Tape, Wrt};
+use steinfit_expr::{Binary, Graph, Node, Op, Sparse, Tape, Wrt};
 
 use super::KernelSpace;
 use crate::base::Result;
 use crate::estimator::{Derivatives, Diffusion};
-use crate::kernel::{Element, Panel, Side};
+use crate::kernel::{Element, Meeting, Panel, RadialKernel, Side, Source, Sweep};
 use crate::model::{Form, dense};
 
 /// What a column stands for.
@@ -48,12 +48,19 @@ impl Group {
     pub fn on<'a>(&'a self, panel: &'a Panel) -> Side<'a> {
         (panel, self.element.as_ref())
     }
+
+    /// Its features against k(z,·).
+    pub fn meeting(&self) -> Meeting<'_> {
+        Meeting { left: None, right: self.element.as_ref(), columns: self.columns.clone() }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Features {
     pub tape: Tape,
     pub groups: Vec<Group>,
+    /// Of each column.
+    pub sources: Vec<Source>,
 }
 
 /// An element as expressions.
@@ -84,11 +91,22 @@ impl Features {
             layout.add(place, bends);
             graph.check_room(layout.stores.len())?;
         }
-        Ok(Self { tape: Tape::compile(graph, &[], &layout.stores), groups: layout.groups })
+        let sources = sources(layout.stores.iter().map(|node| Some(without_constant(graph, *node))));
+        Ok(Self { tape: Tape::compile(graph, &[], &layout.stores), groups: layout.groups, sources })
+    }
+
+    /// One sweep for each kernel, between rows that both have these features.
+    pub fn sweeps<'a>(&self, kernels: &[RadialKernel], pairs: &[Pair<'a>]) -> Vec<Sweep<'a>> {
+        let sweep = |pairs: &[Pair<'a>]| {
+            let meetings =
+                pairs.iter().map(|[left, right]| Meeting { left: left.element.as_ref(), ..right.meeting() });
+            Sweep::new(kernels[pairs[0][0].kernel], meetings, &self.sources)
+        };
+        pairs.chunk_by(|a, b| a[0].kernel == b[0].kernel).map(sweep).collect()
     }
 
     /// Moves each group's sums by `step` in θ, which is exact if the features are linear in it.
-    pub fn shift_sums(&self, sums: &mut [Mat<f64>], step: &[f64]) {
+    pub fn shifted_sums(&self, mut sums: Vec<Mat<f64>>, step: &[f64]) -> Vec<Mat<f64>> {
         for [value, slopes] in
             self.pairs(|left, right| left == Part::Value && matches!(right, Part::Slope(_)))
         {
@@ -97,6 +115,7 @@ impl Features {
             let change = &sums[slopes.index] * Mat::from_fn(slopes.parts.len(), 1, length);
             sums[value.index] += change;
         }
+        sums
     }
 
     /// The ordered pairs of groups with the same j whose kinds are `wanted`, kernel by kernel.
@@ -138,6 +157,26 @@ impl Symbolic {
         }
         all
     }
+}
+
+/// The node as another times a number.
+fn without_constant(graph: &Graph, node: Node) -> (Node, f64) {
+    let (factor, rest) = match *graph.op(node) {
+        Op::Binary(Binary::Mul, [factor, rest]) => (factor, rest),
+        _ => (node, Node::ONE),
+    };
+    graph.as_constant(factor).filter(|it| it.is_normal()).map_or((node, 1.0), |it| (rest, it))
+}
+
+/// For columns that are each a known multiple of something, the first one that is a multiple of the same.
+pub(super) fn sources<K: Ord>(multiples: impl Iterator<Item = Option<(K, f64)>>) -> Vec<Source> {
+    let mut firsts = BTreeMap::new();
+    let source = |(column, multiple): (usize, Option<(K, f64)>)| {
+        let Some((key, factor)) = multiple else { return (column, 1.0) };
+        let (first, its_factor) = *firsts.entry(key).or_insert((column, factor));
+        (first, factor / its_factor)
+    };
+    multiples.enumerate().map(source).collect()
 }
 
 fn sparse_dot(graph: &mut Graph, a: &Sparse, b: &Sparse) -> Node {

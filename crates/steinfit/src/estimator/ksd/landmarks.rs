@@ -2,13 +2,15 @@
 //! is a sum over rows. These features have mean zero under the model at any rank, so the rank costs only
 //! efficiency. Sums are whitened once they are complete.
 
+use std::collections::BTreeMap;
+
 use faer::Mat;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use steinfit_expr::{BoundTape, Tape};
 
 use super::diagonal::DiagonalSample;
-use super::features::{Features, Group, Pair};
+use super::features::{Features, Group, Pair, sources};
 use super::loss::{PairSums, Psi};
 use super::totals::{PairMatrices, Totals, in_expansion, in_gradient};
 use crate::base::linalg::add_product;
@@ -16,7 +18,7 @@ use crate::base::{Result, Setting, Stream};
 use crate::data::{Block, Encoded, Lent, Matrix, Reduction, Rows};
 use crate::estimator::Points;
 use crate::inference::{Equations, OuterProducts, Pass};
-use crate::kernel::{Basis, Panel, RadialKernel, TILE, Tile};
+use crate::kernel::{Basis, Meeting, Panel, RadialKernel, Scratch, Source, Sweep, TILE, Tile};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Landmarks {
@@ -55,8 +57,7 @@ impl Landmarks {
 
     /// Σ over rows of each group's whitened features.
     pub fn feature_sums(&self, rows: &Rows, features: &Features, tape: &BoundTape) -> Result<Vec<Mat<f64>>> {
-        let request =
-            FeatureSums { landmarks: self.into(), groups: features.groups[..].into(), tape: tape.into() };
+        let request = FeatureSums { landmarks: self.into(), features: features.into(), tape: tape.into() };
         let sums = features.groups.iter().zip(rows.fold(&request)?);
         Ok(sums.map(|(group, raw)| &self.bases[group.kernel].whitening * raw.0).collect())
     }
@@ -124,7 +125,7 @@ impl Landmarks {
 #[derive(Serialize, Deserialize)]
 pub(super) struct FeatureSums<'a> {
     landmarks: Lent<'a, Landmarks>,
-    groups: Lent<'a, [Group]>,
+    features: Lent<'a, Features>,
     tape: Lent<'a, BoundTape<'a>>,
 }
 
@@ -137,20 +138,12 @@ impl Reduction for FeatureSums<'_> {
 
     fn reduce(&self, block: &Block) -> Result<Self::Partial> {
         let Landmarks { kernels, bases, .. } = &*self.landmarks;
-        let zeros = |group: &Group| Mat::zeros(bases[group.kernel].rank(), group.parts.len());
-        let (mut sums, mut tile): (Vec<_>, _) = (self.groups.iter().map(zeros).collect(), Tile::new());
-        for panel in Panel::split(&self.tape, block) {
-            for groups in self.groups.chunk_by(|a, b| a.kernel == b.kernel) {
-                for (index, landmarks) in bases[groups[0].kernel].landmarks.iter().enumerate() {
-                    tile.fill(&kernels[groups[0].kernel], landmarks, &panel);
-                    for group in groups {
-                        let sum = sums[group.index].subrows_mut(index * TILE, landmarks.rows);
-                        tile.apply((landmarks, None), group.on(&panel), panel.columns(&group.columns), sum);
-                    }
-                }
-            }
-        }
-        Ok(sums.into_iter().map(Matrix).collect())
+        let (Features { groups, sources, .. }, mut scratch) = (&*self.features, Scratch::new());
+        let of_kernel = |groups: &[Group]| {
+            let sweep = Sweep::new(kernels[groups[0].kernel], groups.iter().map(Group::meeting), sources);
+            sweep.onto(&mut scratch, &bases[groups[0].kernel].landmarks, Panel::split(&self.tape, block))
+        };
+        Ok(groups.chunk_by(|a, b| a.kernel == b.kernel).flat_map(of_kernel).map(Matrix).collect())
     }
 
     fn merge(&self, total: &mut Self::Partial, next: Self::Partial) {
@@ -158,7 +151,7 @@ impl Reduction for FeatureSums<'_> {
     }
 
     fn partial_size(&self) -> usize {
-        self.landmarks.rank() * self.groups.iter().map(|group| group.parts.len()).sum::<usize>()
+        self.landmarks.rank() * self.features.groups.iter().map(|group| group.parts.len()).sum::<usize>()
     }
 }
 
@@ -166,9 +159,17 @@ impl Reduction for FeatureSums<'_> {
 pub(crate) struct LandmarkEquations<'a> {
     landmarks: Lent<'a, Landmarks>,
     features: Lent<'a, Features>,
-    /// Each group's sum over rows, as a combination of k(landmark,·).
-    coefficients: Vec<Matrix>,
+    /// For each kernel: its landmarks, with each of its groups' sum over rows as a combination of k(landmark,·).
+    combinations: Vec<Combinations>,
     psi: Psi<'a>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Combinations {
+    panels: Vec<Panel>,
+    sources: Vec<Source>,
+    /// The first column of each of the kernel's groups, by its index.
+    firsts: BTreeMap<usize, usize>,
 }
 
 impl<'a> LandmarkEquations<'a> {
@@ -178,26 +179,49 @@ impl<'a> LandmarkEquations<'a> {
         feature_sums: &[Mat<f64>],
         psi: Psi<'a>,
     ) -> Self {
-        let sums = features.groups.iter().zip(feature_sums);
-        let whitening = |group: &Group| landmarks.bases[group.kernel].whitening.transpose();
-        let coefficients = sums.map(|(group, sum)| Matrix(whitening(group) * sum)).collect();
-        Self { landmarks: landmarks.into(), features: features.into(), coefficients, psi }
+        let of_kernel = |groups: &[Group]| {
+            let (kernel, basis) = (&landmarks.kernels[groups[0].kernel], &landmarks.bases[groups[0].kernel]);
+            let axes = kernel.axes + kernel.covariates;
+            let (mut columns, mut multiples, mut firsts) = (Vec::new(), vec![None; axes], BTreeMap::new());
+            for group in groups {
+                firsts.insert(group.index, multiples.len());
+                let coefficients = basis.whitening.transpose() * &feature_sums[group.index];
+                columns.extend((0..coefficients.ncols()).map(|it| coefficients.col_as_slice(it).to_vec()));
+                multiples.extend(
+                    group.columns.clone().map(|it| group.element.is_none().then_some(features.sources[it])),
+                );
+            }
+            let widen = |(index, panel): (usize, &Panel)| {
+                Panel::from_fn(panel.rows, multiples.len(), |row, column| match column.checked_sub(axes) {
+                    None => panel.column(column)[row],
+                    Some(column) => columns[column][index * TILE + row],
+                })
+            };
+            let panels = basis.landmarks.iter().enumerate().map(widen).collect();
+            Combinations { panels, sources: sources(multiples.into_iter()), firsts }
+        };
+        let combinations = features.groups.chunk_by(|a, b| a.kernel == b.kernel).map(of_kernel).collect();
+        Self { landmarks: landmarks.into(), features: features.into(), combinations, psi }
     }
 
-    fn potentials(&self, tile: &mut Tile, panel: &Panel, pairs: &[Pair]) -> PairMatrices {
-        let Landmarks { kernels, bases, .. } = &*self.landmarks;
-        let (mut potentials, mut done) = (PairMatrices::potentials(panel, pairs), 0);
-        for pairs in pairs.chunk_by(|a, b| a[0].kernel == b[0].kernel) {
-            for (index, landmarks) in bases[pairs[0][0].kernel].landmarks.iter().enumerate() {
-                tile.fill(&kernels[pairs[0][0].kernel], panel, landmarks);
-                for ([left, right], potentials) in pairs.iter().zip(&mut potentials.0[done..]) {
-                    let coefficients = self.coefficients[right.index].0.subrows(index * TILE, landmarks.rows);
-                    tile.apply(left.on(panel), (landmarks, None), coefficients, potentials.as_mut());
+    /// One for each kernel, with its landmarks.
+    fn sweeps<'b>(&'b self, pairs: &[Pair<'b>]) -> Vec<(Sweep<'b>, &'b [Panel])> {
+        let sweep = |pairs: &[Pair<'b>]| {
+            let Combinations { panels, sources, firsts } = &self.combinations[pairs[0][0].kernel];
+            let meeting = |[left, right]: &Pair<'b>| {
+                let first = firsts[&right.index];
+                Meeting {
+                    left: left.element.as_ref(),
+                    right: None,
+                    columns: first..first + right.parts.len(),
                 }
-            }
-            done += pairs.len();
-        }
-        potentials
+            };
+            (
+                Sweep::new(self.landmarks.kernels[pairs[0][0].kernel], pairs.iter().map(meeting), sources),
+                &panels[..],
+            )
+        };
+        pairs.chunk_by(|a, b| a[0].kernel == b[0].kernel).map(sweep).collect()
     }
 
     /// Takes a row's pair with itself away where it can matter. Elsewhere it changes ψ by a share of 1/n.
@@ -222,12 +246,20 @@ impl Equations for LandmarkEquations<'_> {
         OuterProducts::request(self, pass)
     }
 
+    fn piece_rows(&self, _: usize) -> usize {
+        32 * TILE
+    }
+
     fn psi(&self, block: &Block) -> Result<Vec<f64>> {
         let pairs = &self.features.pairs(in_gradient);
-        Ok(self.psi.columns(block, pairs, |tile, _, panel| {
-            let mut potentials = self.potentials(tile, panel, pairs);
+        let sweeps = self.sweeps(pairs);
+        Ok(self.psi.columns(block, pairs, |scratch, _, panel| {
+            let of_kernel = |(sweep, landmarks): &(Sweep, &[Panel])| {
+                sweep.over(scratch, panel, landmarks, &|_| Vec::new())
+            };
+            let mut potentials = PairMatrices(sweeps.iter().flat_map(of_kernel).collect());
             if self.psi.points == Points::OfTheFit {
-                self.leave_out_own(tile, panel, pairs, &mut potentials);
+                self.leave_out_own(&mut scratch.tile, panel, pairs, &mut potentials);
             }
             potentials
         }))

@@ -12,20 +12,24 @@ use serde::{Deserialize, Serialize};
 use steinfit_expr::{BoundTape, Tape};
 
 use super::KernelSpace;
-use super::exact::{AllPairs, ExactEquations};
+use super::exact::{AllPairs, ExactEquations, OwnWeight, Potentials};
 use super::features::{Features, Pair};
 use super::landmarks::{LandmarkEquations, Landmarks};
 use super::totals::{PairMatrices, Totals};
+use crate::base::linalg::quadratic_form;
 use crate::base::{Monitor, Result, Setting};
 use crate::data::{Block, Chunk, Encoded, Reduction, Rows};
 use crate::estimator::{Derivatives, Estimating, Loss, Points, Rank};
 use crate::inference::Equations;
-use crate::kernel::{Panel, RadialKernel, TILE, Tile};
+use crate::kernel::{Panel, RadialKernel, Scratch, TILE};
 use crate::model::Form;
 use crate::solve::{Expansion, Objective};
 
 /// The most rows times features that the exact engine holds: 2 GB.
 const MAX_EXACT_VALUES: usize = 250_000_000;
+
+/// A squared step, relative to the model's size, over which the features are as good as linear. Newton's last is shorter.
+const SHORT_STEP: f64 = 1e-11;
 
 enum Engine {
     Exact(Chunk),
@@ -42,14 +46,21 @@ pub(crate) struct KernelDiscrepancy<'a> {
     pairs: f64,
     is_quadratic: bool,
     held: Vec<f64>,
-    /// The landmark sums of the last expansion, if they are linear in θ. They spare ψ a pass over the rows.
-    linear_sums: Mutex<Option<SumsAt>>,
+    /// It spares ψ a pass over the rows.
+    last: Mutex<Option<LastPass>>,
 }
 
-#[derive(Clone)]
-struct SumsAt {
+/// What the last expansion left.
+struct LastPass {
     theta: Vec<f64>,
-    sums: Vec<Mat<f64>>,
+    /// Over the model's size.
+    metric: Mat<f64>,
+    sums: Kept,
+}
+
+enum Kept {
+    Potentials(Potentials),
+    FeatureSums(Vec<Mat<f64>>),
 }
 
 /// Sums over pairs of distinct observations, and over each observation paired with itself.
@@ -105,61 +116,69 @@ impl<'a> KernelDiscrepancy<'a> {
             }
             _ => Engine::Exact(rows.all()?),
         };
-        let (kernels, held, linear_sums) = (space.kernels.clone(), Vec::new(), Mutex::default());
-        Ok(Self { rows, kernels, values, with_derivatives, engine, pairs, is_quadratic, held, linear_sums })
+        let (kernels, held, last) = (space.kernels.clone(), Vec::new(), Mutex::default());
+        Ok(Self { rows, kernels, values, with_derivatives, engine, pairs, is_quadratic, held, last })
     }
 
     fn params(&self, theta: &[f64]) -> Vec<f64> {
         [theta, &self.held].concat()
     }
 
-    fn linear_sums(&self) -> MutexGuard<'_, Option<SumsAt>> {
-        self.linear_sums.lock().unwrap_or_else(PoisonError::into_inner)
+    fn last(&self) -> MutexGuard<'_, Option<LastPass>> {
+        self.last.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// With `diagonal`, the value takes in each observation's pair with itself.
-    fn sums(&self, features: &Features, theta: &[f64], count: usize, diagonal: bool) -> Result<PairSums> {
-        let params = self.params(theta);
-        match &self.engine {
-            Engine::Landmarks(landmarks) => {
-                let tape = features.tape.bind(&params);
-                let sums = landmarks.feature_sums(self.rows, features, &tape)?;
-                let mut pair_sums = landmarks.sums(features, &tape, &sums, count);
-                if diagonal {
-                    pair_sums.distinct.value += pair_sums.own.value;
-                }
-                *self.linear_sums() =
-                    (self.is_quadratic && count > 0).then(|| SumsAt { theta: theta.to_vec(), sums });
-                Ok(pair_sums)
-            }
-            Engine::Exact(rows) => {
-                let pairs = AllPairs::new(features, &self.kernels, &params, &rows.block());
-                pairs.sums(count, if diagonal { |_| 0.0 } else { own_weight }, self.rows.monitor())
-            }
-        }
+    fn all_pairs<'b>(&'b self, features: &'b Features, theta: &[f64], rows: &Block) -> AllPairs<'b> {
+        AllPairs::new(features, &self.kernels, &self.params(theta), rows)
     }
 
-    /// The sums and the number of pairs. A weight in a sample counts draws of one observation, so none of
-    /// them are paired.
-    fn on_sample(
+    /// With the sums of the features.
+    fn by_landmarks(
         &self,
+        landmarks: &Landmarks,
         features: &Features,
-        sample: &Block,
         theta: &[f64],
         count: usize,
-        diagonal: bool,
-    ) -> Result<(PairSums, f64)> {
-        let weights = || (0..sample.len()).map(|row| sample.weight(row));
-        let pairs = weights().sum::<f64>().powi(2) - weights().map(|weight| weight * weight).sum::<f64>();
-        let all_pairs = AllPairs::new(features, &self.kernels, &self.params(theta), sample);
-        let own: fn(f64) -> f64 = if diagonal { |_| 0.0 } else { |weight| weight * weight };
-        Ok((all_pairs.sums(count, own, &Monitor::default())?, pairs))
+    ) -> Result<(PairSums, Vec<Mat<f64>>)> {
+        let tape = features.tape.bind(&self.params(theta));
+        let sums = landmarks.feature_sums(self.rows, features, &tape)?;
+        Ok((landmarks.sums(features, &tape, &sums, count), sums))
     }
+}
+
+/// A weight in a sample counts draws of one observation, so none of them are paired.
+const OWN_IN_SAMPLE: OwnWeight = |weight| weight * weight;
+
+fn pairs_in(sample: &Block) -> f64 {
+    sample.total_weight().powi(2)
+        - (0..sample.len()).map(|row| OWN_IN_SAMPLE(sample.weight(row))).sum::<f64>()
 }
 
 impl Objective for KernelDiscrepancy<'_> {
     fn expand(&self, theta: &[f64]) -> Result<Expansion> {
-        Ok(self.sums(&self.with_derivatives, theta, theta.len(), false)?.mean(self.pairs))
+        let (features, count) = (&self.with_derivatives, theta.len());
+        *self.last() = None;
+        let (sums, kept) = match &self.engine {
+            Engine::Landmarks(landmarks) => {
+                let (sums, kept) = self.by_landmarks(landmarks, features, theta, count)?;
+                (sums, Some(Kept::FeatureSums(kept)))
+            }
+            Engine::Exact(rows) => {
+                let (sums, kept) = self.all_pairs(features, theta, &rows.block()).sums(
+                    count,
+                    own_weight,
+                    self.rows.monitor(),
+                )?;
+                (sums, kept.map(Kept::Potentials))
+            }
+        };
+        let expansion = sums.mean(self.pairs);
+        *self.last() = kept.map(|sums| LastPass {
+            theta: theta.to_vec(),
+            metric: expansion.metric() / expansion.size,
+            sums,
+        });
+        Ok(expansion)
     }
 
     fn value(&self, theta: &[f64]) -> Result<f64> {
@@ -181,22 +200,28 @@ impl Estimating for KernelDiscrepancy<'_> {
         let partners = if points == Points::OfTheFit { self.pairs / n } else { n };
         let psi =
             Psi { tape: features.tape.bind(&params), count: theta.len(), factor: 2.0 / partners, points };
+        let last = self.last();
+        let kept = last.as_ref().and_then(|LastPass { theta: from, metric, sums }| {
+            let step: Vec<f64> = theta.iter().zip(from).map(|(to, from)| to - from).collect();
+            (self.is_quadratic || quadratic_form(metric, &step) <= SHORT_STEP).then_some((sums, step))
+        });
         Ok(match &self.engine {
             Engine::Landmarks(landmarks) => {
-                let earlier = self.linear_sums().clone();
-                let sums = match earlier {
-                    Some(SumsAt { theta: from, mut sums }) => {
-                        let step: Vec<f64> = theta.iter().zip(from).map(|(to, from)| to - from).collect();
-                        features.shift_sums(&mut sums, &step);
-                        sums
-                    }
-                    None => landmarks.feature_sums(self.rows, features, &psi.tape)?,
+                let sums = match kept {
+                    Some((Kept::FeatureSums(sums), step)) => features.shifted_sums(sums.clone(), &step),
+                    _ => landmarks.feature_sums(self.rows, features, &psi.tape)?,
                 };
                 Box::new(LandmarkEquations::new(landmarks, features, &sums, psi))
             }
             Engine::Exact(rows) => {
-                let data = AllPairs::new(features, &self.kernels, &params, &rows.block());
-                Box::new(ExactEquations::new(data, &rows.block(), psi))
+                let gradients = match kept {
+                    Some((Kept::Potentials(it), step)) if points == Points::OfTheFit => {
+                        Some(it.gradients(features, &step))
+                    }
+                    _ => None,
+                };
+                let data = self.all_pairs(features, theta, &rows.block());
+                Box::new(ExactEquations::new(data, &rows.block(), psi, gradients))
             }
         })
     }
@@ -205,12 +230,12 @@ impl Estimating for KernelDiscrepancy<'_> {
 impl Loss for KernelDiscrepancy<'_> {
     fn hold(&mut self, values: Vec<f64>) {
         self.held = values;
-        *self.linear_sums() = None;
+        *self.last() = None;
     }
 
     fn expand_sample(&self, sample: &Block, theta: &[f64]) -> Result<Expansion> {
-        let (sums, pairs) = self.on_sample(&self.with_derivatives, sample, theta, theta.len(), false)?;
-        let expansion = sums.mean(pairs);
+        let pairs = self.all_pairs(&self.with_derivatives, theta, sample);
+        let expansion = pairs.sums(theta.len(), OWN_IN_SAMPLE, &Monitor::default())?.0.mean(pairs_in(sample));
         // The information metric is half the Hessian's first part.
         Ok(Expansion { metric: Some(0.5 * expansion.metric()), size: expansion.size / 2.0, ..expansion })
     }
@@ -218,11 +243,20 @@ impl Loss for KernelDiscrepancy<'_> {
     /// The mean over distinct pairs falls without bound as a pole nears a row. With the diagonal it is a
     /// squared norm, and rows repel the pole instead.
     fn search_value(&self, sample: Option<&Block>, theta: &[f64], guarded: bool) -> Result<f64> {
-        let (sums, pairs) = match sample {
-            Some(sample) => self.on_sample(&self.values, sample, theta, 0, guarded)?,
-            None => (self.sums(&self.values, theta, 0, guarded)?, self.pairs),
+        let exact = |rows: &Block, own: OwnWeight, monitor: &Monitor| {
+            self.all_pairs(&self.values, theta, rows).value(if guarded { |_| 0.0 } else { own }, monitor)
         };
-        Ok(sums.distinct.value / pairs)
+        Ok(match (sample, &self.engine) {
+            (Some(sample), _) => exact(sample, OWN_IN_SAMPLE, &Monitor::default())? / pairs_in(sample),
+            (None, Engine::Exact(rows)) => {
+                exact(&rows.block(), own_weight, self.rows.monitor())? / self.pairs
+            }
+            (None, Engine::Landmarks(landmarks)) => {
+                let (PairSums { distinct, own, .. }, _) =
+                    self.by_landmarks(landmarks, &self.values, theta, 0)?;
+                (distinct.value + if guarded { own.value } else { 0.0 }) / self.pairs
+            }
+        })
     }
 
     fn rank(&self) -> Option<Rank> {
@@ -248,17 +282,21 @@ impl Psi<'_> {
         &self,
         block: &Block,
         pairs: &[Pair],
-        potentials: impl Fn(&mut Tile, usize, &Panel) -> PairMatrices + Sync,
+        potentials: impl Fn(&mut Scratch, usize, &Panel) -> PairMatrices + Sync,
     ) -> Vec<f64> {
         let panels: Vec<Panel> = Panel::split(&self.tape, block).collect();
-        let all: Vec<PairMatrices> = (panels.par_iter().enumerate().with_min_len(4))
-            .map_init(Tile::new, |tile, (index, panel)| potentials(tile, index * TILE, panel))
-            .collect();
-        let mut psi = vec![0.0; self.count * block.len()];
-        for (index, (panel, potentials)) in panels.iter().zip(all).enumerate() {
-            potentials.add_gradients(panel, pairs, |unknown, row, term| {
-                psi[unknown * block.len() + index * TILE + row] += self.factor * term;
-            });
+        let of_panel = |scratch: &mut Scratch, (index, panel): (usize, &Panel)| {
+            let mut gradients = Mat::zeros(panel.rows, self.count);
+            potentials(scratch, index * TILE, panel).add_gradients(panel, pairs, &[], &mut gradients);
+            gradients
+        };
+        let parts: Vec<Mat<f64>> =
+            panels.par_iter().enumerate().with_min_len(16).map_init(Scratch::new, of_panel).collect();
+        let mut psi = Vec::with_capacity(self.count * block.len());
+        for unknown in 0..self.count {
+            parts
+                .iter()
+                .for_each(|part| psi.extend(part.col_as_slice(unknown).iter().map(|it| self.factor * it)));
         }
         psi
     }

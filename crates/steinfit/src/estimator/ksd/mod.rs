@@ -16,7 +16,7 @@ use super::smoothness::{Descent, Verdict};
 use super::starts::{self, Route, Start};
 use super::{Criterion, Derivatives, Estimator, Found, Loss, Method, MethodOptions, Problem, Rank, Settings};
 use super::{Setup, Solution};
-use crate::base::{Message, Result, Setting, Warning};
+use crate::base::{Message, Result, Setting, Warning, attempt};
 use crate::data::{Served, Task};
 use crate::domain::Domain;
 use crate::inference::OuterProducts;
@@ -29,7 +29,7 @@ pub(crate) use loss::{own_pairs, own_weight};
 pub(crate) use moments::Moments;
 pub(crate) use operator::Operator;
 pub(crate) use space::KernelSpace;
-pub(super) use trend::Residuals;
+pub(super) use trend::residuals;
 
 /// Up to here, all pairs cost less than choosing and testing landmarks.
 const EXACT_ROWS: usize = 5000;
@@ -112,7 +112,8 @@ impl Estimator for Unit {
     /// With many rows, the rank is doubled until the estimate settles.
     fn search<'a>(&self, setup: &mut Setup<'a>, start: &[f64]) -> Result<Found<'a>> {
         let (rows, mut space) = (&setup.problem.rows, KernelSpace::new(setup)?);
-        let (asked, layout) = (space.rank, rows.layout());
+        let (asked, layout, is_linear) =
+            (space.rank, rows.layout(), space.diffusion.is_linear(&mut setup.form));
         let mut at_rank = |setup: &mut Setup<'a>, rank: Rank, start: &[f64]| {
             space.rank = rank;
             let loss = loss(setup, &space, &setup.smoothness.derivatives())?;
@@ -124,14 +125,20 @@ impl Estimator for Unit {
             let rank = Setting::Rank.to(rank);
             return Err(invalid!("{} is too small to identify {} parameters", rank, start.len()));
         }
-        if asked != Rank::Auto || rows.len() <= EXACT_ROWS {
-            return at_rank(setup, asked, start);
-        }
         let needed = (16 * layout.inputs()).max(2 * start.len() / layout.dimension);
         let mut rank = needed.next_power_of_two().clamp(32, MAX_AUTO_RANK / 4);
         // These estimates are too noisy to tell when they settle.
-        if setup.smoothness.descent.is_search() || setup.schedule().is_some() || start.is_empty() {
-            return at_rank(setup, Rank::Landmarks(4 * rank), start);
+        let is_noisy = setup.smoothness.descent.is_search() || setup.schedule().is_some() || start.is_empty();
+        match asked {
+            _ if rows.len() <= EXACT_ROWS => return at_rank(setup, asked, start),
+            // Landmarks come so near that all pairs are needed only for the last step.
+            Rank::Exact if !is_noisy && !is_linear => {
+                let near = attempt(at_rank(setup, Rank::Landmarks(rank), start))?;
+                return at_rank(setup, asked, near.as_ref().map_or(start, |it| &it.1.theta));
+            }
+            Rank::Auto if is_noisy => return at_rank(setup, Rank::Landmarks(4 * rank), start),
+            Rank::Auto => {}
+            _ => return at_rank(setup, asked, start),
         }
         let (mut found, mut errors) = (at_rank(setup, Rank::Landmarks(rank), start)?, Vec::new());
         // With fewer landmarks than were asked for, the kernel is already exact to rounding.

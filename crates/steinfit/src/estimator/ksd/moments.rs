@@ -13,7 +13,7 @@ use crate::base::linalg::{add_product, add_to};
 use crate::base::{Monitor, Result, Stream};
 use crate::data::{Block, Rows};
 use crate::estimator::Derivatives;
-use crate::kernel::{Basis, Isotropic, Panel, RadialKernel, TILE, Tile};
+use crate::kernel::{Basis, Isotropic, Meeting, Panel, RadialKernel, Scratch, Sweep, TILE, Tile};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Moments {
@@ -92,15 +92,23 @@ impl Moments {
 
     /// The weighted sum of ξ, as one row.
     pub fn sum(&self, params: &[f64], block: &Block) -> Mat<f64> {
-        let (mut sum, mut tile) = (Mat::zeros(self.width(), 1), Tile::new());
-        self.each_tile(params, block, false, |site, [panel, landmarks], [_, landmark]| {
-            tile.fill(&self.kernel, landmarks, panel);
-            for term in &site.terms {
-                let target =
-                    &mut sum.col_as_slice_mut(0)[self.place(term.component, landmark)..][..landmarks.rows];
-                add_to(target, &tile.sums(landmarks, panel, &term.element));
+        let (mut sum, mut scratch) = (Mat::zeros(self.width(), 1), Scratch::new());
+        for site in &self.sites {
+            let (tape, columns) = (site.values.bind(params), site.ones..site.ones + 1);
+            let meetings = site.terms.iter().map(|it| Meeting {
+                left: None,
+                right: Some(&it.element),
+                columns: columns.clone(),
+            });
+            let parts = Sweep::new(self.kernel, meetings, &[]).onto(
+                &mut scratch,
+                &self.basis.landmarks,
+                Panel::split(&tape, block),
+            );
+            for (term, part) in site.terms.iter().zip(parts) {
+                add_to(&mut sum.col_as_slice_mut(0)[self.place(term.component, 0)..], part.col_as_slice(0));
             }
-        });
+        }
         sum.transpose().to_owned()
     }
 

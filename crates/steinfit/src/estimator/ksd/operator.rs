@@ -78,6 +78,12 @@ impl Operator {
         Self { places, axes, unknowns }
     }
 
+    /// φ itself, whose mean is not zero.
+    pub fn identity(coordinates: &[Node], axes: usize) -> Self {
+        let terms = vec![(0, Symbolic { value: Node::ONE, tangent: Vec::new() })];
+        Self { places: vec![(coordinates.to_vec(), terms)], axes, unknowns: 0 }
+    }
+
     pub fn components(&self) -> usize {
         self.places[0].1.len()
     }

@@ -1,9 +1,9 @@
 //! The kernel: its settings, with defaults from the rows, and the coordinates that it sees.
 
 use faer::Mat;
-use steinfit_expr::{Formula, Node, Shape};
+use steinfit_expr::{Formula, Graph, Node, Shape, Unary, Wrt};
 
-use super::trend::Residuals;
+use super::trend::residuals;
 use crate::base::linalg::Factor;
 use crate::base::{Result, Setting, Warning};
 use crate::data::Spread;
@@ -26,7 +26,7 @@ pub(crate) struct KernelSpace {
 
 impl KernelSpace {
     pub fn new(Setup { problem, form, diffusion, .. }: &mut Setup) -> Result<Self> {
-        let Problem { rows, settings, spreads, model, .. } = problem;
+        let Problem { rows, settings, spreads, .. } = problem;
         let (kernel, dimension) = (problem.kernel(), form.dimension);
         let (axes, covariates) = (form.domain.embedded_dimension(dimension), rows.layout().covariates);
         let unit = |input: usize| {
@@ -38,11 +38,8 @@ impl KernelSpace {
             extent.splice(..dimension, vec![[0.0, 1.0]; axes]);
         }
         let mut coordinates = form.standardized(&extent);
-        if let Some(reference) = &kernel.reference {
-            let residuals = Residuals::new(model, &mut form.graph, reference, &rows.pilot());
-            for (axis, residual) in residuals.nodes.into_iter().enumerate() {
-                coordinates[axis] = form.graph.scale(unit(axis).recip(), residual);
-            }
+        for (axis, node) in problem.adapted_axes(&mut form.graph).into_iter().enumerate() {
+            coordinates[axis] = form.graph.scale(unit(axis).recip(), node);
         }
         let radial = |(&family, &bandwidth)| RadialKernel { family, bandwidth, axes, covariates };
         let kernels = kernel.families.iter().zip(&kernel.bandwidths).map(radial).collect();
@@ -101,8 +98,15 @@ impl Problem {
         let matrix =
             options.kernel_matrix.as_deref().map(|text| kernel_matrix(text, dimension)).transpose()?;
         let rank = options.rank;
-        self.settings.kernel =
-            Some(KernelSettings { families, bandwidths, covariate_bandwidth, matrix, rank, reference: None });
+        self.settings.kernel = Some(KernelSettings {
+            families,
+            bandwidths,
+            covariate_bandwidth,
+            matrix,
+            rank,
+            reference: None,
+            is_stretched: false,
+        });
         Ok(warnings)
     }
 
@@ -112,21 +116,58 @@ impl Problem {
         options: &MethodOptions,
         estimate: impl FnOnce(&Self) -> Result<Vec<f64>>,
     ) -> Result<()> {
-        if !(options.bandwidth.is_empty() && self.has_covariates() && self.model.domain.is_flat()) {
-            return Ok(());
-        }
-        let (reference, pilot) = (estimate(self)?, self.rows.pilot());
-        let residuals = Residuals::new(&self.model, &mut self.model.form().graph, &reference, &pilot).columns;
-        let scales = &mut self.settings.scales;
-        for (scale, column) in scales.iter_mut().zip(&residuals).filter(|_| !options.own_units) {
-            *scale = Spread::of(column, pilot.weights()).scale;
-        }
-        let residuals: Vec<&[f64]> = residuals.iter().map(Vec::as_slice).collect();
-        if let Some(kernel) = &mut self.settings.kernel {
-            kernel.bandwidths.fill(median_distance(&residuals, scales, pilot.weights()));
-            kernel.reference = Some(reference);
+        if options.bandwidth.is_empty() && self.has_covariates() && self.model.domain.is_flat() {
+            let reference = Some(estimate(self)?);
+            self.adapt_kernel(options, |kernel| kernel.reference = reference);
         }
         Ok(())
+    }
+
+    /// Lets the default kernel see the coordinates in which the default diffusion is constant: x + mean δ·log δ, for
+    /// the distance δ to each bound. Beside a strong pole it could not otherwise tell most rows apart.
+    pub fn stretch_kernel(&mut self, options: &MethodOptions) {
+        let is_default = options.bandwidth.is_empty() && self.model.definition.diffusion.is_none();
+        if is_default && self.model.domain.has_edges() && self.model.domain.is_flat() {
+            self.adapt_kernel(options, |kernel| kernel.is_stretched = true);
+        }
+    }
+
+    fn adapt_kernel(&mut self, options: &MethodOptions, change: impl FnOnce(&mut KernelSettings)) {
+        if let Some(kernel) = &mut self.settings.kernel {
+            change(kernel);
+        }
+        let (mut form, pilot) = (self.model.form(), self.rows.pilot());
+        let axes = self.adapted_axes(&mut form.graph);
+        let (columns, scales) = (form.columns(&axes, &[], &pilot), &mut self.settings.scales);
+        for (scale, column) in scales.iter_mut().zip(&columns).filter(|_| !options.own_units) {
+            *scale = Spread::of(column, pilot.weights()).scale;
+        }
+        let bandwidth =
+            median_distance(&columns.iter().map(Vec::as_slice).collect::<Vec<_>>(), scales, pilot.weights());
+        self.settings.kernel.iter_mut().for_each(|kernel| kernel.bandwidths.fill(bandwidth));
+    }
+
+    /// What the kernel sees in place of the modelled columns, near zero and in their units. Empty if it sees those.
+    fn adapted_axes(&self, graph: &mut Graph) -> Vec<Node> {
+        let (Self { model, settings, spreads, rows, .. }, kernel) = (self, self.kernel());
+        let mut axes: Vec<Node> = (0..model.dimension).map(|axis| graph.input(axis)).collect();
+        if kernel.is_stretched {
+            let edges = model.domain.edge_distances(graph, &settings.scales[..model.dimension]);
+            for ((_, distance), mean) in edges.into_iter().zip(&settings.edge_distances) {
+                let log = graph.unary(Unary::Log, distance);
+                for (axis, sign) in graph.gradient(distance, &Wrt::Inputs(0..model.dimension)) {
+                    let factor = graph.scale(*mean, sign);
+                    axes[axis] = graph.dot(&[Node::ONE, factor], &[axes[axis], log]);
+                }
+            }
+            let centres = graph.evaluate(&axes, &spreads.iter().map(|it| it.centre).collect::<Vec<_>>(), &[]);
+            axes.iter_mut().zip(centres).for_each(|(axis, centre)| *axis = graph.shift(*axis, -centre));
+        }
+        match &kernel.reference {
+            Some(reference) => residuals(model, graph, reference, &axes, &rows.pilot()),
+            None if kernel.is_stretched => axes,
+            None => Vec::new(),
+        }
     }
 }
 

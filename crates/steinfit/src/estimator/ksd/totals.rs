@@ -26,10 +26,6 @@ pub(super) fn in_gradient(left: Part, right: Part) -> bool {
 pub(super) struct PairMatrices(pub Vec<Mat<f64>>);
 
 impl PairMatrices {
-    pub fn potentials(panel: &Panel, pairs: &[Pair]) -> Self {
-        Self(pairs.iter().map(|[_, right]| Mat::zeros(panel.rows, right.parts.len())).collect())
-    }
-
     pub fn sums(pairs: &[Pair]) -> Self {
         Self(pairs.iter().map(|[left, right]| Mat::zeros(left.parts.len(), right.parts.len())).collect())
     }
@@ -50,14 +46,25 @@ impl PairMatrices {
         sums
     }
 
-    /// Turns potentials into Σ ∇θ k₀ for each of a panel's rows, and adds that to `psi(unknown, row)`.
-    pub fn add_gradients(&self, panel: &Panel, pairs: &[Pair], mut psi: impl FnMut(usize, usize, f64)) {
+    /// Turns potentials into Σ ∇θ k₀ for each of a panel's rows, and adds that to `psi`, which has a column for each
+    /// unknown. Any potentials between slopes move it by `step` in θ, to first order.
+    pub fn add_gradients(&self, panel: &Panel, pairs: &[Pair], step: &[f64], psi: &mut Mat<f64>) {
         for (potentials, [left, right]) in self.0.iter().zip(pairs) {
             for (left_part, column) in left.parts.iter().zip(left.columns.clone()) {
                 for (index, right_part) in right.parts.iter().enumerate() {
-                    let Part::Slope(unknown) = *left_part.max(right_part) else { continue };
-                    let terms = potentials.col_as_slice(index).iter().zip(panel.column(column));
-                    terms.enumerate().for_each(|(row, (potential, own))| psi(unknown, row, potential * own));
+                    let mut add = |unknown: usize, factor: f64| {
+                        let terms = potentials.col_as_slice(index).iter().zip(panel.column(column));
+                        let totals = psi.col_as_slice_mut(unknown).iter_mut().zip(terms);
+                        totals.for_each(|(total, (potential, own))| *total += factor * potential * own);
+                    };
+                    match (*left_part, *right_part) {
+                        (Part::Value, Part::Slope(k)) | (Part::Slope(k), Part::Value) => add(k, 1.0),
+                        (Part::Slope(k), Part::Slope(l)) => {
+                            add(k, step[l]);
+                            add(l, step[k]);
+                        }
+                        _ => {}
+                    }
                 }
             }
         }

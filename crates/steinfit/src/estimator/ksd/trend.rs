@@ -15,48 +15,47 @@ const ROUNDS: usize = 30;
 const ROWS_PER_TERM: usize = 5;
 const MAX_TERMS: usize = 300;
 
-/// Each modelled column less its trend, and those residuals on the pilot.
-pub(crate) struct Residuals {
-    pub nodes: Vec<Node>,
-    pub columns: Vec<Vec<f64>>,
-}
+/// Each modelled column less its trend.
+///
+/// `graph` is a copy of the model's, whose functions are taken at the declared parameters `reference`. Each of
+/// `responses` stands for a modelled column.
+pub(crate) fn residuals(
+    model: &Model,
+    graph: &mut Graph,
+    reference: &[f64],
+    responses: &[Node],
+    pilot: &Block,
+) -> Vec<Node> {
+    let (log_density, dimension, rows) = (model.definition.log_density, model.dimension, pilot.len());
+    let values: Vec<Node> = reference.iter().map(|value| graph.constant(*value)).collect();
+    let log_density = graph.substitute(&[log_density], &values)[0];
+    let mut terms: Vec<Node> = (dimension..pilot.layout.inputs()).map(|input| graph.input(input)).collect();
+    terms.extend(graph.parts_free_of(log_density, dimension));
+    terms.truncate((rows / ROWS_PER_TERM).min(MAX_TERMS));
 
-impl Residuals {
-    /// `graph` is a copy of the model's, whose functions are taken at the declared parameters `reference`.
-    pub fn new(model: &Model, graph: &mut Graph, reference: &[f64], pilot: &Block) -> Self {
-        let (log_density, dimension, rows) = (model.definition.log_density, model.dimension, pilot.len());
-        let values: Vec<Node> = reference.iter().map(|value| graph.constant(*value)).collect();
-        let log_density = graph.substitute(&[log_density], &values)[0];
-        let mut terms: Vec<Node> =
-            (dimension..pilot.layout.inputs()).map(|input| graph.input(input)).collect();
-        terms.extend(graph.parts_free_of(log_density, dimension));
-        terms.truncate((rows / ROWS_PER_TERM).min(MAX_TERMS));
-
-        let stored = Tape::compile(graph, &[], &terms).bind(&[]).columns(&pilot.columns, rows);
-        let (mut basis, mut design) = (vec![Node::ONE], vec![1.0; rows]);
-        let terms = terms.iter().zip(stored.chunks(rows));
-        for (term, column) in terms.filter(|(_, it)| it.iter().all(|value| value.is_finite())) {
-            let Spread { centre, scale, .. } = Spread::of(column, pilot.weights());
-            let deviation = graph.shift(*term, -centre);
-            basis.push(graph.scale(scale.recip(), deviation));
-            design.extend(column.iter().map(|value| (value - centre) / scale));
-        }
-        let detrend = |axis: usize| {
-            let centre = Spread::of(pilot.columns[axis], pilot.weights()).centre;
-            let response: Vec<f64> = pilot.columns[axis].iter().map(|value| value - centre).collect();
-            let (coefficients, residuals) = robust_regression(&design, &response, pilot);
-            let factors: Vec<Node> = coefficients.iter().map(|it| graph.constant(*it)).collect();
-            let (input, trend) = (graph.input(axis), graph.dot(&factors, &basis));
-            let deviation = graph.shift(input, -centre);
-            (graph.sub(deviation, trend), residuals)
-        };
-        let (nodes, columns) = (0..dimension).map(detrend).unzip();
-        Self { nodes, columns }
+    let stored = Tape::compile(graph, &[], &terms).bind(&[]).columns(&pilot.columns, rows);
+    let (mut basis, mut design) = (vec![Node::ONE], vec![1.0; rows]);
+    let terms = terms.iter().zip(stored.chunks(rows));
+    for (term, column) in terms.filter(|(_, it)| it.iter().all(|value| value.is_finite())) {
+        let Spread { centre, scale, .. } = Spread::of(column, pilot.weights());
+        let deviation = graph.shift(*term, -centre);
+        basis.push(graph.scale(scale.recip(), deviation));
+        design.extend(column.iter().map(|value| (value - centre) / scale));
     }
+    let stored = Tape::compile(graph, &[], responses).bind(&[]).columns(&pilot.columns, rows);
+    let detrend = |(input, column): (&Node, &[f64])| {
+        let centre = Spread::of(column, pilot.weights()).centre;
+        let response: Vec<f64> = column.iter().map(|value| value - centre).collect();
+        let coefficients = robust_regression(&design, &response, pilot);
+        let factors: Vec<Node> = coefficients.iter().map(|it| graph.constant(*it)).collect();
+        let (deviation, trend) = (graph.shift(*input, -centre), graph.dot(&factors, &basis));
+        graph.sub(deviation, trend)
+    };
+    responses.iter().zip(stored.chunks(rows)).map(detrend).collect()
 }
 
-/// The coefficients and the residuals, by least squares with weights that fall for outlying rows.
-fn robust_regression(design: &[f64], response: &[f64], pilot: &Block) -> (Vec<f64>, Vec<f64>) {
+/// The coefficients, by least squares with weights that fall for outlying rows.
+fn robust_regression(design: &[f64], response: &[f64], pilot: &Block) -> Vec<f64> {
     let (rows, terms) = (response.len(), design.len() / response.len());
     let decay = |square: f64| (1.0 + square * square).recip();
     let leverage =
@@ -83,5 +82,5 @@ fn robust_regression(design: &[f64], response: &[f64], pilot: &Block) -> (Vec<f6
         let weight = |(it, base): (&f64, &f64)| base * decay(((it - centre) / (2.0 * scale)).powi(2));
         weights = residuals.iter().zip(&base).map(weight).collect();
     }
-    (coefficients, residuals)
+    coefficients
 }

@@ -4,15 +4,12 @@
 use faer::Mat;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use steinfit_expr::{Node, Sparse, Tape, Wrt};
+use steinfit_expr::{Graph, Node, Sparse, Tape, Wrt};
 
 use crate::base::Result;
 use crate::base::linalg::{add_scaled, add_to};
-use crate::data::{
-    Block, Chunk, Encoded, GramSlot, Layout, Lent, Plan, Reduction, Sums, SumsAt, SymmetricSlot, VectorSlot,
-    members,
-};
-use crate::model::{Form, dense, given};
+use crate::data::{Block, Chunk, GramSlot, Layout, Plan, Reduction, Sums, SumsAt, SymmetricSlot, VectorSlot};
+use crate::model::{dense, given};
 use crate::normalize::{Nodes, Normalizer};
 
 /// How far a likelihood is differentiated, and how.
@@ -26,6 +23,9 @@ pub(super) enum Order {
     /// differenced over these steps.
     Differences(Vec<f64>),
 }
+
+/// A graph, and how many of its parameters are unknown.
+type Unknowns<'a> = (&'a mut Graph, usize);
 
 /// Sums of a function, of its gradient g less a centre c, of (g − c)(g − c)ᵀ and of ∇g. The centre follows θ among the
 /// parameters.
@@ -41,11 +41,10 @@ pub(super) struct GradientSums {
 }
 
 impl GradientSums {
-    pub fn new(form: &mut Form, function: Node, order: &Order, layout: Layout) -> Result<Self> {
-        let count = form.unknowns.len();
+    pub fn new((graph, count): Unknowns, function: Node, order: &Order, layout: Layout) -> Result<Self> {
         let gradient =
-            form.graph.gradient(function, &Wrt::Params(0..if *order == Order::Value { 0 } else { count }));
-        let mut plan = Plan::new(&mut form.graph, layout);
+            graph.gradient(function, &Wrt::Params(0..if *order == Order::Value { 0 } else { count }));
+        let mut plan = Plan::new(graph, layout);
         let centre = |(k, node): (usize, Node)| {
             let centre = plan.graph.param(count + k);
             (k, plan.graph.sub(node, centre))
@@ -55,7 +54,7 @@ impl GradientSums {
         let curved = if *order == Order::First { &Vec::new() } else { &gradient };
         let (value, curvature) = (plan.scalar(function), plan.symmetric_jacobian(curved));
         let (gradient, products, sums) = (plan.vector(&centred), plan.gram(&[centred]), plan.compile()?);
-        Ok(Self { sums, value, gradient, curvature, products, each: Tape::compile(&form.graph, &[], &each) })
+        Ok(Self { sums, value, gradient, curvature, products, each: Tape::compile(graph, &[], &each) })
     }
 }
 
@@ -78,7 +77,7 @@ impl LogConstant {
         Self { value, error, gradient: vec![0.0; count], hessian, information }
     }
 
-    fn add(&mut self, weight: f64, other: &Self) {
+    pub fn add(&mut self, weight: f64, other: &Self) {
         self.value += weight * other.value;
         self.error += weight * other.error;
         add_scaled(&mut self.gradient, weight, &other.gradient);
@@ -98,15 +97,21 @@ pub(super) struct Constant {
 }
 
 impl Constant {
-    pub fn stated(form: &mut Form, log_normalizer: Node, order: &Order, layout: Layout) -> Result<Self> {
-        let sums = GradientSums::new(form, log_normalizer, order, layout.for_points(false))?;
+    pub fn stated(unknowns: Unknowns, log_normalizer: Node, order: &Order, layout: Layout) -> Result<Self> {
+        let sums = GradientSums::new(unknowns, log_normalizer, order, layout.for_points(false))?;
         Ok(Self { normalizer: None, sums, order: order.clone() })
     }
 
-    pub fn computed(form: &mut Form, normalizer: Normalizer, order: &Order, layout: Layout) -> Result<Self> {
-        let sums = GradientSums::new(form, form.log_density, order, layout.for_points(true))?;
-        let log_density = Tape::compile(&form.graph, &[], &[form.log_density]);
-        Ok(Self { normalizer: Some((normalizer, log_density)), sums, order: order.clone() })
+    pub fn computed(
+        unknowns: Unknowns,
+        log_density: Node,
+        normalizer: Normalizer,
+        order: &Order,
+        layout: Layout,
+    ) -> Result<Self> {
+        let tape = Tape::compile(unknowns.0, &[], &[log_density]);
+        let sums = GradientSums::new(unknowns, log_density, order, layout.for_points(true))?;
+        Ok(Self { normalizer: Some((normalizer, tape)), sums, order: order.clone() })
     }
 
     /// The same with another way to the mass.
@@ -116,13 +121,8 @@ impl Constant {
         new
     }
 
-    pub fn is_stated(&self) -> bool {
+    fn is_stated(&self) -> bool {
         self.normalizer.is_none()
-    }
-
-    /// Whether [`Self::at`] gives the Fisher information.
-    pub fn has_information(&self) -> bool {
-        !self.is_stated() && !matches!(self.order, Order::Differences(_))
     }
 
     /// Given the covariates of the first of `seeds`, which show where the modes are; `None` if Z is infinite or zero.
@@ -200,23 +200,6 @@ impl Constant {
         }
         Some(())
     }
-
-    /// With covariates, each group of rows has its own.
-    pub fn of_groups(
-        &self,
-        theta: &[f64],
-        rows: &Block,
-        with_derivatives: bool,
-    ) -> Option<Vec<(Vec<usize>, LogConstant)>> {
-        /// So many of a group's rows show where its modes are.
-        const SEEDS: usize = 32;
-        let own = |members: Vec<usize>| {
-            let constant =
-                self.at(theta, &rows.gather(&members[..members.len().min(SEEDS)]).block(), with_derivatives)?;
-            Some((members, constant))
-        };
-        members(rows).into_par_iter().map(own).collect()
-    }
 }
 
 /// In fixed pieces, merged in order.
@@ -228,46 +211,4 @@ fn reduce_in_parallel(sums: &SumsAt, points: &Block) -> Option<Vec<f64>> {
         add_to(&mut total, &next);
         total
     })
-}
-
-/// The weighted sum of the rows' own constants.
-#[derive(Serialize, Deserialize)]
-pub(super) struct RowConstants<'a> {
-    pub constant: Lent<'a, Constant>,
-    pub theta: Vec<f64>,
-    pub with_derivatives: bool,
-    /// What each weight is divided by.
-    pub n: f64,
-}
-
-impl Reduction for RowConstants<'_> {
-    type Partial = Option<LogConstant>;
-
-    fn encoded(&self) -> Option<Encoded> {
-        Encoded::of(self)
-    }
-
-    fn reduce(&self, block: &Block) -> Result<Self::Partial> {
-        let mut total = LogConstant::new(0.0, 0.0, if self.with_derivatives { self.theta.len() } else { 0 });
-        for piece in block.pieces(256) {
-            let Some(constants) = self.constant.of_groups(&self.theta, &piece, self.with_derivatives) else {
-                return Ok(None);
-            };
-            for (members, constant) in constants {
-                total.add(members.iter().map(|row| piece.weight(*row)).sum::<f64>() / self.n, &constant);
-            }
-        }
-        Ok(Some(total))
-    }
-
-    fn merge(&self, total: &mut Self::Partial, next: Self::Partial) {
-        match (total.as_mut(), next) {
-            (Some(total), Some(next)) => total.add(1.0, &next),
-            _ => *total = None,
-        }
-    }
-
-    fn partial_size(&self) -> usize {
-        2 * self.theta.len().pow(2)
-    }
 }

@@ -6,17 +6,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use steinfit_expr::{BoundTape, Node};
+use steinfit_expr::{Binary, BoundTape, Graph, Node, Unary};
 
-use super::constant::{Constant, GradientSums, LogConstant, Order, RowConstants};
+use super::conditional::{Conditional, RowConstants};
+use super::constant::{Constant, GradientSums, LogConstant, Order};
 use super::groups::{Group, as_rows};
+use crate::base::linalg::add_scaled;
 use crate::base::{Error, Result};
-use crate::data::{Block, Chunk, Encoded, Lent, Reduction, Rows, key, members};
+use crate::data::{Block, Chunk, Encoded, Lent, Reduction, Rows, key};
 use crate::estimator::{Estimating, Loss, Points};
 use crate::inference::{Equations, OuterProducts, Pass};
 use crate::model::Form;
-use crate::normalize::Normalizer;
 use crate::normalize::particles::Pools;
+use crate::normalize::{Normalizer, UNKNOWN_EXTENT, treats_counts_alike};
 use crate::solve::{Expansion, Objective};
 
 /// Rows that show the quadrature where the modes are.
@@ -27,12 +29,14 @@ pub(super) struct Likelihood<'a> {
     rows: &'a Rows,
     /// Stands in for the rows.
     sample: Option<Block<'a>>,
-    constant: Arc<Constant>,
+    /// If Z is the same for every row.
+    shared: Option<Arc<Constant>>,
+    /// If Z or the information differs between rows: each row's log Z is the sum of these.
+    conditionals: Arc<[Conditional]>,
     /// Of log q: its value alone, and with its derivatives.
     sums: Arc<[GradientSums; 2]>,
     order: Order,
-    /// Whether Z is the same for every row.
-    is_shared: bool,
+    is_stated: bool,
     /// By particles: one row for each group, with its share as its weight.
     groups: Option<Arc<Chunk>>,
 }
@@ -45,20 +49,84 @@ impl<'a> Likelihood<'a> {
         order: Order,
         rows: &'a Rows,
     ) -> Result<Self> {
-        let (layout, mut log_density) = (rows.layout(), form.log_density);
-        let constant = match (normalizer, form.log_normalizer.unwrap_or(Node::ZERO)) {
-            (Some(normalizer), _) => Constant::computed(form, normalizer, &order, layout)?,
-            (None, stated) if form.graph.varies_with_rows(stated) => {
-                log_density = form.graph.sub(log_density, stated);
-                Constant::stated(form, Node::ZERO, &order, layout)?
+        let (layout, count, mut log_density) = (rows.layout(), form.unknowns.len(), form.log_density);
+        let Some(normalizer) = normalizer else {
+            let mut stated = form.log_normalizer.unwrap_or(Node::ZERO);
+            if form.graph.varies_with_rows(stated) {
+                (log_density, stated) = (form.graph.sub(log_density, stated), Node::ZERO);
             }
-            (None, stated) => Constant::stated(form, stated, &order, layout)?,
+            let shared = Constant::stated((&mut form.graph, count), stated, &order, layout)?;
+            return Ok(Self {
+                is_stated: true,
+                ..Self::of(form, log_density, Some(shared), Vec::new(), order, rows)?
+            });
         };
-        let [values, derivatives] =
-            [&Order::Value, &order].map(|it| GradientSums::new(form, log_density, it, layout));
-        let is_shared = layout.covariates == 0 || constant.is_stated() || form.is_shifted_by_covariates();
-        let sums = Arc::new([values?, derivatives?]);
-        Ok(Self { rows, sample: None, constant: constant.into(), sums, order, is_shared, groups: None })
+        let (mut shared, mut conditionals) = (None, Vec::new());
+        if layout.covariates == 0 || form.is_shifted_by_covariates() {
+            shared = Some(Constant::computed(
+                (&mut form.graph, count),
+                log_density,
+                normalizer.clone(),
+                &order,
+                layout,
+            )?);
+        }
+        // At a kink the information stands in for the Hessian, and it differs between rows even where Z does not.
+        if shared.is_none() || (layout.covariates > 0 && order == Order::First) {
+            let is_smooth =
+                !matches!((&order, &normalizer), (Order::Differences(_), _) | (_, Normalizer::Particles(_)));
+            let (axes, mut own) = (0..layout.dimension, log_density);
+            // Terms without x cancel from the likelihood, but not from the log Z that is reported.
+            if is_smooth && shared.is_none() && order != Order::Value {
+                own = form.graph.terms_in(own, axes.clone(), form.domain.is_discrete());
+                log_density = defined_as(&mut form.graph, own, log_density);
+            }
+            conditionals.push(Conditional::new(
+                form,
+                (own, axes),
+                |_, _| normalizer,
+                (&order, is_smooth),
+                layout,
+            )?);
+        }
+        Self::of(form, log_density, shared, conditionals, order, rows)
+    }
+
+    /// The product of each count's likelihood given the others (Besag 1975).
+    pub fn of_each_count(form: &mut Form, rows: &'a Rows) -> Result<Self> {
+        let (mut conditionals, mut total) = (Vec::new(), Node::ZERO);
+        let sum = Normalizer::new(&form.domain, &[UNKNOWN_EXTENT]).expect("one count can be summed");
+        for axis in 0..form.dimension {
+            let own = form.graph.terms_in(form.log_density, axis..axis + 1, true);
+            let normalizer =
+                |graph: &Graph, root| sum.clone().integrating_counts(treats_counts_alike(graph, root));
+            conditionals.push(Conditional::new(
+                form,
+                (own, axis..axis + 1),
+                normalizer,
+                (&Order::Second, true),
+                rows.layout(),
+            )?);
+            total = form.graph.add(total, own);
+        }
+        let total = defined_as(&mut form.graph, total, form.log_density);
+        Self::of(form, total, None, conditionals, Order::Second, rows)
+    }
+
+    fn of(
+        form: &mut Form,
+        log_density: Node,
+        shared: Option<Constant>,
+        conditionals: Vec<Conditional>,
+        order: Order,
+        rows: &'a Rows,
+    ) -> Result<Self> {
+        let count = form.unknowns.len();
+        let [values, derivatives] = [&Order::Value, &order]
+            .map(|it| GradientSums::new((&mut form.graph, count), log_density, it, rows.layout()));
+        let (shared, conditionals, sums) =
+            (shared.map(Arc::new), conditionals.into(), Arc::new([values?, derivatives?]));
+        Ok(Self { rows, sample: None, shared, conditionals, sums, order, is_stated: false, groups: None })
     }
 
     /// It is undefined until it is given [pools](Self::with_pools) for these groups.
@@ -68,7 +136,12 @@ impl<'a> Likelihood<'a> {
     }
 
     pub fn with_pools(&self, pools: Arc<Pools>) -> Self {
-        Self { constant: self.constant.by(Normalizer::Particles(pools)).into(), ..self.clone() }
+        let normalizer = Normalizer::Particles(pools);
+        Self {
+            shared: self.shared.as_ref().map(|it| it.by(normalizer.clone()).into()),
+            conditionals: self.conditionals.iter().map(|it| it.by(normalizer.clone())).collect(),
+            ..self.clone()
+        }
     }
 
     fn fold<R: Reduction>(&self, request: &R) -> Result<R::Partial> {
@@ -78,22 +151,18 @@ impl<'a> Likelihood<'a> {
 
     /// Whether each row needs an integral or a sum of its own.
     pub fn is_per_row(&self) -> bool {
-        !self.is_shared
+        self.shared.is_none()
     }
 
     /// Whether the metric is the Fisher information.
     pub fn has_information(&self) -> bool {
-        self.constant.has_information()
-            && (!self.has_covariates() || self.is_per_row() || self.needs_row_information())
+        let is_computed = !self.is_stated && !matches!(self.order, Order::Differences(_));
+        is_computed && (!self.has_covariates() || self.is_per_row() || self.needs_row_information())
     }
 
-    /// At a kink the information stands in for the Hessian, and it differs between rows even where Z does not. On a
-    /// sample, which only gives a start, the mean of ψψᵀ will do.
+    /// On a sample, which only gives a start, the mean of ψψᵀ will do.
     fn needs_row_information(&self) -> bool {
-        self.order == Order::First
-            && self.sample.is_none()
-            && self.has_covariates()
-            && !self.constant.is_stated()
+        !self.conditionals.is_empty() && self.sample.is_none()
     }
 
     /// A sample only gives a start, so it can risk missing a small mode.
@@ -112,17 +181,26 @@ impl<'a> Likelihood<'a> {
 
     /// Its mean over the rows.
     pub fn log_constant(&self, theta: &[f64], with_derivatives: bool) -> Result<Option<LogConstant>> {
-        if self.is_shared && !(with_derivatives && self.needs_row_information()) {
+        if let Some(shared) =
+            self.shared.as_ref().filter(|_| !(with_derivatives && self.needs_row_information()))
+        {
             let seeds = self.rows.pilot().head(if self.has_covariates() { 1 } else { self.seed_rows() });
-            return Ok(self.constant.at(theta, &seeds, with_derivatives));
+            return Ok(shared.at(theta, &seeds, with_derivatives));
         }
-        let (constant, theta) = ((&*self.constant).into(), theta.to_vec());
-        match self.groups.as_ref().filter(|_| self.sample.is_none()) {
-            Some(groups) => {
-                RowConstants { constant, theta, with_derivatives, n: 1.0 }.reduce(&groups.block())
-            }
-            None => self.fold(&RowConstants { constant, theta, with_derivatives, n: self.n() }),
-        }
+        let request = RowConstants {
+            conditionals: (&*self.conditionals).into(),
+            theta: theta.to_vec(),
+            with_derivatives,
+        };
+        let (total, n) = match self.groups.as_ref().filter(|_| self.sample.is_none()) {
+            Some(groups) => (request.reduce(&groups.block())?, 1.0),
+            None => (self.fold(&request)?, self.n()),
+        };
+        Ok(total.map(|total| {
+            let mut mean = LogConstant::new(0.0, 0.0, total.gradient.len());
+            mean.add(n.recip(), &total);
+            mean
+        }))
     }
 
     pub fn mean_log_density(&self, theta: &[f64]) -> Result<f64> {
@@ -151,7 +229,7 @@ impl Objective for Likelihood<'_> {
             gradient: over_rows.gradient.read(&totals, theta.len(), -mean),
             hessian: if self.order == Order::First { metric.clone() } else { hessian },
             metric: Some(metric),
-            size: 1.0,
+            size: self.conditionals.len().max(1) as f64,
             noise: error + 1e-13 * (1.0 + value.abs()),
         })
     }
@@ -172,20 +250,42 @@ impl Loss for Likelihood<'_> {}
 impl Estimating for Likelihood<'_> {
     fn equations(&self, theta: &[f64], _: Points) -> Result<Box<dyn Equations + '_>> {
         let slopes = match &self.groups {
-            _ if self.is_shared => self.log_constant(theta, true)?.map(|it| Slopes::Shared(it.gradient)),
-            Some(groups) => self.constant.of_groups(theta, &groups.block(), true).map(|constants| {
-                let covariates = |row: usize| key(&groups.block().point(row)[groups.layout.dimension..]);
-                Slopes::Listed(
-                    constants.into_iter().map(|(rows, it)| (covariates(rows[0]), it.gradient)).collect(),
-                )
-            }),
-            None => Some(Slopes::Computed((&*self.constant).into(), theta.to_vec())),
+            _ if !self.is_per_row() => self.log_constant(theta, true)?.map(|it| Slopes::Shared(it.gradient)),
+            Some(groups) => {
+                let (groups, mut columns) = (groups.block(), vec![0.0; theta.len() * groups.len()]);
+                add_gradients(&self.conditionals, theta, &groups, &mut columns)?;
+                let own = |row: usize| {
+                    (
+                        key(&groups.point(row)[groups.layout.dimension..]),
+                        columns.iter().skip(row).step_by(groups.len()).copied().collect(),
+                    )
+                };
+                Some(Slopes::Listed((0..groups.len()).map(own).collect()))
+            }
+            None => Some(Slopes::Computed((&*self.conditionals).into(), theta.to_vec())),
         };
         Ok(Box::new(Scores {
             gradient: self.sums[1].each.bind(theta),
             slopes: slopes.ok_or_else(no_constant)?,
         }))
     }
+}
+
+/// `part` where `whole` is finite, and minus infinity or undefined elsewhere.
+fn defined_as(graph: &mut Graph, part: Node, whole: Node) -> Node {
+    let (size, infinity) = (graph.unary(Unary::Abs, whole), graph.constant(f64::INFINITY));
+    let is_finite = graph.binary(Binary::Less, size, infinity);
+    let guard = graph.unary(Unary::Log, is_finite);
+    graph.add(part, guard)
+}
+
+fn add_gradients(
+    conditionals: &[Conditional],
+    theta: &[f64],
+    block: &Block,
+    totals: &mut [f64],
+) -> Result<()> {
+    conditionals.iter().try_for_each(|it| it.add_gradients(theta, block, totals)).ok_or_else(no_constant)
 }
 
 fn no_constant() -> Error {
@@ -206,33 +306,33 @@ enum Slopes<'a> {
     /// By the covariates.
     Listed(BTreeMap<Vec<u64>, Vec<f64>>),
     /// For each row, at this θ.
-    Computed(Lent<'a, Constant>, Vec<f64>),
+    Computed(Lent<'a, [Conditional]>, Vec<f64>),
 }
 
 impl Equations for Scores<'_> {
     fn psi(&self, block: &Block) -> Result<Vec<f64>> {
-        let mut psi = self.gradient.psi(block)?;
-        let mut subtract_from = |slopes: &[f64], rows: &[usize]| {
-            for (column, slope) in psi.chunks_exact_mut(block.len()).zip(slopes) {
-                rows.iter().for_each(|row| column[*row] = slope - column[*row]);
-            }
-        };
+        let mut psi = vec![0.0; self.gradient.unbound().stores() * block.len()];
         match &self.slopes {
-            Slopes::Shared(slopes) => subtract_from(slopes, &(0..block.len()).collect::<Vec<_>>()),
+            Slopes::Shared(slopes) => {
+                psi.chunks_mut(block.len()).zip(slopes).for_each(|(it, slope)| it.fill(*slope))
+            }
             Slopes::Listed(list) => {
-                for rows in members(block) {
-                    let slopes = list.get(&key(&block.point(rows[0])[block.layout.dimension..])).ok_or_else(|| {
+                for row in 0..block.len() {
+                    let slopes = list.get(&key(&block.point(row)[block.layout.dimension..])).ok_or_else(|| {
                         failure!(Unavailable, "a fit by particles has influences only at covariates that some row of its data has")
                     })?;
-                    subtract_from(slopes, &rows);
+                    psi.chunks_mut(block.len()).zip(slopes).for_each(|(it, slope)| it[row] = *slope);
                 }
             }
-            Slopes::Computed(constant, theta) => {
-                let constants = constant.of_groups(theta, block, true).ok_or_else(no_constant)?;
-                constants.iter().for_each(|(rows, it)| subtract_from(&it.gradient, rows));
-            }
+            Slopes::Computed(conditionals, theta) => add_gradients(conditionals, theta, block, &mut psi)?,
         }
+        add_scaled(&mut psi, -1.0, &self.gradient.psi(block)?);
         Ok(psi)
+    }
+
+    /// Rows that come together share an interpolation.
+    fn piece_rows(&self, count: usize) -> usize {
+        (if matches!(self.slopes, Slopes::Computed(..)) { 1 << 20 } else { 4096 } / count).max(512)
     }
 
     fn request(&self, pass: Pass) -> Option<Encoded> {

@@ -2,6 +2,7 @@
 
 mod centring;
 mod collapse;
+mod conditional;
 mod constant;
 mod explore;
 mod groups;
@@ -30,14 +31,15 @@ use crate::inference::{MonteCarlo, OuterProducts};
 use crate::model::{Flaw, Form, Probe, dense};
 use crate::normalize::particles::Pools;
 use crate::solve::{Descended, Minimum, Runaway, Unknown, not_identifiable, stopped};
-use constant::{Order, RowConstants};
+use conditional::RowConstants;
+use constant::Order;
 use explore::{Climber, explore};
 use groups::Tallies;
 use loss::{Likelihood, Scores};
 pub(crate) use measure::{Measure, round_cost};
 use measure::{Precision, loss, loss_near};
 pub(crate) use report::{check_stated_constant, log_likelihood, near_stated};
-pub(crate) use step::{Step, scoring_step};
+pub(crate) use step::{Step, is_mass_cheap, scoring_step};
 
 const METHOD: Method = Method::Mle;
 
@@ -58,6 +60,10 @@ fn maximize(problem: &Problem) -> Result<Maximum<'_>> {
     let (Climber { form, order, likelihood, .. }, found, doubt) =
         explore(problem, &|form, order| loss(problem, form, order))?;
     Ok(Maximum { form, order, likelihood, found, doubt, simulated: None })
+}
+
+pub(super) fn pseudolikelihood_of_counts<'a>(setup: &mut Setup<'a>) -> Result<Criterion<'a>> {
+    Ok(Criterion::Loss(Box::new(Likelihood::of_each_count(&mut setup.form, &setup.problem.rows)?)))
 }
 
 pub(super) struct Unit;

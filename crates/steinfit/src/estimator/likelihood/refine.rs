@@ -131,7 +131,7 @@ pub(super) fn refine(
 /// That of the domain's Stein method, if the density is smooth enough for its ψ to have mean zero.
 fn stein_criterion<'a>(search: &Search<'a>, theta: &[f64]) -> Result<Option<Criterion<'a>>> {
     let (method, start) =
-        (auto::stein_method(&search.form.domain), Start::fitted(search.form.declared_values(theta)));
+        (auto::control_method(&search.form.domain), Start::fitted(search.form.declared_values(theta)));
     let build = || {
         let mut setup = Setup::new(search.problem, method, search.form.clone(), &start)?;
         setup.smoothness = setup.smoothness_at(theta)?;

@@ -252,7 +252,7 @@ impl<'a> Simulation<'a> {
         let lost: f64 = (0..cloud.weights.len()).filter(is_lost).map(|row| cloud.weights[row]).sum();
         if lost > MOST_LOST && self.problem.model.domain.has_edges() {
             return Err(failure!(
-                NotFinite,
+                NotConverged,
                 "the likelihood is out of reach: much of the model's mass lies within rounding of the boundary"
             ));
         }

@@ -6,7 +6,7 @@
 //! With a = mᵀs and r the divergence, the Hessian is Σⱼ ∇aⱼ∇aⱼᵀ + (Σⱼ aⱼ∇²aⱼ + ∇²r). The first part is
 //! the metric, and comes from matrix products. The second is absent when s is linear in θ.
 
-use steinfit_expr::{Sparse, Wrt};
+use steinfit_expr::{Node, Wrt};
 
 use crate::base::Result;
 use crate::data::Rows;
@@ -20,19 +20,16 @@ pub(crate) fn matching_loss<'a>(
     derivatives: &Derivatives,
     rows: &'a Rows,
 ) -> Result<MeanLoss<'a>> {
-    let (score, theta) = (form.score(form.log_density), Wrt::Params(0..form.unknowns.len()));
+    let (score, count) = (form.score(form.log_density), form.unknowns.len());
     let graph = &mut form.graph;
-    let projected = diffusion.project(graph, &score);
-    let divergence = diffusion.divergence(graph, &projected);
-    let roots: Vec<Sparse> = projected.iter().map(|a| graph.gradient(*a, &theta)).collect();
-    let mut gradient = dense(graph.gradient(divergence, &theta), form.unknowns.len());
-    for (a, slopes) in projected.iter().zip(&roots) {
-        let held = graph.hold(*a);
-        for (k, slope) in slopes {
-            let term = graph.mul(held, *slope);
-            gradient[*k] = graph.add(gradient[*k], term);
-        }
-    }
+    let (projected, divergence) =
+        (diffusion.project(graph, &score), diffusion.flux_divergence(graph, &score));
+    let [roots, corrections] = diffusion.slope_roots(graph, &score, count);
+    // With one factor of a·a held, this has the loss's gradient, whose own derivative is the second part alone.
+    let held: Vec<Node> = projected.iter().map(|a| graph.hold(*a)).collect();
+    let square = graph.dot(&held, &projected);
+    let surrogate = graph.add(square, divergence);
+    let gradient = dense(graph.gradient(surrogate, &Wrt::Params(0..count)), count);
     let terms = [graph.dot(&projected, &projected), divergence];
     let summary = |[square, r]: [f64; 2]| [square / 2.0 + r, square, square + r.abs()];
     let shape = match (derivatives, diffusion.is_linear(form)) {
@@ -41,5 +38,5 @@ pub(crate) fn matching_loss<'a>(
         _ => Shape::Kinked,
     };
     let gradient = gradient.into_iter().enumerate().collect();
-    RowLoss { terms, summary, gradient, roots, negative_roots: None, shape }.mean(form, rows)
+    RowLoss { terms, summary, gradient, roots, corrections, negative_roots: None, shape }.mean(form, rows)
 }

@@ -91,6 +91,10 @@ impl Estimator for Unit {
         })
     }
 
+    fn has_information_criterion(&self) -> bool {
+        true
+    }
+
     /// It gains without limit from a sharp peak on one row, and its standard errors then collapse too.
     fn check(&self, Solution { setup, criterion, minimum, warnings, .. }: &mut Solution) -> Result<()> {
         const FEWEST_ROWS: usize = 20;
@@ -99,8 +103,7 @@ impl Estimator for Unit {
             return Ok(());
         }
         let score = form.score(form.log_density);
-        let drift = setup.diffusion.project(&mut form.graph, &score);
-        let divergence = setup.diffusion.divergence(&mut form.graph, &drift);
+        let divergence = setup.diffusion.flux_divergence(&mut form.graph, &score);
         let terms =
             form.columns(&[divergence], &[&minimum.theta[..], &setup.held].concat(), &pilot).remove(0);
         let row = (0..pilot.len()).min_by(|a, b| terms[*a].total_cmp(&terms[*b])).unwrap_or(0);
@@ -143,9 +146,7 @@ pub(super) fn check_continuous(flaw: &Flaw) -> Result<()> {
 pub(crate) fn stated_loss(fitted: &Problem) -> Result<f64> {
     let problem = fitted.with_method(Method::Sm, &MethodOptions::default());
     let (Setup { form, .. }, theta) = Setup::as_stated(&problem)?;
-    let (mut form, Settings { scales, edge_distances, .. }) = (form.fixed_at(&theta), &problem.settings);
-    let diffusion =
-        Diffusion::default_on(&form.domain, &mut form.graph, &scales[..form.dimension], edge_distances);
-    let diffusion = diffusion.on(&form.domain, &mut form.graph);
+    let mut form = form.fixed_at(&theta);
+    let diffusion = Diffusion::default_on(&mut form, &problem.settings);
     matching_loss(&mut form, &diffusion, &Derivatives::First, &problem.rows)?.value(&[])
 }

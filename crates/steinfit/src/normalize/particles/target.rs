@@ -69,6 +69,27 @@ pub(crate) struct Charted {
 /// Past so many times the cost of the density, a sweep cannot compete with moves that use the score.
 const DEAREST_SWEEP: usize = 32;
 
+/// Where x would round onto a bound it stops short, and the log density of y goes on as the straight line that it has
+/// become. So the mass beside a pole is not lost. Only near zero are doubles fine enough to do without this.
+fn continued(graph: &mut Graph, value: Node, x: &[Node], chart: Chart) -> (Node, Vec<Node>) {
+    let [low, high] = chart.limits().map(|[limit, _]| graph.constant(limit));
+    let y: Vec<Node> = (0..chart.size).map(|axis| graph.input(axis)).collect();
+    let clamp = |y: &Node| {
+        let above = graph.max(*y, low);
+        graph.min(above, high)
+    };
+    let clamped: Vec<Node> = y.iter().map(clamp).collect();
+    let slopes = dense(graph.gradient(value, &Wrt::Inputs(0..chart.size)), chart.size);
+    let mut terms = graph.substitute_inputs(&[value], &clamped);
+    for (axis, slope) in graph.substitute_inputs(&slopes, &clamped).into_iter().enumerate() {
+        let (slope, excess) = (graph.hold(slope), graph.sub(y[axis], clamped[axis]));
+        let (rise, is_within) =
+            (graph.mul(slope, excess), graph.binary(Binary::Equal, y[axis], clamped[axis]));
+        terms.push(graph.select(is_within, Node::ZERO, rise));
+    }
+    (graph.sum(&terms), graph.substitute_inputs(x, &clamped))
+}
+
 impl Charted {
     /// `typical` holds points of the domain, and may be empty.
     pub fn new(form: &Form, covariates: usize, typical: &[Vec<f64>]) -> Result<Self> {
@@ -94,7 +115,12 @@ impl Charted {
         let (mut x, log_slope) = chart.nodes(graph);
         x.iter_mut().zip(&turns).for_each(|(x, turn)| *x = graph.shift(*x, *turn));
         let log_density = graph.substitute_inputs(&[log_density], &x)[0];
-        let value = graph.add(log_density, log_slope);
+        let mut value = graph.add(log_density, log_slope);
+        if domain.bounds().is_some_and(|it| it.iter().any(|end| end.is_finite() && *end != 0.0))
+            && space == Space::Continuous
+        {
+            (value, x) = continued(graph, value, &x, chart);
+        }
         let mut with_score = vec![value];
         if space == Space::Continuous {
             with_score.extend(dense(graph.gradient(value, &Wrt::Inputs(0..chart.size)), chart.size));

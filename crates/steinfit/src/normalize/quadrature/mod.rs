@@ -135,21 +135,6 @@ impl Quadrature {
         (lost < 1e-3).then(|| Nodes { coordinates: self.onto_domain(&clamped).0, weights, log_mass, error })
     }
 
-    /// The midpoint rule in t, out to 27 scales.
-    pub fn coarse_nodes(&self, log_density: LogIntegrand) -> Option<Nodes> {
-        const REACH: f64 = 4.0;
-        let Substitution::Sinh { .. } = self.substitution else { return None };
-        let side: usize = if self.chart.size == 1 { 192 } else { 48 };
-        let (width, count) = (2.0 * REACH / side as f64, side.pow(self.chart.size as u32));
-        let along = |axis: usize| {
-            (0..count).map(|node| ([node % side, node / side][axis] as f64 + 0.5) * width - REACH).collect()
-        };
-        let t: Columns = (0..self.chart.size).map(along).collect();
-        let x = self.onto_domain(&self.clamped(&self.substitution.apply(&t).0)).0;
-        let nodes = Nodes::new(x, &self.in_cells(log_density, &t), f64::INFINITY)?;
-        Some(Nodes { log_mass: nodes.log_mass + self.chart.size as f64 * width.ln(), ..nodes })
-    }
-
     /// At least one independent point x.
     pub fn draw(
         &self,

@@ -78,7 +78,12 @@ impl<'a> Component<'a> {
         let is_computed = form.log_normalizer.is_none();
         Ok(Self {
             problem,
-            sums: GradientSums::new(&mut form, function, &order, problem.rows.layout().for_points(true))?,
+            sums: GradientSums::new(
+                (&mut form.graph, form.unknowns.len()),
+                function,
+                &order,
+                problem.rows.layout().for_points(true),
+            )?,
             log_density: Tape::compile(&form.graph, &[], &[function]),
             is_kinked: order == Order::First,
             constant: is_computed.then(|| log_constant(problem, order)).transpose()?,
