@@ -34,8 +34,10 @@ fn main() {
             let rows: Vec<Vec<f64>> = (0..rows).map(|_| composition(rng, parts, alpha, reads)).collect();
             let column = |j: usize| (format!("v{j}"), rows.iter().map(|row| row[j]).collect::<Vec<f64>>());
             let table = Table::from_columns((0..parts).map(column)).expect("the columns are equally long");
-            [Method::Sm, Method::Mle]
-                .map(|it| steinfit::fit(&table, &Options::model("dirichlet").method(it)).ok())
+            let [ours, exact] = [Method::Sm, Method::Mle]
+                .map(|it| steinfit::fit(&table, &Options::model("dirichlet").method(it)));
+            // With zeros there is no likelihood.
+            [Some(ours.expect("score matching fits")), exact.ok()]
         };
         let fits = replicate(REPLICATIONS, 0, both);
         let pooled = |method: usize, value: &dyn Fn(f64, [f64; 2]) -> f64| -> Vec<f64> {
@@ -46,10 +48,9 @@ fn main() {
         };
         let covered = mean(&pooled(0, &|_, [low, high]| f64::from((low..high).contains(&alpha))));
         let [ours, exact] = [0, 1].map(|method| pooled(method, &|estimate, _| (estimate - alpha).powi(2)));
+        let ratio =
+            if reads.is_none() { format!("{:.2}", ratio_of_means(&ours, &exact)) } else { String::new() };
         let reads = reads.map_or(String::new(), |it| it.to_string());
-        println!(
-            "{parts:>6}{alpha:>7}{rows:>6}{reads:>7}{covered:>17.3}{:>17.2}",
-            ratio_of_means(&ours, &exact)
-        );
+        println!("{parts:>6}{alpha:>7}{rows:>6}{reads:>7}{covered:>17.3}{ratio:>17}");
     }
 }

@@ -37,6 +37,8 @@ BENCHMARKS = {
     "python-fit": ("package", "small_fit"),
     "python-default": ("likelihood", "small_fits"),
     "python-student": ("likelihood", "against_scipy"),
+    "regression": ("regression", "against_statsmodels"),
+    "regression-r": ("regression", "against_glmmtmb"),
     "python-import": ("package", "import_time"),
     "python-dask": ("package", "dask_traffic"),
     "scaling": ("scaling", "ten_times_the_rows"),

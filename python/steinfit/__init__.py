@@ -14,10 +14,13 @@ from ._ksd import Discrepancy, ksd
 from ._native import VERSION as _VERSION
 from ._network import Network
 from ._plot import Plot
+from ._tabular import Comparison, Derived, compare
 from ._test import Test
 
 __version__ = _VERSION
 __all__ = [
+    "Comparison",
+    "Derived",
     "Discrepancy",
     "EstimationError",
     "Fit",
@@ -28,6 +31,7 @@ __all__ = [
     "SteinfitError",
     "SteinfitWarning",
     "Test",
+    "compare",
     "fit",
     "graph",
     "ksd",

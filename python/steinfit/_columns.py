@@ -33,8 +33,19 @@ def unwrapped(column: Any) -> Any:
     return np.asarray(column.cast(column.type.value_type) if is_dictionary else column)
 
 
+def categories(column: Any) -> list[Any] | None:
+    """Those of a pandas categorical or a Polars enum, in their order. Truth values are numbers."""
+    levels = getattr(getattr(column, "dtype", None), "categories", None)
+    listed: list[Any] = getattr(levels, "to_list", list)()
+    return listed if listed and not any(isinstance(it, bool) for it in listed) else None
+
+
 def converted(name: str, column: Any) -> Column:
     """Numbers with NaN where one is missing, or codes and their labels. Doubles are not copied."""
+    if (levels := categories(column)) is not None:
+        import pandas
+
+        return pandas.Index(levels).get_indexer(unwrapped(column)).astype(np.int64), list(map(str, levels)), True
     values = unwrapped(column)
     if values.ndim != 1 or values.dtype.kind == "c":
         raise InputError(f"column `{name}` must hold one real number or label in each row")
@@ -62,4 +73,4 @@ def labelled(values: Any) -> Column:
     if pandas.api.types.infer_dtype(labels) == "boolean":
         return np.where(codes < 0, np.nan, np.array(labels, np.float64)[codes])
     texts = [it.decode(errors="replace") if isinstance(it, bytes) else str(it) for it in labels]
-    return codes.astype(np.int64), texts
+    return codes.astype(np.int64), texts, False

@@ -40,7 +40,8 @@ class Partitions:
 
     def __enter__(self) -> _native.Table:
         def stand_in(dtype: Any) -> Column:
-            return np.zeros(1) if dtype.kind in "biuf" else (np.zeros(1, np.int64), ["text"])
+            labels = [str(it) for it in getattr(dtype, "categories", [])]
+            return np.zeros(1) if dtype.kind in "biuf" else (np.zeros(1, np.int64), ["text", *labels], True)
 
         return _native.Table([(name, stand_in(dtype)) for name, dtype in self._dtypes.items()], self)
 

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import json
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Unpack
+
+import numpy as np
 
 from . import _frames
 from ._errors import InputError, warn
 from ._keywords import TestKeywords
 from ._result import Estimated
 from ._tables import TableLike, local_if_any, opened
+from ._tabular import Derived
 from ._test import Test
 
 if TYPE_CHECKING:
@@ -104,6 +108,39 @@ class Fit(Estimated):
         table = _frames.frame(self._record["covariance"], index=names, columns=names, dtype=float)
         table.loc[self.at_limit, :] = table.loc[:, self.at_limit] = math.nan
         return table
+
+    def predict(
+        self,
+        table: TableLike = None,
+        *,
+        normalize: bool = False,
+        mean: bool = False,
+        quantile: float | Sequence[float] = (),
+    ) -> DataFrame:
+        """Each row's `log_density`, up to a constant unless `normalize` is set, and its score.
+
+        With `mean` or `quantile` it gives those instead, with intervals, and needs only the covariates.
+        """
+        shares = [float(it) for it in np.atleast_1d(quantile)]
+        if not mean and not shares:
+            return self._predict(self._or_own(table), normalize, None)
+        if normalize:
+            raise InputError("`normalize` is for log densities; leave it out with `mean` or `quantile`")
+        if table is None and self._record["covariates"]:
+            table = self._or_own(table)
+        return _frames.aligned(self._model.summarize(local_if_any(table), mean, shares), table)
+
+    def derive(self, *expressions: str, **named: str) -> Derived:
+        """Functions of the parameters, such as "exp(mean~age)", with intervals and a joint test."""
+        return Derived(*self._model.derive([*expressions, *(f"{name} = {it}" for name, it in named.items())]))
+
+    def to_markdown(self) -> str:
+        """The table of estimates, as Markdown."""
+        return self._model.export()[1]
+
+    def to_latex(self) -> str:
+        """The table of estimates, as LaTeX."""
+        return self._model.export()[2]
 
     def sample(self, n: int = 1, *, seed: int = 0, at: TableLike = None) -> DataFrame:
         """Draws `n` rows, or `n` for each row of covariates in `at`. Any diagnostics are in `attrs`."""

@@ -43,9 +43,9 @@ def draws(sample: Sample, quiet: bool = False) -> DataFrame:
     names, columns, labels, found, chains = sample
     warn(found, quiet)
     table = frame(dict(zip(names, columns, strict=True)), copy=False)
-    for name, pair in zip(names, labels, strict=False):
-        if pair is not None:
-            table[name] = np.array(pair)[table[name].to_numpy(int)]
+    for name, own in zip(names, labels, strict=True):
+        if own:
+            table[name] = np.array(own)[table[name].to_numpy(int)]
     if chains is not None:
         table.attrs.update(zip(("r_hat", "effective_size", "divergent"), chains, strict=True))
     return table

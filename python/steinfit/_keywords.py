@@ -22,7 +22,12 @@ class ModelKeywords(Running, total=False):
     degrees: bool
     lat_lon: bool
     components: int | None
+    regress: str | Sequence[str] | None
     fix: Mapping[str, float] | None
+
+
+class Series(TypedDict, total=False):
+    serial: bool | int | None
 
 
 class Roles(TypedDict, total=False):
@@ -37,7 +42,7 @@ class KernelKeywords(Running, total=False):
     no_standardize: bool
 
 
-class FitKeywords(ModelKeywords, Roles, KernelKeywords, total=False):
+class FitKeywords(ModelKeywords, Roles, Series, KernelKeywords, total=False):
     init: Mapping[str, float] | None
     method: Method | None
     diffusion: str | None
@@ -58,7 +63,7 @@ class KsdKeywords(KernelKeywords, total=False):
     draws: int | None
 
 
-class TestKeywords(KsdKeywords, Roles, total=False):
+class TestKeywords(KsdKeywords, Roles, Series, total=False):
     kernel_matrix: str | None
 
 

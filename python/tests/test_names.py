@@ -21,14 +21,18 @@ ESTIMATES = "params bse pvalues conf_int()"
 MEMBERS = {
     "Fit": f"{RESULT} {ESTIMATES} derived df method method_reason objective trace cov_params() "
     "log_likelihood aic bic smic log_normalizer monte_carlo_error at_limit "
-    "influence(table) test(table) loss(table)",
+    "influence(table) test(table) loss(table) derive() to_markdown() to_latex()",
+    "Comparison": "table warnings to_json() to_markdown() to_latex()",
+    "Derived": "table p_value to_json() to_markdown() to_latex()",
     "Graph": f"{RESULT} {ESTIMATES} edges path",
     "Network": f"{RESULT} loss_curve filters",
     "Test": "ksd2 p_value loss disagreements to_json()",
     "Discrepancy": "ksd2 p_value gradient",
     "Plot": "title caption svg png save(path)",
 }
-FUNCTIONS = "fit(table) graph(table) train(table) sample(n) load(path) ksd(points,scores) models()"
+FUNCTIONS = (
+    "fit(table) graph(table) train(table) sample(n) load(path) ksd(points,scores) compare(fits,table) models()"
+)
 EXCEPTIONS = "SteinfitError InputError EstimationError SteinfitWarning"
 
 
@@ -75,6 +79,7 @@ def test_typed_keywords_are_the_declared_options(job, hints):
     declared = {name: (kind, is_list) for owner, name, kind, is_list in _native.declared() if owner == job}
     assert set(hints) - {"threads", "quiet"} == set(declared)
     types = {"Switch": "bool", "Count": "int", "Number": "float", "Assignment": r"Mapping\[str, float"}
+    types["CountOrAuto"] = "bool . int"
     for name, (kind, is_list) in declared.items():
         hint = str(hints[name])
         assert re.search(types.get(kind, "str|Literal"), hint), name

@@ -88,8 +88,13 @@ fn flag(option: &'static Declaration) -> Arg {
         return flag.action(ArgAction::SetTrue);
     }
     let parse = move |text: &str| {
-        let items = if option.is_list { split(text)? } else { vec![text.into()] };
+        let items =
+            if option.is_list && option.kind != Kind::Formula { split(text)? } else { vec![text.into()] };
         (option.check)(&items).map(|()| items)
+    };
+    let flag = match option.kind {
+        Kind::CountOrAuto => flag.num_args(0..=1).default_missing_value("auto"),
+        _ => flag,
     };
     flag.value_name(option.placeholder)
         .value_parser(parse)

@@ -13,6 +13,7 @@ mod row_writer;
 mod rows;
 mod signals;
 mod sink;
+mod table_flag;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;

@@ -11,8 +11,8 @@ pub struct Rows<'a> {
     pub index: Option<(&'a str, &'a [u64])>,
     pub names: &'a [String],
     pub columns: &'a [Vec<f64>],
-    /// What 0 and 1 stand for in each column of text.
-    pub labels: &'a [Option<[String; 2]>],
+    /// What 0, 1, … stand for in each column of text.
+    pub labels: &'a [Vec<String>],
 }
 
 impl<'a> Rows<'a> {
@@ -26,7 +26,7 @@ impl<'a> Rows<'a> {
     }
 
     fn label(&self, column: usize, row: usize) -> Option<&str> {
-        Some(&self.labels.get(column)?.as_ref()?[usize::from(self.columns[column][row] > 0.0)])
+        Some(self.labels.get(column)?.get(self.columns[column][row] as usize)?)
     }
 
     pub fn write_csv(&self, out: &mut dyn Write, with_header: bool) -> io::Result<()> {

@@ -8,7 +8,7 @@ pub mod options;
 mod progress_bar;
 pub mod saved;
 
-pub use files::{cannot_write, check_extension, text_cells};
+pub use files::{cannot_write, check_extension, extension, text_cells};
 pub use graph_format::GraphFormat;
 pub use progress_bar::Bar;
 

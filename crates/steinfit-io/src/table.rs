@@ -60,6 +60,10 @@ pub(crate) trait Format: Send + Sync {
     fn numbers(&self, _column: usize) -> Option<Numbers> {
         None
     }
+
+    fn categories(&self, _column: usize) -> Option<&[String]> {
+        None
+    }
 }
 
 /// One pass over the rows.
@@ -108,6 +112,11 @@ impl Table {
     /// The field's values, if they already lie in memory as numbers.
     pub fn numbers(&self, field: Field) -> Option<Numbers> {
         if let Field::Number(column) = field { self.format.numbers(column) } else { None }
+    }
+
+    /// The column's labels in their own order, if it has one, as a data frame's categories do.
+    pub fn categories(&self, column: usize) -> Option<&[String]> {
+        self.format.categories(column)
     }
 
     /// The columns in file order, without any unnamed index.

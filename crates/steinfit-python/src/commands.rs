@@ -3,16 +3,18 @@
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use steinfit::Saved;
 use steinfit::api::bindings;
+use steinfit::{Error, Saved};
 use steinfit_front::options::Job as Work;
+use steinfit_front::saved::as_fit;
+use steinfit_report::Report;
 
 use crate::arrays::numbers;
 use crate::errors::{Warnings, listed, raise};
 use crate::job::Job;
 use crate::keywords::read;
 use crate::model::Model;
-use crate::results::{Array, Sample, drawn};
+use crate::results::{Array, Sample, drawn, exported};
 use crate::table::{Table, shared};
 
 #[pyfunction]
@@ -53,18 +55,45 @@ pub fn sample<'py>(
     Ok(drawn(py, job.run(py, move || steinfit::sample(&options, count, at.as_deref()))?))
 }
 
+/// As JSON and exported, with its warnings and, if that is asked for, its report.
+#[pyfunction]
+pub fn compare(
+    py: Python,
+    data: &Table,
+    fits: Vec<(String, PyRef<Model>)>,
+    nested: bool,
+    report: bool,
+) -> PyResult<(String, [String; 3], Warnings, Option<String>)> {
+    let (table, saved): (_, Vec<_>) =
+        (data.table.clone(), fits.into_iter().map(|it| (it.0, it.1.0.clone())).collect());
+    let (comparison, page) = Job::on(data).run(py, move || {
+        let fits: Result<Vec<_>, Error> =
+            saved.iter().map(|(name, it)| Ok((name.as_str(), as_fit(it)?))).collect();
+        let fits = fits?;
+        let comparison = steinfit::compare(&table, &fits, nested)?;
+        let page = report.then(|| Report::of_comparison(&comparison, &fits, &table)).transpose()?;
+        Ok((comparison, page.map(|it| it.html())))
+    })?;
+    Ok((
+        comparison.to_json(),
+        exported(&comparison, &comparison.table()),
+        listed(comparison.warnings()),
+        page,
+    ))
+}
+
 /// The discrepancy, the p-value, the gradient and the warnings.
 #[pyfunction]
 pub fn discrepancy<'py>(
     py: Python<'py>,
-    (names, points, scores): (Vec<String>, Vec<PyReadonlyArray1<f64>>, Vec<PyReadonlyArray1<f64>>),
+    columns: (Vec<String>, Vec<PyReadonlyArray1<f64>>, Vec<PyReadonlyArray1<f64>>),
     domain: Option<String>,
     chains: Vec<usize>,
     test: bool,
     gradient: bool,
     keywords: &Bound<PyDict>,
 ) -> PyResult<(f64, Option<f64>, Option<Array<'py>>, Warnings)> {
-    let (given, job) = read(keywords, Work::Test, Job::default())?;
+    let ((given, job), (names, points, scores)) = (read(keywords, Work::Test, Job::default())?, columns);
     let options = given.test().map_err(raise)?;
     let (options, [points, scores]) =
         (options.progress(job.progress()), [points, scores].map(|it| it.iter().map(numbers).collect()));

@@ -26,6 +26,7 @@ pub fn read(keywords: &Bound<PyDict>, work: Work, mut job: Job) -> PyResult<(Giv
             ("quiet", _) => job.quiet = convert::<Option<bool>>(&name, &value)? == Some(true),
             (_, None) => return Err(PyTypeError::new_err(format!("unexpected keyword argument {key:?}"))),
             (_, Some(_)) if value.is_none() => {}
+            (_, Some(it)) if it.kind == Kind::CountOrAuto && value.extract().ok() == Some(false) => {}
             (_, Some(option)) => given.insert(option, items(option, &value)?),
         }
     }
@@ -57,7 +58,8 @@ fn items(option: &Declaration, value: &Bound<PyAny>) -> PyResult<Vec<String>> {
     // A double's text reads back as the same double.
     let text = |item: &Bound<PyAny>| match option.kind {
         Kind::Switch => convert::<bool>(name, item).map(|it| it.to_string()),
-        Kind::Count => convert::<u64>(name, item).map(|it| it.to_string()),
+        Kind::CountOrAuto if item.extract::<bool>().is_ok() => Ok("auto".into()),
+        Kind::Count | Kind::CountOrAuto => convert::<u64>(name, item).map(|it| it.to_string()),
         Kind::Number => convert::<f64>(name, item).map(|it| it.to_string()),
         Kind::Assignment => convert::<(String, f64)>(name, item).map(|(name, it)| format!("{name}={it}")),
         Kind::Text | Kind::Formula if item.is_instance_of::<PyString>() => Ok(item.to_string()),

@@ -30,7 +30,7 @@ fn builtin_models() -> Vec<(&'static str, &'static str)> {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::commands::{discrepancy, fit, graph, sample, train};
+    use super::commands::{compare, discrepancy, fit, graph, sample, train};
     #[pymodule_export]
     use super::files::write;
     #[pymodule_export]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use steinfit::api::{influence, predict};
+use steinfit::api::{influence, predict, summarize};
 use steinfit::{Fit, Graph, Network, Saved};
 use steinfit_front::GraphFormat;
 use steinfit_front::options::Job as Work;
@@ -16,11 +16,11 @@ use crate::errors::{Warnings, listed, raise};
 use crate::files::{write, write_with};
 use crate::job::Job;
 use crate::keywords::read;
-use crate::results::{Rows, Sample, drawn, rows};
+use crate::results::{Rows, Sample, drawn, exported, rows};
 use crate::table::{Table, shared};
 
 #[pyclass(frozen)]
-pub struct Model(Arc<Saved>);
+pub struct Model(pub Arc<Saved>);
 
 impl From<Saved> for Model {
     fn from(saved: Saved) -> Self {
@@ -125,6 +125,30 @@ impl Model {
     ) -> PyResult<Rows<'py>> {
         let (saved, table) = (self.0.clone(), table.table.clone());
         Ok(rows(py, Job::default().gather(py, move |sink| predict(&saved, &table, normalize, noise, sink))?))
+    }
+
+    fn summarize<'py>(
+        &self,
+        py: Python<'py>,
+        at: Option<&Table>,
+        mean: bool,
+        shares: Vec<f64>,
+    ) -> PyResult<Rows<'py>> {
+        let (saved, at) = (self.0.clone(), shared(at));
+        Ok(rows(
+            py,
+            Job::default().gather(py, move |sink| summarize(&saved, at.as_deref(), mean, &shares, sink))?,
+        ))
+    }
+
+    /// As JSON, and exported.
+    fn derive(&self, expressions: Vec<String>) -> PyResult<(String, [String; 3])> {
+        let derived = as_fit(&self.0).and_then(|it| it.derive(expressions)).map_err(raise)?;
+        Ok((derived.to_json(), exported(&derived, &derived.table())))
+    }
+
+    fn export(&self) -> PyResult<[String; 3]> {
+        as_fit(&self.0).map(|it| exported(it, &it.table())).map_err(raise)
     }
 
     fn influence<'py>(&self, py: Python<'py>, data: &Table, at: Option<&Table>) -> PyResult<Rows<'py>> {

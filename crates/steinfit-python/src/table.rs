@@ -15,7 +15,8 @@ use crate::partitions::Cluster;
 #[derive(FromPyObject)]
 enum Column<'py> {
     Numbers(PyReadonlyArray1<'py, f64>),
-    Text(PyReadonlyArray1<'py, i64>, Vec<String>),
+    /// With whether the labels are a data frame's categories, in their order.
+    Text(PyReadonlyArray1<'py, i64>, Vec<String>, bool),
 }
 
 #[pyclass(frozen)]
@@ -36,7 +37,10 @@ impl Table {
     fn new(columns: Vec<(String, Column)>, partitions: Option<Py<PyAny>>) -> PyResult<Self> {
         let values = |(name, column)| match column {
             Column::Numbers(array) => (name, Values::Numbers(numbers(&array))),
-            Column::Text(codes, labels) => (name, Values::Text(codes.as_array().to_vec(), labels)),
+            Column::Text(codes, labels, false) => (name, Values::Text(codes.as_array().to_vec(), labels)),
+            Column::Text(codes, labels, true) => {
+                (name, Values::Categories(codes.as_array().to_vec(), labels))
+            }
         };
         let (is_spread, partitions) = (partitions.is_some(), partitions.map(|it| Arc::new(Cluster(it)) as _));
         Ok(Self {

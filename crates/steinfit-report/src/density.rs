@@ -1,12 +1,12 @@
 //! Chooses the plots of a fitted density over the data, by its domain, dimension and covariates.
 
+use steinfit::Fit;
 use steinfit::api::{Data, Density, Space};
-use steinfit::{Fit, Table};
 
 use crate::Plot;
 use crate::overlay::{draw_count, with_draws, with_model};
 use crate::plots::regions::{self, Regions};
-use crate::plots::{LogDensity, circle, conditional, draws, histogram, sphere};
+use crate::plots::{LogDensity, circle, conditional, draws, effects, histogram, residuals, sphere};
 
 /// The directions in which a row can move.
 fn freedom(data: &Data) -> usize {
@@ -15,6 +15,14 @@ fn freedom(data: &Data) -> usize {
 
 /// At least one.
 pub fn plots(fit: &Fit, data: &Data, seed: u64) -> Vec<Plot> {
+    let mut plots = over_the_data(fit, data, seed);
+    // If the model is no density, the first plot says so.
+    plots.extend(residuals::plots(data, &[("", fit)]).unwrap_or_default());
+    plots
+}
+
+/// The first of those, and any that come with it.
+pub fn over_the_data(fit: &Fit, data: &Data, seed: u64) -> Vec<Plot> {
     match (&data.space, freedom(data)) {
         _ if !data.covariates.is_empty() => conditional_plots(fit, data, seed),
         (Space::Binary, _) | (Space::Counts, 2) | (_, 3..) => {
@@ -47,14 +55,20 @@ pub fn plots(fit: &Fit, data: &Data, seed: u64) -> Vec<Plot> {
 }
 
 fn conditional_plots(fit: &Fit, data: &Data, seed: u64) -> Vec<Plot> {
-    let draw_at = |count: usize, columns: Vec<Vec<f64>>| {
-        fit.sample(count, seed, Some(&Table::from_columns(data.covariates.iter().zip(columns))?))
-    };
-    if data.values.len() == 2 && matches!(data.space, Space::Flat(_) | Space::Counts) {
+    let draw_at =
+        |count: usize, columns: Vec<Vec<f64>>| fit.sample(count, seed, Some(&data.table_of(columns)?));
+    let effects = draw_count(data, fit.warnings()).and_then(|_| effects::plot(data, &[("", fit)]));
+    if data.values.len() == 2
+        && data.levels[0].is_empty()
+        && matches!(data.space, Space::Flat(_) | Space::Counts)
+    {
         let stations = conditional::stations(data);
         return with_model(draw_at(10_000, vec![stations.clone()]), |draws| match draws {
-            Some(draws) => vec![conditional::quantiles(data, &stations, &draws.columns[0])],
-            None => vec![conditional::scatters(data, None)],
+            Some(draws) => [conditional::quantiles(data, &stations, &draws.columns[0])]
+                .into_iter()
+                .chain(effects)
+                .collect(),
+            None => vec![conditional::scatters(data)],
         });
     }
     // Each row costs an integral, or a run of particles.
@@ -64,13 +78,17 @@ fn conditional_plots(fit: &Fit, data: &Data, seed: u64) -> Vec<Plot> {
     let weights: Vec<f64> =
         data.weights[..rows].iter().flat_map(|it| std::iter::repeat_n(*it, each)).collect();
     let draws = draw_count(data, fit.warnings()).and_then(|_| draw_at(each, covariates));
-    with_draws(draws, Some(&weights), |draws| {
+    let mut plots = with_draws(draws, Some(&weights), |draws| {
         let mut plots = draws::plots(data, draws);
         if draws.is_some() {
             plots[0].caption += &format!(" The draws are made at the covariates of {rows} rows.");
         }
-        let title = "The first column against the covariates".into();
-        plots.push(Plot { name: "covariates", title, ..conditional::scatters(data, draws) });
         plots
-    })
+    });
+    let title = "The first column against the covariates".into();
+    match effects {
+        Ok(plot) => plots.insert(0, plot),
+        Err(_) => plots.push(Plot { name: "covariates", title, ..conditional::scatters(data) }),
+    }
+    plots
 }

@@ -53,7 +53,7 @@ impl Report {
 impl Plot {
     /// The first plot of [`Report::of_fit`], without the cost of the test and the influence.
     pub fn of_fit(fit: &Fit, table: &Table, seed: u64) -> Result<Self, Error> {
-        Ok(density::plots(fit, &Outline::of(fit).variables.read(table, seed)?, seed).swap_remove(0))
+        Ok(density::over_the_data(fit, &Outline::of(fit).variables.read(table, seed)?, seed).swap_remove(0))
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to steinfit, and its interface may change in any release. It does no printing.
 
+mod comparison;
 mod density;
 mod draw;
 mod fit;

@@ -13,11 +13,13 @@ use crate::input::open;
 use crate::outputs::Outputs;
 use crate::report_flags::ReportArguments;
 use crate::rows::Rows;
+use crate::table_flag::TableArgument;
 
 const EXAMPLES: &str = "\
 Examples:
   steinfit fit data.csv --columns height --model student-t --fix nu=5 --out fit.json
   steinfit fit data.csv --columns rain --formula 'a*log(x) - b*x' --domain positive
+  steinfit fit data.csv --columns breaks --model poisson --regress 'mean ~ wool*tension'
   steinfit fit data.csv --columns y --formula '-(y - a - b*t)^2/(2*s^2)'    (t is a covariate)";
 
 #[derive(Args)]
@@ -34,6 +36,8 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     trace: Option<PathBuf>,
     #[command(flatten)]
+    table: TableArgument,
+    #[command(flatten)]
     report: ReportArguments,
 }
 
@@ -43,10 +47,10 @@ impl Jobs for Arguments {
 
 pub fn run(
     console: &Console,
-    Arguments { data, flags, out, trace, report }: &Arguments,
+    Arguments { data, flags, out, trace, table, report }: &Arguments,
 ) -> Result<(), Error> {
     let mut outputs = Outputs::apart_from(flags.inputs().chain([data.as_path()]));
-    let report = report.prepare(&mut outputs)?;
+    let (export, report) = (table.prepare(&mut outputs)?, report.prepare(&mut outputs)?);
     let (mut out, mut trace) =
         (outputs.file_as("json", out.as_ref())?, outputs.file_as("csv", trace.as_ref())?);
     let (table, bar) = (open(data)?, console.bar());
@@ -54,6 +58,7 @@ pub fn run(
     drop(bar);
     out.write_line(|| fit.to_json())?;
     trace.write_with(|out| Rows::numbered("step", fit.trace()).write_csv(out, true))?;
+    export.write(|| fit.table())?;
     report.write(&mut outputs, || Report::of_fit(&fit, &table, None, flags.seed()))?;
     console.print(&fit, || fit.to_json())?;
     console.warn(fit.warnings());

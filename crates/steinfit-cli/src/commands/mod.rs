@@ -1,5 +1,7 @@
 //! The commands. Each file holds one's flags and carries it out.
 
+mod compare;
+mod derive;
 mod fit;
 mod graph;
 mod influence;
@@ -27,8 +29,12 @@ pub enum Command {
     Train(train::Arguments),
     /// Draw from a saved fit, graph or network, or from a model with every parameter fixed
     Sample(Box<sample::Arguments>),
-    /// Give each row's log density and score under a saved fit, graph or network
+    /// Give each row's log density and score under a saved result, or a fit's mean and quantiles
     Predict(predict::Arguments),
+    /// Rank saved fits of the same rows, or test nested ones against each other
+    Compare(compare::Arguments),
+    /// Give functions of a saved fit's parameters, with intervals and a joint test
+    Derive(derive::Arguments),
     /// Give each row's influence on each estimate of a saved fit
     Influence(influence::Arguments),
     /// Write a page with the plots, estimates and checks of a saved fit, graph or network
@@ -46,6 +52,8 @@ impl Command {
             Self::Train(arguments) => train::run(console, arguments),
             Self::Sample(arguments) => sample::run(console, arguments),
             Self::Predict(arguments) => predict::run(console, arguments),
+            Self::Compare(arguments) => compare::run(console, arguments),
+            Self::Derive(arguments) => derive::run(console, arguments),
             Self::Influence(arguments) => influence::run(console, arguments),
             Self::Report(arguments) => report::run(console, arguments),
             Self::Models(arguments) => models::run(console, arguments),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use steinfit::api::predict;
+use steinfit::api::{predict, summarize};
 use steinfit::{Error, Saved};
 
 use crate::console::Console;
@@ -16,8 +16,15 @@ use crate::rows::Rows;
 pub struct Arguments {
     /// A fit, a graph or a network, saved with --out
     saved: PathBuf,
-    /// A table with its columns; - for standard input
-    data: PathBuf,
+    /// A table with its columns, or for a mean or a quantile only its covariates; - for standard input
+    #[arg(required_unless_present_any = ["mean", "quantile"])]
+    data: Option<PathBuf>,
+    /// For a fit: give its mean, or mean direction, with an interval
+    #[arg(long, conflicts_with_all = ["normalize", "noise"])]
+    mean: bool,
+    /// For a fit: give the quantiles at these shares, with intervals
+    #[arg(long, value_name = "0.05,0.5", value_delimiter = ',', conflicts_with_all = ["normalize", "noise"])]
+    quantile: Vec<f64>,
     /// Make the density integrate to 1, with angles in radians
     #[arg(long)]
     normalize: bool,
@@ -29,11 +36,15 @@ pub struct Arguments {
 }
 
 pub fn run(console: &Console, arguments: &Arguments) -> Result<(), Error> {
-    let Arguments { saved, data, normalize, noise, rows } = arguments;
-    let mut outputs = Outputs::apart_from([saved, data]);
+    let Arguments { saved, data, mean, quantile, normalize, noise, rows } = arguments;
+    let mut outputs = Outputs::apart_from([saved].into_iter().chain(data));
     let mut writer = rows.prepare("predict", console, &mut outputs)?;
-    let (saved, table) = (Saved::load(saved)?, open(data)?);
-    predict(&saved, &table, *normalize, *noise, &mut |block| writer.write(&Rows::numbered("line", &block)))?;
+    let (saved, table) = (Saved::load(saved)?, data.as_deref().map(open).transpose()?);
+    let sink = &mut |block| writer.write(&Rows::numbered("line", &block));
+    match &table {
+        Some(table) if !mean && quantile.is_empty() => predict(&saved, table, *normalize, *noise, sink)?,
+        _ => summarize(&saved, table.as_ref(), *mean, quantile, sink)?,
+    }
     writer.finish()?;
     outputs.commit()
 }

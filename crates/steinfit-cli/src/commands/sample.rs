@@ -71,7 +71,7 @@ pub fn run(console: &Console, arguments: &Arguments) -> Result<(), Error> {
         index: None,
         names: &draws.names,
         columns: &draws.columns,
-        labels: &draws.labels,
+        labels: &draws.all_labels(),
     });
     writer.finish()?;
     outputs.commit()

@@ -94,9 +94,10 @@ impl Graph {
 
     /// op(a)
     pub fn unary(&mut self, op: Unary, a: Node) -> Node {
-        match self.as_constant(a) {
-            Some(value) => self.constant(op.apply(value)),
-            None => self.log_of_normal_cdf(op, a).unwrap_or_else(|| self.intern(Op::Unary(op, a))),
+        match (self.as_constant(a), op, *self.op(a)) {
+            (Some(value), ..) => self.constant(op.apply(value)),
+            (_, Unary::Log, Op::Unary(Unary::Exp, exponent)) => exponent,
+            _ => self.log_of_normal_cdf(op, a).unwrap_or_else(|| self.intern(Op::Unary(op, a))),
         }
     }
 

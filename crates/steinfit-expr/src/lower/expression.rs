@@ -46,6 +46,12 @@ impl Expander<'_> {
         Ok(array)
     }
 
+    pub fn value_or_truth(&mut self, expr: &Expr) -> Result<Array, Error> {
+        let ExprKind::Compare(comparison, sides) = &expr.kind else { return self.expand(expr) };
+        let [yes, no] = [1.0, 0.0].map(|it| Expr { kind: ExprKind::Number(it), span: expr.span.clone() });
+        self.conditional(*comparison, [&sides[0], &sides[1], &yes, &no], &expr.span)
+    }
+
     /// The value of an expression that must be one known number.
     pub fn number(&mut self, expr: &Expr) -> Result<f64, Error> {
         let value = match self.expand(expr)?.nodes[..] {

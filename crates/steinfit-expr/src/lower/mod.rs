@@ -31,6 +31,8 @@ pub enum Summary {
     Sd,
     /// `mad`
     Mad,
+    /// The value below which this share of the rows lies. The language has no name for it.
+    Quantile(f64),
 }
 
 impl Summary {
@@ -115,6 +117,22 @@ impl Program {
 }
 
 impl Formula {
+    /// Its one number, in `graph`, with these nodes for its names. A comparison is 1 where it holds, and else 0.
+    pub fn lower(
+        &self,
+        graph: &mut Graph,
+        names: &[(String, Node)],
+        data: Option<&dyn Summarize>,
+    ) -> Result<Node, Error> {
+        let scope: Scope = names.iter().map(|(name, node)| (name.clone(), Array::scalar(*node))).collect();
+        let Self { source, expr } = self;
+        let value = Expander { graph, scope: &scope, source, data }.value_or_truth(expr)?;
+        match value.nodes[..] {
+            [node] => Ok(node),
+            _ => Err(source.error(&expr.span, format!("this must be one number, but is {}", value.shape))),
+        }
+    }
+
     /// The shape and elements of a formula that mentions no name.
     pub fn constant(&self) -> Result<(Shape, Vec<f64>), Error> {
         constant(&mut Graph::default(), &self.source, &self.expr)

@@ -17,6 +17,7 @@ struct Marked;
 impl Summarize for Marked {
     fn summarize(&self, summary: Summary, graph: &Graph, values: &[Node]) -> Result<Vec<f64>, String> {
         let mark = match summary {
+            Summary::Quantile(_) => unreachable!("the language has no name for it"),
             Summary::Mean => 10.0,
             Summary::Median => 20.0,
             Summary::Sd => 30.0,

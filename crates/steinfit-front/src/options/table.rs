@@ -5,7 +5,7 @@ use steinfit::{
     TrainOptions,
 };
 
-use super::value::{Assignment, Formula, Value};
+use super::value::{Assignment, Formula, Lags, Value};
 use super::{Declaration, Job, Setter};
 
 const GENERAL: Option<&str> = None;
@@ -81,6 +81,11 @@ pub static OPTIONS: &[&[Declaration]] = &[
         Fit | Sample in MODEL "A mixture of K copies of the model. weight[k] are their shares, and their other names \
             get @k, as in mean[2]@1"
     },
+    option! { regress: Vec<Formula>, "'PARAMETER ~ TERMS'",
+        |options, all| all.into_iter().fold(options, |options, it| options.regress(it));
+        Fit | Sample in MODEL "Gives a parameter a linear predictor, as in 'mean ~ wool*tension'. Terms are R's, with \
+            factor(a), offset(a), I(…), spline(a, df) and lag(a, k). Repeat it for each parameter"
+    },
     option! { fix: Vec<Assignment>, "A=1,B=2",
         |options, values| values.into_iter().fold(options, |options, it| options.fix(it.0, it.1));
         Fit in MODEL "Parameters to hold fixed, such as nu=5 or K[1,2]=0"
@@ -92,6 +97,10 @@ pub static OPTIONS: &[&[Declaration]] = &[
     option! { cluster: String, "COL";
         Fit | Test in MODEL "A column that marks groups of dependent rows, for standard errors and the test"
         Graph in MODEL "A column that marks groups of dependent rows, for choosing the penalty and for tests"
+    },
+    option! { serial: Lags, "LAGS", |options, lags| options.serial(lags.0);
+        Fit | Test in MODEL "The rows are in time order, and may depend on those up to LAGS before; standard errors \
+            and the test allow for it [default: about √n]"
     },
     option! { init: Vec<Assignment>, "A=1,B=2",
         |options, values| values.into_iter().fold(options, |options, it| options.init(it.0, it.1));

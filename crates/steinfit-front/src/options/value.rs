@@ -11,6 +11,8 @@ pub enum Kind {
     Switch,
     /// A whole number, 0 or more.
     Count,
+    /// The same, or `auto`, for which the option alone stands.
+    CountOrAuto,
     /// Any number.
     Number,
     /// A name, a file or a choice.
@@ -52,6 +54,7 @@ macro_rules! values {
 values! {
     Switch: bool;
     Count: usize, u64;
+    CountOrAuto: Lags;
     Number: f64;
     Text: String, GraphModel, Kernel, Loss, Method, Net, Optimizer, Rank, Selection, StandardErrors;
     Assignment: Assignment;
@@ -73,6 +76,17 @@ impl From<Formula> for String {
     }
 }
 
+pub(super) struct Lags(pub Option<usize>);
+
+impl FromStr for Lags {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let count = (text != "auto").then(|| text.parse()).transpose();
+        count.map(Self).map_err(|_| "expected a whole number of lags, or nothing".into())
+    }
+}
+
 pub(super) struct Assignment(pub String, pub f64);
 
 impl FromStr for Assignment {
@@ -80,7 +94,7 @@ impl FromStr for Assignment {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (name, value) = text
-            .split_once('=')
+            .rsplit_once('=')
             .ok_or(format!("expected NAME=NUMBER, with a decimal point, but found `{text}`"))?;
         if value.trim().starts_with('[') {
             return Err(format!("give an array's elements one by one, as in {name}[1]=2,{name}[2]=3"));

@@ -19,20 +19,22 @@ pub enum Values {
     Numbers(Numbers),
     /// Each row's place among the labels, or a negative number where it is missing; and the labels.
     Text(Vec<i64>, Vec<String>),
+    /// The same, where the order of the labels has a meaning.
+    Categories(Vec<i64>, Vec<String>),
 }
 
 impl Values {
     fn len(&self) -> usize {
         match self {
             Self::Numbers(numbers) => (**numbers).as_ref().len(),
-            Self::Text(codes, _) => codes.len(),
+            Self::Text(codes, _) | Self::Categories(codes, _) => codes.len(),
         }
     }
 
     fn at(&self, row: usize) -> Value<'_> {
         match self {
             Self::Numbers(numbers) => Value::Float((**numbers).as_ref()[row]),
-            Self::Text(codes, labels) => {
+            Self::Text(codes, labels) | Self::Categories(codes, labels) => {
                 labels.get(codes[row] as usize).map_or(MISSING, |it| Value::Text(it.as_bytes()))
             }
         }
@@ -76,6 +78,10 @@ pub(crate) fn open(name: &'static str, named: Vec<(String, Values)>) -> Result<O
 impl Format for Memory {
     fn numbers(&self, column: usize) -> Option<Numbers> {
         if let Values::Numbers(numbers) = &self.values[column] { Some(numbers.clone()) } else { None }
+    }
+
+    fn categories(&self, column: usize) -> Option<&[String]> {
+        if let Values::Categories(_, labels) = &self.values[column] { Some(labels) } else { None }
     }
 
     fn start<'a>(&'a self, fields: &'a [Field], columns: &'a [Column]) -> Box<dyn Pass + 'a> {

@@ -1,8 +1,8 @@
 //! A range of values, and its ticks.
 
-use super::{SMALL_SIZE, text_width};
+use super::{SMALL_SIZE, shortened, text_width};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 enum Ticks {
     Decimal,
     Whole,
@@ -10,6 +10,8 @@ enum Ticks {
     Powers,
     /// The range is one turn.
     Quarters,
+    /// The values are places in this list.
+    Levels(Vec<String>),
     None,
 }
 
@@ -47,6 +49,10 @@ impl Axis {
         Self::new(label, [low - room, high + room])
     }
 
+    pub fn of_levels(label: &str, levels: &[String]) -> Self {
+        Self { ticks: Ticks::Levels(levels.into()), ..Self::new(label, [-0.5, levels.len() as f64 - 0.5]) }
+    }
+
     pub fn whole(self) -> Self {
         Self { ticks: Ticks::Whole, ..self }
     }
@@ -74,6 +80,12 @@ impl Axis {
 
     /// As many ticks as fit side by side in so many pixels.
     pub fn ticks_across(&self, pixels: f64) -> Vec<(f64, String)> {
+        if let Ticks::Levels(levels) = &self.ticks {
+            let stride = (levels.len() as f64 * 30.0 / pixels).ceil();
+            let room = stride * pixels / levels.len() as f64 - 4.0;
+            let tick = |(code, level): (usize, &String)| (code as f64, shortened(level, SMALL_SIZE, room));
+            return levels.iter().enumerate().step_by(stride as usize).map(tick).collect();
+        }
         let widest = self.ticks(6.0).iter().map(|(_, it)| text_width(it, SMALL_SIZE)).fold(0.0, f64::max);
         self.ticks((pixels / (widest + 22.0)).min(10.0))
     }
@@ -87,7 +99,7 @@ impl Axis {
             (0..30).map(move |k| (first + f64::from(k)) * step).filter(move |it| *it <= high + 1e-9 * step)
         };
         match self.ticks {
-            Ticks::None => Vec::new(),
+            Ticks::None | Ticks::Levels(_) => Vec::new(),
             Ticks::Decimal | Ticks::Whole => {
                 let step = if self.ticks == Ticks::Whole { step.max(1.0) } else { step };
                 multiples(step).map(|it| (it, tick_label(it, step, low.abs().max(high.abs())))).collect()

@@ -31,6 +31,10 @@ pub const DATA: Colour = Colour(0x1c5a96, 1.0);
 pub const DATA_FILL: Colour = Colour(0xa9c6e3, 1.0);
 pub const MODEL: Colour = Colour(0xd9590f, 1.0);
 
+/// For several models or groups: the model's orange, and then others that stay apart for most readers.
+pub const SERIES: [Colour; 5] =
+    [MODEL, Colour(0x009e73, 1.0), Colour(0x7b3294, 1.0), Colour(0x56b4e9, 1.0), Colour(0x1f2933, 1.0)];
+
 impl Colour {
     pub fn faded(self, opacity: f64) -> Self {
         Self(self.0, opacity as f32)

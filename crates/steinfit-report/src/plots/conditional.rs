@@ -2,10 +2,9 @@
 
 use steinfit::api::Data;
 
-use super::curves::draw_series;
 use super::{Cloud, MOST_DOTS, axis, density_plot, outside_note, sampling_note};
 use crate::Plot;
-use crate::draw::{Axis, Colour, DATA, Drawing, Frame, Key, MODEL, Point};
+use crate::draw::{Colour, DATA, Drawing, Frame, Key, MODEL, Point};
 use crate::summary::{Column, evenly};
 
 const MOST_COVARIATES: usize = 6;
@@ -57,53 +56,20 @@ pub fn quantiles(data: &Data, stations: &[f64], draws: &[f64]) -> Plot {
     density_plot(true, caption, drawing).noting(&outside_note(data, |row| place(row).is_some()))
 }
 
-/// For each group of rows between `edges` of a covariate, its mean there and the share of +1 in the first column.
-fn shares(data: &Data, cloud: Cloud, index: usize, edges: &[f64]) -> Vec<Point> {
-    let mut sums = vec![[0.0; 3]; edges.len() + 1];
-    for (row, weight) in cloud.weights.iter().enumerate() {
-        let [x, spin] = cloud.pair([index, 0], row);
-        let terms = [1.0, x, f64::from(spin == data.spins_up[0].0)];
-        let group = &mut sums[edges.partition_point(|edge| *edge < x)];
-        group.iter_mut().zip(terms).for_each(|(sum, term)| *sum += weight * term);
-    }
-    sums.into_iter().filter(|it| it[0] > 0.0).map(|[total, x, up]| [x / total, up / total]).collect()
-}
-
-/// `draws` were made at rows' own covariates.
-pub fn scatters(data: &Data, draws: Option<Cloud>) -> Plot {
+/// The data alone, where the model cannot be drawn.
+pub fn scatters(data: &Data) -> Plot {
     let (mut drawing, panels) = Drawing::panels(data.covariates.len().min(MOST_COVARIATES));
-    let (rows, spin_up) = (Cloud::of(data), data.spins_up.first());
-    let most = data.weights.len().min(if spin_up.is_some() { usize::MAX } else { DOTS_IN_A_PANEL });
-    let y = match spin_up {
-        Some((_, label)) => Axis::new(&format!("share with {} = {label}", data.columns[0]), [0.0, 1.0]),
-        None => axis(data, 0, 0.1),
-    };
+    let rows = Cloud::of(data);
     for (panel, index) in panels.into_iter().zip(data.columns.len()..) {
-        let frame = Frame::new(panel, axis(data, index, 0.04), y.clone());
+        let frame = Frame::new(panel, axis(data, index, 0.04), axis(data, 0, 0.1));
         frame.draw(&mut drawing);
-        for (cloud, colour) in draws.map(|it| (it, MODEL)).into_iter().chain([(rows, DATA)]) {
-            if spin_up.is_some() {
-                let eighths =
-                    rows.column(index).quantiles([1, 2, 3, 4, 5, 6, 7].map(|it| f64::from(it) / 8.0));
-                draw_series(&mut drawing, &frame, &shares(data, cloud, index, &eighths), colour);
-            } else {
-                cloud.scatter_some(&mut drawing, most, colour, |row| {
-                    frame.inside(cloud.pair([index, 0], row))
-                });
-            }
-        }
+        rows.scatter_some(&mut drawing, DOTS_IN_A_PANEL, DATA, |row| {
+            frame.inside(rows.pair([index, 0], row))
+        });
     }
     let mut caption = format!("The column {} against each covariate", data.columns[0]);
     if data.covariates.len() > MOST_COVARIATES {
         caption += &format!(", for the first {MOST_COVARIATES}");
     }
-    if spin_up.is_some() {
-        caption += ", in eight groups of rows";
-    }
-    if draws.is_some() {
-        drawing.legend(&[(Key::Dot, DATA, "data"), (Key::Dot, MODEL, "draws from the model")]);
-        caption +=
-            ". The draws are made at rows’ own covariates, so the two look alike if the model is right";
-    }
-    density_plot(draws.is_some(), caption + "." + &sampling_note(data, most), drawing)
+    density_plot(false, caption + "." + &sampling_note(data, DOTS_IN_A_PANEL), drawing)
 }

@@ -4,7 +4,7 @@ use steinfit::api::{Data, Space};
 
 use super::{Cloud, LogDensity, axis, bounds, density_plot, mass_note, outside_note, sampling_note};
 use crate::Plot;
-use crate::draw::{Axis, DATA, DATA_FILL, Drawing, Frame, Key, MODEL};
+use crate::draw::{Axis, DATA, DATA_FILL, Drawing, Frame, Key, SERIES};
 use crate::summary::{evenly, largest};
 
 /// The bins of one column of the data.
@@ -25,7 +25,8 @@ impl Bins {
             }
             _ => {
                 let [lower, upper] = bounds(data, index);
-                let mut edges = column.edges(axis.range, false, most);
+                let is_whole = column.values.iter().all(|it| it.fract() == 0.0 && it.abs() < 1e15);
+                let mut edges = column.edges(axis.range, is_whole, most);
                 edges.iter_mut().for_each(|edge| *edge = edge.clamp(lower, upper));
                 edges.dedup();
                 if edges.len() < 2 { axis.range.into() } else { edges }
@@ -46,6 +47,11 @@ impl Bins {
 
 /// `model` is normalised. On the simplex of two parts, the first is shown.
 pub fn plot(data: &Data, model: Option<LogDensity>) -> Plot {
+    overlay(data, model.map(|it| ("fitted model", it)).as_slice())
+}
+
+/// The same with any number of named models.
+pub fn overlay(data: &Data, models: &[(&str, LogDensity)]) -> Plot {
     let (bins, is_count) = (Bins::new(data, 0, 60.0), data.space == Space::Counts);
     let [low, high] = bins.axis.range;
     let inset = if is_count { 0.5 } else { 1e-4 * (high - low) };
@@ -58,11 +64,12 @@ pub fn plot(data: &Data, model: Option<LogDensity>) -> Plot {
     if data.space == Space::Simplex {
         points.push(grid.iter().map(|it| 1.0 - it).collect());
     }
-    let curve: Vec<f64> = model.map_or_else(Vec::new, |it| it(&points).into_iter().map(f64::exp).collect());
+    let curves: Vec<Vec<f64>> =
+        models.iter().map(|it| it.1(&points).into_iter().map(f64::exp).collect()).collect();
     // A pole must not flatten the histogram.
-    let tallest = largest(&bins.heights);
-    let skipped = if is_count { 0 } else { curve.len() / 100 };
-    let top = 1.05 * largest(&curve[skipped..curve.len() - skipped]).clamp(tallest, 4.0 * tallest);
+    let (tallest, skipped) = (largest(&bins.heights), if is_count { 0 } else { grid.len() / 100 });
+    let inner = curves.iter().flat_map(|it| &it[skipped..grid.len() - skipped]);
+    let top = 1.05 * largest(inner).clamp(tallest, 4.0 * tallest);
 
     let (mut drawing, panel) = Drawing::single(380.0);
     let y = Axis::new(if is_count { "probability" } else { "density" }, [0.0, top]);
@@ -74,16 +81,18 @@ pub fn plot(data: &Data, model: Option<LogDensity>) -> Plot {
         let feet = values.iter().filter_map(|it| frame.inside([*it, 0.0]));
         drawing.lines(feet.map(|[x, y]| vec![[x, y], [x, y - 7.0]]), 0.8, DATA.faded(0.7));
     }
-    let points = grid.iter().zip(&curve).map(|(x, y)| [*x, *y]);
-    let has_dots = is_count && grid.len() <= 80;
-    drawing.lines([frame.curve(points.clone())], if has_dots { 1.0 } else { 2.4 }, MODEL);
-    if has_dots {
-        drawing.dots(points.filter_map(|it| Some((frame.inside(it)?, 3.6))), MODEL);
+    let (has_dots, mut keys) = (is_count && grid.len() <= 80, vec![(Key::Patch, DATA_FILL, "data")]);
+    for ((curve, (name, _)), colour) in curves.iter().zip(models).zip(SERIES) {
+        let points = grid.iter().zip(curve).map(|(x, y)| [*x, *y]);
+        drawing.lines([frame.curve(points.clone())], if has_dots { 1.0 } else { 2.4 }, colour);
+        if has_dots {
+            drawing.dots(points.filter_map(|it| Some((frame.inside(it)?, 3.6))), colour);
+        }
+        keys.push((if has_dots { Key::Dot } else { Key::Line }, colour, name));
     }
     let mut caption = String::from("Bars are the data");
-    if model.is_some() {
-        let key = if has_dots { Key::Dot } else { Key::Line };
-        drawing.legend(&[(Key::Patch, DATA_FILL, "data"), (key, MODEL, "fitted model")]);
+    if !models.is_empty() {
+        drawing.legend(&keys);
         caption += if is_count {
             ", and the line joins the model’s probabilities"
         } else {
@@ -93,8 +102,13 @@ pub fn plot(data: &Data, model: Option<LogDensity>) -> Plot {
     let mut outside = outside_note(data, |row| frame.inside([values[row], 0.0]).is_some());
     // At a bound there may be a pole, whose mass the grid would miss.
     let [lower, upper] = bounds(data, 0);
-    if model.is_some() && !is_count && lower < low && high < upper {
+    if let [curve] = &curves[..]
+        && !is_count
+        && lower < low
+        && high < upper
+    {
         outside += &mass_note(1.0 - curve.iter().sum::<f64>() / curve.len() as f64 * (high - low));
     }
-    density_plot(model.is_some(), caption + "." + &sampling_note(data, usize::MAX), drawing).noting(&outside)
+    density_plot(!models.is_empty(), caption + "." + &sampling_note(data, usize::MAX), drawing)
+        .noting(&outside)
 }

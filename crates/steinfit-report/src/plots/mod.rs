@@ -5,12 +5,14 @@ pub mod conditional;
 pub mod curves;
 pub mod draws;
 pub mod edges;
+pub mod effects;
 pub mod field;
 pub mod filters;
 pub mod histogram;
 pub mod influence;
 mod notes;
 pub mod regions;
+pub mod residuals;
 pub mod sphere;
 
 use steinfit::api::{Data, Space};
@@ -83,6 +85,11 @@ pub fn axis(data: &Data, index: usize, room: f64) -> Axis {
     let is_modelled = index < data.columns.len();
     if is_modelled && data.space == Space::Torus {
         return Axis::new(name, data.turn).of_angles();
+    }
+    if let Some(levels) =
+        index.checked_sub(data.columns.len()).map(|it| &data.levels[it]).filter(|it| !it.is_empty())
+    {
+        return Axis::of_levels(name, levels);
     }
     let [low, high] = Axis::new(name, Cloud::of(data).column(index).window()).range;
     let ([lower, upper], room) = (bounds(data, index), room * (high - low));

@@ -88,7 +88,7 @@ fn a_poor_model_is_rejected_with_its_disagreements() {
 fn other_rows_are_plotted_and_tested_but_have_no_influence() {
     let fit = steinfit::fit(&example("student"), &Options::model("normal")).unwrap();
     let report = Report::of_fit(&fit, &example("bimodal"), None, 0).unwrap();
-    assert_eq!(names(&report), ["density", "path"]);
+    assert_eq!(names(&report), ["density", "residuals", "tails", "path"]);
     assert!(report.html().contains("500 new rows") && report.html().contains("Influence needs the rows"));
     assert!(
         Report::of_fit(&fit, &example("faithful"), None, 0)
@@ -103,7 +103,7 @@ fn the_first_plot_can_be_had_alone() {
     let table = example("student");
     let fit = steinfit::fit(&table, &Options::model("student-t")).unwrap();
     let report = Report::of_fit(&fit, &table, None, 0).unwrap();
-    assert_eq!(names(&report), ["density", "influence", "path"]);
+    assert_eq!(names(&report), ["density", "residuals", "tails", "influence", "path"]);
     assert_eq!(Plot::of_fit(&fit, &table, 0).unwrap().svg(), report.plots().next().unwrap().svg());
 }
 

@@ -171,9 +171,8 @@ fn a_spin_is_drawn_as_its_share_at_each_value_of_a_covariate() {
     let options = Options::formula("y*(a + b*z)").columns(["y"]).domain("binary");
     let report = report(&Table::from_columns([("y", y), ("z", z)]).unwrap(), &options);
     let svg = report.plots().find(|it| it.name() == "covariates").unwrap().svg();
-    for (colour, tolerance) in [("#1c5a96", 0.002), (MODEL, 0.04)] {
-        let line = &in_units(&svg, colour)[0];
-        assert_near(line[0][1], 0.25, tolerance);
-        assert_near(line[1][1], 0.75, tolerance);
-    }
+    // The band runs out along its lower edge, and back along its upper one.
+    let band = &in_units(&svg, MODEL)[0];
+    assert_near(band[0][1].midpoint(band[band.len() - 1][1]), 0.25, 0.01);
+    assert_near(band[band.len() / 2 - 1][1].midpoint(band[band.len() / 2][1]), 0.75, 0.01);
 }

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
-use steinfit_io::Field;
+use steinfit_io::{Field, Values};
 
 use crate::base::show::to_precision;
 use crate::base::{Error, Monitor, Result, Warning};
@@ -37,6 +37,8 @@ pub struct Data {
     pub columns: Vec<String>,
     /// The names of the covariates.
     pub covariates: Vec<String>,
+    /// For each covariate, the levels whose places are its values; none unless it is a factor.
+    pub levels: Vec<Vec<String>>,
     /// Those columns and then the covariates, in the units that draws have.
     pub values: Vec<Vec<f64>>,
     /// Each row's weight, which is positive.
@@ -53,9 +55,20 @@ pub struct Data {
     pub fingerprint: String,
     /// From reading them.
     pub warnings: Vec<Warning>,
+    names: ColumnNames,
 }
 
 impl Data {
+    /// A table of these columns of covariates, which are coded as `values` are.
+    pub fn table_of(&self, covariates: Vec<Vec<f64>>) -> Result<Table> {
+        let column = |(name, values, labels): (String, Vec<f64>, Vec<String>)| match labels.is_empty() {
+            true => (name, Values::Numbers(std::sync::Arc::new(values))),
+            false => (name, Values::Text(values.iter().map(|it| *it as i64).collect(), labels)),
+        };
+        let columns = self.names.covariates_as_read(covariates).into_iter().map(column).collect();
+        Ok(Table(steinfit_io::Table::from_values(columns)?, None))
+    }
+
     /// The radians in the unit of the angles.
     pub fn angle_unit(&self) -> f64 {
         TAU / (self.turn[1] - self.turn[0])
@@ -66,6 +79,15 @@ impl Variables {
     /// Those of a network.
     pub fn on_the_whole_space(columns: &[String]) -> Self {
         Self { names: ColumnNames::plain(columns), unsigned_angles: false }
+    }
+
+    /// With the covariates of another fit of the same rows.
+    pub fn joined(mut self, Self { names: other, .. }: &Self) -> Self {
+        let new: Vec<String> =
+            other.covariates.iter().filter(|it| !self.names.covariates.contains(it)).cloned().collect();
+        self.names.covariates.extend(new);
+        self.names.sources.extend(other.sources.clone());
+        self
     }
 
     /// Fails as a fit would on a table that does not suit the domain.
@@ -93,6 +115,11 @@ impl Variables {
             },
             columns: names.columns.clone(),
             covariates: names.covariates.clone(),
+            levels: names
+                .covariates
+                .iter()
+                .map(|it| names.levels(it).iter().map(Level::to_string).collect())
+                .collect(),
             values,
             weights: (0..pilot.len()).map(|row| pilot.weight(row)).collect(),
             rows: rows.len(),
@@ -101,6 +128,7 @@ impl Variables {
             spins_up: coding.levels.iter().map(up).collect(),
             fingerprint: rows.fingerprint.clone(),
             warnings,
+            names: names.clone(),
         })
     }
 
@@ -129,9 +157,12 @@ impl Variables {
         lines: &[u64],
         most: usize,
     ) -> Result<(Vec<String>, Vec<Vec<String>>)> {
-        let names: Vec<String> = self.names.inputs().take(most).cloned().collect();
+        let is_own = |name: &&String| self.names.sources.get(*name).is_none_or(|it| it.lag == 0);
+        let inputs: Vec<&String> = self.names.inputs().filter(is_own).take(most).collect();
+        let names: Vec<String> = inputs.iter().map(|it| self.names.column_of(it).clone()).collect();
         let field = |(place, name): (usize, &String)| {
-            let is_text = matches!(self.names.coding.levels.get(place), Some([Level::Text(_), _]));
+            let is_text = matches!(self.names.coding.levels.get(place), Some([Level::Text(_), _]))
+                || matches!(self.names.levels(inputs[place]), [Level::Text(_), ..]);
             table.find(name).map(if is_text { Field::Label } else { Field::Number })
         };
         let fields: Vec<Field> = names.iter().enumerate().map(field).collect::<Result<_>>()?;

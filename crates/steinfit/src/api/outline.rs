@@ -28,7 +28,7 @@ impl Outline {
         Self {
             facts: header(record).into_iter().map(|(label, text)| (label.into(), text)).collect(),
             cells: record.parameters.iter().chain(&record.derived).map(cells).collect(),
-            titles: titles(record),
+            titles: titles(&[&record.parameters[..], &record.derived].concat(), record.level),
             source: match &record.model {
                 ModelText::File { source, .. } => Some(source.clone()),
                 ModelText::Formula { .. } => None,

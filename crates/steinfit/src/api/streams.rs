@@ -18,3 +18,15 @@ pub fn predict(saved: &Saved, table: &Table, normalize: bool, noise: Option<f64>
 pub fn influence(fit: &Fit, data: &Table, at: Option<&Table>, sink: Sink) -> Result<()> {
     fit.influence_blocks(data, at, sink)
 }
+
+/// What [`Fit::summarize`] gives.
+pub fn summarize(saved: &Saved, at: Option<&Table>, mean: bool, quantiles: &[f64], sink: Sink) -> Result<()> {
+    match saved {
+        Saved::Fit(fit) => fit.summarize_blocks(at, mean, quantiles, sink),
+        _ => Err(invalid!(
+            "{} and {} need a saved fit; take them from draws",
+            Setting::Mean,
+            Setting::Quantile
+        )),
+    }
+}

@@ -8,7 +8,7 @@ use crate::{estimator, goodness, graphical};
 /// How many rows of this partition take part.
 pub fn count(request: &[u8], partition: &Table) -> Result<usize> {
     match decode(request)? {
-        Request::Sightings(_) => Ok(0),
+        Request::Sightings(..) => Ok(0),
         Request::Survey(names, _) | Request::Fold(names, _) => {
             Ok(read(partition, &names, &Monitor::default())?.0.len())
         }
@@ -18,7 +18,7 @@ pub fn count(request: &[u8], partition: &Table) -> Result<usize> {
 /// One partition's answer; `None` if none of its rows take part in a sum.
 pub fn reduce(request: &[u8], partition: &Table, first_row: usize) -> Result<Option<Vec<u8>>> {
     Ok(match decode(request)? {
-        Request::Sightings(columns) => Some(encode(&sightings(partition, &columns)?)),
+        Request::Sightings(columns, most) => Some(encode(&sightings(partition, &columns, most)?)),
         Request::Survey(names, seed) => Some(encode(&Survey::new(partition, &names, seed, first_row)?)),
         Request::Fold(names, request) => match read(partition, &names, &Monitor::default())?.0 {
             store if store.len() == 0 => None,
@@ -30,7 +30,9 @@ pub fn reduce(request: &[u8], partition: &Table, first_row: usize) -> Result<Opt
 /// Combines one answer or more, which come in the order of their partitions.
 pub fn merge(request: &[u8], answers: &[&[u8]]) -> Result<Vec<u8>> {
     match decode(request)? {
-        Request::Sightings(_) => combine(answers, |total: &mut Vec<_>, next| add_sightings(total, next)),
+        Request::Sightings(_, most) => {
+            combine(answers, |total: &mut Vec<_>, next| add_sightings(total, next, most))
+        }
         Request::Survey(..) => combine(answers, Survey::merge),
         Request::Fold(_, request) => run(request, Work::Merge(answers)),
     }

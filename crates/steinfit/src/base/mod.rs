@@ -14,9 +14,11 @@ pub mod random;
 pub mod saved;
 pub mod setting;
 pub mod show;
+pub mod tabular;
 
 pub(crate) use error::{Cause, Error, Failure, Result, Warning, alternatives, attempt, listed, listed_where};
 pub(crate) use message::Message;
 pub(crate) use progress::{Monitor, Observer, Progress};
 pub(crate) use random::{FastRandom, Random, Stream, mix, spawn};
 pub(crate) use setting::Setting;
+pub(crate) use tabular::Tabular;

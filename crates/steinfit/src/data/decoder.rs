@@ -1,7 +1,10 @@
 //! Reads a table's used columns as a domain's coordinates, and finds the values of binary ones.
 
+use std::cell::RefCell;
+
 use steinfit_io::{Batch, Field};
 
+use super::sources::Coder;
 use super::{ColumnNames, Request, Table, needs_all_rows};
 use crate::base::{Error, Result, Warning};
 use crate::domain::{Domain, Level, Sighting, choose_levels};
@@ -13,8 +16,9 @@ pub(crate) struct Decoder<'a> {
     names: &'a ColumnNames,
     /// In the order of the layout.
     pub fields: Vec<Field>,
-    /// For each binary column of text, the label of each code.
+    /// For each input of text, the label of each code.
     labels: Vec<Vec<String>>,
+    coders: RefCell<Vec<Coder<'a>>>,
 }
 
 impl<'a> Decoder<'a> {
@@ -22,7 +26,16 @@ impl<'a> Decoder<'a> {
         if table.1.is_some() {
             return Err(needs_all_rows());
         }
-        let numbers = names.inputs().chain(&names.weights).map(|name| table.find(name).map(Field::Number));
+        let mut coders = Vec::new();
+        let field = |(place, name): (usize, &String)| match names.sources.get(name) {
+            Some(source) if place < names.inputs().count() => {
+                let (coder, field) = Coder::new(name, source, place, table)?;
+                coders.push(coder);
+                Ok(field)
+            }
+            _ => table.find(name).map(Field::Number),
+        };
+        let numbers = names.inputs().chain(&names.weights).enumerate().map(field);
         let clusters = names.cluster.iter().map(|name| table.find(name).map(Field::Label));
         let mut fields: Vec<Field> = numbers.chain(clusters).collect::<Result<_>>()?;
         let mut labels = Vec::new();
@@ -31,18 +44,23 @@ impl<'a> Decoder<'a> {
                 *field = Field::Label(table.find(name)?);
             }
         }
-        let spins = &fields[..names.coding.levels.len()];
-        if spins.iter().any(|field| matches!(field, Field::Label(_))) {
-            labels = table.0.scan(spins, |_| Ok::<(), Error>(()))?;
+        let inputs = &fields[..names.inputs().count()];
+        if inputs.iter().any(|field| matches!(field, Field::Label(_))) {
+            labels = table.0.scan(inputs, |_| Ok::<(), Error>(()))?;
         }
-        Ok(Self { names, fields, labels })
+        Ok(Self { names, fields, labels, coders: coders.into() })
     }
 
-    /// NaN stays missing.
+    /// NaN stays missing. The batches must come in order.
     pub fn decode(&self, batch: &mut Batch) -> Result<()> {
-        let ColumnNames { columns, coding, .. } = self.names;
+        let (ColumnNames { columns, coding, weights, .. }, mut coders) =
+            (self.names, self.coders.borrow_mut());
+        let labels = |index: usize| self.labels.get(index).map_or(&[][..], Vec::as_slice);
+        coders.iter_mut().for_each(|it| it.delay(batch));
+        let weights = weights.as_ref().map(|_| self.names.inputs().count());
+        coders.iter().try_for_each(|it| it.code(batch, labels(it.place), weights))?;
         for (index, (values, pair)) in batch.values.iter_mut().zip(&coding.levels).enumerate() {
-            let labels = self.labels.get(index).map_or(&[][..], Vec::as_slice);
+            let labels = labels(index);
             let level = |value: f64| level_of(value, labels);
             let known: Vec<Option<f64>> =
                 (0..labels.len().min(MAX_SIGHTINGS)).map(|code| level(code as f64).spin(pair)).collect();
@@ -57,7 +75,7 @@ impl<'a> Decoder<'a> {
 }
 
 /// A column of numbers has no labels.
-fn level_of(value: f64, labels: &[String]) -> Level {
+pub(super) fn level_of(value: f64, labels: &[String]) -> Level {
     labels.get(value as usize).map_or(Level::Number(value + 0.0), |label| Level::Text(label.clone()))
 }
 
@@ -67,7 +85,8 @@ impl ColumnNames {
         if self.coding.domain != Domain::Binary {
             return Ok(None);
         }
-        let (levels, warning) = choose_levels(&self.columns, &sightings(table, &self.columns)?)?;
+        let (levels, warning) =
+            choose_levels(&self.columns, &sightings(table, &self.columns, MAX_SIGHTINGS)?)?;
         self.coding.levels = levels;
         Ok(warning)
     }
@@ -78,39 +97,43 @@ pub(crate) fn labelled_spins(table: &Table, candidates: &[usize]) -> Result<Vec<
     let is_spin =
         |seen: &[Sighting]| (1..MAX_SIGHTINGS).contains(&seen.len()) && seen.iter().any(|it| it.count > 1);
     let names: Vec<String> = candidates.iter().map(|it| table.0.columns()[*it].name.clone()).collect();
-    let seen = candidates.iter().zip(sightings(table, &names)?);
+    let seen = candidates.iter().zip(sightings(table, &names, MAX_SIGHTINGS)?);
     Ok(seen.filter(|(_, seen)| is_spin(seen)).map(|(column, _)| *column).collect())
 }
 
 /// Takes in what was seen in later rows.
-pub(crate) fn add_sightings(total: &mut [Vec<Sighting>], next: Vec<Vec<Sighting>>) {
+pub(crate) fn add_sightings(total: &mut [Vec<Sighting>], next: Vec<Vec<Sighting>>, most: usize) {
     for (seen, more) in total.iter_mut().zip(next) {
         for sighting in more {
             match seen.iter().position(|it| it.level == sighting.level) {
                 Some(place) => seen[place].count += sighting.count,
-                None if seen.len() < MAX_SIGHTINGS => seen.push(sighting),
+                None if seen.len() < most => seen.push(sighting),
                 None => {}
             }
         }
     }
 }
 
-/// The first few values of each column.
-pub(crate) fn sightings(table: &Table, names: &[String]) -> Result<Vec<Vec<Sighting>>> {
+/// The first values of each column, up to the `most`.
+pub(crate) fn sightings(table: &Table, names: &[String], most: usize) -> Result<Vec<Vec<Sighting>>> {
     if let Some(partitions) = &table.1 {
-        return Request::Sightings(names.to_vec()).send(partitions);
+        return Request::Sightings(names.to_vec(), most).send(partitions);
     }
     let columns: Vec<usize> = names.iter().map(|name| table.find(name)).collect::<Result<_>>()?;
     let field = |index: &usize| {
         if table.0.columns()[*index].is_number { Field::Number(*index) } else { Field::Label(*index) }
     };
-    let mut seen: Vec<Vec<(f64, u64, usize)>> = vec![Vec::new(); columns.len()];
-    let labels = table.0.scan(&columns.iter().map(field).collect::<Vec<_>>(), |batch| {
+    sightings_of(table, &columns.iter().map(field).collect::<Vec<_>>(), most)
+}
+
+pub(super) fn sightings_of(table: &Table, fields: &[Field], most: usize) -> Result<Vec<Vec<Sighting>>> {
+    let mut seen: Vec<Vec<(f64, u64, usize)>> = vec![Vec::new(); fields.len()];
+    let labels = table.0.scan(fields, |batch| {
         for (seen, values) in seen.iter_mut().zip(&batch.values) {
             for (value, line) in values.iter().zip(&batch.lines).filter(|(value, _)| !value.is_nan()) {
                 match seen.iter().position(|(known, ..)| known == value) {
                     Some(place) => seen[place].2 += 1,
-                    None if seen.len() < MAX_SIGHTINGS => seen.push((*value, *line, 1)),
+                    None if seen.len() < most => seen.push((*value, *line, 1)),
                     None => {}
                 }
             }

@@ -8,11 +8,14 @@ pub(crate) enum Dependence {
     Independent,
     /// Rows with the same code, in their last column, form one unit.
     Clustered,
+    /// The rows are in time order, and may depend on those up to so many before. Their last column cuts them into
+    /// blocks of one more than that, which stand for clusters in all but the sandwich.
+    Serial(usize),
 }
 
 impl Dependence {
     pub fn is_clustered(self) -> bool {
-        self == Self::Clustered
+        self != Self::Independent
     }
 
     /// The code of a warning that the independent units are few, and what to call them.
@@ -20,6 +23,7 @@ impl Dependence {
         match self {
             Self::Independent => ("few-rows", "rows"),
             Self::Clustered => ("few-clusters", "clusters"),
+            Self::Serial(_) => ("few-clusters", "blocks of rows"),
         }
     }
 }

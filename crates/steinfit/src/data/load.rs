@@ -20,7 +20,7 @@ pub(crate) fn load(
         return Ok((Rows::held(store, tally, seed, monitor.clone())?, warnings));
     };
     // Each partition would code the clusters in its own way, and their sums would grow with the rows.
-    if names.cluster.is_some() {
+    if names.cluster.is_some() || names.serial.is_some() || names.longest_lag() > 0 {
         return Err(needs_all_rows());
     }
     let (mut survey, layout): (Survey, _) =
@@ -38,7 +38,10 @@ pub(crate) fn load(
 /// The rows of a table that is here. There may be none.
 pub(crate) fn read(table: &Table, names: &ColumnNames, monitor: &Monitor) -> Result<(Store, Tally)> {
     let (decoder, layout) = (Decoder::new(names, table)?, names.layout());
-    let is_plain = names.coding.domain == Domain::Real && !layout.weighted;
+    let is_plain = names.coding.domain == Domain::Real
+        && !layout.weighted
+        && names.sources.is_empty()
+        && names.serial.is_none();
     let columns: Option<Vec<Numbers>> = decoder.fields.iter().map(|field| table.0.numbers(*field)).collect();
     // Columns in memory are used where they lie.
     if let Some(columns) = columns.filter(|_| is_plain)
@@ -51,6 +54,8 @@ pub(crate) fn read(table: &Table, names: &ColumnNames, monitor: &Monitor) -> Res
     table.0.scan(&decoder.fields, |mut batch| {
         monitor.report("reading", batch.progress)?;
         tally.take_in(&mut batch, &decoder, names)?;
+        let rows = store.len()..store.len() + batch.values[0].len();
+        batch.values.extend(names.serial.map(|lags| rows.map(|row| (row / (lags + 1)) as f64).collect()));
         store.append(&batch.values)
     })?;
     Ok((store, tally))

@@ -1,13 +1,12 @@
 //! The columns that a fit uses, by role.
 
-use super::Dependence;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::Layout;
-use crate::base::Result;
+use super::{Dependence, Layout, Source};
 use crate::base::saved::check_fields;
+use crate::base::{Result, Setting};
 use crate::domain::{Coding, Domain};
 
 /// More than a table allows, and few enough for a printed column's width.
@@ -17,8 +16,17 @@ const MAX_NAME_BYTES: usize = 10_000;
 pub(crate) struct ColumnNames {
     pub columns: Vec<String>,
     pub covariates: Vec<String>,
+    /// Of the covariates that are not columns of numbers.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub sources: BTreeMap<String, Source>,
+    /// Each `PARAMETER ~ TERMS`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub regress: Vec<String>,
     pub weights: Option<String>,
     pub cluster: Option<String>,
+    /// The lags over which rows in time order may depend on each other.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub serial: Option<usize>,
     #[serde(flatten)]
     pub coding: Coding,
 }
@@ -30,7 +38,10 @@ impl ColumnNames {
     }
 
     pub fn layout(&self) -> Layout {
-        let dependence = if self.cluster.is_some() { Dependence::Clustered } else { Dependence::Independent };
+        let dependence = match (&self.cluster, self.serial) {
+            (Some(_), _) => Dependence::Clustered,
+            (None, lags) => lags.map_or(Dependence::Independent, Dependence::Serial),
+        };
         let dimension = self.coding.dimension(self.columns.len());
         Layout { dimension, covariates: self.covariates.len(), weighted: self.weights.is_some(), dependence }
     }
@@ -55,7 +66,29 @@ impl ColumnNames {
 
     /// The same inputs, for points that are not rows of the data.
     pub fn for_points(&self) -> Self {
-        Self { weights: None, cluster: None, ..self.clone() }
+        Self { weights: None, cluster: None, serial: None, ..self.clone() }
+    }
+
+    /// Takes so many `rows` to be in time order.
+    pub fn set_serial(&mut self, lags: Option<usize>, rows: usize) -> Result<()> {
+        let lags = lags.unwrap_or((rows as f64).sqrt() as usize);
+        Setting::Serial
+            .require(lags <= rows / 2, &format!("be at most half of the {rows} rows, but is {lags}"))?;
+        if self.cluster.is_some() {
+            return Err(invalid!("give {} or {}, not both", Setting::Serial, Setting::Cluster));
+        }
+        self.serial = Some(lags);
+        Ok(())
+    }
+
+    /// The covariates alone.
+    pub fn for_covariates(&self) -> Self {
+        Self { columns: Vec::new(), coding: Coding::default(), ..self.for_points() }
+    }
+
+    /// The table's column that an input comes from.
+    pub fn column_of<'a>(&'a self, input: &'a String) -> &'a String {
+        self.sources.get(input).map_or(input, |it| &it.column)
     }
 
     /// The line that a result prints about its data.
@@ -95,6 +128,11 @@ pub(crate) fn check_columns(kind: &str, names: &ColumnNames) -> Result<()> {
         kind,
         &[
             ("columns", !columns.is_empty() && are_column_names(names.inputs())),
+            (
+                "sources",
+                names.sources.iter().all(|(name, it)| names.covariates.contains(name) && it.is_sound()),
+            ),
+            ("serial", names.serial.is_none_or(|it| it < 1 << 40 && names.cluster.is_none())),
             ("domain", coding.check(columns).is_ok() && coding.domain.is_sound()),
             ("levels", coding.levels.len() == spins && coding.levels.iter().all(|[low, high]| low != high)),
         ],

@@ -30,6 +30,22 @@ pub(crate) fn median(values: &[f64], weights: Option<&[f64]>) -> f64 {
     if reached == half { sorted[middle].0.midpoint(sorted[last.min(middle + 1)].0) } else { sorted[middle].0 }
 }
 
+/// Interpolated between neighbouring rows, as R and NumPy do by default.
+fn quantile(values: &[f64], weights: Option<&[f64]>, share: f64) -> f64 {
+    let weight = |row: usize| weights.map_or(1.0, |it| it[row]);
+    let mut order: Vec<usize> = (0..values.len()).collect();
+    order.sort_by(|a, b| values[*a].total_cmp(&values[*b]));
+    let place = share * (order.iter().map(|it| weight(*it)).sum::<f64>() - 1.0).max(0.0);
+    let [below, above] = [place.floor(), place.ceil()].map(|mut left| {
+        let reaches = |row: &&usize| {
+            left -= weight(**row);
+            left < 0.0
+        };
+        values[*order.iter().find(reaches).unwrap_or(&order[order.len() - 1])]
+    });
+    below + place.fract() * (above - below)
+}
+
 /// A robust centre and scale.
 #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Spread {
@@ -129,6 +145,7 @@ impl Summarize for Summarizer<'_> {
         let moments = || self.moments(graph, values, &medians()).map_err(keep);
         Ok(match summary {
             Summary::Median => medians(),
+            Summary::Quantile(share) => columns.map(|it| quantile(it, pilot.weights(), share)).collect(),
             Summary::Mean => moments()?.into_iter().map(|(mean, _)| mean).collect(),
             Summary::Sd => moments()?.into_iter().map(|(_, sd)| sd).collect(),
             Summary::Mad => {

@@ -5,6 +5,8 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
+use steinfit_io::Field;
+
 use super::{Partitions, labelled_spins};
 use crate::base::{Result, Setting, Warning, alternatives, listed};
 
@@ -34,6 +36,15 @@ impl Table {
 
     pub(crate) fn names(&self) -> Vec<&str> {
         self.0.columns().iter().map(|column| column.name.as_str()).collect()
+    }
+
+    pub(crate) fn lines(&self) -> Result<Vec<u64>> {
+        let (mut lines, first) = (Vec::new(), self.0.columns().iter().position(|it| it.is_number));
+        self.0.scan(&[first.map_or(Field::Label(0), Field::Number)], |batch| {
+            lines.extend(batch.lines);
+            Result::<()>::Ok(())
+        })?;
+        Ok(lines)
     }
 
     /// Those of `candidates` that are modelled unless the user says otherwise: the number columns or, for spins

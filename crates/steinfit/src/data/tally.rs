@@ -130,7 +130,7 @@ impl Tally {
         } else if !self.total_weight.is_finite() {
             return Err(invalid!("the weights are too large to add up"));
         }
-        let missing = match self.incomplete {
+        let missing = match self.incomplete.saturating_sub(names.longest_lag()) {
             0 => None,
             1 => Some("1 row with a missing value was left out".into()),
             count => Some(format!("{count} rows with missing values were left out")),
@@ -154,7 +154,7 @@ fn are_finite(values: &[f64]) -> bool {
 
 /// A sum of the rows' hashes, so that their order does not matter. Each value counts to ten digits, which
 /// survive another file format or another platform's sines.
-fn fingerprint(columns: &[impl AsRef<[f64]>]) -> u64 {
+pub(crate) fn fingerprint(columns: &[impl AsRef<[f64]>]) -> u64 {
     let mut hashes = vec![0u64; columns[0].as_ref().len()];
     for column in columns {
         dispatch!(Level::new(), _simd => mix_in(&mut hashes, column.as_ref()));

@@ -24,7 +24,7 @@ pub(crate) struct Sighting {
 }
 
 impl Level {
-    fn order(&self, other: &Self) -> Ordering {
+    pub fn order(&self, other: &Self) -> Ordering {
         match (self, other) {
             (Self::Number(a), Self::Number(b)) => a.total_cmp(b),
             _ => (self.folded(), self.to_string()).cmp(&(other.folded(), other.to_string())),

@@ -62,6 +62,9 @@ pub(crate) fn next_choice(problem: &Problem, failure: &Failure) -> Option<Choice
         {
             Some(stein(problem, "particles found no maximum of the likelihood"))
         }
+        (Method::Mle, Cause::NotSmooth) if !problem.model.domain.is_small(problem.model.dimension) => {
+            Some(stein(problem, "the likelihood has poles"))
+        }
         (Method::Mle, Cause::NotADensity) if is_many_counts => {
             Some(stein(problem, "the states are too many to sum over"))
         }
@@ -102,9 +105,6 @@ fn likelihood_cost(problem: &Problem) -> Option<&'static str> {
     let (model, has_covariates) = (&problem.model, problem.has_covariates());
     if let Some(stated) = model.definition.log_normalizer {
         let work = model.definition.graph.postorder(&[stated], |_| true).len() * model.free.len();
-        if !model.domain.is_small(model.dimension) && may_have_kink(problem) {
-            return Some("the likelihood may have cusps, in more than two dimensions");
-        }
         return (work > MAX_STATED_WORK).then_some("the likelihood has too many parameters");
     }
     if Measure::of(problem) == Measure::Particles {

@@ -80,9 +80,12 @@ impl Checker<'_> {
         let nodes = if estimator.is_stein() { &self.drift[..] } else { &[self.setup.form.log_density] };
         let inside = self.at(nodes, &self.setup.problem.inner_points(8));
         let typical = inside.iter().map(|values| length(values)).fold(0.0, f64::max);
-        let mut pairs =
-            self.at(nodes, near).into_iter().flatten().zip(self.at(nodes, &further).into_iter().flatten());
-        if pairs.any(|(a, b)| (a - b).abs() > 1e-3 * (a.abs() + typical)) {
+        let has_limit = |(near, further): (Vec<f64>, Vec<f64>)| {
+            // Every row may have a zero, and then its own other parts give the scale.
+            let scale = if inside.is_empty() { length(&further) } else { typical };
+            !near.iter().zip(&further).any(|(a, b)| (a - b).abs() > 1e-3 * (a.abs() + scale))
+        };
+        if !self.at(nodes, near).into_iter().zip(self.at(nodes, &further)).all(has_limit) {
             return Err(failure!(
                 NotFinite,
                 "some rows lie exactly on the boundary of {}, where {}, or leave those rows out",

@@ -66,6 +66,11 @@ pub(crate) trait Loss: Estimating + Objective {
         sample.map_or_else(|| self.value(theta), |sample| Ok(self.expand_sample(sample, theta)?.value))
     }
 
+    /// Where its minimum would lie with half of its landmarks, judged from its last expansion.
+    fn at_half_rank(&self) -> Option<Vec<f64>> {
+        None
+    }
+
     /// How it sums over pairs of rows, if it does.
     fn rank(&self) -> Option<Rank> {
         None

@@ -28,7 +28,7 @@ impl Problem {
     /// Its method may still be `auto`, and the estimator has yet to [`configure`](super::Estimator::configure) it.
     pub fn new(table: &Table, spec: &Specification, options: &MethodOptions) -> Result<(Self, Vec<Warning>)> {
         let text = ModelText::find(&spec.model)?;
-        let (names, mut warnings) = text.choose_columns(table, spec)?;
+        let (mut names, mut warnings) = text.choose_columns(table, spec)?;
         let program = text.program(&names)?;
         let own_method = program.method(Method::NAMES)?.map(str::parse).transpose()?;
         let method = options.method.or(own_method).unwrap_or(Method::Auto);
@@ -39,8 +39,19 @@ impl Problem {
             return Err(invalid!("{} cannot be combined with minibatches; use {}", Setting::Weights, auto));
         }
 
-        let (rows, load_warnings) = load(table, &names, options.seed, &options.observer.watch())?;
+        let (mut rows, load_warnings) = load(table, &names, options.seed, &options.observer.watch())?;
         warnings.extend(load_warnings);
+        spec.serial.map(|lags| names.set_serial(lags, rows.len())).transpose()?;
+        if names.drop_unused_levels(&rows)? || names.serial.is_some() {
+            rows = load(table, &names, options.seed, &options.observer.watch())?.0;
+        }
+        if names.longest_lag() > 0 && names.cluster.is_some() {
+            warnings.push(warning!(
+                "lag",
+                "a lag looks back along the whole table, so the first rows of each cluster take values from the \
+                 one before. For a panel, make the lagged column within each cluster, and use that"
+            ));
+        }
         if names.coding.degrees && !names.coding.lat_lon && matches!(&text, ModelText::Formula { .. }) {
             warnings.push(warning!(
                 "radians",
@@ -52,10 +63,9 @@ impl Problem {
         let settings = Settings::new(options, &names.coding.domain, &rows, &spreads);
         let (summarizer, diffusion) = (Summarizer::new(&rows), settings.diffusion_formula()?);
         let model = Model::new(&program, &names, diffusion.as_ref(), &Constants::new(), Some(&summarizer));
-        let model = summarizer
-            .outcome(model)?
-            .mixed(spec.components, &Constants::new())?
-            .with_values(&spec.init, &spec.fix)?;
+        let model = summarizer.outcome(model)?.with_designs_on((&rows, &mut warnings), |model| {
+            model.mixed(spec.components, &Constants::new())?.with_values(&spec.init, &spec.fix)
+        })?;
         model.check_mixable(&names.covariates)?;
         warnings.extend(summarizer.met_ties().then(|| ties_warning("the argument of `mad`")));
         model.check_structure(&names.columns)?;

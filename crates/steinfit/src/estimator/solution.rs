@@ -4,7 +4,7 @@ use super::derivative_free::{Gaps, Information};
 use super::{Criterion, Method, Points, Problem, Setup};
 use crate::base::linalg::Factor;
 use crate::base::{Message, Result, Setting, Warning};
-use crate::data::Rows;
+use crate::data::{Dependence, Rows};
 use crate::inference::{Meat, MonteCarlo, Sample, StandardErrors, Uncertainty, bootstrap};
 use crate::solve::{Minimum, Simplex};
 use steinfit_expr::Sparse;
@@ -104,7 +104,7 @@ impl<'a> Solution<'a> {
         let (free, dimension) = (problem.model.free.len(), form.dimension);
         let sample = Sample { units: rows.n(), dependence: rows.layout().dependence, free, dimension };
         let fewest_units = method.estimator().fewest_units();
-        let (meat, hessian) = match (criterion.loss(), &minimum.hessian) {
+        let (mut meat, hessian) = match (criterion.loss(), &minimum.hessian) {
             (_, Some(hessian)) if kind == StandardErrors::Model => {
                 warnings.extend(sample.warning(fewest_units));
                 return Ok(Uncertainty::model(hessian, theta.len(), jacobian, sample));
@@ -135,6 +135,14 @@ impl<'a> Solution<'a> {
         if let Some(defect) = meat.defect() {
             warnings.push(defect);
             return Ok(Uncertainty::default());
+        }
+        if !problem.names.regress.is_empty() && hessian.is_some_and(|it| meat.fill_blind_directions(it)) {
+            let (_, noun) = sample.dependence.units();
+            warnings.push(warning!(
+                "exact-fit",
+                "some coefficient fits its {noun} exactly, as that of a level with one row does. Its standard error \
+                 assumes that those vary as much as the others"
+            ));
         }
         let sample = Sample { units: meat.units, ..sample };
         warnings.extend(sample.warning(fewest_units));
@@ -178,7 +186,11 @@ impl StandardErrors {
             Err(invalid!(
                 "{} assumes that rows are independent, so it cannot allow for {}; use {}",
                 model,
-                Setting::Cluster,
+                if rows.layout().dependence == Dependence::Clustered {
+                    Setting::Cluster
+                } else {
+                    Setting::Serial
+                },
                 auto
             ))
         } else {

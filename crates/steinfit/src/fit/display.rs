@@ -3,7 +3,8 @@
 use std::fmt;
 
 use super::{Estimate, Fit, Record};
-use crate::base::show::{aligned, show_p_value, to_precision};
+use crate::base::Tabular;
+use crate::base::show::{show_p_value, to_precision};
 use crate::estimator::{KernelSettings, Rank, Settings};
 use crate::model::{ModelText, summary};
 
@@ -12,23 +13,25 @@ impl fmt::Display for Fit {
         for (label, text) in header(&self.0) {
             writeln!(f, "{label:<8}{text}")?;
         }
-        let Record { parameters, derived, .. } = &self.0;
-        let rows: Vec<[String; 8]> = parameters.iter().chain(derived).map(cells).collect();
-        let columns: Vec<Vec<String>> = (titles(&self.0).into_iter().enumerate())
-            .filter(|(index, _)| rows.iter().any(|row| !row[*index].is_empty()))
-            .map(|(index, title)| {
-                aligned(title, rows.iter().map(|row| row[index].as_str()).collect(), index == 0)
-            })
-            .collect();
-        for line in 0..=rows.len() {
-            if line == parameters.len() + 1 {
+        for (index, line) in self.table().lines().iter().enumerate() {
+            if index == self.0.parameters.len() + 1 {
                 write!(f, "\nDerived")?;
             }
-            let cells: Vec<&str> = columns.iter().map(|column| column[line].as_str()).collect();
-            write!(f, "\n{}", cells.join("   ").trim_end())?;
+            write!(f, "\n{line}")?;
         }
         Ok(())
     }
+}
+
+impl Fit {
+    /// The table of the parameters and then the derived quantities, to export.
+    pub fn table(&self) -> Tabular {
+        estimates_table(&[&self.0.parameters[..], &self.0.derived].concat(), self.0.level)
+    }
+}
+
+pub(super) fn estimates_table(estimates: &[Estimate], level: f64) -> Tabular {
+    Tabular::new(titles(estimates, level).into(), estimates.iter().map(|it| cells(it).into()).collect())
 }
 
 pub(crate) fn header(record: &Record) -> Vec<(&'static str, String)> {
@@ -49,7 +52,10 @@ pub(crate) fn header(record: &Record) -> Vec<(&'static str, String)> {
     };
     let errors = match (&record.se_method, &names.cluster) {
         (None, _) => "none".into(),
-        (Some(method), None) => method.clone(),
+        (Some(method), None) => match names.serial {
+            Some(lags) => format!("{method}, in time order with {lags} lags"),
+            None => method.clone(),
+        },
         (Some(method), Some(cluster)) => format!("{method}, clustered by {cluster}"),
     };
     let objective = match (record.settings.chains, record.objective) {
@@ -63,6 +69,14 @@ pub(crate) fn header(record: &Record) -> Vec<(&'static str, String)> {
     let robust = if robust.is_some() { "robust " } else { "" };
     let mut lines = vec![("Model", model)];
     lines.extend(record.components.map(|count| ("", format!("components: {count}"))));
+    let links = if names.regress.is_empty() {
+        Vec::new()
+    } else {
+        record.model().map_or(Vec::new(), |it| it.links())
+    };
+    lines.extend(
+        names.regress.iter().zip(links).map(|(it, link)| ("", format!("{}, {link} link", it.trim()))),
+    );
     lines.push(("Data", data));
     lines.extend(
         describe_indices(record)
@@ -121,10 +135,10 @@ fn describe_kernel(kernel: &KernelSettings, scales: &[f64]) -> String {
 }
 
 /// The titles over [`cells`].
-pub(crate) fn titles(Record { parameters, derived, level, .. }: &Record) -> [String; 8] {
+pub(crate) fn titles(estimates: &[Estimate], level: f64) -> [String; 8] {
     let [lower, upper] = ["Lower", "Upper"].map(|end| format!("{end} {}%", (level * 1e8).round() / 1e6));
     // A saved fit without degrees of freedom was tested against the normal.
-    let statistic = if parameters.iter().chain(derived).any(|it| it.df.is_some()) { "t" } else { "z" };
+    let statistic = if estimates.iter().any(|it| it.df.is_some()) { "t" } else { "z" };
     ["", "Estimate", "Std. error", &lower, &upper, "df", statistic, "p-value"].map(String::from)
 }
 

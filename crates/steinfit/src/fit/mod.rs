@@ -1,14 +1,19 @@
 //! The result of a fit, and the steps that lead to it.
 
+mod compare;
+mod delta;
+mod derive;
 pub(crate) mod display;
 mod estimates;
 mod influence;
 mod mixture;
+mod nested;
 mod options;
 mod predict;
 mod record;
 mod run;
 mod saved;
+mod summaries;
 mod test;
 mod without_data;
 
@@ -19,6 +24,8 @@ use crate::inference::Estimate;
 use crate::mcmc::Draws;
 use crate::model::Model;
 use crate::normalize::Law;
+pub use compare::{Candidate, Comparison, compare};
+pub use derive::{Derived, Wald};
 pub use options::Options;
 pub(crate) use record::Record;
 pub use run::fit;

@@ -58,6 +58,12 @@ impl Options {
         self
     }
 
+    /// Gives a parameter a linear predictor, as in `mean ~ wool*tension`. Each call adds one.
+    pub fn regress(mut self, regression: impl Into<String>) -> Self {
+        self.spec.regress.push(regression.into());
+        self
+    }
+
     setters! {
         /// The modelled columns, in order. By default: those that the formula names, else every number column.
         columns(names: impl IntoIterator<Item = impl Into<String>>) => spec.columns = Some(names.into_iter().map(Into::into).collect());
@@ -65,6 +71,8 @@ impl Options {
         weights(column: impl Into<String>) => spec.weights = Some(column.into());
         /// A column whose values mark groups of dependent rows, for standard errors.
         cluster(column: impl Into<String>) => spec.cluster = Some(column.into());
+        /// Says that the rows are in time order, and may depend on those up to so many before. `None` is about √n.
+        serial(lags: impl Into<Option<usize>>) => spec.serial = Some(lags.into());
         /// Where the data lives: `real`, `positive`, `interval:LO:HI`, `polygon:FILE`, `sphere`, `torus`, `simplex`,
         /// `binary` or `counts`. By default: the model's own. A model on a larger set is truncated.
         domain(domain: impl Into<String>) => spec.domain = Some(domain.into());

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::{Fit, mixture};
 use crate::base::Result;
 use crate::base::linalg::add_scaled;
-use crate::data::{Block, RowValues, Sink, Table, collect, map_rows, members, titles};
+use crate::data::{Block, RowValues, Rows, Sink, Table, collect, map_rows, members, titles};
 use crate::normalize::Law;
 
 impl Fit {
@@ -16,6 +16,20 @@ impl Fit {
     /// change in log density from −1 to +1, or to the next count.
     pub fn predict(&self, table: &Table, normalize: bool) -> Result<RowValues> {
         collect(|sink| self.predict_blocks(table, normalize, sink))
+    }
+
+    /// After a method that had no need of it. `None` if it would take particles.
+    pub(super) fn log_likelihood_on(&self, rows: &Rows) -> Result<Option<f64>> {
+        let (law, model) = (self.law()?, self.0.model()?);
+        if !model.domain.is_small(model.dimension) || !rows.edge_rows.is_empty() || rows.check_here().is_err()
+        {
+            return Ok(None);
+        }
+        let all = rows.all()?;
+        let (block, mut logs) = (all.block(), law.density.columns(&all.block().columns));
+        add_scaled(&mut logs, -1.0, &own_log_masses(&law, &block)?);
+        Ok(Some((0..block.len()).map(|row| block.weight(row) * logs[row]).sum())
+            .filter(|it: &f64| it.is_finite()))
     }
 
     pub(crate) fn predict_blocks(&self, table: &Table, normalize: bool, sink: Sink) -> Result<()> {

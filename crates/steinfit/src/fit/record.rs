@@ -23,6 +23,9 @@ pub(crate) struct Record {
     #[serde(serialize_with = "crate::base::saved::whole_if_possible")]
     pub n: f64,
     pub rows: usize,
+    /// The clusters, if there are any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub units: Option<f64>,
     pub fingerprint: String,
     #[serde(deserialize_with = "crate::base::saved::nan_for_null")]
     pub objective: f64,

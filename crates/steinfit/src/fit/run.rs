@@ -91,12 +91,21 @@ fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warnin
     let has_new_diffusion =
         settings.log_ratios && estimator.is_stein() && model.definition.diffusion.is_none();
     Ok(Fit(Record {
-        format: if has_new_diffusion || model.mixture.is_some() { 2 } else { 1 },
+        format: if has_new_diffusion
+            || model.mixture.is_some()
+            || !names.regress.is_empty()
+            || names.serial.is_some()
+        {
+            2
+        } else {
+            1
+        },
         kind: KIND.into(),
         method: solution.setup.method,
         method_reason: None,
         n: rows.n(),
         rows: rows.len(),
+        units: uncertainty.units.filter(|_| names.cluster.is_some()),
         fingerprint: rows.fingerprint.clone(),
         objective: solution.minimum.value,
         log_likelihood,

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::path::Path;
 
-use faer::Mat;
 use serde_json::json;
 
 use super::Fit;
+use super::delta::Delta;
 use crate::base::linalg::Factor;
 use crate::base::saved;
 use crate::base::show::to_precision;
@@ -33,12 +33,7 @@ impl Fit {
         options.check(&self.0.names.coding.domain)?;
         let (problem, mut warnings) = self.on_rows(data, options)?;
         let is_new = self.0.fingerprint != problem.rows.fingerprint;
-        let free = self.parameters().iter().filter(|it| !it.fixed);
-        let inner: Vec<usize> =
-            free.enumerate().filter(|(_, it)| !it.at_limit).map(|(place, _)| place).collect();
-        let matrix =
-            self.covariance().map(|it| Mat::from_fn(inner.len(), inner.len(), |i, j| it[inner[i]][inner[j]]));
-        let root = matrix.as_ref().and_then(Factor::new);
+        let root = Delta::new(self).covariance.filter(|it| it.nrows() > 0).as_ref().and_then(Factor::new);
         let mut outcome = goodness::test(&problem, options, is_new, root.map(|it| it.root()))?;
         warnings.retain(|_| is_new);
         warnings.extend(outcome.warnings.into_iter().filter(|it| is_new || !self.warnings().contains(it)));
@@ -63,7 +58,15 @@ impl Fit {
         for (own, asked) in [(&mut names.weights, &options.weights), (&mut names.cluster, &options.cluster)] {
             *own = asked.clone().or(own.take().filter(|name| data.find(name).is_ok()));
         }
-        self.problem(data, names, &options.kernel.observer.watch())
+        let monitor = options.kernel.observer.watch();
+        if options.cluster.is_some() {
+            names.serial = None;
+        }
+        if let Some(lags) = options.serial {
+            let rows = self.problem(data, names.clone(), &monitor)?.0.rows.len();
+            names.set_serial(lags, rows)?;
+        }
+        self.problem(data, names, &monitor)
     }
 }
 

@@ -18,12 +18,13 @@ pub struct TestOptions {
     pub(crate) kernel: MethodOptions,
     pub(crate) weights: Option<String>,
     pub(crate) cluster: Option<String>,
+    pub(crate) serial: Option<Option<usize>>,
     pub(super) draws: usize,
 }
 
 impl Default for TestOptions {
     fn default() -> Self {
-        Self { kernel: MethodOptions::default(), weights: None, cluster: None, draws: 1999 }
+        Self { kernel: MethodOptions::default(), weights: None, cluster: None, serial: None, draws: 1999 }
     }
 }
 
@@ -44,6 +45,8 @@ impl TestOptions {
         weights(column: impl Into<String>) => weights = Some(column.into());
         /// A column that marks groups of dependent rows. By default: the fit's own, if the table has it.
         cluster(column: impl Into<String>) => cluster = Some(column.into());
+        /// Says that the rows are in time order, with so many lags; `None` is about √n. By default: as in the fit.
+        serial(lags: impl Into<Option<usize>>) => serial = Some(lags.into());
         /// One kernel, or one for each modelled column. By default: the inverse multiquadric, or on spins the Gaussian.
         kernel(kernels: impl IntoIterator<Item = Kernel>) => kernel.kernel = kernels.into_iter().collect();
         /// One bandwidth, or one for each modelled column's kernel, in the data's own units. By default the test

@@ -29,6 +29,7 @@ impl Graph {
         Ok(Draws {
             names: self.columns().to_vec(),
             columns,
+            levels: Vec::new(),
             labels: self.0.names.coding.labels(),
             diagnostics,
             warnings,

@@ -109,21 +109,11 @@ impl Estimate {
         let (lowest, highest) = (bounds[0].min(estimate), bounds[1].max(estimate));
         let ci = [-reach, reach].map(|step| link.moved(estimate, step).clamp(lowest, highest));
         let t = (bounds[0] < 0.0 && 0.0 < bounds[1] && scale > 0.0)
-            .then(|| (unconstrained(&link, estimate) - unconstrained(&link, 0.0)) / scale)
+            .then(|| (link.unconstrained(estimate) - link.unconstrained(0.0)) / scale)
             .filter(|it| it.is_finite());
         let df = spread.df.is_finite().then_some(spread.df);
         let ci = ci.iter().all(|end| end.is_finite()).then_some(ci);
         Self { ci, df, t: df.and(t), p_value: t.map(|t| spread.p_value(t)), ..self }
-    }
-}
-
-/// A value's place on the scale along which [`Unknown::moved`] steps.
-fn unconstrained(Unknown { lower, upper, .. }: &Unknown, value: f64) -> f64 {
-    match (lower.is_finite(), upper.is_finite()) {
-        (false, false) => value,
-        (true, false) => (value - lower).ln(),
-        (false, true) => -(upper - value).ln(),
-        (true, true) => ((value - lower) / (upper - value)).ln(),
     }
 }
 

@@ -4,6 +4,7 @@ mod bootstrap;
 mod interval;
 mod monte_carlo;
 mod sandwich;
+mod serial;
 mod tails;
 mod uncertainty;
 

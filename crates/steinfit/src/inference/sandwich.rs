@@ -5,10 +5,11 @@
 
 use std::collections::BTreeMap;
 
-use faer::Mat;
+use faer::{Mat, Side};
 use serde::{Deserialize, Serialize};
 use steinfit_expr::{BoundTape, Sparse};
 
+use super::serial::newey_west;
 use super::tails::{Kept, Sieve};
 use crate::base::linalg::{Factor, add_gram, add_to, from_lower};
 use crate::base::{Result, Setting, Warning};
@@ -50,7 +51,7 @@ impl Equations for BoundTape<'_> {
 
 /// The middle of the sandwich: Σ ψψᵀ / n², over independent units.
 pub(crate) struct Meat {
-    pub(super) matrix: Mat<f64>,
+    pub matrix: Mat<f64>,
     pub units: f64,
     pub(super) dependence: Dependence,
     pub(super) kept: Kept,
@@ -61,7 +62,9 @@ pub(crate) struct Meat {
 impl Meat {
     pub fn new(rows: &Rows, equations: &dyn Equations, count: usize) -> Result<Self> {
         let dependence = rows.layout().dependence;
-        let ((gram, kept), units) = if dependence.is_clustered() {
+        let ((gram, kept), units) = if let Dependence::Serial(lags) = dependence {
+            (newey_west(rows, equations, count, lags)?, rows.n())
+        } else if dependence.is_clustered() {
             let sums = rows.fold(&ClusterSums { equations, count })?.ok_or_else(|| {
                 invalid!(
                     "clusters times parameters pass the limit of {MAX_CLUSTER_SUMS}; use {}",
@@ -89,6 +92,26 @@ impl Meat {
             kept,
             second_order,
         })
+    }
+
+    /// A coefficient that one unit alone determines fits it exactly, so no ψ varies along it, and its variance would be zero.
+    /// Such a direction gets the others' typical ratio of meat to bread. It tells whether there was one.
+    pub fn fill_blind_directions(&mut self, hessian: &Factor) -> bool {
+        const BLIND: f64 = 1e-8;
+        let inverse_root = hessian.inverse_root();
+        let Ok(eigen) =
+            (inverse_root.transpose() * &self.matrix * &inverse_root).self_adjoint_eigen(Side::Lower)
+        else {
+            return false;
+        };
+        let ratios: Vec<f64> = eigen.S().column_vector().iter().copied().collect();
+        let blind = ratios.partition_point(|it| *it <= BLIND * ratios[ratios.len() - 1]);
+        let Some(typical) = ratios.get(blind.midpoint(ratios.len())).filter(|_| blind > 0) else {
+            return false;
+        };
+        let directions = hessian.root() * eigen.U().subcols(0, blind);
+        self.matrix += *typical * &directions * directions.transpose();
+        true
     }
 
     /// Why it gives no standard errors, if it does not. The ψ of the units add up to zero, so one unit tells nothing.

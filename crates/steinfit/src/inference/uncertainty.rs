@@ -22,6 +22,7 @@ pub(crate) const FEW_UNITS: f64 = 20.0;
 #[derive(Default)]
 pub(crate) struct Uncertainty {
     pub method: Option<&'static str>,
+    pub units: Option<f64>,
     pub std_errors: Vec<f64>,
     /// Empty if the units are too few for any interval.
     pub spreads: Vec<Spread>,
@@ -50,7 +51,9 @@ impl Sample {
     }
 
     pub fn warning(self, fewest_units: f64) -> Option<Warning> {
-        let (Self { units, free, .. }, (code, noun)) = (self, self.dependence.units());
+        let (Self { units, free, .. }, dependence) = (self, self.dependence);
+        let (code, noun) =
+            if dependence == Dependence::Clustered { dependence } else { Dependence::Independent }.units();
         let message = if self.spare().is_none() {
             format!(
                 "{units} {noun} are too few for {free} free parameters: the standard errors are too small, and \
@@ -68,10 +71,18 @@ impl Sample {
     }
 
     /// A kurtosis that is NaN is unknown.
-    fn spread(self, variance: f64, kurtosis: f64) -> Option<Spread> {
+    pub fn spread(self, variance: f64, kurtosis: f64) -> Option<Spread> {
         let spare = self.spare()?;
         let df = spare.min(2.0 * self.units / (kurtosis - 1.0).max(0.0));
-        Some(Spread { scale: (variance * (self.units / spare)).sqrt(), df })
+        let Dependence::Serial(lags @ 1..) = self.dependence else {
+            return Some(Spread { scale: (variance * (self.units / spare)).sqrt(), df });
+        };
+        // A series of n rows is worth n/(L + 1) sums, whose overlap adds half as much again.
+        let sums = self.units / (lags + 1) as f64;
+        Some(Spread {
+            scale: (variance * (self.units / spare) / (1.0 - sums.recip())).sqrt(),
+            df: df.min(1.5 * sums),
+        })
     }
 }
 
@@ -137,6 +148,7 @@ impl Uncertainty {
         let spread = |it: &Moments| sample.spread(it.variance + it.second_order, it.kurtosis);
         Self {
             method: Some(method),
+            units: Some(sample.units),
             std_errors: moments.iter().map(|it| it.variance.sqrt()).collect(),
             spreads: moments.iter().filter_map(spread).collect(),
             covariance,

@@ -34,8 +34,21 @@ pub struct Draws {
     pub columns: Vec<Vec<f64>>,
     /// For each binary column of text, the labels that its 0 and 1 stand for. Later columns have none.
     pub labels: Vec<Option<[String; 2]>>,
+    /// For each covariate that is a factor of text, the labels that its 0, 1, 2, … stand for. Other columns have none.
+    pub levels: Vec<Vec<String>>,
     /// How well the Markov chains mixed; `None` if the draws are independent.
     pub diagnostics: Option<ChainDiagnostics>,
     /// What to know before relying on the draws.
     pub warnings: Vec<Warning>,
+}
+
+impl Draws {
+    /// For each column, the labels that its values stand for; none if it holds numbers.
+    pub fn all_labels(&self) -> Vec<Vec<String>> {
+        let of = |column: usize| match self.labels.get(column) {
+            Some(Some(pair)) => pair.to_vec(),
+            _ => self.levels.get(column).cloned().unwrap_or_default(),
+        };
+        (0..self.columns.len()).map(of).collect()
+    }
 }

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use steinfit_expr::{Formula, Mention, Program, one_edit_apart};
 
+use super::regression::readings;
 use super::source::parse_formula;
 use super::{ModelText, Specification};
 use crate::base::{Result, Setting, Warning, alternatives, listed};
-use crate::data::{ColumnNames, Table};
+use crate::data::{ColumnNames, Reading, Table};
 use crate::domain::Domain;
 
 impl ModelText {
@@ -39,7 +40,13 @@ impl ModelText {
             _ => (1..=count).map(|index| format!("x{index}")).collect(),
         };
         let coding = self.coding(asked, &columns)?;
-        Ok(ColumnNames { coding, columns, covariates, weights: None, cluster: None })
+        let regress = asked.regress.clone();
+        let mut names = ColumnNames { coding, columns, covariates, regress, ..ColumnNames::default() };
+        match (at, &readings(&asked.regress)?[..]) {
+            (Some(table), readings) => names.add_readings(table, readings)?,
+            (None, readings) => names.covariates.extend(readings.iter().map(Reading::name)),
+        }
+        Ok(names)
     }
 
     /// Decides which of the table's columns are modelled, and which are covariates.
@@ -61,7 +68,11 @@ impl ModelText {
                 (named_columns(&parse_formula(formula)?, table, asked, &mut warnings)?, Vec::new())
             }
         };
-        let has_other_role = |index: &usize| [weights, cluster].contains(&Some(*index));
+        let readings = readings(&asked.regress)?;
+        let unlagged = readings.iter().filter(|it| it.lag == 0).map(|it| table.find(&it.column));
+        let in_terms: Vec<usize> = unlagged.collect::<Result<_>>()?;
+        let has_other_role =
+            |index: &usize| [weights, cluster].contains(&Some(*index)) || in_terms.contains(index);
         let modelled: Vec<usize> = match &asked.columns {
             Some(names) => names.iter().map(|name| table.find(name)).collect::<Result<_>>()?,
             None if named.iter().all(has_other_role) => {
@@ -81,6 +92,7 @@ impl ModelText {
             return Err(invalid!("there is no number column to model among {}", listed(all)));
         }
         let mut taken: HashSet<usize> = covariates.iter().copied().chain(weights).chain(cluster).collect();
+        taken.extend(&in_terms);
         if let Some(twice) = modelled.iter().find(|index| !taken.insert(**index)) {
             let name = all[*twice];
             return Err(invalid!("column `{name}` is used twice; a modelled column has no other role"));
@@ -107,7 +119,10 @@ impl ModelText {
             ));
         }
         let (weights, cluster) = (weights.map(name), cluster.map(name));
-        let mut names = ColumnNames { columns, covariates, weights, cluster, coding };
+        let (regress, serial, sources) = (asked.regress.clone(), None, Default::default());
+        let mut names =
+            ColumnNames { columns, covariates, sources, regress, weights, cluster, serial, coding };
+        names.add_readings(table, &readings)?;
         warnings.extend(names.find_levels(table)?);
         Ok((names, warnings))
     }

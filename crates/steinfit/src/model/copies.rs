@@ -216,6 +216,7 @@ fn copies(original: Arc<Model>, count: usize, tangents: Vec<Tangent>) -> Result<
         domain: original.domain.clone(),
         dimension: original.dimension,
         free: (0..size).collect(),
+        designs: Vec::new(),
         mixture: Some(Mixture { original, count, terms, tangents, is_asked: vec![false; size] }),
     })
 }

@@ -7,6 +7,7 @@ mod definite;
 mod density;
 mod form;
 mod mixture;
+mod regression;
 mod roughness;
 mod source;
 mod specification;
@@ -39,6 +40,8 @@ pub(crate) struct Model {
     pub free: Vec<usize>,
     /// If it is a mixture of copies of another.
     pub mixture: Option<Mixture>,
+    /// Of its linear predictors. A mixture leaves them with the model that it copies.
+    designs: Vec<regression::Design>,
 }
 
 impl Model {
@@ -62,13 +65,9 @@ impl Model {
             definition.log_normalizer = None;
         }
         let free = (0..definition.parameters.len()).collect();
-        Ok(Self {
-            definition,
-            domain: names.coding.domain.clone(),
-            dimension: columns.len(),
-            free,
-            mixture: None,
-        })
+        let (domain, dimension) = (names.coding.domain.clone(), columns.len());
+        Self { definition, domain, dimension, free, mixture: None, designs: Vec::new() }
+            .regressed(names, constants, data)
     }
 
     /// With each parameter at a value, and held there or not.

@@ -14,6 +14,9 @@ pub(crate) struct Specification {
     pub columns: Option<Vec<String>>,
     pub weights: Option<String>,
     pub cluster: Option<String>,
+    /// With the number of lags, if that was given.
+    pub serial: Option<Option<usize>>,
+    pub regress: Vec<String>,
     pub domain: Option<String>,
     pub degrees: bool,
     pub lat_lon: bool,
@@ -24,7 +27,21 @@ pub(crate) struct Specification {
 
 impl Specification {
     pub fn new(model: ModelChoice) -> Self {
-        let (columns, weights, cluster, domain, degrees, lat_lon, components, init, fix) = Default::default();
-        Self { model, columns, weights, cluster, domain, degrees, lat_lon, components, init, fix }
+        let (columns, weights, cluster, serial, regress) = Default::default();
+        let (domain, degrees, lat_lon, components, init, fix) = Default::default();
+        Self {
+            model,
+            columns,
+            weights,
+            cluster,
+            serial,
+            regress,
+            domain,
+            degrees,
+            lat_lon,
+            components,
+            init,
+            fix,
+        }
     }
 }

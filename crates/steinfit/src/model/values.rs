@@ -4,7 +4,7 @@ use steinfit_expr::Parameter;
 
 use super::copies::{labelled, weight_name};
 use super::{Mixture, Model};
-use crate::base::{Result, Setting, alternatives, listed};
+use crate::base::{Error, Result, Setting, alternatives, listed};
 
 /// Weights that were rounded to two decimals may miss a total of 1 by this much.
 const ROUNDING: f64 = 0.0101;
@@ -36,16 +36,7 @@ impl Model {
             let named: Vec<usize> =
                 (0..assigned.len()).filter(|it| is_named(&self.parameters()[*it], &name)).collect();
             if named.is_empty() {
-                let known: Vec<&str> = self.parameters().iter().map(|it| it.name.as_str()).collect();
-                let stem = |name: &str| name.split(['[', '@']).next().map(String::from);
-                let is_derived = self.definition.reports.iter().any(|(it, _)| stem(it) == stem(&name));
-                let hint = match is_derived
-                    && stem(&name) != stem(&weight_name(0)).filter(|_| self.mixture.is_some())
-                {
-                    true => format!("; it is derived from {}, as the model's source shows", listed(&known)),
-                    false => alternatives(&name, &known, "parameters"),
-                };
-                return Err(invalid!("{}: the model has no parameter `{name}`{hint}", setting));
+                return Err(self.unknown_name(&name, setting));
             }
             for index in named {
                 let Parameter { lower, upper, .. } = self.parameters()[index];
@@ -62,12 +53,25 @@ impl Model {
         }
         Ok(assigned)
     }
+
+    pub(super) fn unknown_name(&self, name: &str, setting: Setting) -> Error {
+        let known: Vec<&str> = self.parameters().iter().map(|it| it.name.as_str()).collect();
+        let stem = |name: &str| name.split(['[', '@']).next().map(String::from);
+        let is_derived = self.definition.reports.iter().any(|(it, _)| stem(it) == stem(name));
+        let hint = match is_derived && stem(name) != stem(&weight_name(0)).filter(|_| self.mixture.is_some())
+        {
+            true => format!("; it is derived from {}, as the model's source shows", listed(&known)),
+            false => alternatives(name, &known, "parameters"),
+        };
+        invalid!("{}: the model has no parameter `{name}`{hint}", setting)
+    }
 }
 
-/// By its own name, or by its array's: `mean[2]@1` is part of `mean@1`.
-fn is_named(parameter: &Parameter, name: &str) -> bool {
-    let array = parameter.name.split_once('[').map(|(stem, rest)| (stem, rest.split_once(']').unzip().1));
-    parameter.name == name
+/// By its own name, or by its array's: `mean[2]@1` is part of `mean@1`. `name` has no spaces.
+pub(super) fn is_named(parameter: &Parameter, name: &str) -> bool {
+    let own = parameter.name.replace(' ', "");
+    let array = own.split_once('[').map(|(stem, rest)| (stem, rest.split_once(']').unzip().1));
+    own == name
         || parameter.alias.as_deref() == Some(name)
         || array.is_some_and(|(stem, label)| name.strip_prefix(stem) == Some(label.unwrap_or_default()))
 }

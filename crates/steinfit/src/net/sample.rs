@@ -64,6 +64,13 @@ impl Network {
             _ => Some("an energy that is trained without noise misses"),
         };
         warnings.extend(blind.map(|it| warning!("modes", "{it} the weights of any separated modes")));
-        Ok(Draws { names: self.columns().to_vec(), labels: Vec::new(), columns, diagnostics: None, warnings })
+        Ok(Draws {
+            names: self.columns().to_vec(),
+            labels: Vec::new(),
+            levels: Vec::new(),
+            columns,
+            diagnostics: None,
+            warnings,
+        })
     }
 }

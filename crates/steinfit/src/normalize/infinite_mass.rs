@@ -145,7 +145,9 @@ fn judge(profile: &[f64], power: f64) -> Option<Tail> {
         [.., inner, _, _, _, outer] if (outer - inner) / 100f64.ln() < -power - 1e-3 => None,
         // The ray climbs towards a distant mode, and falls beyond it.
         [first, .., inner, _, _, _, outer]
-            if outer > inner && remote[0] < first - VANISHED && remote[1] <= remote[0] =>
+            if outer > inner
+                && (f64::MIN..first - VANISHED).contains(&remote[0])
+                && remote[1] <= remote[0] =>
         {
             None
         }

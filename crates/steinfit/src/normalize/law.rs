@@ -8,20 +8,19 @@ use std::sync::Arc;
 use faer::Mat;
 use rayon::prelude::*;
 use steinfit_expr::Tape;
-use steinfit_io::Field;
 
 use super::particles::{BUDGET, Bound, Charted, LOG_MASS_ERROR, PILOT_SIZE, Reference, Sampler, Survey};
 use super::{Normalized, Normalizer, UNKNOWN_EXTENT, find_infinite_mass};
 use crate::base::{
     Error, FastRandom, Monitor, Random, Result, Setting, Stream, Warning, attempt, listed, spawn,
 };
-use crate::data::{ColumnNames, Columns, Table, append_rows, transposed};
+use crate::data::{ColumnNames, Columns, Decoder, Table, append_rows, transposed};
 use crate::domain::{Domain, check_periodic};
 use crate::mcmc::{ChainDiagnostics, Draws, LogIntegrand, check_draw_count};
 use crate::model::{Density, Model};
 
 pub(crate) struct Law {
-    model: Arc<Model>,
+    pub(super) model: Arc<Model>,
     names: ColumnNames,
     pub density: Density,
     /// A first guess at each coordinate's centre and scale.
@@ -96,7 +95,16 @@ impl Law {
         found.map(|it| it.value).ok_or_else(|| self.no_mass(covariates))
     }
 
-    fn search<'a>(
+    /// For one column: the shares of the mass below each value, and above it.
+    pub fn shares(&self, means: &Means, covariates: &[f64], values: &[f64]) -> Result<Vec<[f64; 2]>> {
+        let (Means::Exact(by), log_density) = (means, self.density.given(covariates)) else {
+            return Err(self.no_mass(covariates));
+        };
+        let found = self.search(by, &log_density, covariates)?;
+        Ok(values.iter().map(|it| found.shares(*it)).collect())
+    }
+
+    pub(super) fn search<'a>(
         &self,
         by: &Normalizer,
         log_q: LogIntegrand<'a>,
@@ -139,9 +147,14 @@ impl Law {
         let warnings = missing.into_iter().chain(diagnostics.and_then(|it| it.warning(count))).collect();
         let covariates = coordinates.split_off(dimension);
         let mut columns = self.names.coding.encode(coordinates, self.unsigned_angles);
-        columns.extend(covariates);
-        let (names, labels) = (self.names.inputs().cloned().collect(), self.names.coding.labels());
-        Ok(Draws { names, columns, labels, diagnostics, warnings })
+        let (mut names, labels) = (self.names.columns.clone(), self.names.coding.labels());
+        let mut levels = vec![Vec::new(); names.len()];
+        for (name, values, own) in self.names.covariates_as_read(covariates) {
+            names.push(name);
+            columns.push(values);
+            levels.push(own);
+        }
+        Ok(Draws { names, columns, labels, levels, diagnostics, warnings })
     }
 
     /// `count` draws for each row of covariates, as the columns of a model's inputs.
@@ -164,11 +177,17 @@ impl Law {
         Ok((columns, diagnostics))
     }
 
-    fn draw(&self, means: &Means, covariates: &[f64], count: usize, mut random: Random) -> Result<Part> {
+    pub(super) fn draw(
+        &self,
+        means: &Means,
+        covariates: &[f64],
+        count: usize,
+        mut random: Random,
+    ) -> Result<Part> {
         let charted = match means {
             Means::Exact(by) => {
                 let log_density = self.density.given(covariates);
-                return Ok(((self.search(by, &log_density, covariates)?.draw)(count, &mut random), None));
+                return Ok((self.search(by, &log_density, covariates)?.draw(count, &mut random), None));
             }
             Means::Particles(charted) => charted,
         };
@@ -272,10 +291,10 @@ impl Law {
             )),
             (Some(table), _) => Ok(table),
         }?;
-        let fields: Result<Vec<Field>> =
-            self.names.covariates.iter().map(|name| table.find(name).map(Field::Number)).collect();
-        let (mut rows, mut total) = (Vec::new(), 0);
-        table.0.scan(&fields?, |batch| {
+        let names = self.names.for_covariates();
+        let (decoder, mut rows, mut total) = (Decoder::new(&names, table)?, Vec::new(), 0);
+        table.0.scan(&decoder.fields, |mut batch| {
+            decoder.decode(&mut batch)?;
             total += batch.lines.len();
             rows.extend(transposed(&batch.values).into_iter().filter(|row| !row.iter().any(|x| x.is_nan())));
             check_draw_count(count.saturating_mul(rows.len().max(1)), self.names.layout().inputs())

@@ -4,13 +4,14 @@
 mod infinite_mass;
 mod lattice;
 mod law;
+mod marginal;
+mod normalized;
 pub(crate) mod particles;
 mod quadrature;
 mod wide_counts;
 
 use std::sync::Arc;
 
-use crate::base::Random;
 use crate::base::lanes::exponentiate;
 use crate::data::{Block, Columns};
 use crate::domain::Domain;
@@ -18,6 +19,8 @@ use crate::mcmc::LogIntegrand;
 pub(crate) use infinite_mass::find_infinite_mass;
 use lattice::Lattice;
 pub(crate) use law::Law;
+pub(crate) use marginal::{Marginal, Marginals, Quantile, Sloped};
+use normalized::{Mass, Normalized};
 use particles::Pools;
 use quadrature::Quadrature;
 pub(crate) use wide_counts::treats_counts_alike;
@@ -26,6 +29,7 @@ pub(crate) use wide_counts::treats_counts_alike;
 pub(crate) const UNKNOWN_EXTENT: [f64; 2] = [f64::NAN, 1.0];
 
 /// A density as weighted points.
+#[derive(Clone)]
 pub(crate) struct Nodes {
     pub coordinates: Columns,
     /// They add up to 1.
@@ -74,15 +78,6 @@ pub(crate) struct LogMass {
 fn highest(log_values: &[f64]) -> f64 {
     log_values.iter().copied().fold(f64::NEG_INFINITY, f64::max)
 }
-
-/// A density whose mass has been found.
-pub(crate) struct Normalized<'a> {
-    pub log_mass: f64,
-    /// So many independent points, at least one.
-    pub draw: Draw<'a>,
-}
-
-type Draw<'a> = Box<dyn Fn(usize, &mut Random) -> Columns + 'a>;
 
 /// A way to find a density's total mass. Each result is `None` if that is infinite, zero or out of reach.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
@@ -141,18 +136,18 @@ impl Normalizer {
         points: usize,
         hints: &[f64],
     ) -> Option<Normalized<'a>> {
-        let (log_mass, draw): (f64, Draw) = match self {
+        let (log_mass, mass) = match self {
             Self::Integral(quadrature) => {
                 let (placed, modes) = quadrature.surveyed(log_q, points, hints);
                 let cells = placed.integrate(log_q, &modes)?;
-                (cells.log_mass, Box::new(move |count, random| placed.draw(log_q, &cells, count, random)))
+                (cells.log_mass, Mass::Cells(placed.into(), cells))
             }
             Self::Sum(lattice, centre) => {
                 let states = lattice.sum(log_q, std::slice::from_ref(centre))?;
-                (states.nodes.log_mass, Box::new(move |count, random| states.draw(count, random)))
+                (states.nodes.log_mass, Mass::States(states))
             }
             Self::Particles(_) => return None,
         };
-        Some(Normalized { log_mass, draw })
+        Some(Normalized { log_mass, log_q, mass })
     }
 }

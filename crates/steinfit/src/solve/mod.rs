@@ -19,6 +19,7 @@ pub(crate) use approach::approach;
 pub(crate) use averaged::{NoisyEquations, Preconditioner, solve_averaged};
 use failure::escapes;
 pub(crate) use failure::{not_identifiable, runaway, stopped};
+pub(crate) use newton::CLOSE;
 pub(crate) use simplex::Simplex;
 pub use stochastic::Optimizer;
 pub(crate) use stochastic::Schedule;
@@ -77,6 +78,11 @@ pub(crate) trait Objective {
     /// Often much cheaper than the expansion.
     fn value_and_gradient(&self, theta: &[f64]) -> Result<(f64, Vec<f64>)> {
         self.expand(theta).map(|it| (it.value, it.gradient))
+    }
+
+    /// The squared step, relative to the model's size, that is Newton's last.
+    fn closeness(&self) -> f64 {
+        CLOSE
     }
 
     fn is_quadratic(&self) -> bool {

@@ -12,7 +12,7 @@ use crate::base::{Error, Result, Setting, listed};
 const MAX_ITERATIONS: usize = 500;
 /// A squared step, relative to the model's size, that is the last. It leaves an error of its own square, and
 /// changes the Hessian in the sixth digit.
-pub(super) const CLOSE: f64 = 1e-12;
+pub(crate) const CLOSE: f64 = 1e-12;
 /// A squared distance to the minimum, in standard errors, at which the objective is as good as flat.
 const FLAT: f64 = 1e-4;
 /// So many long steps on a flat objective mean that the minimum is at a bound or at infinity.
@@ -35,7 +35,8 @@ pub(super) fn minimize(
             search.moved = if iteration == 1 { distance } else { search.moved };
             let stride = local.stride(&step, unknowns, search.theta());
             // What is left of the gradient bends the Hessian, which matters in a narrow curved valley.
-            let is_close = distance <= (CLOSE * objective.n()).min(FLAT) * (100.0 * weakest).powi(2).min(1.0);
+            let (close, flat) = (objective.closeness(), FLAT * (objective.closeness() / CLOSE).min(100.0));
+            let is_close = distance <= (close * objective.n()).min(flat) * (100.0 * weakest).powi(2).min(1.0);
             // Rounding can stop the distance from falling, as when a location is near 1e9.
             let is_stalled = distance <= FLAT
                 && distance > last_distance / 2.0

@@ -17,6 +17,16 @@ impl Unknown {
         self.lower.is_finite() || self.upper.is_finite()
     }
 
+    /// A value's place on the scale along which [`Self::moved`] steps.
+    pub fn unconstrained(&self, value: f64) -> f64 {
+        match (self.lower.is_finite(), self.upper.is_finite()) {
+            (false, false) => value,
+            (true, false) => (value - self.lower).ln(),
+            (false, true) => -(self.upper - value).ln(),
+            (true, true) => ((value - self.lower) / (self.upper - value)).ln(),
+        }
+    }
+
     pub fn admits(&self, value: f64) -> bool {
         self.lower < value && value < self.upper
     }

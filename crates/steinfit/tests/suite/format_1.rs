@@ -113,7 +113,7 @@ fn a_newer_format_is_refused_whatever_else_has_changed() {
         json!({"format": 3, "kind": "fit", "parameters": {"a": 1}}),
         json!({"kind": "graph", "edges": "elsewhere", "format": 3}),
         json!({"format": 3, "kind": {"network": 3}}),
-        json!({"format": 1.5}),
+        json!({"format": 2.5}),
     ] {
         let text = newer.to_string();
         let header = json!({"__metadata__": {"steinfit": text}}).to_string();

@@ -1,5 +1,6 @@
 //! The library as its users see it. One binary, so that it is linked once.
 
+mod after_the_fit;
 mod calibration;
 mod closed_forms;
 mod clusters;
@@ -19,6 +20,7 @@ mod efficient;
 mod failures;
 mod fix_and_init;
 mod format_1;
+mod format_2;
 mod goodness;
 mod goodness_of_mass;
 mod graph_common;
@@ -47,6 +49,7 @@ mod particles;
 mod pinned;
 mod predict;
 mod recovery;
+mod regression;
 mod rough;
 mod sampling;
 mod saved;

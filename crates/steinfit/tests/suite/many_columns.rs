@@ -67,3 +67,14 @@ fn smic_adds_the_trace_to_the_summed_loss() {
     );
     assert_eq!(crate::common::fit(&table([("x", &x)]), &Options::formula("-a*x^2/2")).smic(), None);
 }
+
+#[test]
+fn a_zero_in_every_row_of_many_parts_is_fitted() {
+    let column = |j: u64| {
+        let sizes = draws(rand_distr::Gamma::new(0.5, 1.0).unwrap(), 100, j).into_iter().zip(0..);
+        (format!("v{j}"), sizes.map(|(size, row)| if row % 25 == j { 0.0 } else { size }).collect())
+    };
+    let fit = fit(&Table::from_columns((0..25).map(column)).unwrap(), &Options::model("dirichlet"));
+    // The zeros lower it by a twenty-fifth, and the mean of 25 estimates has an error of about 0.025.
+    assert_close(mean(&fit.parameters().iter().map(|it| it.estimate).collect::<Vec<_>>()), 0.47, 0.15);
+}

@@ -33,6 +33,14 @@ fn separated_modes_get_their_weights() {
     assert_share(5, "sphere", "logsumexp([log(3) + 200*x[1], 200*x[2]])", 0.7, 0.75);
     let counts = "logsumexp([sum(x)*log(2) - 8, log(3) + sum(x)*log(60) - 240]) - sum(lgamma(x + 1))";
     assert_share(4, "counts", counts, 25.0, 0.75);
+    let far = "logsumexp([-sum((log(x) - 10)^2)/0.02, -sum((log(x) + 10)^2)/0.02]) - sum(log(x))";
+    assert_share(3, "positive", far, 1.0, 0.5);
+}
+
+#[test]
+fn a_pole_at_an_upper_bound_keeps_its_mass() {
+    assert_share(3, "interval:0:1", "-0.95*sum(log(x) + log(1 - x))", 0.5, 0.5);
+    assert_share(3, "interval:0:1", "-0.9*sum(log(1 - x))", 1.0 - 1e-10, 0.1);
 }
 
 #[test]

@@ -147,7 +147,19 @@ fn flags(text: &str) -> impl Iterator<Item = String> {
 #[test]
 fn the_manual_and_the_help_have_the_same_flags() {
     let folder = Folder::new();
-    let commands = ["fit", "test", "graph", "train", "sample", "predict", "influence", "report", "models"];
+    let commands = [
+        "fit",
+        "test",
+        "graph",
+        "train",
+        "sample",
+        "predict",
+        "compare",
+        "derive",
+        "influence",
+        "report",
+        "models",
+    ];
     let help = commands.map(|it| folder.run(&[it, "--help"]).success().stdout).concat();
     let real: BTreeSet<String> = flags(&(help + &folder.run(&["--help"]).stdout)).collect();
     let mut named = BTreeSet::new();

@@ -13,3 +13,19 @@ fn the_readmes_first_fit() -> Result<(), Box<dyn std::error::Error>> {
     println!("{}", steinfit::fit(&table, &options)?);
     Ok(())
 }
+
+#[test]
+#[rustfmt::skip]
+fn a_regression() -> Result<(), Box<dyn std::error::Error>> {
+    std::env::set_current_dir(crate::common::root())?;
+
+    use steinfit::{Options, Table};
+
+    let looms = Table::open("examples/data/warpbreaks.csv")?;
+    let main = steinfit::fit(&looms, &Options::model("poisson").regress("mean ~ wool + tension"))?;
+    let both = steinfit::fit(&looms, &Options::model("poisson").regress("mean ~ wool*tension"))?;
+    println!("{:?}", main.summarize(Some(&looms), true, &[0.5])?.column("mean"));
+    println!("{}", main.derive(["exp(mean~wool[B])"])?);
+    println!("{}", steinfit::compare(&looms, &[("main", &main), ("both", &both)], true)?.table().to_latex());
+    Ok(())
+}

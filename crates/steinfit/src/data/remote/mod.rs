@@ -30,8 +30,8 @@ pub trait Partitions: Send + Sync {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Request {
-    /// The first few values of each of these columns.
-    Sightings(Vec<String>),
+    /// At most so many values of each of these columns.
+    Sightings(Vec<String>, usize),
     /// The tally of the rows, and the pilot for this seed.
     Survey(ColumnNames, u64),
     Fold(ColumnNames, Encoded),
@@ -40,9 +40,11 @@ pub(crate) enum Request {
 impl Request {
     pub fn send<T: DeserializeOwned>(&self, partitions: &Arc<dyn Partitions>) -> Result<T> {
         let columns: Vec<String> = match self {
-            Self::Sightings(columns) => columns.clone(),
+            Self::Sightings(columns, _) => columns.clone(),
             Self::Survey(names, _) | Self::Fold(names, _) => {
-                names.inputs().chain(&names.weights).cloned().collect()
+                let mut seen = std::collections::HashSet::new();
+                let all = names.inputs().map(|it| names.column_of(it)).chain(&names.weights);
+                all.filter(|it| seen.insert(*it)).cloned().collect()
             }
         };
         let answer = partitions.sum(&columns, &encoding::encode(self), !matches!(self, Self::Fold(..)))?;
@@ -53,7 +55,7 @@ impl Request {
 pub(crate) fn needs_all_rows() -> Error {
     invalid!(
         "this needs the rows in one place, and they are spread over partitions. Only sums over single rows work \
-         there: not clusters, pairs of rows, minibatches, chains from each row, cross-validation or networks. Gather \
+         there: not clusters, lags, pairs of rows, minibatches, chains from each row, cross-validation or networks. Gather \
          the table first"
     )
 }

@@ -62,21 +62,23 @@ impl Landmarks {
         Ok(sums.map(|(group, raw)| &self.bases[group.kernel].whitening * raw.0).collect())
     }
 
+    /// From the first `rank` landmarks, whose whitened features are the first of all.
     pub fn sums(
         &self,
         features: &Features,
         tape: &BoundTape,
-        feature_sums: &[Mat<f64>],
+        (feature_sums, rank): (&[Mat<f64>], usize),
         count: usize,
     ) -> PairSums {
         let pairs = features.pairs(in_expansion);
-        let product =
-            |[left, right]: &Pair| feature_sums[left.index].transpose() * &feature_sums[right.index];
+        let first =
+            |group: &Group| feature_sums[group.index].subrows(0, rank.min(self.bases[group.kernel].rank()));
+        let product = |[left, right]: &Pair| first(left).transpose() * first(right);
         let (mut all, mut own) =
             (PairMatrices(pairs.iter().map(product).collect()), PairMatrices::sums(&pairs));
         let panels: Vec<Panel> = Panel::split(tape, &self.diagonal.rows()).collect();
         let sum_panel = |tile: &mut Tile, panel: &Panel| {
-            self.own_potentials(tile, panel, &pairs).summed(panel, &panel.weights, &pairs)
+            self.own_potentials(tile, panel, &pairs, rank).summed(panel, &panel.weights, &pairs)
         };
         let parts: Vec<PairMatrices> = panels.par_iter().map_init(Tile::new, sum_panel).collect();
         parts.iter().for_each(|part| own.add(1.0, part));
@@ -86,7 +88,7 @@ impl Landmarks {
     }
 
     /// The potentials that each row has from itself alone, at weight 1.
-    fn own_potentials(&self, tile: &mut Tile, panel: &Panel, pairs: &[Pair]) -> PairMatrices {
+    fn own_potentials(&self, tile: &mut Tile, panel: &Panel, pairs: &[Pair], rank: usize) -> PairMatrices {
         let mut potentials = Vec::new();
         for pairs in pairs.chunk_by(|a, b| a[0].kernel == b[0].kernel) {
             let (kernel, basis) = (&self.kernels[pairs[0][0].kernel], &self.bases[pairs[0][0].kernel]);
@@ -109,7 +111,7 @@ impl Landmarks {
             let features = |group| &whitened[groups.partition_point(|other| key(other) < key(group))];
             for [left, right] in pairs {
                 let mut inner = vec![0.0; panel.rows];
-                for column in 0..basis.rank() {
+                for column in 0..basis.rank().min(rank) {
                     let [a, b] = [left, right].map(|group| features(group).col_as_slice(column));
                     inner.iter_mut().zip(a.iter().zip(b)).for_each(|(sum, (a, b))| *sum += a * b);
                 }
@@ -230,7 +232,7 @@ impl<'a> LandmarkEquations<'a> {
         if outlying.is_empty() {
             return;
         }
-        let own = self.landmarks.own_potentials(tile, &panel.gather(&outlying), pairs);
+        let own = self.landmarks.own_potentials(tile, &panel.gather(&outlying), pairs, usize::MAX);
         for (potentials, own) in potentials.0.iter_mut().zip(&own.0) {
             for (index, row) in outlying.iter().enumerate() {
                 let share = panel.weights[*row].min(1.0);

@@ -11,25 +11,26 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use steinfit_expr::{BoundTape, Tape};
 
+use super::EXACT_ROWS;
 use super::KernelSpace;
 use super::exact::{AllPairs, ExactEquations, OwnWeight, Potentials};
 use super::features::{Features, Pair};
 use super::landmarks::{LandmarkEquations, Landmarks};
 use super::totals::{PairMatrices, Totals};
-use crate::base::linalg::quadratic_form;
+use crate::base::linalg::{Factor, quadratic_form};
 use crate::base::{Monitor, Result, Setting};
 use crate::data::{Block, Chunk, Encoded, Reduction, Rows};
 use crate::estimator::{Derivatives, Estimating, Loss, Points, Rank};
 use crate::inference::Equations;
 use crate::kernel::{Panel, RadialKernel, Scratch, TILE};
 use crate::model::Form;
-use crate::solve::{Expansion, Objective};
+use crate::solve::{CLOSE, Expansion, Objective};
 
 /// The most rows times features that the exact engine holds: 2 GB.
 const MAX_EXACT_VALUES: usize = 250_000_000;
 
-/// A squared step, relative to the model's size, over which the features are as good as linear. Newton's last is shorter.
-const SHORT_STEP: f64 = 1e-11;
+/// The last step where a pass over all pairs is dear. It leaves an error in the sixth digit, and in a standard error's third.
+const DEAR_STEP: f64 = 1e-6;
 
 enum Engine {
     Exact(Chunk),
@@ -142,7 +143,7 @@ impl<'a> KernelDiscrepancy<'a> {
     ) -> Result<(PairSums, Vec<Mat<f64>>)> {
         let tape = features.tape.bind(&self.params(theta));
         let sums = landmarks.feature_sums(self.rows, features, &tape)?;
-        Ok((landmarks.sums(features, &tape, &sums, count), sums))
+        Ok((landmarks.sums(features, &tape, (&sums, usize::MAX), count), sums))
     }
 }
 
@@ -185,6 +186,14 @@ impl Objective for KernelDiscrepancy<'_> {
         self.search_value(None, theta, false)
     }
 
+    fn closeness(&self) -> f64 {
+        if matches!(self.engine, Engine::Exact(_)) && self.rows.len() > EXACT_ROWS {
+            DEAR_STEP
+        } else {
+            CLOSE
+        }
+    }
+
     fn is_quadratic(&self) -> bool {
         self.is_quadratic
     }
@@ -200,10 +209,12 @@ impl Estimating for KernelDiscrepancy<'_> {
         let partners = if points == Points::OfTheFit { self.pairs / n } else { n };
         let psi =
             Psi { tape: features.tape.bind(&params), count: theta.len(), factor: 2.0 / partners, points };
+        // Over Newton's last step, the features are as good as linear.
         let last = self.last();
         let kept = last.as_ref().and_then(|LastPass { theta: from, metric, sums }| {
             let step: Vec<f64> = theta.iter().zip(from).map(|(to, from)| to - from).collect();
-            (self.is_quadratic || quadratic_form(metric, &step) <= SHORT_STEP).then_some((sums, step))
+            (self.is_quadratic || quadratic_form(metric, &step) <= 10.0 * self.closeness())
+                .then_some((sums, step))
         });
         Ok(match &self.engine {
             Engine::Landmarks(landmarks) => {
@@ -257,6 +268,20 @@ impl Loss for KernelDiscrepancy<'_> {
                 (distinct.value + if guarded { own.value } else { 0.0 }) / self.pairs
             }
         })
+    }
+
+    fn at_half_rank(&self) -> Option<Vec<f64>> {
+        let (Engine::Landmarks(landmarks), Some(LastPass { theta, sums: Kept::FeatureSums(sums), .. })) =
+            (&self.engine, &*self.last())
+        else {
+            return None;
+        };
+        let (features, tape) = (&self.with_derivatives, self.with_derivatives.tape.bind(&self.params(theta)));
+        let there =
+            landmarks.sums(features, &tape, (sums, landmarks.rank() / 2), theta.len()).mean(self.pairs);
+        let step =
+            Factor::new(&there.hessian).or_else(|| Factor::new(there.metric()))?.solve(&there.gradient);
+        Some(theta.iter().zip(step).map(|(it, step)| it - step).collect())
     }
 
     fn rank(&self) -> Option<Rank> {

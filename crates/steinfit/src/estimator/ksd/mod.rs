@@ -140,17 +140,15 @@ impl Estimator for Unit {
             Rank::Auto => {}
             _ => return at_rank(setup, asked, start),
         }
-        let (mut found, mut errors) = (at_rank(setup, Rank::Landmarks(rank), start)?, Vec::new());
+        rank *= 2;
+        let mut found = at_rank(setup, Rank::Landmarks(rank), start)?;
         // With fewer landmarks than were asked for, the kernel is already exact to rounding.
-        while found.0.loss().and_then(Loss::rank) == Some(Rank::Landmarks(rank)) {
-            if errors.is_empty() {
-                errors = setup.pilot_errors(&found)?;
-            }
-            rank *= 2;
-            let (criterion, next) = at_rank(setup, Rank::Landmarks(rank), &found.1.theta)?;
-            let shifts = next.theta.iter().zip(&found.1.theta).zip(&errors);
-            let shift = shifts.map(|((a, b), error)| (a - b).abs() / error).fold(0.0, f64::max);
-            found = (criterion, found.1.followed_by(next));
+        while let Some(loss) = found.0.loss().filter(|it| it.rank() == Some(Rank::Landmarks(rank))) {
+            let (coarse, errors) = (loss.at_half_rank(), setup.pilot_errors(&found)?);
+            let shift = coarse.map_or(f64::INFINITY, |coarse| {
+                let shifts = coarse.iter().zip(&found.1.theta).zip(&errors);
+                shifts.map(|((a, b), error)| (a - b).abs() / error).fold(0.0, f64::max)
+            });
             if shift <= SETTLED {
                 break;
             } else if rank >= MAX_AUTO_RANK {
@@ -162,6 +160,9 @@ impl Estimator for Unit {
                 ));
                 break;
             }
+            rank *= 2;
+            let (criterion, next) = at_rank(setup, Rank::Landmarks(rank), &found.1.theta)?;
+            found = (criterion, found.1.followed_by(next));
         }
         Ok(found)
     }

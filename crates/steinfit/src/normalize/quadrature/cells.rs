@@ -113,9 +113,53 @@ impl Partition {
 
     /// Points in t, with weights that add up to 1.
     pub fn nodes(&self) -> (Columns, Vec<f64>) {
+        self.nodes_of(self.cells.iter())
+    }
+
+    /// On a line, the same for the mass below `t`, or else above it.
+    pub(super) fn beside(&self, integrand: LogIntegrand, t: f64, is_low: bool) -> (Columns, Vec<f64>) {
+        let (mut whole, mut cut) = (Vec::new(), Vec::new());
+        for cell in &self.cells {
+            let (start, width) = cell.sides[0];
+            if start < t && t < start + width {
+                cut.push(vec![if is_low { (start, t - start) } else { (t, start + width - t) }]);
+            } else if is_low == (start < t) {
+                whole.push(cell);
+            }
+        }
+        self.nodes_of(whole.into_iter().chain(&evaluate(integrand, cut, &[])))
+    }
+
+    /// On a line, the t below which this share of the mass lies: by Newton's steps, kept within a bracket.
+    pub(super) fn quantile(&self, integrand: LogIntegrand, mut share: f64) -> f64 {
+        let share_of = |cell: &Cell| cell.mass * (cell.peak - self.log_mass).exp();
+        let mut cells: Vec<&Cell> = self.cells.iter().filter(|it| share_of(it) > 0.0).collect();
+        cells.sort_by(|a, b| a.sides[0].0.total_cmp(&b.sides[0].0));
+        let mut place = 0;
+        while place + 1 < cells.len() && share > share_of(cells[place]) {
+            share -= share_of(cells[place]);
+            place += 1;
+        }
+        let (start, width) = cells[place].sides[0];
+        let (mut bracket, mut length) = ([0.0, width], width / 2.0);
+        for _ in 0..60 {
+            let part = evaluate(integrand, vec![vec![(start, length)]], &[]).remove(0);
+            let excess = share_of(&part) - share;
+            bracket[usize::from(excess > 0.0)] = length;
+            let step = excess / (part.log_values[NODES - 1] - self.log_mass).exp();
+            if step.abs() < 1e-12 * width {
+                break;
+            }
+            let next = Some(length - step).filter(|it| bracket[0] < *it && *it < bracket[1]);
+            length = next.unwrap_or(bracket[0].midpoint(bracket[1]));
+        }
+        start + length
+    }
+
+    fn nodes_of<'a>(&self, cells: impl Iterator<Item = &'a Cell>) -> (Columns, Vec<f64>) {
         const NEGLIGIBLE: f64 = -50.0;
         let (mut points, mut weights) = (vec![Vec::new(); self.cells[0].sides.len()], Vec::new());
-        for cell in self.cells.iter().filter(|cell| cell.peak - self.log_mass > NEGLIGIBLE) {
+        for cell in cells.filter(|cell| cell.peak - self.log_mass > NEGLIGIBLE) {
             let log_values = cell.log_values.iter().map(|it| it - self.log_mass).enumerate();
             for (node, log_value) in log_values.filter(|(_, it)| *it > NEGLIGIBLE) {
                 weights.push(weight(&cell.sides, node, None) * log_value.exp());

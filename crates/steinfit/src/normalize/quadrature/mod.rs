@@ -5,6 +5,7 @@
 mod cells;
 mod modes;
 mod substitution;
+mod tails;
 
 use rand::Rng;
 use steinfit_expr::{Graph, Tape};
