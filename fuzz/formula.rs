@@ -11,7 +11,7 @@ const VALUES: [f64; 5] = [0.5, 0.0, -3.0, 1e300, 1e-300];
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = String::from_utf8_lossy(bytes);
     if let Ok(program) = Program::parse(&text, "model") {
-        let _ = (program.domain(&["real"]), program.domain_arguments(), program.method(&["sm"]));
+        let _ = (program.domains(&["real", "interval"]), program.method(&["sm"]));
         lower(&program, None);
     }
     if let Ok(formula) = Formula::parse(&text, "formula") {

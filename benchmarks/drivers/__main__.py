@@ -39,6 +39,7 @@ BENCHMARKS = {
     "python-student": ("likelihood", "against_scipy"),
     "regression": ("regression", "against_statsmodels"),
     "regression-r": ("regression", "against_glmmtmb"),
+    "censored": ("censored", "against_scipy"),
     "python-import": ("package", "import_time"),
     "python-dask": ("package", "dask_traffic"),
     "scaling": ("scaling", "ten_times_the_rows"),

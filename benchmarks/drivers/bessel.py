@@ -9,7 +9,13 @@ from .product import fit_command
 def free_shape(setting: Setting) -> None:
     rows = 300
     print(f"the whole command with standard errors, n = {rows}")
-    for shape, columns, method in [(2, 1, "auto"), (2, 1, "ksd"), (1.2, 1, "auto"), (3, 2, "auto"), (4, 4, "auto")]:
+    for shape, columns, method in [
+        (2, 1, "auto"),
+        (2, 1, "ksd"),
+        (1.2, 1, "auto"),
+        (3, 2, "auto"),
+        (4, 4, "auto"),
+    ]:
         rng, path = np.random.default_rng(0), setting.folder / "rows.npy"
         # It is a normal whose variance has a gamma law.
         np.save(path, np.sqrt(rng.gamma(shape, 2, (rows, 1))) * rng.standard_normal((rows, columns)))

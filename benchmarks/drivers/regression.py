@@ -38,7 +38,9 @@ def against_statsmodels(setting: Setting) -> None:
         return [fit.params, fit.bse]
 
     def glm() -> Any:
-        return table(sm.GLM(plain[:, 0], sm.add_constant(plain[:, 1:]), sm.families.Poisson()).fit(cov_type="HC0"))
+        return table(
+            sm.GLM(plain[:, 0], sm.add_constant(plain[:, 1:]), sm.families.Poisson()).fit(cov_type="HC0")
+        )
 
     contenders = {
         "steinfit, Poisson": timed(lambda: table(ours(plain, "poisson", "mean"))),
@@ -57,7 +59,9 @@ def against_statsmodels(setting: Setting) -> None:
 
 def against_glmmtmb(setting: Setting) -> None:
     x = counts(setting.size(2000, 200), NU)
-    print(f"COM-Poisson regression, n = {len(x):,}; glmmTMB links the mean, so its model is a little different")
+    print(
+        f"COM-Poisson regression, n = {len(x):,}; glmmTMB links the mean, so its model is a little different"
+    )
     (own,) = setting.race(
         {"steinfit": timed(lambda: [ours(x, "conway-maxwell-poisson", "lambda").log_likelihood])}
     ).values()

@@ -45,7 +45,11 @@ def converted(name: str, column: Any) -> Column:
     if (levels := categories(column)) is not None:
         import pandas
 
-        return pandas.Index(levels).get_indexer(unwrapped(column)).astype(np.int64), list(map(str, levels)), True
+        return (
+            pandas.Index(levels).get_indexer(unwrapped(column)).astype(np.int64),
+            list(map(str, levels)),
+            True,
+        )
     values = unwrapped(column)
     if values.ndim != 1 or values.dtype.kind == "c":
         raise InputError(f"column `{name}` must hold one real number or label in each row")

@@ -13,7 +13,7 @@ from . import _frames
 from ._errors import InputError, warn
 from ._keywords import TestKeywords
 from ._result import Estimated
-from ._tables import TableLike, local_if_any, opened
+from ._tables import TableLike, local, local_if_any, opened
 from ._tabular import Derived
 from ._test import Test
 
@@ -67,7 +67,7 @@ class Fit(Estimated):
 
     @property
     def monte_carlo_error(self) -> float | None:
-        """The standard deviation of log Z, if it was found by particles. The log-likelihood's is n times it."""
+        """The standard deviation of log Z, if particles found it. The log-likelihood's is n times it."""
         return self._number("monte_carlo_error")
 
     @property
@@ -116,16 +116,21 @@ class Fit(Estimated):
         normalize: bool = False,
         mean: bool = False,
         quantile: float | Sequence[float] = (),
+        fill: bool = False,
     ) -> DataFrame:
         """Each row's `log_density`, up to a constant unless `normalize` is set, and its score.
 
         With `mean` or `quantile` it gives those instead, with intervals, and needs only the covariates.
+        With `fill` it gives the modelled columns, with each censored or missing cell at its conditional mean.
         """
         shares = [float(it) for it in np.atleast_1d(quantile)]
+        if fill + normalize + bool(mean or shares) > 1:
+            raise InputError("give one of `normalize`, `fill`, and `mean` or `quantile`")
+        if fill:
+            table = self._or_own(table)
+            return _frames.aligned(self._model.fill(local(table)), table)
         if not mean and not shares:
             return self._predict(self._or_own(table), normalize, None)
-        if normalize:
-            raise InputError("`normalize` is for log densities; leave it out with `mean` or `quantile`")
         if table is None and self._record["covariates"]:
             table = self._or_own(table)
         return _frames.aligned(self._model.summarize(local_if_any(table), mean, shares), table)
@@ -142,8 +147,15 @@ class Fit(Estimated):
         """The table of estimates, as LaTeX."""
         return self._model.export()[2]
 
-    def sample(self, n: int = 1, *, seed: int = 0, at: TableLike = None) -> DataFrame:
-        """Draws `n` rows, or `n` for each row of covariates in `at`. Any diagnostics are in `attrs`."""
+    def sample(self, n: int = 1, *, seed: int = 0, at: TableLike = None, fill: TableLike = None) -> DataFrame:
+        """Draws `n` rows, or `n` for each row of covariates in `at`. Any diagnostics are in `attrs`.
+
+        With `fill` it gives each of that table's rows `n` times, with its censored and missing cells drawn.
+        """
+        if fill is not None:
+            if at is not None:
+                raise InputError("give `at` or `fill`, not both")
+            return _frames.draws(self._model.impute(local(fill), n, seed))
         return _frames.draws(self._model.sample(n, seed, local_if_any(at), None))
 
     def influence(self, table: TableLike = None, *, at: TableLike = None) -> DataFrame:

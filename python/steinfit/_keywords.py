@@ -43,6 +43,10 @@ class KernelKeywords(Running, total=False):
 
 
 class FitKeywords(ModelKeywords, Roles, Series, KernelKeywords, total=False):
+    event: str | None
+    upper: str | None
+    censor_at: tuple[float | None, float | None] | str | None
+    missing: Literal["use", "drop"] | None
     init: Mapping[str, float] | None
     method: Method | None
     diffusion: str | None

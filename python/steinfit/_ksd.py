@@ -22,7 +22,7 @@ class Discrepancy:
     p_value: float | None
     """For the points' following the model; `None` without the test, or if chains are too sticky for one."""
     gradient: NDArray[np.float64] | None = field(repr=False)
-    """The derivative of `ksd2` by each score, in their shape, if it was asked for. A list of chains is stacked."""
+    """The derivative of `ksd2` by each score, in their shape, if asked for. Listed chains are stacked."""
 
 
 def _chains(table: TableLike) -> list[TableLike]:
@@ -58,8 +58,8 @@ def ksd(
 ) -> Discrepancy:
     """The discrepancy between points and a model, given its score ∇ₓ log q at each.
 
-    Both have a row for each point, and their columns are matched by name. Several chains are an array of shape
-    (chains, draws, columns), or a list of tables. `domain` is as for `fit`; by default it is the whole space.
+    Both have a row for each point, and their columns are matched by name. Several chains are a list of
+    tables, or an array of shape (chains, draws, columns). `domain` is as for `fit`, and real by default.
 
     The test takes the model as stated, not as fitted to these points. If the rows are autocorrelated, as a
     Markov chain's are, it takes them in blocks and gives a warning.
@@ -70,7 +70,9 @@ def ksd(
     shapes = [[it.shape[::-1] for it in own] for own in (first, second)]
     if shapes[0] != shapes[1] or any(it[1:] != (len(names),) or it[0] < 2 for it in shapes[0]):
         given = [", ".join(map(str, it)) for it in shapes]
-        raise InputError(f"points {given[0]} and scores {given[1]} need the same shape, with two rows or more")
+        raise InputError(
+            f"points {given[0]} and scores {given[1]} need the same shape, with two rows or more"
+        )
     arrays = [np.ascontiguousarray(np.hstack(it)) for it in (first, second)]
     if not all(np.isfinite(it).all() for it in arrays):
         raise InputError("every point and every score must be finite")

@@ -31,7 +31,8 @@ MEMBERS = {
     "Plot": "title caption svg png save(path)",
 }
 FUNCTIONS = (
-    "fit(table) graph(table) train(table) sample(n) load(path) ksd(points,scores) compare(fits,table) models()"
+    "fit(table) graph(table) train(table) sample(n) load(path) ksd(points,scores) "
+    "compare(fits,table) models()"
 )
 EXCEPTIONS = "SteinfitError InputError EstimationError SteinfitWarning"
 

@@ -1,5 +1,6 @@
 //! What the text of one cell means.
 
+use crate::Limit;
 use crate::error::quote;
 
 /// Case matters: `Na` is sodium and `none` is a category.
@@ -62,6 +63,14 @@ pub(crate) fn number(text: &[u8], mark: Mark) -> Option<f64> {
     }
 }
 
+/// The number in a cell such as `<0.5` or `≥ 900`, and its limit, which has yet to be given its place.
+pub(crate) fn limit(text: &[u8], mark: Mark) -> Option<(f64, Limit)> {
+    let mut signs = ["<=", "≤", "<", ">=", "≥", ">"].into_iter().enumerate();
+    let (sign, rest) = signs.find_map(|(at, sign)| Some((at, text.strip_prefix(sign.as_bytes())?)))?;
+    let value = number(rest.trim_ascii(), mark).filter(|it| !it.is_nan())?;
+    Some((value, Limit { field: 0, row: 0, is_above: sign >= 3, is_strict: sign % 3 == 2 }))
+}
+
 /// Why [`number`] refused a cell, and the remedy.
 pub(crate) fn complaint(text: &[u8]) -> String {
     let shown = quote(text);
@@ -77,7 +86,16 @@ pub(crate) fn complaint(text: &[u8]) -> String {
             "{shown} implies a decimal {}, unlike the other numbers; use one decimal mark throughout",
             if mark == Some(Mark::Comma) { "comma" } else { "point" }
         ),
-        _ => format!("{shown} is not a number; write it as a plain number, or as NA to leave the row out"),
+        _ if [Mark::Point, Mark::Comma].into_iter().any(|mark| limit(text, mark).is_some()) => {
+            format!(
+                "{shown} is not a plain number; only the likelihood takes a limit, in a modelled column and with that \
+                 column's decimal mark"
+            )
+        }
+        _ => format!(
+            "{shown} is not a number; write it as a plain number, as its limit if it is censored (<0.5), or as NA if \
+             nothing is known of it"
+        ),
     }
 }
 

@@ -18,7 +18,7 @@ mod whole;
 
 pub use error::Error;
 pub use output::OutputFile;
-pub use table::{Batch, Column, Field, Labels, Table};
+pub use table::{Batch, Column, Field, Labels, Limit, Table};
 pub use typed::memory::{Numbers, Values};
 pub use whole::{read_bytes, read_text};
 

@@ -34,8 +34,23 @@ pub struct Column {
 pub enum Field {
     /// Finite numbers; anything else that is not missing is an error.
     Number(usize),
+    /// The same, but a cell such as `<0.5` gives its number, and a [`Limit`] in the batch.
+    Limited(usize),
     /// Codes 0, 1, … in order of first appearance.
     Label(usize),
+}
+
+/// A cell whose value lies beyond its number.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Limit {
+    /// Its place among the fields.
+    pub field: usize,
+    /// Its place in the batch.
+    pub row: usize,
+    /// Whether it has `>`, and not `<`.
+    pub is_above: bool,
+    /// Whether the value cannot equal the number.
+    pub is_strict: bool,
 }
 
 /// Consecutive rows. There is at least one, and their number is bounded.
@@ -45,6 +60,8 @@ pub struct Batch {
     pub lines: Vec<u64>,
     /// One vector for each field; NaN is missing.
     pub values: Vec<Vec<f64>>,
+    /// The cells of [`Field::Limited`] that are limits.
+    pub limits: Vec<Limit>,
     /// The share of the table read so far, from 0 to 1.
     pub progress: f64,
 }
@@ -80,7 +97,7 @@ pub(crate) struct Opened {
 
 impl Field {
     pub(crate) fn column(self) -> usize {
-        let (Self::Number(column) | Self::Label(column)) = self;
+        let (Self::Number(column) | Self::Limited(column) | Self::Label(column)) = self;
         column
     }
 }
@@ -111,7 +128,11 @@ impl Table {
 
     /// The field's values, if they already lie in memory as numbers.
     pub fn numbers(&self, field: Field) -> Option<Numbers> {
-        if let Field::Number(column) = field { self.format.numbers(column) } else { None }
+        if let Field::Number(column) | Field::Limited(column) = field {
+            self.format.numbers(column)
+        } else {
+            None
+        }
     }
 
     /// The column's labels in their own order, if it has one, as a data frame's categories do.

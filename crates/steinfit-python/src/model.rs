@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use steinfit::api::{influence, predict, summarize};
+use steinfit::api::{fill, influence, predict, summarize};
 use steinfit::{Fit, Graph, Network, Saved};
 use steinfit_front::GraphFormat;
 use steinfit_front::options::Job as Work;
@@ -139,6 +139,16 @@ impl Model {
             py,
             Job::default().gather(py, move |sink| summarize(&saved, at.as_deref(), mean, &shares, sink))?,
         ))
+    }
+
+    fn fill<'py>(&self, py: Python<'py>, table: &Table) -> PyResult<Rows<'py>> {
+        let (saved, table) = (self.0.clone(), table.table.clone());
+        Ok(rows(py, Job::default().gather(py, move |sink| fill(as_fit(&saved)?, &table, sink))?))
+    }
+
+    fn impute<'py>(&self, py: Python<'py>, table: &Table, count: usize, seed: u64) -> PyResult<Sample<'py>> {
+        let (saved, table) = (self.0.clone(), table.table.clone());
+        Ok(drawn(py, Job::default().run(py, move || as_fit(&saved)?.impute(&table, count, seed))?))
     }
 
     /// As JSON, and exported.

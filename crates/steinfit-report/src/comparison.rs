@@ -5,7 +5,7 @@ use steinfit::{Comparison, Error, Fit, Table};
 
 use crate::draw::SERIES;
 use crate::page::{Block, Section, excuse, subject};
-use crate::plots::{LogDensity, effects, histogram, residuals};
+use crate::plots::{LogDensity, effects, histogram, residuals, survival};
 use crate::{Plot, Report};
 
 impl Report {
@@ -48,6 +48,10 @@ impl Report {
 }
 
 fn plots(data: &Data, fits: &[(&str, &Fit)]) -> Result<Vec<Plot>, Error> {
+    // Cells that were drawn from one model would favour it.
+    if !data.bounds.is_empty() {
+        return Ok(survival::plot(data, fits)?.into_iter().collect());
+    }
     let mut plots = Vec::new();
     if !data.covariates.is_empty() {
         plots.push(effects::plot(data, fits)?);

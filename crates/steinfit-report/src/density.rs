@@ -6,11 +6,18 @@ use steinfit::api::{Data, Density, Space};
 use crate::Plot;
 use crate::overlay::{draw_count, with_draws, with_model};
 use crate::plots::regions::{self, Regions};
-use crate::plots::{LogDensity, circle, conditional, draws, effects, histogram, residuals, sphere};
+use crate::plots::{
+    LogDensity, circle, conditional, draws, effects, histogram, imputed_note, residuals, sphere, survival,
+};
 
 /// The directions in which a row can move.
 fn freedom(data: &Data) -> usize {
     data.columns.len() - usize::from(matches!(data.space, Space::Sphere | Space::Simplex) && !data.lat_lon)
+}
+
+/// Whether both columns are continuous, and in the density's own units.
+fn is_a_plane(data: &Data, parts: &[Space]) -> bool {
+    data.angle_unit() == 1.0 && parts.iter().all(|it| matches!(it, Space::Flat(_) | Space::Torus))
 }
 
 /// At least one.
@@ -23,11 +30,21 @@ pub fn plots(fit: &Fit, data: &Data, seed: u64) -> Vec<Plot> {
 
 /// The first of those, and any that come with it.
 pub fn over_the_data(fit: &Fit, data: &Data, seed: u64) -> Vec<Plot> {
+    let mut plots: Vec<Plot> =
+        by_domain(fit, data, seed).into_iter().map(|it| it.noting(imputed_note(data))).collect();
+    plots.splice(0..0, survival::plot(data, &[("fitted model", fit)]).ok().flatten());
+    plots
+}
+
+fn by_domain(fit: &Fit, data: &Data, seed: u64) -> Vec<Plot> {
     match (&data.space, freedom(data)) {
         _ if !data.covariates.is_empty() => conditional_plots(fit, data, seed),
         (Space::Binary, _) | (Space::Counts, 2) | (_, 3..) => {
             let draws = draw_count(data, fit.warnings()).and_then(|count| fit.sample(count, seed, None));
             with_draws(draws, None, |draws| draws::plots(data, draws))
+        }
+        (Space::Product(parts), _) if !is_a_plane(data, parts) => {
+            with_draws(fit.sample(4000, seed, None), None, |draws| draws::plots(data, draws))
         }
         (space, 1) => with_model(Density::of(fit).and_then(Density::normalized), |model| {
             let log_density = model.map(|model| |points: &[Vec<f64>]| model.log_at(points));

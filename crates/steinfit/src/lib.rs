@@ -49,7 +49,7 @@ pub use base::message::Message;
 pub use base::progress::Progress;
 pub use base::setting::{Advice, Setting, Takes};
 pub use base::tabular::Tabular;
-pub use data::{RowValues, Table};
+pub use data::{Missing, RowValues, Table};
 pub use estimator::{Method, Rank};
 pub use fit::{Candidate, Comparison, Derived, Fit, Options, Test, Wald, compare, fit, sample};
 pub use goodness::TestOptions;

@@ -6,7 +6,7 @@ use clap::Args;
 use serde_json::json;
 use steinfit::{ChainDiagnostics, Error, Sampler, Saved};
 use steinfit_front::options::Job;
-use steinfit_front::saved::sample;
+use steinfit_front::saved::{as_fit, sample};
 
 use crate::console::Console;
 use crate::flags::{Flags, Jobs, WHICH};
@@ -20,12 +20,15 @@ pub struct Arguments {
     /// A fit, a graph or a network, saved with --out
     #[arg(group = WHICH, conflicts_with_all = only_for_a_stated_model())]
     saved: Option<PathBuf>,
-    /// The number of draws; with --at, for each of its rows [default with --at: 1]
-    #[arg(short = 'n', value_name = "N", required_unless_present = "at", value_parser = parse_count)]
+    /// The number of draws; with --at or --fill, for each of its rows [default with those: 1]
+    #[arg(short = 'n', value_name = "N", required_unless_present_any = ["at", "fill"], value_parser = parse_count)]
     count: Option<usize>,
     /// For a model with covariates: a table of their values
     #[arg(long, value_name = "POINTS")]
     at: Option<PathBuf>,
+    /// For a saved fit: give this table's rows, with their censored and missing cells drawn
+    #[arg(long, value_name = "DATA", conflicts_with_all = ["at", "sampler", "model", "formula"])]
+    fill: Option<PathBuf>,
     /// For a network: annealed or plain Langevin steps [default: annealed]
     #[arg(long, value_name = "NAME", conflicts_with_all = ["model", "formula"])]
     sampler: Option<Sampler>,
@@ -50,11 +53,16 @@ impl Jobs for Arguments {
 }
 
 pub fn run(console: &Console, arguments: &Arguments) -> Result<(), Error> {
-    let Arguments { saved, count, at, sampler, flags, rows } = arguments;
-    let mut outputs = Outputs::apart_from(flags.inputs().chain(saved.as_deref()).chain(at.as_deref()));
+    let Arguments { saved, count, at, fill, sampler, flags, rows } = arguments;
+    let mut outputs = Outputs::apart_from(
+        flags.inputs().chain(saved.as_deref()).chain(at.as_deref()).chain(fill.as_deref()),
+    );
     let mut writer = rows.prepare("sample", console, &mut outputs)?;
     let (count, at) = (count.unwrap_or(1), at.as_deref().map(open).transpose()?);
     let draws = match saved {
+        Some(path) if let Some(data) = fill => {
+            as_fit(&Saved::load(path)?)?.impute(&open(data)?, count, flags.seed())?
+        }
         Some(path) => sample(&Saved::load(path)?, count, flags.seed(), at.as_ref(), *sampler)?,
         None => steinfit::sample(&flags.sample()?, count, at.as_ref())?,
     };

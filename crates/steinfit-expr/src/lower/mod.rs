@@ -13,7 +13,7 @@ pub use array::{Array, Shape};
 pub use parameter::{Definite, Parameter};
 
 use crate::error::Source;
-use crate::syntax::Expr;
+use crate::syntax::{Expr, ExprKind, Qualifier};
 use crate::{Error, Formula, Graph, Node, Program};
 use expression::{Expander, Scope};
 
@@ -105,14 +105,21 @@ impl Program {
         statement::lower(self, context)
     }
 
-    /// The numbers in brackets after the domain's name.
-    pub fn domain_arguments(&self) -> Result<Vec<f64>, Error> {
-        let (mut graph, mut values) = (Graph::default(), Vec::new());
-        for expr in &self.domain_arguments {
-            values.extend(constant(&mut graph, &self.source, expr)?.1);
-            graph.check_room(values.len())?;
+    /// The declared domain, or each column's, with the numbers in brackets after it. Each must be one of `known`.
+    pub fn domains(&self, known: &[&str]) -> Result<Vec<(&str, Vec<f64>)>, Error> {
+        let (mut graph, mut domains) = (Graph::default(), Vec::new());
+        for Qualifier { name, arguments } in &self.domains {
+            let mut values = Vec::new();
+            for expr in arguments {
+                match &expr.kind {
+                    ExprKind::Name { name, .. } if name == "inf" => values.push(f64::INFINITY),
+                    _ => values.extend(constant(&mut graph, &self.source, expr)?.1),
+                }
+                graph.check_room(values.len())?;
+            }
+            domains.extend(self.choice(Some(name), "domain", known)?.map(|it| (it, values)));
         }
-        Ok(values)
+        Ok(domains)
     }
 }
 

@@ -85,8 +85,8 @@ pub struct Program {
     pub(crate) width: Option<Width>,
     pub(crate) covariates: Vec<Name>,
     pub(crate) statements: Vec<Statement>,
-    domain: Option<Name>,
-    pub(crate) domain_arguments: Vec<Expr>,
+    /// One for all the columns, or one for each; none if it is not stated.
+    pub(crate) domains: Vec<Qualifier>,
     method: Option<Name>,
 }
 
@@ -120,8 +120,7 @@ impl Program {
             width,
             covariates,
             statements,
-            domain: None,
-            domain_arguments: Vec::new(),
+            domains: Vec::new(),
             method: None,
         }
     }
@@ -140,17 +139,12 @@ impl Program {
         self.covariates.iter().map(|name| name.text.as_str())
     }
 
-    /// The declared domain, which must be one of `known`.
-    pub fn domain(&self, known: &[&str]) -> Result<Option<&str>, Error> {
-        self.choice(self.domain.as_ref(), "domain", known)
-    }
-
     /// The declared default method, which must be one of `known`.
     pub fn method(&self, known: &[&str]) -> Result<Option<&str>, Error> {
         self.choice(self.method.as_ref(), "method", known)
     }
 
-    fn choice<'a>(
+    pub(crate) fn choice<'a>(
         &self,
         name: Option<&'a Name>,
         kind: &str,

@@ -57,13 +57,19 @@ impl Parser<'_> {
     }
 
     fn variable(&mut self, name: Name, program: &mut Program) -> Result<(), Error> {
-        if program.domain.is_some() {
+        if !program.domains.is_empty() {
             return Err(self.source.error(&name.span, "a model has one variable; a parameter needs `param`"));
         }
         program.variable = name.text;
-        program.domain = Some(self.name("a domain, such as `real`")?);
-        if self.eat("(") {
-            program.domain_arguments = self.separated(")", Self::expression)?;
+        let is_list = self.eat("[");
+        while program.domains.is_empty() || (is_list && self.eat(",")) {
+            let name = self.name("a domain, such as `real`")?;
+            let arguments = if self.eat("(") { self.separated(")", Self::expression)? } else { Vec::new() };
+            program.domains.push(Qualifier { name, arguments });
+        }
+        if is_list {
+            program.width = Some(Width::Exactly(program.domains.len()));
+            return self.expect("]").map(drop);
         }
         if self.eat("[") {
             program.width = Some(match self.peek() {

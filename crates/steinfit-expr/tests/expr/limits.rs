@@ -83,7 +83,7 @@ fn a_short_text_cannot_ask_for_too_many_operations() {
 #[test]
 fn a_domain_with_many_numbers_is_read_at_once() {
     let program = Program::parse(&format!("x: interval({})", "7,".repeat(400_000)), "test.stein").unwrap();
-    assert_eq!(program.domain_arguments().unwrap(), [7.0].repeat(400_000));
+    assert_eq!(program.domains(&["interval"]).unwrap()[0].1, [7.0].repeat(400_000));
 }
 
 #[test]

@@ -105,7 +105,7 @@ fn the_heading_names_the_variable_covariates_and_method() {
     let program = Program::parse(text, "test.stein").unwrap();
     assert_eq!(program.column_count(), Some(2));
     assert_eq!(program.covariates().collect::<Vec<_>>(), ["t", "dose mg"]);
-    assert_eq!(program.domain(&["real", "sphere"]).unwrap(), Some("sphere"));
+    assert_eq!(program.domains(&["real", "sphere"]).unwrap(), [("sphere", Vec::new())]);
     assert_eq!(program.method(&["sm", "ksd"]).unwrap(), Some("ksd"));
     assert!(program.method(&["sm", "mle"]).unwrap_err().to_string().contains("the choices are: sm, mle"));
     let model = model(text, 2);

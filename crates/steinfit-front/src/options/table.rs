@@ -1,11 +1,11 @@
 //! Every option of a job: its name, its type, and for each job that takes it, its place in the help.
 
 use steinfit::{
-    GraphModel, GraphOptions, Kernel, Loss, Method, Net, Optimizer, Options, Rank, Selection, StandardErrors,
-    TrainOptions,
+    GraphModel, GraphOptions, Kernel, Loss, Method, Missing, Net, Optimizer, Options, Rank, Selection,
+    StandardErrors, TrainOptions,
 };
 
-use super::value::{Assignment, Formula, Lags, Value};
+use super::value::{Assignment, Formula, Lags, Limits, Value};
 use super::{Declaration, Job, Setter};
 
 const GENERAL: Option<&str> = None;
@@ -67,8 +67,8 @@ pub static OPTIONS: &[&[Declaration]] = &[
         Train in GENERAL "The modelled columns, in order [default: every number column]"
     },
     option! { domain: String, "D";
-        Fit | Sample in MODEL "real, positive, interval:LO:HI, polygon:FILE, sphere, torus, simplex, binary or \
-            counts [default: the model's own]"
+        Fit | Sample in MODEL "real, positive, interval:LO:HI, polygon:FILE, sphere, torus, simplex, binary, counts \
+            or counts:LO:HI; or one for each column, as in a=torus,b=positive [default: the model's own]"
     },
     option! { degrees: bool, "";
         Fit | Sample in MODEL "Angles are in degrees, in the output too"
@@ -101,6 +101,20 @@ pub static OPTIONS: &[&[Declaration]] = &[
     option! { serial: Lags, "LAGS", |options, lags| options.serial(lags.0);
         Fit | Test in MODEL "The rows are in time order, and may depend on those up to LAGS before; standard errors \
             and the test allow for it [default: about √n]"
+    },
+    option! { event: String, "COL";
+        Fit in MODEL "A column that is 1 where the modelled value was observed, and 0 where the true one is greater. \
+            A cell such as <0.5 or >900 is censored without this"
+    },
+    option! { upper: String, "COL";
+        Fit in MODEL "A column of upper ends: the value lies between the modelled column and this one. A blank end is open"
+    },
+    option! { censor_at: Limits, "LO:HI", |options, limits| options.censor_at(limits.0);
+        Fit in MODEL "A value at or beyond either limit is censored there, as in 0:inf"
+    },
+    option! { missing: Missing, "use|drop";
+        Fit in MODEL "Rows that lack some modelled cells count by their other cells in the likelihood, or are left out \
+            [default: use]"
     },
     option! { init: Vec<Assignment>, "A=1,B=2",
         |options, values| values.into_iter().fold(options, |options, it| options.init(it.0, it.1));

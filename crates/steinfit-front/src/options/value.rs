@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use steinfit::{GraphModel, Kernel, Loss, Method, Net, Optimizer, Rank, Selection, StandardErrors};
+use steinfit::{GraphModel, Kernel, Loss, Method, Missing, Net, Optimizer, Rank, Selection, StandardErrors};
 
 /// What a value, or each item of a list, looks like.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,7 +56,8 @@ values! {
     Count: usize, u64;
     CountOrAuto: Lags;
     Number: f64;
-    Text: String, GraphModel, Kernel, Loss, Method, Net, Optimizer, Rank, Selection, StandardErrors;
+    Text: String, GraphModel, Kernel, Loss, Method, Missing, Net, Optimizer, Rank, Selection, StandardErrors;
+    Formula: Limits;
     Assignment: Assignment;
 }
 
@@ -73,6 +74,25 @@ impl Value for Formula {
 impl From<Formula> for String {
     fn from(formula: Formula) -> Self {
         formula.0
+    }
+}
+
+pub(super) struct Limits(pub [f64; 2]);
+
+/// Python's pairs arrive as their text.
+impl FromStr for Limits {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let ends = text.trim_matches(['(', ')', '[', ']']).split([':', ',']).map(str::trim);
+        let end = |(text, open): (&str, f64)| match text {
+            "" | "None" => Some(open),
+            _ => text.parse().ok().filter(|it: &f64| it.is_finite() || *it == open),
+        };
+        match ends.zip([f64::NEG_INFINITY, f64::INFINITY, f64::NAN]).map(end).collect::<Vec<_>>()[..] {
+            [Some(low), Some(high)] => Ok(Self([low, high])),
+            _ => Err("expected LO:HI, as in 0:inf".into()),
+        }
     }
 }
 

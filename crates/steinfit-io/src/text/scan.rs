@@ -15,7 +15,7 @@ use super::totals::{self, FOOTER_ROWS, Sums};
 use crate::error::quote;
 use crate::labels::LabelCodes;
 use crate::table::{Format, Pass};
-use crate::{Batch, Column, Error, Field, cell};
+use crate::{Batch, Column, Error, Field, Limit, cell};
 
 /// How much text is parsed at a time.
 const WAVE_BYTES: usize = 4 << 20;
@@ -194,7 +194,12 @@ impl Text {
     fn parse(&self, piece: &Piece, fields: &[Field]) -> Parsed {
         let capacity = memchr::memchr_iter(b'\n', &piece.text).count().min(piece.text.len() / self.width) + 1;
         let values = fields.iter().map(|_| Vec::with_capacity(capacity)).collect();
-        let mut batch = Batch { lines: Vec::with_capacity(capacity), values, progress: piece.progress };
+        let mut batch = Batch {
+            lines: Vec::with_capacity(capacity),
+            values,
+            limits: Vec::new(),
+            progress: piece.progress,
+        };
         let plain = PlainRows::new(self, fields);
         let mut labels = vec![LabelCodes::default(); fields.len()];
         let mut records = Records::new(&piece.text, self.dialect, Place::default());
@@ -221,12 +226,20 @@ impl Text {
                 Ok(_) => break Some((start, Stop::Ragged { cells: cells.len() })),
                 Err(malformed) => break Some((start, Stop::Malformed(malformed))),
             }
-            for ((field, values), labels) in fields.iter().zip(&mut batch.values).zip(&mut labels) {
+            for (place, ((field, values), labels)) in
+                fields.iter().zip(&mut batch.values).zip(&mut labels).enumerate()
+            {
                 let (position, mark) = self.positions[field.column()];
                 let text = cells[position].text;
                 values.push(match *field {
-                    Field::Number(column) => match cell::number(text, mark) {
+                    Field::Number(column) | Field::Limited(column) => match cell::number(text, mark) {
                         Some(value) => value,
+                        None if let (Field::Limited(_), Some((value, limit))) =
+                            (field, cell::limit(text, mark)) =>
+                        {
+                            batch.limits.push(Limit { field: place, row: values.len(), ..limit });
+                            value
+                        }
                         None => {
                             break 'rows Some((
                                 start,

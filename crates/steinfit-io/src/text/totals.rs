@@ -50,7 +50,7 @@ struct Sum {
 
 impl Sums {
     pub fn new(fields: &[Field]) -> Self {
-        let numbers = (0..fields.len()).filter(|&at| matches!(fields[at], Field::Number(_)));
+        let numbers = (0..fields.len()).filter(|&at| !matches!(fields[at], Field::Label(_)));
         Self { columns: numbers.map(|at| (at, Sum::default())).collect(), rows: 0, last_line: 0 }
     }
 

@@ -105,7 +105,7 @@ impl Pass for MemoryPass<'_> {
         self.rows.batch(count, labels, |_, writer| {
             let column = &self.values[writer.field.column()];
             match (column, writer.field) {
-                (Values::Numbers(numbers), Field::Number(_))
+                (Values::Numbers(numbers), Field::Number(_) | Field::Limited(_))
                     if !has_infinity(&(**numbers).as_ref()[rows.clone()]) =>
                 {
                     writer.values.extend_from_slice(&(**numbers).as_ref()[rows.clone()]);

@@ -7,7 +7,7 @@ pub(crate) mod parquet;
 use crate::cell::{self, Mark};
 use crate::labels::LabelCodes;
 use crate::tally::Tally;
-use crate::{Batch, Column, Error, Field};
+use crate::{Batch, Column, Error, Field, Limit};
 
 /// About how many values a batch holds.
 const BATCH_VALUES: usize = 1 << 19;
@@ -71,6 +71,7 @@ struct FieldWriter<'a> {
     field: Field,
     labels: &'a mut LabelCodes,
     values: Vec<f64>,
+    limits: Vec<Limit>,
     first_problem: Option<(usize, String)>,
 }
 
@@ -79,7 +80,13 @@ impl FieldWriter<'_> {
     fn push(&mut self, value: Value) {
         let value = match self.field {
             Field::Label(_) => value.code(self.labels),
-            Field::Number(_) => value.number().unwrap_or_else(|problem| {
+            Field::Number(_) | Field::Limited(_) => value.number().unwrap_or_else(|problem| {
+                if let (Field::Limited(_), Value::Text(text)) = (self.field, value)
+                    && let Some((number, limit)) = cell::limit(text.trim_ascii(), Mark::Point)
+                {
+                    self.limits.push(Limit { row: self.values.len(), ..limit });
+                    return number;
+                }
                 self.first_problem.get_or_insert((self.values.len(), problem));
                 f64::NAN
             }),
@@ -110,19 +117,25 @@ impl Rows<'_> {
         labels: &mut [LabelCodes],
         mut fill: impl FnMut(usize, &mut FieldWriter) -> Result<(), Error>,
     ) -> Result<Option<Batch>, Error> {
-        let mut values = Vec::with_capacity(self.fields.len());
+        let (mut values, mut limits) = (Vec::with_capacity(self.fields.len()), Vec::new());
         for (index, (&field, labels)) in self.fields.iter().zip(labels).enumerate() {
-            let mut writer =
-                FieldWriter { field, labels, values: Vec::with_capacity(count), first_problem: None };
+            let mut writer = FieldWriter {
+                field,
+                labels,
+                values: Vec::with_capacity(count),
+                limits: Vec::new(),
+                first_problem: None,
+            };
             fill(index, &mut writer)?;
             if let Some((offset, problem)) = writer.first_problem {
                 let row = format!("{}, row {}", self.name, self.done + offset as u64 + 1);
                 return Err(Error::in_cell(row, &self.columns[field.column()], problem));
             }
             values.push(writer.values);
+            limits.extend(writer.limits.into_iter().map(|it| Limit { field: index, ..it }));
         }
         let lines = (self.done + 1..self.done + 1 + count as u64).collect();
         self.done += count as u64;
-        Ok(Some(Batch { lines, values, progress: self.done as f64 / self.total as f64 }))
+        Ok(Some(Batch { lines, values, limits, progress: self.done as f64 / self.total as f64 }))
     }
 }

@@ -88,7 +88,7 @@ fn spins(data: &Data, draws: Option<Cloud>) -> Plot {
 fn correlations_in(data: &Data, cloud: Cloud) -> Vec<f64> {
     let standardized = |index: usize| -> Vec<f64> {
         let mut values = cloud.columns[index].clone();
-        if data.space == Space::Torus {
+        if *data.space.axis(index) == Space::Torus {
             let (seen, unit) = (Cloud::of(data).column(index), data.angle_unit());
             let centre = seen.mean_of(|it| (it * unit).sin()).atan2(seen.mean_of(|it| (it * unit).cos()));
             values.iter_mut().for_each(|it| *it = (*it * unit - centre).sin());

@@ -119,7 +119,7 @@ fn sweep(data: &Data, fits: &[(&str, &Fit)], covariate: usize, is_mean: bool) ->
 /// It holds the rows and the curves.
 fn upwards(data: &Data, column: usize, sweep: &Sweep) -> Axis {
     let own = axis(data, column, 0.05);
-    if data.space == Space::Torus {
+    if *data.space.axis(column) == Space::Torus {
         return own;
     }
     let curves = sweep.series.iter().flat_map(|it| &it.summaries[3 * column]).copied();
@@ -160,7 +160,7 @@ fn draw_panel(drawing: &mut Drawing, frame: &Frame, data: &Data, column: usize, 
         let (tint, across) =
             if groups == 1 { (DATA, 0.0) } else { (colour(place).towards(WHITE, 0.35), shift(place)) };
         let is_own = |row: usize| level.is_none_or(|(factor, code)| data.values[first + factor][row] == code);
-        if data.space == Space::Binary {
+        if *data.space.axis(column) == Space::Binary {
             let means = grouped(rows, [first + sweep.covariate, column], is_factor, is_own);
             drawing.dots(
                 means.map(|[x, y]| (frame.at([x + across - 0.06 * f64::from(is_factor), y]), 3.2)),
@@ -176,7 +176,7 @@ fn draw_panel(drawing: &mut Drawing, frame: &Frame, data: &Data, column: usize, 
     }
     // An angle that passes the seam comes back in at the other side.
     let turn = data.turn[1] - data.turn[0];
-    let is_angle = data.space == Space::Torus || (data.lat_lon && column == 1);
+    let is_angle = *data.space.axis(column) == Space::Torus || (data.lat_lon && column == 1);
     for (place, Series { stations, summaries, .. }) in sweep.series.iter().enumerate() {
         let centres = &summaries[3 * column];
         let mut unwound = vec![0.0];

@@ -18,11 +18,13 @@ impl Bins {
     /// About `most` of them, at most.
     pub fn new(data: &Data, index: usize, most: f64) -> Self {
         let (column, mut axis) = (Cloud::of(data).column(index), axis(data, index, 0.1));
-        let edges = match data.space {
+        let edges = match data.space.axis(index) {
             Space::Torus => evenly(data.turn, 25),
-            Space::Counts => {
-                column.edges([(axis.range[0] - 1.0).max(0.0).ceil(), axis.range[1].ceil()], true, most)
-            }
+            Space::Counts | Space::Binary => column.edges(
+                [(axis.range[0] - 1.0).max(column.window()[0].min(0.0)).ceil(), axis.range[1].ceil()],
+                true,
+                most,
+            ),
             _ => {
                 let [lower, upper] = bounds(data, index);
                 let is_whole = column.values.iter().all(|it| it.fract() == 0.0 && it.abs() < 1e15);

@@ -14,11 +14,13 @@ mod notes;
 pub mod regions;
 pub mod residuals;
 pub mod sphere;
+pub mod survival;
 
 use steinfit::api::{Data, Space};
 
 use crate::draw::{Axis, Colour, Drawing, Point};
 use crate::summary::Column;
+pub use notes::imputed_note;
 use notes::{columns_note, mass_note, outside_note, sampling_note};
 
 /// The most rows that are drawn as dots.
@@ -68,7 +70,7 @@ impl<'a> Cloud<'a> {
 
 /// The ends of what a column or a covariate can be.
 pub fn bounds(data: &Data, index: usize) -> [f64; 2] {
-    match data.space {
+    match *data.space.axis(index) {
         _ if index >= data.columns.len() => [f64::NEG_INFINITY, f64::INFINITY],
         Space::Flat(bounds) => bounds,
         Space::Sphere if data.lat_lon && index == 0 => [-90.0, 90.0],
@@ -83,7 +85,7 @@ pub fn bounds(data: &Data, index: usize) -> [f64; 2] {
 pub fn axis(data: &Data, index: usize, room: f64) -> Axis {
     let name = data.columns.iter().chain(&data.covariates).nth(index).expect("the column exists");
     let is_modelled = index < data.columns.len();
-    if is_modelled && data.space == Space::Torus {
+    if is_modelled && *data.space.axis(index) == Space::Torus {
         return Axis::new(name, data.turn).of_angles();
     }
     if let Some(levels) =
@@ -94,7 +96,11 @@ pub fn axis(data: &Data, index: usize, room: f64) -> Axis {
     let [low, high] = Axis::new(name, Cloud::of(data).column(index).window()).range;
     let ([lower, upper], room) = (bounds(data, index), room * (high - low));
     let axis = Axis::new(name, [(low - room).max(lower), (high + room).min(upper)]);
-    if is_modelled && matches!(data.space, Space::Counts | Space::Binary) { axis.whole() } else { axis }
+    if is_modelled && matches!(data.space.axis(index), Space::Counts | Space::Binary) {
+        axis.whole()
+    } else {
+        axis
+    }
 }
 
 /// The plot that every fit has. It shows the data alone if there is no model to show.

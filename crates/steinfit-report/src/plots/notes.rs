@@ -40,3 +40,8 @@ pub fn mass_note(share: f64) -> String {
         _ => String::new(),
     }
 }
+
+/// If some cells are not data.
+pub fn imputed_note(data: &Data) -> &'static str {
+    if data.bounds.is_empty() { "" } else { " Censored and missing cells are drawn from the fitted model." }
+}

@@ -3,7 +3,7 @@
 use steinfit::api::{Data, Density, Space, normal_quantile};
 use steinfit::{Error, Fit};
 
-use super::{Cloud, axis, sampling_note};
+use super::{Cloud, axis, imputed_note, sampling_note};
 use crate::Plot;
 use crate::draw::{Axis, Colour, DATA, Drawing, Frame, Key, MODEL, Point, RULE, SERIES};
 use crate::summary::evenly;
@@ -26,10 +26,10 @@ pub fn plots(data: &Data, fits: &[(&str, &Fit)]) -> Result<Vec<Plot>, Error> {
         _ => fits.iter().zip(SERIES).map(|(it, colour)| (Key::Line, colour, it.0)).collect(),
     };
     let mut plots = vec![residuals(data, &models, &keys)?];
-    if data.covariates.is_empty() {
+    if data.covariates.is_empty() && data.bounds.is_empty() {
         plots.push(tails(data, &models, &keys)?);
     }
-    Ok(plots)
+    Ok(plots.into_iter().map(|it| it.noting(imputed_note(data))).collect())
 }
 
 /// The rows in rising order, each with the weight before it and up to it, as shares.

@@ -6,13 +6,16 @@ use steinfit_io::{Field, Values};
 
 use crate::base::show::to_precision;
 use crate::base::{Error, Monitor, Result, Warning};
-use crate::data::{ColumnNames, Table, load};
+use crate::data::{Chunk, ColumnNames, Table, load};
 use crate::domain::{Domain, Level};
+use crate::fit::Fit;
 
 /// The columns that a result uses, and their domain.
 pub struct Variables {
     pub(crate) names: ColumnNames,
     pub(crate) unsigned_angles: bool,
+    /// To draw incomplete cells from.
+    pub(crate) fit: Option<Fit>,
 }
 
 /// A domain, as a plot sees it.
@@ -27,6 +30,28 @@ pub enum Space {
     Simplex,
     Binary,
     Counts,
+    /// One for each column.
+    Product(Vec<Space>),
+}
+
+impl Space {
+    fn of(domain: &Domain) -> Self {
+        match domain {
+            Domain::Polygon(polygon) => Self::Polygon(polygon.rings.clone()),
+            Domain::Sphere => Self::Sphere,
+            Domain::Torus => Self::Torus,
+            Domain::Simplex => Self::Simplex,
+            Domain::Binary => Self::Binary,
+            Domain::Counts | Domain::Whole { .. } => Self::Counts,
+            Domain::Product(parts) => Self::Product(parts.iter().map(Self::of).collect()),
+            flat => Self::Flat(flat.range()),
+        }
+    }
+
+    /// That of one column.
+    pub fn axis(&self, column: usize) -> &Self {
+        if let Self::Product(parts) = self { parts.get(column).unwrap_or(self) } else { self }
+    }
 }
 
 /// A table's complete rows in random order, or a bounded random sample of them.
@@ -41,6 +66,8 @@ pub struct Data {
     pub levels: Vec<Vec<String>>,
     /// Those columns and then the covariates, in the units that draws have.
     pub values: Vec<Vec<f64>>,
+    /// If some are censored or missing, the bounds of each row's first cell. Such cells' values are draws from the fit.
+    pub bounds: Vec<[f64; 2]>,
     /// Each row's weight, which is positive.
     pub weights: Vec<f64>,
     /// How many rows there were to sample from.
@@ -78,7 +105,7 @@ impl Data {
 impl Variables {
     /// Those of a network.
     pub fn on_the_whole_space(columns: &[String]) -> Self {
-        Self { names: ColumnNames::plain(columns), unsigned_angles: false }
+        Self { names: ColumnNames::plain(columns), unsigned_angles: false, fit: None }
     }
 
     /// With the covariates of another fit of the same rows.
@@ -92,9 +119,15 @@ impl Variables {
 
     /// Fails as a fit would on a table that does not suit the domain.
     pub fn read(&self, table: &Table, seed: u64) -> Result<Data> {
-        let (names, coding) = (&self.names, &self.names.coding);
-        let (rows, warnings) = load(table, names, seed, &Monitor::default())?;
-        let (pilot, layout) = (rows.pilot(), rows.layout());
+        let names = &ColumnNames { incomplete: self.names.incomplete_in(table), ..self.names.clone() };
+        let (coding, (rows, warnings)) = (&names.coding, load(table, names, seed, &Monitor::default())?);
+        let imputed = self
+            .fit
+            .as_ref()
+            .filter(|_| rows.layout().bounded)
+            .map(|it| it.imputed(table, seed))
+            .transpose()?;
+        let (pilot, layout) = (imputed.as_ref().map_or_else(|| rows.pilot(), Chunk::block), rows.layout());
         let mut inputs = pilot.columns[..layout.inputs()].iter().map(|it| it.to_vec());
         let mut values =
             coding.encode(inputs.by_ref().take(layout.dimension).collect(), self.unsigned_angles);
@@ -104,15 +137,7 @@ impl Variables {
             (if let Level::Number(it) = level { *it } else { 1.0 }, level.to_string())
         };
         Ok(Data {
-            space: match &coding.domain {
-                Domain::Polygon(polygon) => Space::Polygon(polygon.rings.clone()),
-                Domain::Sphere => Space::Sphere,
-                Domain::Torus => Space::Torus,
-                Domain::Simplex => Space::Simplex,
-                Domain::Binary => Space::Binary,
-                Domain::Counts => Space::Counts,
-                flat => Space::Flat(flat.bounds().expect("the other domains are products of intervals")),
-            },
+            space: Space::of(&coding.domain),
             columns: names.columns.clone(),
             covariates: names.covariates.clone(),
             levels: names
@@ -121,6 +146,7 @@ impl Variables {
                 .map(|it| names.levels(it).iter().map(Level::to_string).collect())
                 .collect(),
             values,
+            bounds: (0..pilot.len()).filter(|_| layout.bounded).map(|row| pilot.bounds(row)[0]).collect(),
             weights: (0..pilot.len()).map(|row| pilot.weight(row)).collect(),
             rows: rows.len(),
             turn: if self.unsigned_angles { [0.0, 2.0 * half] } else { [-half, half] },
@@ -161,9 +187,13 @@ impl Variables {
         let inputs: Vec<&String> = self.names.inputs().filter(is_own).take(most).collect();
         let names: Vec<String> = inputs.iter().map(|it| self.names.column_of(it).clone()).collect();
         let field = |(place, name): (usize, &String)| {
-            let is_text = matches!(self.names.coding.levels.get(place), Some([Level::Text(_), _]))
+            let is_text = matches!(self.names.coding.pair(place), Some([Level::Text(_), _]))
                 || matches!(self.names.levels(inputs[place]), [Level::Text(_), ..]);
-            table.find(name).map(if is_text { Field::Label } else { Field::Number })
+            table.find(name).map(if is_text || self.names.is_censored() {
+                Field::Label
+            } else {
+                Field::Number
+            })
         };
         let fields: Vec<Field> = names.iter().enumerate().map(field).collect::<Result<_>>()?;
         let mut rows = vec![vec![f64::NAN; fields.len()]; lines.len()];
@@ -177,8 +207,9 @@ impl Variables {
         })?;
         let cell =
             |(value, labels): (&f64, &Vec<String>)| match (labels.get(*value as usize), value.to_string()) {
-                (Some(label), _) => label.clone(),
-                (None, text) if text.len() <= 10 => text,
+                (Some(label), _) if !value.is_nan() => label.clone(),
+                _ if value.is_nan() => String::new(),
+                (_, text) if text.len() <= 10 => text,
                 _ => to_precision(*value, value / 1e3),
             };
         Ok((names, rows.iter().map(|row| row.iter().zip(&labels).map(cell).collect()).collect()))

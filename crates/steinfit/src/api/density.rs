@@ -47,6 +47,31 @@ impl Density {
         Ok(shares)
     }
 
+    /// For one column: the share above each of these values, on average over the covariates of some rows of `data`.
+    pub fn survival(&self, data: &Data, values: &[f64]) -> Result<Vec<f64>> {
+        const ROWS: usize = 200;
+        let places: Vec<usize> = self
+            .names
+            .covariates
+            .iter()
+            .filter_map(|name| data.covariates.iter().position(|it| it == name))
+            .collect();
+        let covariates = |row: usize| places.iter().map(|it| data.values[1 + it][row]).collect::<Vec<f64>>();
+        let (weights, means) = (
+            &data.weights[..data.weights.len().min(if places.is_empty() { 1 } else { ROWS })],
+            self.law.means(&covariates(0))?,
+        );
+        let curves: Vec<_> = (0..weights.len())
+            .into_par_iter()
+            .map(|row| self.law.shares(&means, &covariates(row), values))
+            .collect();
+        let (mut shares, total) = (vec![0.0; values.len()], weights.iter().sum::<f64>());
+        for (curve, weight) in curves.into_iter().zip(weights) {
+            shares.iter_mut().zip(curve?).for_each(|(sum, it)| *sum += weight / total * it[1]);
+        }
+        Ok(shares)
+    }
+
     /// Its logarithm, from columns of the domain's coordinates, which are not checked.
     pub fn log_at(&self, coordinates: &[Vec<f64>]) -> Vec<f64> {
         self.law.density.given(&[])(coordinates).into_iter().map(|it| it - self.log_mass).collect()

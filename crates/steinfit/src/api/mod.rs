@@ -16,4 +16,4 @@ pub use data::{Data, Space, Variables};
 pub use density::{Density, normal_quantile};
 pub use outline::{GraphOutline, Outline};
 pub use saved::Saved;
-pub use streams::{influence, predict, summarize};
+pub use streams::{fill, influence, predict, summarize};

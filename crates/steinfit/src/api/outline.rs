@@ -37,6 +37,7 @@ impl Outline {
             variables: Variables {
                 names: record.names.clone(),
                 unsigned_angles: record.settings.unsigned_angles,
+                fit: record.names.incomplete.is_some().then(|| Fit(record.clone())),
             },
         }
     }
@@ -54,7 +55,7 @@ impl GraphOutline {
     /// What the graph prints.
     pub fn of(graph: &Graph) -> Self {
         let (names, unsigned_angles) = graph.variables();
-        Self { facts: graph.facts(), variables: Variables { names, unsigned_angles } }
+        Self { facts: graph.facts(), variables: Variables { names, unsigned_angles, fit: None } }
     }
 
     /// The edges, from the strongest down to any without a weight.

@@ -30,3 +30,8 @@ pub fn summarize(saved: &Saved, at: Option<&Table>, mean: bool, quantiles: &[f64
         )),
     }
 }
+
+/// What [`Fit::fill`] gives.
+pub fn fill(fit: &Fit, table: &Table, sink: Sink) -> Result<()> {
+    fit.fill_blocks(table, sink)
+}

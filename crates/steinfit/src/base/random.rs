@@ -35,6 +35,7 @@ pub(crate) enum Stream {
     Particles,
     Centres,
     Expectations,
+    Imputation,
 }
 
 impl Stream {

@@ -45,13 +45,14 @@ macro_rules! settings {
 
 settings! {
     Takes::Nothing => Degrees "degrees", LatLon "lat_lon", Joint "joint", Robust "robust", Persistent "persistent",
-        NoStandardize "no_standardize", Normalize "normalize", Mean "mean", Nested "nested";
+        NoStandardize "no_standardize", Normalize "normalize", Mean "mean", Nested "nested", Fill "fill";
     Takes::Number => Init "init", Fix "fix", Bandwidth "bandwidth", Batch "batch", Step "step", Steps "steps",
         Sweeps "sweeps", Level "level", Seed "seed", Draws "draws", Noise "noise", Width "width", Experts "experts",
         Lambda "lambda", Path "path", Multiplier "multiplier", Components "components", Serial "serial", Quantile "quantile";
     Takes::Text => Job "job", Model "model", Formula "formula", Columns "columns", Weights "weights",
         Cluster "cluster", Domain "domain", Diffusion "diffusion", KernelMatrix "kernel_matrix", At "at",
-        Se "se", Regress "regress";
+        Se "se", Regress "regress", Event "event", Upper "upper", CensorAt "censor_at";
+    Takes::Choice("Missing") => Missing "missing";
     Takes::Choice("Method") => Method "method";
     Takes::Choice("Kernel") => Kernel "kernel";
     Takes::Choice("Rank") => Rank "rank";

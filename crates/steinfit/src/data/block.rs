@@ -9,12 +9,14 @@ use steinfit_expr::BoundTape;
 use super::Dependence;
 use crate::base::linalg::multiply;
 
-/// Which columns rows have: the modelled columns, the covariates, and then any weights and clusters.
+/// Which columns rows have: the modelled columns, the covariates, and then any weights, bounds and clusters.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Layout {
     pub dimension: usize,
     pub covariates: usize,
     pub weighted: bool,
+    /// Whether each modelled cell has a lower and an upper bound.
+    pub bounded: bool,
     pub dependence: Dependence,
 }
 
@@ -24,13 +26,19 @@ impl Layout {
         self.dimension + self.covariates
     }
 
+    pub fn first_bound(self) -> usize {
+        self.inputs() + usize::from(self.weighted)
+    }
+
     pub fn columns(self) -> usize {
-        self.inputs() + usize::from(self.weighted) + usize::from(self.dependence.is_clustered())
+        self.first_bound()
+            + 2 * self.dimension * usize::from(self.bounded)
+            + usize::from(self.dependence.is_clustered())
     }
 
     /// The same inputs, for points that are not rows of the data.
     pub fn for_points(self, weighted: bool) -> Self {
-        Self { weighted, dependence: Dependence::Independent, ..self }
+        Self { weighted, bounded: false, dependence: Dependence::Independent, ..self }
     }
 }
 

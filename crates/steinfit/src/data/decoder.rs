@@ -5,9 +5,9 @@ use std::cell::RefCell;
 use steinfit_io::{Batch, Field};
 
 use super::sources::Coder;
-use super::{ColumnNames, Request, Table, needs_all_rows};
+use super::{ColumnNames, Incomplete, Request, Table, needs_all_rows};
 use crate::base::{Error, Result, Warning};
-use crate::domain::{Domain, Level, Sighting, choose_levels};
+use crate::domain::{Level, Sighting, choose_levels};
 
 /// A column with more values than this is far from binary, and the rest are not counted.
 const MAX_SIGHTINGS: usize = 16;
@@ -19,6 +19,8 @@ pub(crate) struct Decoder<'a> {
     /// For each input of text, the label of each code.
     labels: Vec<Vec<String>>,
     coders: RefCell<Vec<Coder<'a>>>,
+    /// Each modelled column's latest exact value.
+    last: RefCell<Vec<f64>>,
 }
 
 impl<'a> Decoder<'a> {
@@ -33,14 +35,19 @@ impl<'a> Decoder<'a> {
                 coders.push(coder);
                 Ok(field)
             }
+            _ if place < names.columns.len() && names.incomplete.is_some() => {
+                table.find(name).map(Field::Limited)
+            }
             _ => table.find(name).map(Field::Number),
         };
         let numbers = names.inputs().chain(&names.weights).enumerate().map(field);
         let clusters = names.cluster.iter().map(|name| table.find(name).map(Field::Label));
-        let mut fields: Vec<Field> = numbers.chain(clusters).collect::<Result<_>>()?;
+        let censoring =
+            names.incomplete.iter().flat_map(Incomplete::columns).map(|it| table.find(it).map(Field::Number));
+        let mut fields: Vec<Field> = numbers.chain(clusters).chain(censoring).collect::<Result<_>>()?;
         let mut labels = Vec::new();
-        for ((field, name), pair) in fields.iter_mut().zip(&names.columns).zip(&names.coding.levels) {
-            if matches!(pair[0], Level::Text(_)) {
+        for (column, (field, name)) in fields.iter_mut().zip(&names.columns).enumerate() {
+            if matches!(names.coding.pair(column), Some([Level::Text(_), _])) {
                 *field = Field::Label(table.find(name)?);
             }
         }
@@ -48,18 +55,23 @@ impl<'a> Decoder<'a> {
         if inputs.iter().any(|field| matches!(field, Field::Label(_))) {
             labels = table.0.scan(inputs, |_| Ok::<(), Error>(()))?;
         }
-        Ok(Self { names, fields, labels, coders: coders.into() })
+        Ok(Self {
+            names,
+            fields,
+            labels,
+            coders: coders.into(),
+            last: vec![f64::NAN; names.columns.len()].into(),
+        })
     }
 
-    /// NaN stays missing. The batches must come in order.
-    pub fn decode(&self, batch: &mut Batch) -> Result<()> {
+    /// NaN stays missing. The batches must come in order. It tells whether it has added the cells' bounds.
+    pub fn decode(&self, batch: &mut Batch) -> Result<bool> {
         let (ColumnNames { columns, coding, weights, .. }, mut coders) =
             (self.names, self.coders.borrow_mut());
         let labels = |index: usize| self.labels.get(index).map_or(&[][..], Vec::as_slice);
         coders.iter_mut().for_each(|it| it.delay(batch));
-        let weights = weights.as_ref().map(|_| self.names.inputs().count());
-        coders.iter().try_for_each(|it| it.code(batch, labels(it.place), weights))?;
-        for (index, (values, pair)) in batch.values.iter_mut().zip(&coding.levels).enumerate() {
+        for (index, values) in batch.values[..columns.len()].iter_mut().enumerate() {
+            let Some(pair) = coding.pair(index) else { continue };
             let labels = labels(index);
             let level = |value: f64| level_of(value, labels);
             let known: Vec<Option<f64>> =
@@ -70,7 +82,15 @@ impl<'a> Decoder<'a> {
                 })?;
             }
         }
-        coding.decode(columns, &batch.lines, &mut batch.values)
+        let incomplete = self.names.incomplete.as_ref();
+        let bounds =
+            incomplete.map_or(Ok(None), |it| it.read(self.names, batch, &mut self.last.borrow_mut()))?;
+        let weights = weights.as_ref().map(|_| self.names.inputs().count());
+        coders.iter().try_for_each(|it| it.code(batch, labels(it.place), weights))?;
+        coding.decode(columns, &batch.lines, &mut batch.values)?;
+        let (first, has_bounds) = (self.names.layout().first_bound(), bounds.is_some());
+        batch.values.splice(first..first, bounds.into_iter().flatten());
+        Ok(has_bounds)
     }
 }
 
@@ -80,13 +100,13 @@ pub(super) fn level_of(value: f64, labels: &[String]) -> Level {
 }
 
 impl ColumnNames {
-    /// Finds which value of each column is which spin, if the domain is binary.
+    /// Finds which value of each binary column is which spin.
     pub fn find_levels(&mut self, table: &Table) -> Result<Option<Warning>> {
-        if self.coding.domain != Domain::Binary {
+        let spins: Vec<String> = self.coding.spins(&self.columns).into_iter().cloned().collect();
+        if spins.is_empty() {
             return Ok(None);
         }
-        let (levels, warning) =
-            choose_levels(&self.columns, &sightings(table, &self.columns, MAX_SIGHTINGS)?)?;
+        let (levels, warning) = choose_levels(&spins, &sightings(table, &spins, MAX_SIGHTINGS)?)?;
         self.coding.levels = levels;
         Ok(warning)
     }

@@ -31,7 +31,7 @@ pub(crate) fn load(
         store.append(&all.columns)?;
         return Ok((Rows::held(store, survey.tally, seed, monitor.clone())?, warnings));
     }
-    let (home, pilot) = (Home::Spread(partitions.clone(), names.clone()), survey.pilot(layout));
+    let (home, pilot) = (Home::Spread(partitions.clone(), names.clone().into()), survey.pilot(layout));
     Ok((Rows::new(home, survey.tally, pilot, monitor.clone()), warnings))
 }
 
@@ -41,7 +41,8 @@ pub(crate) fn read(table: &Table, names: &ColumnNames, monitor: &Monitor) -> Res
     let is_plain = names.coding.domain == Domain::Real
         && !layout.weighted
         && names.sources.is_empty()
-        && names.serial.is_none();
+        && names.serial.is_none()
+        && names.incomplete.as_ref().is_none_or(|it| it.counts.is_none() && !it.is_stated());
     let columns: Option<Vec<Numbers>> = decoder.fields.iter().map(|field| table.0.numbers(*field)).collect();
     // Columns in memory are used where they lie.
     if let Some(columns) = columns.filter(|_| is_plain)

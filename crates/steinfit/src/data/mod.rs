@@ -4,6 +4,7 @@ mod block;
 mod clusters;
 mod decoder;
 mod dependence;
+mod incomplete;
 mod load;
 mod names;
 mod per_row;
@@ -25,6 +26,8 @@ pub(crate) use block::{
 pub(crate) use clusters::clusters;
 pub(crate) use decoder::{Decoder, add_sightings, labelled_spins, sightings};
 pub(crate) use dependence::Dependence;
+pub use incomplete::Missing;
+pub(crate) use incomplete::{Counts, Incomplete, Purpose};
 pub(crate) use load::{load, read};
 pub(crate) use names::{ColumnNames, are_column_names, check_columns};
 pub use per_row::{RowValues, Sink, collect};

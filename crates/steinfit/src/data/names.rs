@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Dependence, Layout, Source};
+use super::{Counts, Dependence, Incomplete, Layout, Purpose, Source, Table};
 use crate::base::saved::check_fields;
 use crate::base::{Result, Setting};
 use crate::domain::{Coding, Domain};
@@ -27,6 +27,9 @@ pub(crate) struct ColumnNames {
     /// The lags over which rows in time order may depend on each other.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub serial: Option<usize>,
+    /// If some modelled cells are censored or missing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub incomplete: Option<Incomplete>,
     #[serde(flatten)]
     pub coding: Coding,
 }
@@ -43,7 +46,35 @@ impl ColumnNames {
             (None, lags) => lags.map_or(Dependence::Independent, Dependence::Serial),
         };
         let dimension = self.coding.dimension(self.columns.len());
-        Layout { dimension, covariates: self.covariates.len(), weighted: self.weights.is_some(), dependence }
+        Layout {
+            dimension,
+            covariates: self.covariates.len(),
+            weighted: self.weights.is_some(),
+            bounded: self.counts().is_some(),
+            dependence,
+        }
+    }
+
+    /// Of the incomplete rows, if those are used.
+    pub fn counts(&self) -> Option<Counts> {
+        self.incomplete.as_ref()?.counts
+    }
+
+    pub fn needs_format_2(&self) -> bool {
+        let has_new_domain = matches!(self.coding.domain, Domain::Product(_) | Domain::Whole { .. });
+        has_new_domain || !self.regress.is_empty() || self.serial.is_some() || self.incomplete.is_some()
+    }
+
+    pub fn is_censored(&self) -> bool {
+        self.counts().is_some_and(|it| it.censored > 0)
+    }
+
+    /// For another table, whose rows are exact if it lacks the column that says otherwise.
+    pub fn incomplete_in(&self, table: &Table) -> Option<Incomplete> {
+        let own = self.incomplete.clone()?;
+        let [event, upper] =
+            [&own.event, &own.upper].map(|it| it.clone().filter(|name| table.find(name).is_ok()));
+        Some(Incomplete { event, upper, ..own })
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = &String> {
@@ -66,7 +97,9 @@ impl ColumnNames {
 
     /// The same inputs, for points that are not rows of the data.
     pub fn for_points(&self) -> Self {
-        Self { weights: None, cluster: None, serial: None, ..self.clone() }
+        let incomplete =
+            self.incomplete.as_ref().map(|_| Incomplete { purpose: Purpose::Points, ..Default::default() });
+        Self { weights: None, cluster: None, serial: None, incomplete, ..self.clone() }
     }
 
     /// Takes so many `rows` to be in time order.
@@ -83,7 +116,7 @@ impl ColumnNames {
 
     /// The covariates alone.
     pub fn for_covariates(&self) -> Self {
-        Self { columns: Vec::new(), coding: Coding::default(), ..self.for_points() }
+        Self { columns: Vec::new(), coding: Coding::default(), incomplete: None, ..self.for_points() }
     }
 
     /// The table's column that an input comes from.
@@ -110,6 +143,7 @@ impl ColumnNames {
         if let Some(weights) = &self.weights {
             data += &format!(" in {rows} rows weighted by {weights}");
         }
+        data.extend(self.counts().map(|it| it.describe()));
         data
     }
 }
@@ -123,7 +157,7 @@ pub(crate) fn are_column_names<'a>(names: impl IntoIterator<Item = &'a String>) 
 /// Fails unless the columns, their domain and their coding could be those of a fit or a graph.
 pub(crate) fn check_columns(kind: &str, names: &ColumnNames) -> Result<()> {
     let ColumnNames { columns, coding, .. } = names;
-    let spins = if coding.domain == Domain::Binary { columns.len() } else { 0 };
+    let spins = coding.spins(columns).len();
     check_fields(
         kind,
         &[
@@ -131,6 +165,10 @@ pub(crate) fn check_columns(kind: &str, names: &ColumnNames) -> Result<()> {
             (
                 "sources",
                 names.sources.iter().all(|(name, it)| names.covariates.contains(name) && it.is_sound()),
+            ),
+            (
+                "incomplete",
+                names.incomplete.as_ref().is_none_or(|it| it.counts.is_some() && it.check(names).is_ok()),
             ),
             ("serial", names.serial.is_none_or(|it| it < 1 << 40 && names.cluster.is_none())),
             ("domain", coding.check(columns).is_ok() && coding.domain.is_sound()),

@@ -9,7 +9,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::store::{CHUNK_ROWS, MEMORY_BUDGET};
-use super::{Block, Chunk, ColumnNames, Encoded, Layout, Partitions, Request, Store, Tally, needs_all_rows};
+use super::{
+    Block, Chunk, ColumnNames, Counts, Encoded, Layout, Partitions, Request, Store, Tally, needs_all_rows,
+};
 use crate::base::{Monitor, Result, mix};
 
 /// The most rows in the pilot sample.
@@ -34,7 +36,7 @@ pub(crate) trait Reduction: Sync {
 
 pub(super) enum Home {
     Here(Store),
-    Spread(Arc<dyn Partitions>, ColumnNames),
+    Spread(Arc<dyn Partitions>, Box<ColumnNames>),
 }
 
 /// At least one row, with no missing value and no zero weight.
@@ -45,6 +47,7 @@ pub(crate) struct Rows {
     pilot: Chunk,
     /// The first few that lay on the domain's boundary, as they were moved inside.
     pub edge_rows: Vec<Vec<f64>>,
+    pub counts: Counts,
     /// Tells these rows from others.
     pub fingerprint: String,
     monitor: Monitor,
@@ -54,9 +57,9 @@ pub(crate) struct Rows {
 
 impl Rows {
     pub(super) fn new(home: Home, tally: Tally, pilot: Chunk, monitor: Monitor) -> Self {
-        let Tally { rows: len, total_weight, edge_rows, fingerprint, .. } = tally;
+        let Tally { rows: len, total_weight, edge_rows, counts, fingerprint, .. } = tally;
         let (fingerprint, passes) = (format!("{fingerprint:016x}"), Some(AtomicUsize::new(0)));
-        Self { home, len, total_weight, pilot, edge_rows, fingerprint, monitor, passes }
+        Self { home, len, total_weight, pilot, edge_rows, counts, fingerprint, monitor, passes }
     }
 
     pub(super) fn held(store: Store, tally: Tally, seed: u64, monitor: Monitor) -> Result<Self> {
@@ -112,6 +115,14 @@ impl Rows {
         Ok(Self::held(store, tally, 0, self.monitor.clone())?.without_pass_reports())
     }
 
+    /// Other rows of the same layout, which stand for these.
+    pub fn replaced(&self, rows: Chunk, seed: u64) -> Result<Self> {
+        let (mut store, mut tally) = (Store::new(self.layout(), MEMORY_BUDGET), Tally::default());
+        (tally.rows, tally.total_weight, tally.counts) = (rows.len(), self.total_weight, self.counts);
+        store.append(&rows.columns)?;
+        Self::held(store, tally, seed, self.monitor.clone())
+    }
+
     /// Some rows of the pilot, which is here even if the rest are not. There is at least one.
     pub fn of_pilot(&self, rows: &[usize]) -> Result<Self> {
         let (chunk, mut store) = (self.pilot().gather(rows), Store::new(self.layout(), MEMORY_BUDGET));
@@ -140,7 +151,8 @@ impl Rows {
             Home::Here(store) => store.fold(request, 0, report),
             Home::Spread(partitions, names) => {
                 report(0.0)?;
-                Request::Fold(names.clone(), request.encoded().ok_or_else(needs_all_rows)?).send(partitions)
+                Request::Fold(ColumnNames::clone(names), request.encoded().ok_or_else(needs_all_rows)?)
+                    .send(partitions)
             }
         }
     }

@@ -173,6 +173,7 @@ mod tests {
             dimension: 2,
             covariates: 0,
             weighted: false,
+            bounded: false,
             dependence: crate::data::Dependence::Independent,
         };
         let mut store = Store::new(layout, chunk_bytes(layout));

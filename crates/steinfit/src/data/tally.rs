@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use steinfit_io::Batch;
 
 use super::store::CHUNK_ROWS;
-use super::{ColumnNames, Decoder};
+use super::{ColumnNames, Counts, Decoder};
 use crate::base::{Result, Warning, listed, mix};
 
 /// Enough to show whether the objective has a limit there.
@@ -18,6 +18,7 @@ pub(crate) struct Tally {
     pub(super) total_weight: f64,
     pub(super) fingerprint: u64,
     pub(super) edge_rows: Vec<Vec<f64>>,
+    pub(super) counts: Counts,
     incomplete: usize,
     fractional_weights: bool,
     /// Of the first rows.
@@ -48,10 +49,19 @@ impl Tally {
         if self.rows == 0 {
             self.suspicion = names.coding.suspicion(&names.columns, &batch.values);
         }
-        decoder.decode(batch)?;
+        let (has_bounds, layout) = (decoder.decode(batch)?, names.layout());
         self.screen(batch, names)?;
         self.step_inside(&mut batch.values, names);
-        let values = &batch.values[..batch.values.len() - usize::from(names.cluster.is_some())];
+        if has_bounds {
+            let bounds = layout.first_bound()..layout.first_bound() + 2 * layout.dimension;
+            self.counts.add(Counts::of(&batch.values[bounds.clone()]));
+            if !layout.bounded {
+                batch.values.drain(bounds);
+            }
+        }
+        // Bounds tell all that is known of the modelled cells.
+        let first = if layout.bounded { layout.dimension } else { 0 };
+        let values = &batch.values[first..batch.values.len() - usize::from(names.cluster.is_some())];
         self.rows += values[0].len();
         self.fingerprint = self.fingerprint.wrapping_add(fingerprint(values));
         Ok(())
@@ -85,12 +95,14 @@ impl Tally {
     }
 
     fn step_inside(&mut self, values: &mut [Vec<f64>], names: &ColumnNames) {
-        let (layout, floors) = (names.layout(), names.coding.floors());
-        if floors.is_empty() {
+        if !names.coding.domain.has_edges() {
             return;
         }
-        let is_bound = |value: f64| floors.iter().any(|[bound, _]| value == *bound);
-        let is_on_edge = |row: &usize| values[..layout.dimension].iter().any(|column| is_bound(column[*row]));
+        let layout = names.layout();
+        let floors: Vec<_> = (0..layout.dimension).map(|column| names.coding.floors(column)).collect();
+        let is_on_edge = |row: &usize| {
+            values.iter().zip(&floors).any(|(column, own)| own.iter().any(|it| column[*row] == it[0]))
+        };
         let rows: Vec<usize> =
             (0..values[0].len()).filter(is_on_edge).take(EDGE_ROWS - self.edge_rows.len()).collect();
         names.coding.step_inside(&mut values[..layout.dimension]);
@@ -116,6 +128,7 @@ impl Tally {
         self.rows += next.rows;
         self.total_weight += next.total_weight;
         self.incomplete += next.incomplete;
+        self.counts.add(next.counts);
         self.fingerprint = self.fingerprint.wrapping_add(next.fingerprint);
         self.edge_rows.extend(next.edge_rows.into_iter().take(EDGE_ROWS - self.edge_rows.len()));
         self.fractional_weights |= next.fractional_weights;

@@ -46,7 +46,8 @@ impl Domain {
         if let Self::Polygon(polygon) = self {
             return vec![(None, polygon.distance_node(graph, [scales[0], scales[1]]))];
         }
-        let sides = (0..scales.len()).flat_map(|axis| self.ends().map(move |(end, sign)| (axis, end, sign)));
+        let sides =
+            (0..scales.len()).flat_map(|axis| self.ends(axis).map(move |(end, sign)| (axis, end, sign)));
         let distance = |(axis, end, sign): (usize, f64, f64)| {
             let input = graph.input(axis);
             let offset = graph.shift(input, -end);
@@ -56,8 +57,8 @@ impl Domain {
     }
 
     /// Each finite bound of a column, and the direction that leads inside.
-    fn ends(&self) -> impl Iterator<Item = (f64, f64)> {
-        let bounds = self.bounds().into_iter().flatten();
+    fn ends(&self, axis: usize) -> impl Iterator<Item = (f64, f64)> {
+        let bounds = self.axis(axis).bounds().into_iter().flatten();
         bounds.zip([1.0, -1.0]).filter(|(end, _)| end.is_finite())
     }
 
@@ -82,7 +83,7 @@ impl Domain {
             }
             Self::Simplex => (0..dimension).map(|axis| to_bound(axis, 0.0, 1.0)).collect(),
             _ => (0..dimension)
-                .flat_map(|axis| self.ends().map(move |end| (axis, end)))
+                .flat_map(|axis| self.ends(axis).map(move |end| (axis, end)))
                 .map(|(axis, (end, sign))| to_bound(axis, end, sign))
                 .collect(),
         }
@@ -97,10 +98,9 @@ impl Domain {
                 polygon.contains(point) && polygon.distance(point) > MARGIN * scales[0].min(scales[1])
             }
             Self::Simplex => point[..scales.len()].iter().all(|part| *part > MARGIN),
-            _ => point
-                .iter()
-                .zip(scales)
-                .all(|(value, scale)| self.ends().all(|(end, sign)| sign * (value - end) > MARGIN * scale)),
+            _ => (0..scales.len()).all(|axis| {
+                self.ends(axis).all(|(end, sign)| sign * (point[axis] - end) > MARGIN * scales[axis])
+            }),
         }
     }
 }

@@ -11,6 +11,7 @@ use super::Domain;
 
 /// The smallest distance from zero, and the reciprocal of the largest, at which formulas are trusted.
 const TINY: f64 = 1e-100;
+const ANY: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Purpose {
@@ -21,10 +22,10 @@ pub(crate) enum Purpose {
     Particles,
 }
 
-#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 enum Shape {
-    Ranges([f64; 2]),
-    Angles,
+    /// Each coordinate's ends, and whether it is an angle.
+    Ranges(Vec<([f64; 2], bool)>),
     Circle,
     Globe,
     /// Breaking a stick.
@@ -33,7 +34,7 @@ enum Shape {
     Direction,
 }
 
-#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Chart {
     shape: Shape,
     /// The number of coordinates y.
@@ -46,8 +47,12 @@ impl Chart {
             (Domain::Simplex, _) => (Shape::Parts, dimension - 1),
             (Domain::Sphere, Purpose::Particles) => (Shape::Direction, dimension),
             (Domain::Sphere, _) => (if dimension == 2 { Shape::Circle } else { Shape::Globe }, dimension - 1),
-            (Domain::Torus, _) => (Shape::Angles, dimension),
-            _ => (Shape::Ranges(domain.bounds().unwrap_or([f64::NEG_INFINITY, f64::INFINITY])), dimension),
+            _ => {
+                let own = |it: &Domain| {
+                    if it.is_discrete() { (ANY, false) } else { (it.range(), *it == Domain::Torus) }
+                };
+                (Shape::Ranges((0..dimension).map(|axis| own(domain.axis(axis))).collect()), dimension)
+            }
         };
         Self { shape, size }
     }
@@ -59,15 +64,19 @@ impl Chart {
 
     /// Whether y is x.
     pub fn is_identity(&self) -> bool {
-        matches!(self.shape, Shape::Ranges([f64::NEG_INFINITY, f64::INFINITY]))
+        (0..self.size).all(|axis| self.keeps(axis))
+    }
+
+    /// Whether this y is that x.
+    pub fn keeps(&self, axis: usize) -> bool {
+        matches!(&self.shape, Shape::Ranges(ranges) if ranges[axis].0 == ANY)
     }
 
     /// x and log |dx/dy|, with y as the first inputs.
     pub fn nodes(&self, graph: &mut Graph) -> (Vec<Node>, Node) {
         let y: Vec<Node> = (0..self.size).map(|axis| graph.input(axis)).collect();
-        let (x, log_slopes): (Vec<Node>, Vec<Node>) = match self.shape {
-            Shape::Ranges(bounds) => y.iter().map(|y| onto_range(graph, *y, bounds)).unzip(),
-            Shape::Angles => y.iter().map(|y| onto_range(graph, *y, [-PI, PI])).unzip(),
+        let (x, log_slopes): (Vec<Node>, Vec<Node>) = match &self.shape {
+            Shape::Ranges(ranges) => y.iter().zip(ranges).map(|(y, it)| onto_range(graph, *y, it.0)).unzip(),
             Shape::Circle | Shape::Globe => {
                 let (angle, log_slope) = onto_range(graph, y[0], [-PI, PI]);
                 let (mut x, mut log_slopes) =
@@ -112,9 +121,12 @@ impl Chart {
     /// The y of a point. One on the boundary is taken to the nearest that can be told from it.
     pub fn locate(&self, x: &[f64]) -> Vec<f64> {
         let angle = |angle: f64| from_range(angle - TAU * (angle / TAU).round(), [-PI, PI]);
-        let y: Vec<f64> = match self.shape {
-            Shape::Ranges(bounds) => x[..self.size].iter().map(|x| from_range(*x, bounds)).collect(),
-            Shape::Angles => x[..self.size].iter().map(|x| angle(*x)).collect(),
+        let y: Vec<f64> = match &self.shape {
+            Shape::Ranges(ranges) => x
+                .iter()
+                .zip(ranges)
+                .map(|(x, (ends, is_angle))| if *is_angle { angle(*x) } else { from_range(*x, *ends) })
+                .collect(),
             Shape::Circle => vec![angle(x[1].atan2(x[0]))],
             Shape::Globe => vec![angle(x[1].atan2(x[0])), 2.0 * (x[2] / x[0].hypot(x[1])).asinh()],
             Shape::Parts => {
@@ -122,15 +134,23 @@ impl Chart {
             }
             Shape::Direction => return x[..self.size].to_vec(),
         };
-        let [low, high] = self.limits();
-        y.into_iter().map(|y| if y.is_nan() { 0.0 } else { y.clamp(low[0], high[0]) }).collect()
+        y.into_iter()
+            .enumerate()
+            .map(|(axis, y)| if y.is_nan() { 0.0 } else { self.clamp(axis)(y) })
+            .collect()
+    }
+
+    /// Brings a y within its [limits](Self::limits).
+    pub fn clamp(&self, axis: usize) -> impl Fn(f64) -> f64 + use<> {
+        let [[low, _], [high, _]] = self.limits(axis);
+        move |y| y.clamp(low, high)
     }
 
     /// For each direction, the last y whose distance from the bound survives rounding, and the y at twice that
     /// distance. Those distances are powers of two, so that they are exact.
-    pub fn limits(&self) -> [[f64; 2]; 2] {
-        let bounds = match self.shape {
-            Shape::Ranges(bounds) => bounds,
+    pub fn limits(&self, axis: usize) -> [[f64; 2]; 2] {
+        let bounds = match &self.shape {
+            Shape::Ranges(ranges) => ranges[axis].0,
             Shape::Parts => {
                 return [-1.0, 1.0].map(|sign| [1.0, 2.0].map(|times| -sign * (times * TINY).ln()));
             }

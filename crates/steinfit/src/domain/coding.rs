@@ -19,7 +19,7 @@ pub(crate) struct Coding {
     pub degrees: bool,
     /// Two columns, in degrees, stand for a point of the ordinary sphere.
     pub lat_lon: bool,
-    /// On spins, each column's values for −1 and +1.
+    /// Each binary column's values for −1 and +1.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub levels: Vec<[Level; 2]>,
 }
@@ -48,7 +48,14 @@ impl Coding {
             _ if *lat_lon => {
                 invalid!("{} gives points on the sphere, but the model is on {domain}", Setting::LatLon)
             }
-            Domain::Torus => return Ok(()),
+            Domain::Product(parts) if parts.len() != columns.len() => {
+                invalid!(
+                    "the domain has {} columns, but the model was given {given}; {}",
+                    parts.len(),
+                    choose
+                )
+            }
+            _ if domain.has_angles() => return Ok(()),
             _ if *degrees => invalid!(
                 "{} is for angles, on {}, but the model is on {domain}",
                 Setting::Degrees,
@@ -89,24 +96,47 @@ impl Coding {
         Ok(())
     }
 
+    fn decode_cell(&self, domain: &Domain, value: &mut f64) -> Result<(), Message> {
+        let [lower, upper] = domain.range();
+        match domain {
+            // 2π may have been rounded up.
+            Domain::Torus if !self.degrees && value.abs() > 6.3 => {
+                return Err(message!("is beyond ±2π, so it is not in radians; give {}", Setting::Degrees));
+            }
+            Domain::Torus => *value *= self.angle_unit(),
+            Domain::Counts if !(0.0..=1e12).contains(value) || value.fract() != 0.0 => {
+                return Err(message!(
+                    "is not a count, which is a whole number from 0 to 1e12; correct it, or {SKIP}"
+                ));
+            }
+            Domain::Whole { .. } if !(lower..=upper.min(1e12)).contains(value) || value.fract() != 0.0 => {
+                return Err(message!("is not among {domain}; correct it, or {SKIP}"));
+            }
+            _ if !(lower..=upper).contains(value) => {
+                let rescale = if *value > upper { " rescale the column (percentages by 100)," } else { "" };
+                return Err(message!(
+                    "is outside {domain}; correct it, {SKIP},{rescale} or choose another model or domain"
+                ));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
     /// An error names the column at fault, if it is a single one.
     fn decode_point(&self, point: &mut [f64]) -> Result<(), (Option<usize>, Message)> {
         let require = |point: &[f64], holds: &dyn Fn(usize, f64) -> bool, fault: &dyn Fn() -> Message| {
             let broken = (0..point.len()).find(|column| !holds(*column, point[*column]));
             broken.map_or(Ok(()), |column| Err((Some(column), message!("{} {}", point[column], fault()))))
         };
-        match (&self.domain, self.domain.bounds()) {
-            (domain, Some([lower, upper])) if point.iter().any(|value| !(lower..=upper).contains(value)) => {
-                let is_above = point.iter().any(|it| *it > upper);
-                let rescale = if is_above { " rescale the column (percentages by 100)," } else { "" };
-                let fault = || {
-                    message!(
-                        "is outside {domain}; correct it, {SKIP},{rescale} or choose another model or domain"
-                    )
-                };
-                require(point, &|_, value| (lower..=upper).contains(&value), &fault)?;
+        if self.domain.is_box() {
+            for (column, value) in point.iter_mut().enumerate() {
+                self.decode_cell(self.domain.axis(column), value)
+                    .map_err(|fault| (Some(column), message!("{value} {}", fault)))?;
             }
-            (Domain::Polygon(polygon), _) => {
+        }
+        match &self.domain {
+            Domain::Polygon(polygon) => {
                 let (at, [low, high]) = ([point[0], point[1]], polygon.range());
                 if !polygon.contains(at) && polygon.distance(at) > 1e-12 * low.abs().max(high.abs()) {
                     let fault = message!(
@@ -115,20 +145,7 @@ impl Coding {
                     return Err((None, fault));
                 }
             }
-            (Domain::Counts, _) => {
-                let fault = || {
-                    message!("is not a count, which is a whole number from 0 to 1e12; correct it, or {SKIP}")
-                };
-                require(point, &|_, count| (0.0..=1e12).contains(&count) && count.fract() == 0.0, &fault)?;
-            }
-            (Domain::Torus, _) => {
-                // 2π may have been rounded up.
-                require(point, &|_, angle| self.degrees || angle.abs() <= 6.3, &|| {
-                    message!("is beyond ±2π, so it is not in radians; give {}", Setting::Degrees)
-                })?;
-                point.iter_mut().for_each(|angle| *angle *= self.angle_unit());
-            }
-            (Domain::Sphere, _) if self.lat_lon => {
+            Domain::Sphere if self.lat_lon => {
                 let fault = "is not a latitude, which lies within ±90";
                 let fault = || message!("{fault}; {} takes the latitude first", Setting::Columns);
                 require(&point[..1], &|_, latitude| latitude.abs() <= 90.0, &fault)?;
@@ -139,7 +156,7 @@ impl Coding {
                     [point[0], point[1]].map(|it| it.to_radians().sin_cos());
                 point.copy_from_slice(&[cos_lat * cos_lon, cos_lat * sin_lon, sin_lat]);
             }
-            (Domain::Sphere, _) => {
+            Domain::Sphere => {
                 // Twice what rounding to three decimals can do.
                 let length = Surface::Sphere.length(point);
                 if (length - 1.0).abs() > 1e-3 * (point.len() as f64).sqrt() {
@@ -153,7 +170,7 @@ impl Coding {
                 }
                 Surface::Sphere.retract(point);
             }
-            (Domain::Simplex, _) => {
+            Domain::Simplex => {
                 let fault = || {
                     message!("is negative, which a part of a composition cannot be; correct it, or {SKIP}")
                 };
@@ -169,8 +186,8 @@ impl Coding {
     }
 
     /// Each bound of a column, and the nearest value inside at which a formula can be evaluated.
-    pub fn floors(&self) -> Vec<[f64; 2]> {
-        let floors = match (&self.domain, self.domain.bounds()) {
+    pub fn floors(&self, column: usize) -> Vec<[f64; 2]> {
+        let floors = match (&self.domain, self.domain.axis(column).bounds()) {
             (Domain::Simplex, _) => vec![[0.0, SIMPLEX_FLOOR]],
             (_, Some([lower, upper])) => {
                 vec![
@@ -185,9 +202,33 @@ impl Coding {
 
     /// Moves coordinates that lie on the boundary to their floors.
     pub fn step_inside(&self, coordinates: &mut [Vec<f64>]) {
-        for [bound, floor] in self.floors() {
-            coordinates.iter_mut().flatten().filter(|it| **it == bound).for_each(|it| *it = floor);
+        for (column, values) in coordinates.iter_mut().enumerate() {
+            for [bound, floor] in self.floors(column) {
+                values.iter_mut().filter(|value| **value == bound).for_each(|value| *value = floor);
+            }
         }
+    }
+
+    /// A binary column's values for −1 and +1.
+    pub fn pair(&self, column: usize) -> Option<&[Level; 2]> {
+        let is_spin = |it: &Domain| *it == Domain::Binary;
+        match &self.domain {
+            Domain::Product(parts) if parts.get(column).is_some_and(is_spin) => {
+                self.levels.get(parts[..column].iter().filter(|it| is_spin(it)).count())
+            }
+            Domain::Product(_) => None,
+            _ => self.levels.get(column),
+        }
+    }
+
+    /// Those of these columns that are binary.
+    pub fn spins<'a>(&self, columns: &'a [String]) -> Vec<&'a String> {
+        columns
+            .iter()
+            .enumerate()
+            .filter(|it| *self.domain.axis(it.0) == Domain::Binary)
+            .map(|it| it.1)
+            .collect()
     }
 
     /// An angle in the data's unit, within half a turn of zero or, if `unsigned`, from zero to a full turn.
@@ -204,12 +245,14 @@ impl Coding {
                 let latitudes = (0..x.len()).map(|row| z[row].atan2(x[row].hypot(y[row])).to_degrees());
                 return vec![latitudes.collect(), x.iter().zip(y).map(|(x, y)| angle(y.atan2(*x))).collect()];
             }
-            _ if self.domain == Domain::Torus => {
-                coordinates.iter_mut().flatten().for_each(|it| *it = angle(*it))
-            }
             _ => {}
         }
-        for (spins, pair) in coordinates.iter_mut().zip(&self.levels) {
+        for column in self.domain.angles(coordinates.len()) {
+            coordinates[column].iter_mut().for_each(|it| *it = angle(*it));
+        }
+        for (spins, pair) in
+            coordinates.iter_mut().enumerate().filter_map(|(k, it)| Some((it, self.pair(k)?)))
+        {
             let [low, high] =
                 if let [Level::Number(low), Level::Number(high)] = pair { [*low, *high] } else { [0.0, 1.0] };
             spins.iter_mut().for_each(|it| *it = if *it < 0.0 { low } else { high });
@@ -220,7 +263,7 @@ impl Coding {
     /// Which values are which spins, for a person to read.
     pub fn describe_levels(&self, columns: &[String]) -> Option<String> {
         let mut groups: Vec<(&[Level; 2], Vec<&String>)> = Vec::new();
-        for (pair, column) in self.levels.iter().zip(columns) {
+        for (pair, column) in self.levels.iter().zip(self.spins(columns)) {
             match groups.iter_mut().find(|(known, _)| *known == pair) {
                 Some((_, members)) => members.push(column),
                 None => groups.push((pair, vec![column])),
@@ -238,6 +281,9 @@ impl Coding {
     /// For each column of text that [`Self::encode`] gives as 0 and 1, what those stand for.
     pub fn labels(&self) -> Vec<Option<[String; 2]>> {
         let texts = |pair: &[Level; 2]| pair.each_ref().map(Level::to_string);
-        self.levels.iter().map(|pair| matches!(pair[0], Level::Text(_)).then(|| texts(pair))).collect()
+        let count = if self.levels.is_empty() { 0 } else { self.levels.len().max(self.domain.parts().len()) };
+        (0..count)
+            .map(|column| self.pair(column).filter(|it| matches!(it[0], Level::Text(_))).map(texts))
+            .collect()
     }
 }

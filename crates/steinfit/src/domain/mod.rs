@@ -7,6 +7,7 @@ mod coding;
 mod levels;
 mod neighbours;
 mod polygon;
+mod product;
 mod suspicion;
 
 use std::f64::consts::TAU;
@@ -44,6 +45,13 @@ pub(crate) enum Domain {
     /// Spins, ±1.
     Binary,
     Counts,
+    /// Whole numbers in a range.
+    Whole {
+        lower: f64,
+        upper: Option<f64>,
+    },
+    /// One for each column, of which some differ.
+    Product(Vec<Domain>),
 }
 
 /// The constraint that ties the columns together.
@@ -92,7 +100,16 @@ impl Domain {
             ("torus", []) => Self::Torus,
             ("simplex", []) => Self::Simplex,
             ("binary", []) => Self::Binary,
-            ("counts", []) => Self::Counts,
+            ("counts", [] | [0.0, f64::INFINITY]) => Self::Counts,
+            ("counts", &[lower, upper]) if Self::are_whole_ends(lower, upper) => {
+                Self::Whole { lower, upper: finite(upper) }
+            }
+            ("counts", _) => {
+                return Err(invalid!(
+                    "a range of counts needs a whole number and a larger one or inf, as in {}",
+                    Setting::Domain.to("counts:1:5")
+                ));
+            }
             ("interval", _) => {
                 return Err(invalid!(
                     "an interval needs a lower end and a larger upper one, as in {}, or `x: interval(0, 100)` in a \
@@ -113,11 +130,19 @@ impl Domain {
         })
     }
 
+    fn are_whole_ends(lower: f64, upper: f64) -> bool {
+        let is_whole = |end: f64| end.fract() == 0.0 && end.abs() <= 1e12;
+        lower < upper && is_whole(lower) && (is_whole(upper) || upper == f64::INFINITY)
+    }
+
     /// Whether a density on it can be integrated, or summed over its states.
     pub fn is_small(&self, dimension: usize) -> bool {
+        if self.is_mixed() {
+            return self.parts().iter().filter(|it| !it.is_discrete()).count() <= 3;
+        }
         let most = match self {
             Self::Binary => 20,
-            Self::Counts => 3,
+            _ if self.is_counts() => 3,
             _ => 2,
         };
         self.freedom(dimension) <= most
@@ -125,18 +150,24 @@ impl Domain {
 
     /// Whether a continuous density on it can have a pole at a boundary.
     pub fn has_edges(&self) -> bool {
-        matches!(self, Self::Positive | Self::Interval { .. } | Self::Simplex)
+        self.parts().iter().any(|it| matches!(it, Self::Positive | Self::Interval { .. } | Self::Simplex))
     }
 
     /// Whether one that was read from a file has an inside.
     pub fn is_sound(&self) -> bool {
         match self {
             Self::Polygon(polygon) => !polygon.trapezoids().is_empty(),
+            Self::Whole { .. } => Self::are_whole_ends(self.range()[0], self.range()[1]),
+            Self::Product(parts) => {
+                parts.len() > 1
+                    && parts.iter().all(Self::is_sound)
+                    && Self::product(parts.clone()).is_ok_and(|it| it == *self)
+            }
             _ => self.bounds().is_none_or(|ends| ends[0] < ends[1] && !ends.iter().any(is_out_of_reach)),
         }
     }
 
-    /// The ends of each column's range, if the domain is a product of those.
+    /// The ends of each column's range, if every column is on the same stretch of the line.
     pub fn bounds(&self) -> Option<[f64; 2]> {
         match self {
             Self::Real => Some([f64::NEG_INFINITY, f64::INFINITY]),
@@ -150,6 +181,11 @@ impl Domain {
 
     /// Whether a model on `self` can be restricted to `other`.
     pub fn includes(&self, other: &Self) -> bool {
+        if let Some(count) = [self, other].map(|it| it.parts().len()).into_iter().max().filter(|it| *it > 1) {
+            return (0..count).all(|axis| self.axis(axis).includes(other.axis(axis)));
+        } else if let (Self::Counts | Self::Whole { .. }, Self::Counts | Self::Whole { .. }) = (self, other) {
+            return self.range()[0] <= other.range()[0] && other.range()[1] <= self.range()[1];
+        }
         let range = match other {
             Self::Polygon(polygon) => Some(polygon.range()),
             Self::Simplex => Some([0.0, 1.0]),
@@ -169,11 +205,11 @@ impl Domain {
 
     /// Whether the columns have units of their own, which defaults may scale away.
     pub fn is_flat(&self) -> bool {
-        !matches!(self, Self::Sphere | Self::Torus | Self::Simplex | Self::Binary)
+        !self.parts().iter().any(|it| matches!(it, Self::Sphere | Self::Torus | Self::Simplex | Self::Binary))
     }
 
     pub fn is_discrete(&self) -> bool {
-        matches!(self, Self::Binary | Self::Counts)
+        self.parts().iter().all(|it| matches!(it, Self::Binary | Self::Counts | Self::Whole { .. }))
     }
 
     /// The number of directions in which a point of so many coordinates can move.
@@ -183,17 +219,20 @@ impl Domain {
 
     /// The coordinates in which distances between rows are measured.
     pub fn embed(&self, graph: &mut Graph, dimension: usize) -> Vec<Node> {
-        let inputs: Vec<Node> = (0..dimension).map(|axis| graph.input(axis)).collect();
-        match self {
-            Self::Torus => {
-                inputs.iter().flat_map(|x| [Unary::Cos, Unary::Sin].map(|op| graph.unary(op, *x))).collect()
-            }
-            _ => inputs,
-        }
+        let mut own = |axis: usize| match (self.axis(axis), graph.input(axis)) {
+            (Self::Torus, x) => [Unary::Cos, Unary::Sin].map(|op| graph.unary(op, x)).to_vec(),
+            (_, x) => vec![x],
+        };
+        (0..dimension).flat_map(&mut own).collect()
     }
 
     pub fn embedded_dimension(&self, dimension: usize) -> usize {
-        if *self == Self::Torus { 2 * dimension } else { dimension }
+        dimension + self.angles(dimension).count()
+    }
+
+    /// The columns that are angles.
+    pub fn angles(&self, dimension: usize) -> impl Iterator<Item = usize> {
+        (0..dimension).filter(|axis| *self.axis(*axis) == Self::Torus)
     }
 }
 
@@ -264,6 +303,17 @@ impl fmt::Display for Domain {
             (Self::Simplex, _) => write!(f, "the simplex"),
             (Self::Binary, _) => write!(f, "spins"),
             (Self::Counts, _) => write!(f, "the counts"),
+            (Self::Whole { lower, .. }, _) => {
+                write!(f, "the whole numbers from {lower} to {}", self.range()[1])
+            }
+            (Self::Product(parts), _) => {
+                let name = |part: &Self| match part {
+                    Self::Real => "the line".into(),
+                    Self::Torus => "the circle".into(),
+                    other => other.to_string(),
+                };
+                write!(f, "{}", parts.iter().map(name).collect::<Vec<_>>().join(" × "))
+            }
             _ => write!(f, "the polygon"),
         }
     }

@@ -1,6 +1,6 @@
 //! The states next to a discrete one: one spin flipped, or one count moved by ±1.
 
-use steinfit_expr::{Binary, Graph, Move, Node};
+use steinfit_expr::{Binary, Graph, Move, Node, Sparse};
 
 use super::Domain;
 
@@ -22,22 +22,25 @@ impl Neighbour {
 }
 
 impl Domain {
-    /// Column by column: the flip, or the step up and then the step down.
+    /// For each discrete column: the flip, or the step up and then the step down.
     pub fn neighbours(&self, graph: &mut Graph, dimension: usize, log_density: Node) -> Vec<Neighbour> {
         let (mut moves, mut conditions) = (Vec::new(), Vec::new());
-        for input in 0..dimension {
-            let x = graph.input(input);
-            if *self == Self::Binary {
+        for input in (0..dimension).filter(|it| self.axis(*it).is_discrete()) {
+            let (x, own) = (graph.input(input), self.axis(input));
+            if *own == Self::Binary {
                 moves.push(Move { input, to: graph.scale(-1.0, x), step: graph.scale(-2.0, x) });
                 conditions.push(Node::ONE);
-            } else {
-                moves.extend([1.0, -1.0].map(|step| Move {
-                    input,
-                    to: graph.shift(x, step),
-                    step: graph.constant(step),
-                }));
-                conditions.extend([Node::ONE, graph.binary(Binary::Less, Node::ZERO, x)]);
+                continue;
             }
+            moves.extend([1.0, -1.0].map(|step| Move {
+                input,
+                to: graph.shift(x, step),
+                step: graph.constant(step),
+            }));
+            let [lower, upper] = own.range().map(|it| graph.constant(it));
+            let has_next =
+                if own.range()[1].is_finite() { graph.binary(Binary::Less, x, upper) } else { Node::ONE };
+            conditions.extend([has_next, graph.binary(Binary::Less, lower, x)]);
         }
         let quotients = graph.difference_quotients(log_density, &moves);
         let neighbour = |((change, exists), quotient)| Neighbour {
@@ -48,10 +51,14 @@ impl Domain {
         moves.into_iter().zip(conditions).zip(quotients).map(neighbour).collect()
     }
 
-    /// What stands for the score: log q at +1 less log q at −1, or at the next count less at this one.
-    pub fn differences(&self, graph: &mut Graph, dimension: usize, log_density: Node) -> Vec<Node> {
-        let (each, gap) = if *self == Self::Binary { (1, 2.0) } else { (2, 1.0) };
-        let neighbours = self.neighbours(graph, dimension, log_density);
-        neighbours.iter().step_by(each).map(|it| graph.scale(gap, it.quotient)).collect()
+    /// What stands for each discrete column's score: log q at +1 less log q at −1, or at the next count less at this one.
+    pub fn differences(&self, graph: &mut Graph, dimension: usize, log_density: Node) -> Sparse {
+        let mut neighbours = self.neighbours(graph, dimension, log_density);
+        neighbours.dedup_by_key(|it| it.change.input);
+        let gap = |input: usize| if *self.axis(input) == Self::Binary { 2.0 } else { 1.0 };
+        neighbours
+            .iter()
+            .map(|it| (it.change.input, graph.scale(gap(it.change.input), it.quotient)))
+            .collect()
     }
 }

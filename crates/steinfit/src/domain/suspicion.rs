@@ -13,7 +13,8 @@ impl Coding {
     pub fn suspicion(&self, names: &[String], columns: &[Vec<f64>]) -> Option<Warning> {
         let columns = &columns[..names.len()];
         let those = |holds: &dyn Fn(&[f64]) -> bool| -> Vec<&String> {
-            names.iter().zip(columns).filter(|(_, column)| holds(column)).map(|(name, _)| name).collect()
+            let is_angle = |column: &usize| self.lat_lon || *self.domain.axis(*column) == Domain::Torus;
+            (0..names.len()).filter(is_angle).filter(|it| holds(&columns[*it])).map(|it| &names[it]).collect()
         };
         let passes = |column: &[f64], limit: f64| column.iter().any(|angle| angle.abs() > limit);
         let (small, large) = match self.degrees || self.lat_lon {

@@ -1,6 +1,6 @@
 //! The default: the likelihood wherever it exists and its cost is within a fixed budget, and else a Stein estimate.
 
-use super::likelihood::{Measure, round_cost};
+use super::likelihood::{Measure, completion_cost, round_cost};
 use super::{Method, MethodOptions, Problem};
 use crate::base::{Cause, Failure, Setting};
 use crate::domain::Domain;
@@ -10,6 +10,8 @@ const MAX_STATED_WORK: usize = 300_000;
 /// The most operations of a tape in one round of particles. A fit takes about ten rounds, and then at most its own
 /// budget to bring the Monte Carlo error down.
 const MAX_ROUND_COST: f64 = 8e9;
+/// The most operations for the rows with missing cells in one Hessian, of which a fit takes about ten.
+const MAX_COMPLETION_COST: f64 = 2e10;
 /// The most rows that each get an integral or a sum in two dimensions.
 const MAX_ROWS_IN_A_PLANE: usize = 2000;
 
@@ -36,6 +38,8 @@ pub(crate) fn first_choice(problem: &Problem, options: &MethodOptions) -> Choice
     let model = &problem.model;
     if let Some(choice) = implied(options) {
         return choice;
+    } else if let Some(reason) = needs_likelihood(problem) {
+        return Choice { method: Method::Mle, reason };
     } else if model.definition.diffusion.is_some() && !model.domain.is_discrete() {
         return Choice { method: Method::Sm, reason: "the model states a diffusion" };
     } else if let Some(reason) = likelihood_cost(problem) {
@@ -50,10 +54,22 @@ pub(crate) fn first_choice(problem: &Problem, options: &MethodOptions) -> Choice
     Choice { method: Method::Mle, reason }
 }
 
+/// Why no Stein method applies, if none does.
+fn needs_likelihood(Problem { names, model, .. }: &Problem) -> Option<&'static str> {
+    let mixed = model.domain.is_mixed().then_some("no other method takes this mix of columns");
+    mixed.or(names.is_censored().then_some("some rows are censored"))
+}
+
+/// Whether the rows with missing cells are past the budget.
+pub(crate) fn are_gaps_too_dear(problem: &Problem) -> bool {
+    problem.names.counts().is_some_and(|it| it.missing > 0) && completion_cost(problem) > MAX_COMPLETION_COST
+}
+
 /// What to try after this failure of the problem's method.
 pub(crate) fn next_choice(problem: &Problem, failure: &Failure) -> Option<Choice> {
-    let is_many_counts = problem.model.domain == Domain::Counts && problem.model.dimension > 1;
+    let is_many_counts = problem.model.domain.is_counts() && problem.model.dimension > 1;
     match (problem.method, failure.cause) {
+        _ if needs_likelihood(problem).is_some() => None,
         (Method::Mle, Cause::NotFinite) => {
             Some(stein(problem, "the likelihood does not exist for these rows"))
         }
@@ -68,7 +84,7 @@ pub(crate) fn next_choice(problem: &Problem, failure: &Failure) -> Option<Choice
         (Method::Mle, Cause::NotADensity) if is_many_counts => {
             Some(stein(problem, "the states are too many to sum over"))
         }
-        (Method::Pseudo, Cause::NotFinite) if problem.model.domain == Domain::Counts => {
+        (Method::Pseudo, Cause::NotFinite) if problem.model.domain.is_counts() => {
             Some(Choice { method: Method::Mpf, reason: "no count can be summed over, given the others" })
         }
         (Method::Sm, cause)
@@ -95,7 +111,7 @@ fn stein(problem: &Problem, reason: &'static str) -> Choice {
 pub(super) fn control_method(domain: &Domain) -> Method {
     match domain {
         Domain::Binary => Method::Pseudo,
-        Domain::Counts => Method::Mpf,
+        _ if domain.is_counts() => Method::Mpf,
         _ => Method::Sm,
     }
 }

@@ -54,13 +54,13 @@ impl Checker<'_> {
 
     fn check_periodic(&self) -> Result<()> {
         let Setup { problem, form, chosen, .. } = self.setup;
-        if form.domain != Domain::Torus {
+        if !form.domain.has_angles() {
             return Ok(());
         }
         let points = transposed(&problem.rows.pilot().head(4).points());
         for (what, nodes) in [("log density", &[form.log_density][..]), ("diffusion", chosen)] {
             let tape = Tape::compile(&form.graph, &[], nodes);
-            let each_alone = (0..form.dimension).map(|axis| axis..axis + 1);
+            let each_alone = form.domain.angles(form.dimension).map(|axis| axis..axis + 1);
             check_periodic(what, &points, each_alone, 1.0, |x| at_columns(&tape.bind(self.params), x))?;
         }
         Ok(())
@@ -70,11 +70,12 @@ impl Checker<'_> {
     fn check_edge_rows(&self) -> Result<()> {
         let (names, near) = (&self.setup.problem.names, &self.setup.problem.rows.edge_rows);
         let mut further = near.clone();
-        for [bound, floor] in names.coding.floors() {
-            let coordinates = further.iter_mut().flat_map(|point| &mut point[..self.drift.len()]);
-            coordinates
-                .filter(|value| **value == floor)
-                .for_each(|value| *value = bound + 1024.0 * (floor - bound));
+        for column in 0..self.drift.len() {
+            for [bound, floor] in names.coding.floors(column) {
+                let values =
+                    further.iter_mut().map(|point| &mut point[column]).filter(|value| **value == floor);
+                values.for_each(|value| *value = bound + 1024.0 * (floor - bound));
+            }
         }
         let estimator = self.setup.method.estimator();
         let nodes = if estimator.is_stein() { &self.drift[..] } else { &[self.setup.form.log_density] };
@@ -136,10 +137,14 @@ impl Checker<'_> {
         const MANY: f64 = 0.02;
         const IMPOSSIBLE: f64 = 200.0;
         let Problem { rows, names, .. } = self.setup.problem;
-        names.coding.domain.bounds().filter(|_| !rows.edge_rows.is_empty())?;
-        let (pilot, floors) = (rows.pilot(), names.coding.floors());
-        let is_floor = |value: f64| floors.iter().any(|[_, floor]| value == *floor);
-        let is_on_edge = |row: &usize| pilot.columns[..self.drift.len()].iter().any(|it| is_floor(it[*row]));
+        if !names.coding.domain.is_box() || rows.edge_rows.is_empty() {
+            return None;
+        }
+        let (pilot, floors) =
+            (rows.pilot(), Vec::from_iter((0..self.drift.len()).map(|it| names.coding.floors(it))));
+        let is_on_edge = |row: &usize| {
+            pilot.columns.iter().zip(&floors).any(|(column, own)| own.iter().any(|it| column[*row] == it[1]))
+        };
         let weight: f64 = (0..pilot.len()).filter(is_on_edge).map(|row| pilot.weight(row)).sum();
         let share = weight / pilot.total_weight();
         let lowest = |points| range(self.at(&[self.setup.form.log_density], points).concat())[0];

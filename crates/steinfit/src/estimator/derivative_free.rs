@@ -82,8 +82,10 @@ pub(super) struct Gaps {
 impl Gaps {
     pub fn new(smoothness: &Smoothness, rows: &Block) -> Self {
         let grid = |(unknown, column): &(usize, usize)| {
-            let mut values: Vec<[f64; 2]> =
-                (0..rows.len()).map(|row| [rows.columns[*column][row], rows.weight(row)]).collect();
+            let mut values: Vec<[f64; 2]> = (0..rows.len())
+                .filter(|row| rows.is_exact(*row))
+                .map(|row| [rows.columns[*column][row], rows.weight(row)])
+                .collect();
             values.sort_by(|a, b| a[0].total_cmp(&b[0]));
             let ties = values.chunk_by(|a, b| a[0] == b[0]);
             (*unknown, ties.map(|tied| [tied[0][0], tied.iter().map(|it| it[1]).sum()]).collect())

@@ -11,6 +11,7 @@ mod diffusion;
 mod divergence;
 mod efficient;
 mod guess;
+mod imputation;
 pub(crate) mod ksd;
 pub(crate) mod likelihood;
 mod mean_loss;

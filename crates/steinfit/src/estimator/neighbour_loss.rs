@@ -31,7 +31,7 @@ pub(super) enum Profile {
 impl Profile {
     /// A spin's one neighbour gives its whole conditional law, but a count's needs a sum over its values.
     fn sums_over(self, domain: &Domain) -> bool {
-        self == Self::Pseudolikelihood && *domain == Domain::Counts
+        self == Self::Pseudolikelihood && domain.is_counts()
     }
 }
 
@@ -45,7 +45,11 @@ impl Estimator for Profile {
     }
 
     fn works_on(&self, domain: &Domain) -> bool {
-        if *self == Self::Ratio { *domain == Domain::Binary } else { domain.is_discrete() }
+        if *self == Self::Ratio {
+            *domain == Domain::Binary
+        } else {
+            domain.is_discrete() && !domain.is_mixed()
+        }
     }
 
     /// Ratio matching alone is not convex. A sum over a count is infinite at many values, such as zeros.

@@ -59,7 +59,7 @@ impl MethodOptions {
 
     pub fn check_for(&self, method: Method, domain: &Domain) -> Result<()> {
         self.check()?;
-        if !method.estimator().works_on(domain) {
+        if method != Method::Auto && !method.estimator().works_on(domain) {
             let others = listed(Method::all(|it| it.works_on(domain)).iter().map(Method::to_string));
             let method = Setting::Method.to(method);
             return Err(invalid!("{} does not work on {domain}; the methods there are {others}", method));

@@ -8,7 +8,7 @@ use steinfit_expr::Constants;
 use super::settings::ties_warning;
 use super::{Method, MethodOptions, Settings, auto};
 use crate::base::{Result, Setting, Stream, Warning, listed_where};
-use crate::data::{ColumnNames, Rows, Spread, Summarizer, Table, clusters, load};
+use crate::data::{ColumnNames, Incomplete, Rows, Spread, Summarizer, Table, clusters, load};
 use crate::domain::Domain;
 use crate::model::{Model, ModelText, Specification};
 
@@ -33,16 +33,45 @@ impl Problem {
         let own_method = program.method(Method::NAMES)?.map(str::parse).transpose()?;
         let method = options.method.or(own_method).unwrap_or(Method::Auto);
         let implied = auto::implied(options).filter(|_| method == Method::Auto);
-        options.check_for(implied.map_or(method, |it| it.method), &names.coding.domain)?;
+        options.check_for(implied.as_ref().map_or(method, |it| it.method), &names.coding.domain)?;
         if spec.weights.is_some() && options.optimizer.is_some() {
             let auto = Setting::Optimizer.to("auto");
             return Err(invalid!("{} cannot be combined with minibatches; use {}", Setting::Weights, auto));
         }
 
+        if names.coding.domain.is_mixed() && !names.coding.domain.is_small(names.columns.len()) {
+            return Err(invalid!("beside discrete columns, the limit is three continuous ones"));
+        }
+        let is_likelihood = method == Method::Mle || (method == Method::Auto && implied.is_none());
+        if names.coding.domain.is_box() || spec.incomplete.is_stated() {
+            let exact = |name: &Option<String>| {
+                name.as_ref().map(|it| Ok(table.names()[table.find(it)?].to_string())).transpose()
+            };
+            let [event, upper]: [Result<_>; 2] = [&spec.incomplete.event, &spec.incomplete.upper].map(exact);
+            let uses_missing = spec.incomplete.uses_missing && is_likelihood && names.columns.len() > 1;
+            let incomplete =
+                Incomplete { event: event?, upper: upper?, uses_missing, ..spec.incomplete.clone() };
+            incomplete.check(&names)?;
+            names.incomplete = Some(incomplete);
+        }
+
         let (mut rows, load_warnings) = load(table, &names, options.seed, &options.observer.watch())?;
         warnings.extend(load_warnings);
         spec.serial.map(|lags| names.set_serial(lags, rows.len())).transpose()?;
-        if names.drop_unused_levels(&rows)? || names.serial.is_some() {
+        let counts = rows.counts;
+        counts.check(rows.len())?;
+        if counts.censored > 0 && !is_likelihood {
+            let (count, mle) = (counts.censored, Setting::Method.to(Method::Mle));
+            return Err(invalid!(
+                "only the likelihood takes censored rows, and there are {count}; use {}",
+                mle
+            ));
+        }
+        let is_needed =
+            |it: &Incomplete| counts.censored + counts.missing > 0 || it.columns().next().is_some();
+        names.incomplete =
+            names.incomplete.filter(is_needed).map(|it| Incomplete { counts: Some(counts), ..it });
+        if names.drop_unused_levels(&rows)? || names.serial.is_some() || names.incomplete.is_some() {
             rows = load(table, &names, options.seed, &options.observer.watch())?.0;
         }
         if names.longest_lag() > 0 && names.cluster.is_some() {
@@ -67,7 +96,9 @@ impl Problem {
             model.mixed(spec.components, &Constants::new())?.with_values(&spec.init, &spec.fix)
         })?;
         model.check_mixable(&names.covariates)?;
-        warnings.extend(summarizer.met_ties().then(|| ties_warning("the argument of `mad`")));
+        warnings.extend(
+            (summarizer.met_ties() && !names.is_censored()).then(|| ties_warning("the argument of `mad`")),
+        );
         model.check_structure(&names.columns)?;
         Ok((
             Self { text, names, model: model.into(), method, settings, spreads, rows: rows.into() },
@@ -85,7 +116,7 @@ impl Problem {
     pub(super) fn ties_warning(&self) -> Option<Warning> {
         let domain = &self.model.domain;
         let tied = listed_where(&self.names.columns, |it| {
-            domain.is_flat() && !domain.is_discrete() && self.spreads[it].tied
+            domain.axis(it).is_flat() && !domain.axis(it).is_discrete() && self.spreads[it].tied
         });
         tied.map(|columns| ties_warning(&columns))
     }
@@ -102,7 +133,7 @@ impl Problem {
 
     /// Each coordinate's robust scale. On a curved domain they share one.
     pub fn scales(&self) -> Vec<f64> {
-        let (pilot, is_bounded) = (self.rows.pilot(), !self.names.coding.floors().is_empty());
+        let (pilot, is_bounded) = (self.rows.pilot(), self.model.domain.has_edges());
         // Beside a pole, most rows can lie far closer together than the density's own scale.
         let widened = |(spread, column): (&Spread, &&[f64])| {
             let deviation =
@@ -111,7 +142,10 @@ impl Problem {
         };
         let scales = || self.spreads[..pilot.layout.dimension].iter().zip(&pilot.columns).map(widened);
         let shared = scales().fold(0.0, f64::max).min(1.0);
-        scales().map(|scale| if self.names.coding.domain.is_flat() { scale } else { shared }).collect()
+        scales()
+            .enumerate()
+            .map(|(axis, it)| if self.model.domain.axis(axis).is_flat() { it } else { shared })
+            .collect()
     }
 
     /// The means of a few clusters of rows, from which draws will look for modes that no scan could find.

@@ -77,7 +77,11 @@ impl Settings {
         let (pilot, dimension) = (rows.pilot(), rows.layout().dimension);
         let standardize = !options.own_units && options.bandwidth.is_empty();
         let scale = |(input, spread): (usize, &Spread)| {
-            if standardize && (domain.is_flat() || input >= dimension) { spread.scale } else { 1.0 }
+            if standardize && (domain.axis(input).is_flat() || input >= dimension) {
+                spread.scale
+            } else {
+                1.0
+            }
         };
         let scales: Vec<f64> = spreads.iter().enumerate().map(scale).collect();
         let edges = on_rows(&pilot, |graph| {
@@ -90,6 +94,9 @@ impl Settings {
         let extent: Vec<[f64; 2]> = spreads.iter().map(|it| [it.centre, it.scale]).collect();
         let robust = options.robust.then(|| match domain.is_flat() {
             true => extent.clone(),
+            _ if domain.parts().len() > 1 => {
+                [&domain.embedded_extent(&extent[..dimension]), &extent[dimension..]].concat()
+            }
             false => {
                 [&spatial_extent(&embedded(domain, &pilot), pilot.weights()), &extent[dimension..]].concat()
             }
@@ -107,8 +114,8 @@ impl Settings {
             robust,
             extent: extent[..dimension].to_vec(),
             edge_distances: edges.iter().map(mean).collect(),
-            unsigned_angles: *domain == Domain::Torus
-                && pilot.columns[..dimension].iter().copied().flatten().all(|it| *it >= 0.0),
+            unsigned_angles: domain.has_angles()
+                && domain.angles(dimension).flat_map(|it| pilot.columns[it]).all(|it| *it >= 0.0),
             log_ratios: *domain == Domain::Simplex,
             centres: Vec::new(),
             insists: options.method == Some(Method::Mle),

@@ -91,6 +91,7 @@ pub(super) fn contrastive(problem: &Problem, origin: &[f64]) -> Result<Option<St
 /// The estimate of the cheapest method on this domain, from these values.
 pub(super) fn cheapest(problem: &Problem, origin: &[f64]) -> Result<Option<Start>> {
     let solution = match problem.model.domain.is_discrete() {
+        _ if problem.model.domain.is_mixed() => return Ok(None),
         true => by_routes(problem, Method::Mpf, origin),
         false => solve_from(problem, Method::Sm, &Start::stated(origin.to_vec())),
     };

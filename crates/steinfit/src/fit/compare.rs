@@ -140,8 +140,11 @@ fn check_alike(fits: &[(&str, &Fit)], problems: &[Problem]) -> Result<()> {
         order.sort_by_key(|it| names.columns.get(*it).filter(|_| !names.coding.lat_lon));
         let mut columns = names.columns.clone();
         columns.sort();
-        let measure =
-            (model.domain.is_discrete(), model.domain.freedom(model.dimension), names.coding.angle_unit());
+        let measure = (
+            order.iter().map(|it| model.domain.axis(*it).is_discrete()).collect::<Vec<_>>(),
+            model.domain.freedom(model.dimension),
+            names.coding.angle_unit(),
+        );
         let values = match rows.check_here() {
             Ok(()) => rows.fold(&ModelledValues(order))?,
             Err(_) => rows.len() as u64,
@@ -160,7 +163,7 @@ fn check_alike(fits: &[(&str, &Fit)], problems: &[Problem]) -> Result<()> {
             )
         } else if own.2 != first.2 {
             format!(
-                "they use different rows or weights, with n = {} and {}. If a lag or a missing covariate drops rows, give \
+                "they use different rows, weights or censoring, with n = {} and {}. If a lag or a missing covariate drops rows, give \
                  both fits that term, and hold its coefficient at 0 in one",
                 fits[0].1.n(),
                 fit.n()
@@ -181,8 +184,10 @@ impl Reduction for ModelledValues {
 
     fn reduce(&self, block: &Block) -> Result<u64> {
         // A zero on a boundary has been moved just inside it.
-        let column = |index: &usize| block.columns[*index].iter().map(|it| (it + 1e-30) - 1e-30).collect();
-        let mut columns: Vec<Vec<f64>> = self.0.iter().map(column).collect();
+        let column = |values: &[f64]| values.iter().map(|it| (it + 1e-30) - 1e-30).collect();
+        let bounds =
+            |axis: &usize| if block.layout.bounded { block.limits(*axis) } else { [block.columns[*axis]; 2] };
+        let mut columns: Vec<Vec<f64>> = self.0.iter().flat_map(bounds).map(column).collect();
         columns.extend(block.weights().map(Vec::from));
         Ok(fingerprint(&columns))
     }

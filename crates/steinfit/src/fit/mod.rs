@@ -5,6 +5,7 @@ mod delta;
 mod derive;
 pub(crate) mod display;
 mod estimates;
+mod fill;
 mod influence;
 mod mixture;
 mod nested;

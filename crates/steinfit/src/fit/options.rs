@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use crate::base::choice::setters;
 use crate::base::{Observer, Progress};
+use crate::data::Missing;
 use crate::estimator::{Method, MethodOptions, Rank};
 use crate::inference::StandardErrors;
 use crate::kernel::Kernel;
@@ -73,8 +74,16 @@ impl Options {
         cluster(column: impl Into<String>) => spec.cluster = Some(column.into());
         /// Says that the rows are in time order, and may depend on those up to so many before. `None` is about √n.
         serial(lags: impl Into<Option<usize>>) => spec.serial = Some(lags.into());
+        /// A column that is 1 where the modelled value was observed, and 0 where the true one is greater.
+        event(column: impl Into<String>) => spec.incomplete.event = Some(column.into());
+        /// A column of upper ends: the value lies between the modelled column and this one. A blank end is open.
+        upper(column: impl Into<String>) => spec.incomplete.upper = Some(column.into());
+        /// A value at or beyond either of these limits is censored there. One may be infinite.
+        censor_at(limits: [f64; 2]) => spec.incomplete.censor_at = limits.map(|it| it.is_finite().then_some(it));
+        /// Whether rows that lack some modelled cells are used, as they are by default.
+        missing(missing: Missing) => spec.incomplete.uses_missing = missing == Missing::Use;
         /// Where the data lives: `real`, `positive`, `interval:LO:HI`, `polygon:FILE`, `sphere`, `torus`, `simplex`,
-        /// `binary` or `counts`. By default: the model's own. A model on a larger set is truncated.
+        /// `binary`, `counts` or `counts:LO:HI`; or one for each column, as in `a=torus,b=positive`. By default: the model's own. A model on a larger set is truncated.
         domain(domain: impl Into<String>) => spec.domain = Some(domain.into());
         /// Whether angles are in degrees: the data's, angle parameters and draws.
         degrees(degrees: bool) => spec.degrees = degrees;

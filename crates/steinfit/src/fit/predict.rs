@@ -1,19 +1,21 @@
 //! The fitted density and its score at given rows.
 
 use rayon::prelude::*;
+use steinfit_expr::BoundTape;
 
 use super::{Fit, mixture};
 use crate::base::Result;
 use crate::base::linalg::add_scaled;
-use crate::data::{Block, RowValues, Rows, Sink, Table, collect, map_rows, members, titles};
-use crate::normalize::Law;
+use crate::data::{Block, RowValues, Rows, Sink, Table, at_columns, collect, map_rows, members, titles};
+use crate::normalize::{Completed, Law, Link, no_completion};
 
 impl Fit {
     /// Each row's `log_density`, and its `score`: for several columns, `score_NAME` for each. A mixture adds
     /// each component's probability, as `probability_1` and so on.
     ///
     /// The log density is up to a constant, unless `normalize` is set. On a discrete domain the score is the
-    /// change in log density from −1 to +1, or to the next count.
+    /// change in log density from −1 to +1, or to the next count. After a fit to incomplete rows, such a row has the
+    /// log of its mass, and no score.
     pub fn predict(&self, table: &Table, normalize: bool) -> Result<RowValues> {
         collect(|sink| self.predict_blocks(table, normalize, sink))
     }
@@ -21,7 +23,10 @@ impl Fit {
     /// After a method that had no need of it. `None` if it would take particles.
     pub(super) fn log_likelihood_on(&self, rows: &Rows) -> Result<Option<f64>> {
         let (law, model) = (self.law()?, self.0.model()?);
-        if !model.domain.is_small(model.dimension) || !rows.edge_rows.is_empty() || rows.check_here().is_err()
+        if !model.domain.is_small(model.dimension)
+            || rows.layout().bounded
+            || !rows.edge_rows.is_empty()
+            || rows.check_here().is_err()
         {
             return Ok(None);
         }
@@ -45,9 +50,18 @@ impl Fit {
                 (None, true) if is_computed => Some(law.log_mass(&law.means(&[])?, &[])?),
                 (saved, _) => saved,
             };
+        let incomplete = self.0.names.incomplete_in(table).map(|it| self.completer(Some(it))).transpose()?;
+        let probabilities = probabilities.bind(&law.density.params);
         let compute = |block: &Block| {
             let mut columns = law.density.columns(&block.columns);
-            columns.extend(probabilities.bind(&law.density.params).columns(&block.columns, block.len()));
+            columns.extend(probabilities.columns(&block.columns, block.len()));
+            if let Some((_, completer, theta)) = &incomplete {
+                let parts =
+                    completer.map(theta, block, |it| of_sets(it, &probabilities, block.layout.dimension));
+                for (row, values) in parts.ok_or_else(no_completion)?.into_iter().flatten() {
+                    columns.chunks_mut(block.len()).zip(values).for_each(|(column, it)| column[row] = it);
+                }
+            }
             if let Some(stated) = &stated {
                 let log_masses = stated(&block.columns);
                 if log_masses.iter().any(|it| !it.is_finite()) {
@@ -65,8 +79,20 @@ impl Fit {
             }
             Ok(columns)
         };
-        map_rows(table, &self.0.names.for_points(), false, &names, &compute, sink)
+        let used = incomplete.as_ref().map_or_else(|| self.0.names.for_points(), |it| it.0.clone());
+        map_rows(table, &used, false, &names, &compute, sink)
     }
+}
+
+/// Incomplete rows, each with its log mass, blanks for its score, and its components' probabilities.
+fn of_sets(completed: &Completed, probabilities: &BoundTape, dimension: usize) -> Vec<(usize, Vec<f64>)> {
+    let at_points = at_columns(probabilities, &completed.points);
+    let means: Vec<_> = at_points.chunks(completed.points[0].len()).map(|it| completed.means(it)).collect();
+    let values = |(k, link): (usize, &Link)| {
+        let own = [link.log_mass].into_iter().chain(vec![f64::NAN; dimension]);
+        (link.row, own.chain(means.iter().map(|it| it[k])).collect())
+    };
+    completed.links.iter().enumerate().map(values).collect()
 }
 
 /// Each row's log Z, given its covariates.

@@ -3,8 +3,8 @@
 use super::estimates::Quantities;
 use super::record::KIND;
 use super::{Fit, Options, Record, mixture};
-use crate::base::{Result, Warning, attempt};
-use crate::data::{RowValues, Table};
+use crate::base::{Failure, Result, Setting, Warning, attempt};
+use crate::data::{Missing, RowValues, Table};
 use crate::diagnostics::{check_defined, check_mass, explain, with_formula_doubts};
 use crate::estimator::likelihood::{check_stated_constant, log_likelihood, near_stated};
 use crate::estimator::{Method, Problem, Settings, Solution, auto, definite_estimate};
@@ -16,15 +16,45 @@ use crate::model::{Density, LONGITUDE};
 /// The work runs on rayon's current thread pool, and gives the same bits on any number of threads.
 pub fn fit(table: &Table, options: &Options) -> Result<Fit> {
     check_level(options.level)?;
-    let run = || {
-        let (problem, warnings) = Problem::new(table, &options.spec, &options.estimator)?;
-        check_stated_constant(&problem, &near_stated(&problem))?;
-        mixture::solved(problem, &|problem| match problem.method {
-            Method::Auto => fit_auto(problem, options, &warnings),
-            _ => fit_problem(problem, options, warnings.clone()),
-        })
+    fit_table(table, options).map_err(|error| with_formula_doubts(error, table, &options.spec))
+}
+
+fn fit_table(table: &Table, options: &Options) -> Result<Fit> {
+    let (problem, warnings) = Problem::new(table, &options.spec, &options.estimator)?;
+    let has_gaps = problem.names.counts().is_some_and(|it| it.missing > 0);
+    let without_gaps = |reason: &str| {
+        let Fit(mut record) = fit_table(table, &options.clone().missing(Missing::Drop))?;
+        for it in record.warnings.iter_mut().filter(|it| it.code == "missing") {
+            let mle = Setting::Method.to(Method::Mle);
+            *it = warning!(
+                "missing",
+                "{}, since {reason}. That is biased unless the gaps fell by pure chance; try {}",
+                it.parts,
+                mle
+            );
+        }
+        Ok(Fit(record))
     };
-    run().map_err(|error| with_formula_doubts(error, table, &options.spec))
+    if has_gaps && problem.method == Method::Auto {
+        if auto::first_choice(&problem, &options.estimator).method != Method::Mle {
+            return without_gaps("only the likelihood can use them");
+        } else if auto::are_gaps_too_dear(&problem) {
+            return without_gaps("their integrals would cost too much");
+        }
+    }
+    check_stated_constant(&problem, &near_stated(&problem))?;
+    let fit = mixture::solved(problem.clone(), &|problem| match problem.method {
+        Method::Auto => fit_auto(problem, options, &warnings),
+        _ => fit_problem(problem, options, warnings.clone()),
+    });
+    let has_other_way =
+        |it: &Failure| auto::next_choice(&Problem { method: Method::Mle, ..problem.clone() }, it).is_some();
+    match attempt(fit)? {
+        Err(failure) if has_gaps && problem.method == Method::Auto && has_other_way(&failure) => {
+            without_gaps("the likelihood could not be maximised")
+        }
+        fit => Ok(fit?),
+    }
 }
 
 /// If every choice fails, the last one says why.
@@ -39,8 +69,8 @@ fn fit_auto(mut problem: Problem, options: &Options, warnings: &[Warning]) -> Re
             },
             Err(failure) => failure,
         };
-        let next =
-            auto::next_choice(&problem, &failure).filter(|_| options.estimator.given().next().is_none());
+        let next = auto::next_choice(&problem, &failure)
+            .filter(|_| options.estimator.given().next().is_none() && problem.rows.counts.missing == 0);
         choice = next.ok_or(failure)?;
     }
 }
@@ -91,15 +121,7 @@ fn fit_problem(mut problem: Problem, options: &Options, mut warnings: Vec<Warnin
     let has_new_diffusion =
         settings.log_ratios && estimator.is_stein() && model.definition.diffusion.is_none();
     Ok(Fit(Record {
-        format: if has_new_diffusion
-            || model.mixture.is_some()
-            || !names.regress.is_empty()
-            || names.serial.is_some()
-        {
-            2
-        } else {
-            1
-        },
+        format: if has_new_diffusion || model.mixture.is_some() || names.needs_format_2() { 2 } else { 1 },
         kind: KIND.into(),
         method: solution.setup.method,
         method_reason: None,

@@ -90,7 +90,7 @@ impl Fit {
         let (columns, domain) = (&self.0.names.columns, &self.0.names.coding.domain);
         if !mean && shares.is_empty() {
             return Err(invalid!("ask for {} or {}", Setting::Mean, Setting::Quantile));
-        } else if !shares.is_empty() && matches!(domain, Domain::Sphere | Domain::Torus) {
+        } else if !shares.is_empty() && (*domain == Domain::Sphere || *domain == Domain::Torus) {
             return Err(invalid!("directions have no order, and so no quantiles; use {}", Setting::Mean));
         }
         Setting::Quantile.check_count(Some(shares.len()), 0, MAX_QUANTILES)?;
@@ -110,11 +110,10 @@ impl Fit {
     /// What a column can be.
     fn column_bounds(&self, column: usize) -> [f64; 2] {
         let coding = &self.0.names.coding;
-        match (&coding.domain, coding.levels.get(column)) {
-            (_, Some([Level::Number(low), Level::Number(high)])) => range([*low, *high]),
-            (Domain::Binary | Domain::Simplex, _) => [0.0, 1.0],
-            (Domain::Counts, _) => [0.0, f64::INFINITY],
-            (domain, _) => domain.bounds().unwrap_or(ANY),
+        match coding.pair(column) {
+            Some([Level::Number(low), Level::Number(high)]) => range([*low, *high]),
+            Some(_) => [0.0, 1.0],
+            None => coding.domain.axis(column).range(),
         }
     }
 
@@ -131,11 +130,6 @@ impl Fit {
             length(&[rise, run]).map_or(BLANK, |_| delta.ends(&Sloped::of(value, &parts), unbounded(ANY)))
         };
         match coding.domain {
-            Domain::Torus => marginal
-                .points
-                .iter()
-                .map(|it| angle(&mean_of(it, f64::sin), &mean_of(it, f64::cos)))
-                .collect(),
             Domain::Sphere => {
                 let means: Vec<Sloped> = marginal.points.iter().map(|it| marginal.mean(it)).collect();
                 let Some(whole) = length(&means.iter().collect::<Vec<_>>()) else {
@@ -158,6 +152,11 @@ impl Fit {
             }
             _ => {
                 let mean = |(column, values): (usize, &Vec<f64>)| {
+                    if *coding.domain.axis(column) == Domain::Torus {
+                        let [sin, cos] =
+                            [f64::sin, f64::cos].map(|part| mean_of(&marginal.points[column], part));
+                        return angle(&sin, &cos);
+                    }
                     let bounds = self.column_bounds(column);
                     let exists = bounds.iter().all(|it| it.is_finite()) || marginal.has_mean(values);
                     if exists {
@@ -193,7 +192,8 @@ impl Fit {
                 }
             };
         let pairs = (0..shares.len()).flat_map(|place| (0..columns.len()).map(move |column| (column, place)));
-        pairs.map(|(column, place)| quantile(column, place)).collect()
+        let is_angle = |column: usize| *self.0.names.coding.domain.axis(column) == Domain::Torus;
+        pairs.map(|(column, place)| if is_angle(column) { BLANK } else { quantile(column, place) }).collect()
     }
 }
 

@@ -11,7 +11,7 @@ use crate::base::linalg::Factor;
 use crate::base::saved;
 use crate::base::show::to_precision;
 use crate::base::{Result, Warning, attempt};
-use crate::data::Table;
+use crate::data::{ColumnNames, Table};
 use crate::estimator::{Problem, Solution};
 use crate::goodness::{self, Outcome, TestOptions, comparable_loss};
 
@@ -49,12 +49,14 @@ impl Fit {
 
     /// The [loss](Test::loss) on these rows, without the test.
     pub fn loss(&self, data: &Table) -> Result<f64> {
-        comparable_loss(&self.on_rows(data, &TestOptions::default())?.0)
+        let mut exact = self.clone();
+        exact.0.names.incomplete.take_if(|_| !self.0.names.is_censored());
+        comparable_loss(&exact.on_rows(data, &TestOptions::default())?.0)
     }
 
     /// With the weights and clusters that are asked for, or else the fit's own if `data` has those columns.
     fn on_rows(&self, data: &Table, options: &TestOptions) -> Result<(Problem, Vec<Warning>)> {
-        let mut names = self.0.names.clone();
+        let mut names = ColumnNames { incomplete: self.0.names.incomplete_in(data), ..self.0.names.clone() };
         for (own, asked) in [(&mut names.weights, &options.weights), (&mut names.cluster, &options.cluster)] {
             *own = asked.clone().or(own.take().filter(|name| data.find(name).is_ok()));
         }

@@ -72,7 +72,9 @@ fn directions(problem: &Problem, part: &Part, point: &[f64]) -> Vec<(Option<usiz
         }
         (Some(first), _) => {
             // A spin's feature measures the flow towards the landmark's own value.
-            let sign = |column: usize| if coding.domain == Domain::Binary { point[column] } else { 1.0 };
+            let sign = |column: usize| {
+                if *coding.domain.axis(column) == Domain::Binary { point[column] } else { 1.0 }
+            };
             (0..components).map(|k| (Some(first + k), vec![(k, sign(first + k))])).collect()
         }
     }
@@ -83,10 +85,14 @@ fn describe(problem: &Problem, (z, column, point): Finding) -> Disagreement {
     let (names, (coordinates, covariates)) =
         (&problem.names, point.split_at(problem.rows.layout().dimension));
     let encoded = names.coding.encode(transposed(&[coordinates.to_vec()]), problem.settings.unsigned_angles);
-    let level = |(index, value): (usize, f64)| match names.coding.levels.get(index) {
-        Some(pair) => pair[usize::from(point[index] > 0.0)].clone(),
-        None => Level::Number(value),
-    };
+    let level =
+        |(index, value): (usize, f64)| match (names.coding.pair(index), index.checked_sub(encoded.len())) {
+            (Some(pair), _) => pair[usize::from(point[index] > 0.0)].clone(),
+            (_, covariate) => {
+                let level = covariate.and_then(|it| names.levels(&names.covariates[it]).get(value as usize));
+                level.cloned().unwrap_or(Level::Number(value))
+            }
+        };
     let values = encoded.iter().map(|it| it[0]).chain(covariates.iter().copied()).enumerate().map(level);
     let near: Vec<(String, Level)> = names.inputs().cloned().zip(values).collect();
     let least_scale = if names.coding.angle_unit() == 1.0 { 0.0 } else { 10.0 };
@@ -99,7 +105,7 @@ fn describe(problem: &Problem, (z, column, point): Finding) -> Disagreement {
     };
     let place: Vec<String> = near.iter().enumerate().take(MOST_NAMED).map(shown).collect();
     let name = column.map(|it| names.columns[it].clone());
-    let excess = match (&name, column.and_then(|it| names.coding.levels.get(it))) {
+    let excess = match (&name, column.and_then(|it| names.coding.pair(it))) {
         (None, _) => format!("has {} mass", if z > 0.0 { "more" } else { "less" }),
         (Some(name), Some(pair)) => format!("gives {name} = {} more often", pair[usize::from(z > 0.0)]),
         (Some(name), None) => {

@@ -30,6 +30,8 @@ pub(crate) struct Estimation {
     pub influence: Option<Mat<f64>>,
     /// L, where LLᵀ is the covariance of any error that is independent of those rows.
     pub independent: Option<Mat<f64>>,
+    /// If cells were drawn at the estimate, each row's ∇θ log q less its mean given what was observed.
+    pub surprises: Option<Mat<f64>>,
 }
 
 pub(crate) struct Multipliers<'a> {
@@ -116,13 +118,25 @@ impl Multipliers<'_> {
         expected: Option<&Expected>,
     ) -> Replicates {
         let (sample, width, weight) = (&self.sample, moments.width(), self.sample.total_weight());
-        let Estimation { influence, independent } = self.estimation;
+        let Estimation { influence, independent, surprises } = self.estimation;
         let is_estimated = influence.is_some() || independent.is_some();
-        let slopes = match expected {
+        let mut slopes = match expected {
             Some(expected) => expected.slopes.clone(),
             None if is_estimated => weight.recip() * moments.slopes(params, count, sample),
             None => Mat::new(),
         };
+        for (index, piece) in sample.pieces(PIECE_ROWS).enumerate() {
+            let Some(surprises) = surprises.as_ref().filter(|_| is_estimated) else { break };
+            let weighted = Mat::from_fn(count, piece.len(), |k, row| {
+                piece.weight(row) * surprises[(index * PIECE_ROWS + row, k)]
+            });
+            add_product(
+                slopes.as_mut(),
+                weight.recip(),
+                weighted.as_ref(),
+                moments.rows(params, &piece).as_ref(),
+            );
+        }
         // The last column sums the multipliers themselves, so that the rows can be centred afterwards.
         let (mut sums, mut mean, mut own) = (Mat::zeros(self.draws, width + 1), vec![0.0; width], 0.0);
         for (index, piece) in sample.pieces(PIECE_ROWS).enumerate() {

@@ -30,6 +30,8 @@ pub(crate) fn test(
     is_new: bool,
     root: Option<Mat<f64>>,
 ) -> Result<Outcome> {
+    let imputed = fitted.rows.layout().bounded.then(|| fitted.imputed(options.kernel.seed)).transpose()?;
+    let fitted = imputed.as_ref().unwrap_or(fitted);
     let Problem { rows, settings, model, .. } = fitted;
     let (diffusion, robust) = (settings.diffusion.clone(), settings.robust.is_some());
     let asked = &MethodOptions { diffusion, robust, ..options.kernel.clone() };
@@ -58,6 +60,9 @@ pub(crate) fn test(
         estimation.influence = Some(influence(&Solution::reopen(fitted)?, &sample.block())?);
         let is_stochastic = settings.chains.is_some() || settings.minibatches.is_some();
         estimation.independent = root.filter(|_| is_stochastic).map(|root| SOLVER_ERROR * root);
+    }
+    if imputed.is_some() && !theta.is_empty() {
+        estimation.surprises = Some(fitted.surprises(&sample.block())?);
     }
     let (draws, seed) = (options.draws, asked.seed);
     let multipliers =
@@ -114,7 +119,14 @@ fn untestable(cause: Cause, reason: &str) -> Error {
 
 /// A loss by which models of the same rows can be compared, however each was fitted.
 pub(crate) fn comparable_loss(fitted: &Problem) -> Result<f64> {
-    if fitted.model.domain.is_discrete() { stated_flow(fitted) } else { stated_loss(fitted) }
+    match &fitted.model.domain {
+        domain if domain.is_mixed() || fitted.rows.layout().bounded => Err(failure!(
+            Unavailable,
+            "censored rows and mixed columns have no such loss; compare likelihoods"
+        )),
+        domain if domain.is_discrete() => stated_flow(fitted),
+        _ => stated_loss(fitted),
+    }
 }
 
 fn influence(solution: &Solution, sample: &Block) -> Result<Mat<f64>> {

@@ -50,7 +50,7 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
     let pilot = rows.pilot();
 
     let basis =
-        Basis::new(model, &rows, &names.columns, names.coding.floors().first().map(|[_, floor]| *floor))?;
+        Basis::new(model, &rows, &names.columns, names.coding.floors(0).first().map(|[_, floor]| *floor))?;
     let weights = match &options.diffusion {
         Some(formula) => Weights::stated(formula, &text, &names, &basis, &rows)?,
         None => Weights::default_for(&basis, options.standardize)?,

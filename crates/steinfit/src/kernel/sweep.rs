@@ -176,11 +176,11 @@ impl<'a> Sweep<'a> {
         let parts: Vec<Vec<Mat<f64>>> =
             lefts.iter().zip(partials).map(|(left, it)| self.finish(left, it)).collect();
         let rows: usize = lefts.iter().map(|it| it.rows).sum();
-        let stack = |(index, (meeting, _)): (usize, &(Meeting, Option<Vec<Vec<Term>>>))| {
+        let stack = |(index, meeting): (usize, &Meeting)| {
             Mat::from_fn(rows, meeting.columns.len(), |row: usize, column: usize| {
                 parts[row / TILE][index][(row % TILE, column)]
             })
         };
-        self.meetings.iter().enumerate().map(stack).collect()
+        self.meetings.iter().map(|it| &it.0).enumerate().map(stack).collect()
     }
 }

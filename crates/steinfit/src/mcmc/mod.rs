@@ -6,6 +6,7 @@ mod driver;
 mod sweep;
 
 use crate::base::{Result, Setting, Warning};
+use crate::data::{ColumnNames, Columns};
 pub(crate) use climb::{LogIntegrand, Mode, climb};
 pub use diagnostics::ChainDiagnostics;
 pub(crate) use driver::{Run, Schedule};
@@ -43,6 +44,19 @@ pub struct Draws {
 }
 
 impl Draws {
+    /// From columns of a model's inputs.
+    pub(crate) fn of(own: &ColumnNames, mut inputs: Columns, unsigned_angles: bool) -> Self {
+        let covariates = inputs.split_off(own.layout().dimension);
+        let (mut names, mut columns) = (own.columns.clone(), own.coding.encode(inputs, unsigned_angles));
+        let mut levels = vec![Vec::new(); names.len()];
+        for (name, values, labels) in own.covariates_as_read(covariates) {
+            names.push(name);
+            columns.push(values);
+            levels.push(labels);
+        }
+        Self { names, columns, labels: own.coding.labels(), levels, diagnostics: None, warnings: Vec::new() }
+    }
+
     /// For each column, the labels that its values stand for; none if it holds numbers.
     pub fn all_labels(&self) -> Vec<Vec<String>> {
         let of = |column: usize| match self.labels.get(column) {

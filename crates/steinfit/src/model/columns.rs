@@ -70,9 +70,10 @@ impl ModelText {
         };
         let readings = readings(&asked.regress)?;
         let unlagged = readings.iter().filter(|it| it.lag == 0).map(|it| table.find(&it.column));
-        let in_terms: Vec<usize> = unlagged.collect::<Result<_>>()?;
+        let censoring = asked.incomplete.columns().map(|it| table.find(it));
+        let given_roles: Vec<usize> = unlagged.chain(censoring).collect::<Result<_>>()?;
         let has_other_role =
-            |index: &usize| [weights, cluster].contains(&Some(*index)) || in_terms.contains(index);
+            |index: &usize| [weights, cluster].contains(&Some(*index)) || given_roles.contains(index);
         let modelled: Vec<usize> = match &asked.columns {
             Some(names) => names.iter().map(|name| table.find(name)).collect::<Result<_>>()?,
             None if named.iter().all(has_other_role) => {
@@ -80,7 +81,13 @@ impl ModelText {
                 let named = |text: &str| Domain::named(&text.trim().to_lowercase(), &[]).ok();
                 let domain = asked.domain.as_deref().and_then(named).map_or_else(|| self.own_domain(), Ok)?;
                 let free: Vec<usize> = (0..table.names().len()).filter(is_free).collect();
-                let (columns, warning) = table.default_columns(&free, domain == Domain::Binary)?;
+                let (mut columns, warning) = table.default_columns(&free, domain == Domain::Binary)?;
+                // A column of labels is modelled if it is given a domain.
+                let items =
+                    asked.domain.iter().flat_map(|it| it.split(',')).filter_map(|it| it.rsplit_once('='));
+                columns.extend(items.filter_map(|it| table.find(it.0.trim()).ok()).filter(is_free));
+                columns.sort_unstable();
+                columns.dedup();
                 warnings.extend(warning);
                 columns
             }
@@ -92,7 +99,7 @@ impl ModelText {
             return Err(invalid!("there is no number column to model among {}", listed(all)));
         }
         let mut taken: HashSet<usize> = covariates.iter().copied().chain(weights).chain(cluster).collect();
-        taken.extend(&in_terms);
+        taken.extend(&given_roles);
         if let Some(twice) = modelled.iter().find(|index| !taken.insert(**index)) {
             let name = all[*twice];
             return Err(invalid!("column `{name}` is used twice; a modelled column has no other role"));
@@ -120,8 +127,17 @@ impl ModelText {
         }
         let (weights, cluster) = (weights.map(name), cluster.map(name));
         let (regress, serial, sources) = (asked.regress.clone(), None, Default::default());
-        let mut names =
-            ColumnNames { columns, covariates, sources, regress, weights, cluster, serial, coding };
+        let mut names = ColumnNames {
+            columns,
+            covariates,
+            sources,
+            regress,
+            weights,
+            cluster,
+            serial,
+            incomplete: None,
+            coding,
+        };
         names.add_readings(table, &readings)?;
         warnings.extend(names.find_levels(table)?);
         Ok((names, warnings))

@@ -101,12 +101,14 @@ impl Form {
         self.domain.neighbours(&mut self.graph, self.dimension, self.log_density)
     }
 
-    /// ∇ₓ of `log_density`, or on a discrete domain its differences.
+    /// ∇ₓ of `log_density`, or along a discrete column its differences.
     pub fn score(&mut self, log_density: Node) -> Vec<Node> {
-        if self.domain.is_discrete() {
-            return self.domain.differences(&mut self.graph, self.dimension, log_density);
+        let axes = if self.domain.is_discrete() { 0 } else { self.dimension };
+        let mut score = self.graph.gradient(log_density, &Wrt::Inputs(0..axes));
+        if self.domain.parts().iter().any(Domain::is_discrete) {
+            score.extend(self.domain.differences(&mut self.graph, self.dimension, log_density));
         }
-        dense(self.graph.gradient(log_density, &Wrt::Inputs(0..self.dimension)), self.dimension)
+        dense(score, self.dimension)
     }
 
     /// The score along the domain. Across a sphere or a simplex, it would depend on how the formula is written.

@@ -14,7 +14,7 @@ mod specification;
 mod values;
 
 use steinfit_expr::{
-    Binary, Constants, Context, Definition, Formula, Node, Parameter, Program, Summarize, Wrt,
+    Binary, Constants, Context, Definition, Formula, Node, Parameter, Program, Summarize, Unary, Wrt,
 };
 
 use crate::base::{Result, Setting, listed};
@@ -63,6 +63,16 @@ impl Model {
         // The constant is that of the model's own domain, so truncation sets it aside.
         if definition.log_normalizer.is_some() && source::declared_domain(program)? != names.coding.domain {
             definition.log_normalizer = None;
+        }
+        for axis in
+            (0..columns.len()).filter(|it| matches!(names.coding.domain.axis(*it), Domain::Whole { .. }))
+        {
+            // Sums and particles then need not know where the range ends.
+            let (graph, own) = (&mut definition.graph, names.coding.domain.axis(axis));
+            let x = graph.input(axis);
+            let is_inside = own.holds(graph, x);
+            let guard = graph.unary(Unary::Log, is_inside);
+            definition.log_density = graph.add(definition.log_density, guard);
         }
         let free = (0..definition.parameters.len()).collect();
         let (domain, dimension) = (names.coding.domain.clone(), columns.len());

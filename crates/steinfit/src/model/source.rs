@@ -81,7 +81,11 @@ impl ModelText {
     /// The model's own domain, or the one that `options` restrict it to.
     pub fn coding(&self, options: &Specification, columns: &[String]) -> Result<Coding> {
         let mut domain = self.own_domain()?;
-        let parse = |text| Domain::parse(text, |path| read_polygon(path, columns));
+        let parse =
+            |text: &str| match text.contains('=') && !text.trim().to_lowercase().starts_with("polygon:") {
+                true => Domain::by_column(text, columns, &domain),
+                false => Domain::parse(text, |path| read_polygon(path, columns)),
+            };
         match options.domain.as_deref().map(parse).transpose()? {
             Some(asked) if domain.includes(&asked) => domain = asked,
             Some(asked) => {
@@ -99,7 +103,13 @@ impl ModelText {
 }
 
 pub(super) fn declared_domain(program: &Program) -> Result<Domain> {
-    Domain::named(program.domain(Domain::DECLARABLE)?.unwrap_or("real"), &program.domain_arguments()?)
+    let parts =
+        program.domains(Domain::DECLARABLE)?.into_iter().map(|(name, ends)| Domain::named(name, &ends));
+    match &parts.collect::<Result<Vec<_>>>()?[..] {
+        [] => Ok(Domain::Real),
+        [only] => Ok(only.clone()),
+        parts => Domain::product(parts.into()),
+    }
 }
 
 pub(super) fn parse_formula(text: &str) -> Result<Formula> {

@@ -1,5 +1,7 @@
 //! A model as the user asked for it, before it has met a table.
 
+use crate::data::Incomplete;
+
 #[derive(Clone, Debug)]
 pub(crate) enum ModelChoice {
     NameOrFile(String),
@@ -17,6 +19,7 @@ pub(crate) struct Specification {
     /// With the number of lags, if that was given.
     pub serial: Option<Option<usize>>,
     pub regress: Vec<String>,
+    pub incomplete: Incomplete,
     pub domain: Option<String>,
     pub degrees: bool,
     pub lat_lon: bool,
@@ -29,8 +32,10 @@ impl Specification {
     pub fn new(model: ModelChoice) -> Self {
         let (columns, weights, cluster, serial, regress) = Default::default();
         let (domain, degrees, lat_lon, components, init, fix) = Default::default();
+        let incomplete = Incomplete { uses_missing: true, ..Default::default() };
         Self {
             model,
+            incomplete,
             columns,
             weights,
             cluster,

@@ -6,7 +6,7 @@ use rand_distr::{Distribution, StandardNormal};
 
 use crate::base::{Message, Setting, Stream};
 use crate::data::ColumnNames;
-use crate::domain::{Approach, Domain};
+use crate::domain::Approach;
 use crate::model::Density;
 
 /// Rays run out to 10⁶ scales, with two points to each factor of ten.
@@ -55,22 +55,25 @@ fn heavy_tail(
     scales: &[f64],
 ) -> Option<Message> {
     let (dimension, columns) = (density.dimension, &names.columns);
-    let (is_bounded, snap): (_, fn(f64) -> f64) = match &names.coding.domain {
-        Domain::Counts => ([true, false], f64::round),
-        domain => (domain.bounds()?.map(f64::is_finite), |it| it),
-    };
-    let (tail, ray) = origins.iter().filter(|_| is_bounded != [true, true]).find_map(|origin| {
+    let domain = Some(&names.coding.domain).filter(|it| it.is_box())?;
+    let bounded: Vec<[bool; 2]> =
+        (0..dimension).map(|axis| domain.axis(axis).range().map(f64::is_finite)).collect();
+    let open = bounded.iter().filter(|it| **it != [true, true]).count();
+    let snap = |axis: usize, step: f64| if domain.axis(axis).is_discrete() { step.round() } else { step };
+    let (tail, ray) = origins.iter().filter(|_| open > 0).find_map(|origin| {
         let at = |direction: &[f64], radius: f64| {
             let mut point = origin.clone();
-            (0..dimension).for_each(|j| point[j] += snap(radius * direction[j] * scales[j]));
+            (0..dimension).for_each(|j| point[j] += snap(j, radius * direction[j] * scales[j]));
             point
         };
         let mut rays = rays(dimension, flattest_directions(density, &at, scales));
-        if let Some(side) = is_bounded.iter().position(|it| *it) {
-            rays.iter_mut()
-                .flat_map(|ray| &mut ray.direction)
-                .for_each(|it| *it = it.copysign([1.0, -1.0][side]));
+        for Ray { direction, power } in &mut rays {
+            *power = power.min(open as f64);
+            for (step, bounded) in direction.iter_mut().zip(&bounded).filter(|it| *it.1 != [false, false]) {
+                *step = step.abs() * (f64::from(bounded[0]) - f64::from(bounded[1]));
+            }
         }
+        rays.retain(|ray| ray.direction.iter().any(|it| it.abs() > 1e-3));
         // From whole numbers, round radii would land on the poles of lgamma, and miss the growth between them.
         let radii = || (0..RADII).map(|step| 10f64.powf(f64::from(step) / 2.0 + 0.003)).chain(REMOTE);
         rays.chunks(64).find_map(|rays| {

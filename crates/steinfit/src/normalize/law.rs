@@ -63,7 +63,7 @@ impl Law {
     /// `covariates` are those of one row that it will be used for.
     pub fn means(&self, covariates: &[f64]) -> Result<Means> {
         // Several wide counts have too many states to list.
-        let may_be_too_wide = self.model.domain == Domain::Counts && self.model.dimension > 1;
+        let may_be_too_wide = self.model.domain.is_counts() && self.model.dimension > 1;
         if let Some(normalizer) = Normalizer::new(&self.model.domain, &self.extent)
             && (!may_be_too_wide
                 || attempt(self.search(&normalizer, &self.density.given(covariates), covariates))?.is_ok())
@@ -138,23 +138,16 @@ impl Law {
         check_draw_count(count, self.names.layout().inputs())?;
         let (rows, missing) = self.covariate_rows(at, count)?;
         let dimension = self.model.dimension;
-        if self.model.domain == Domain::Torus {
-            let point: Columns = (1..=dimension).map(|axis| vec![(axis as f64).sin()]).collect();
-            let each_alone = (0..dimension).map(|axis| axis..axis + 1);
+        if self.model.domain.has_angles() {
+            let point: Columns = (0..dimension)
+                .map(|axis| vec![self.extent[axis][0].max(0.0) + (axis as f64 + 1.0).sin()])
+                .collect();
+            let each_alone = self.model.domain.angles(dimension).map(|axis| axis..axis + 1);
             check_periodic("log density", &point, each_alone, 1.0, self.density.given(&rows[0]))?;
         }
-        let (mut coordinates, diagnostics) = self.points(&rows, count, seed)?;
+        let (inputs, diagnostics) = self.points(&rows, count, seed)?;
         let warnings = missing.into_iter().chain(diagnostics.and_then(|it| it.warning(count))).collect();
-        let covariates = coordinates.split_off(dimension);
-        let mut columns = self.names.coding.encode(coordinates, self.unsigned_angles);
-        let (mut names, labels) = (self.names.columns.clone(), self.names.coding.labels());
-        let mut levels = vec![Vec::new(); names.len()];
-        for (name, values, own) in self.names.covariates_as_read(covariates) {
-            names.push(name);
-            columns.push(values);
-            levels.push(own);
-        }
-        Ok(Draws { names, columns, labels, levels, diagnostics, warnings })
+        Ok(Draws { diagnostics, warnings, ..Draws::of(&self.names, inputs, self.unsigned_angles) })
     }
 
     /// `count` draws for each row of covariates, as the columns of a model's inputs.
@@ -220,7 +213,7 @@ impl Law {
                 self.extent[axis][1].max(if is_identity { mode.widths[axis] } else { origin[axis].abs() })
             };
             let scales: Vec<f64> = (0..origin.len()).map(scale).collect();
-            if self.model.domain == Domain::Counts {
+            if self.model.domain.is_counts() {
                 origin.iter_mut().for_each(|it| *it = it.round().abs());
             }
             if let Some(fault) =
@@ -266,7 +259,10 @@ impl Law {
         let (scales, reaches): (_, &[f64]) = match domain {
             Domain::Sphere => (centre.clone(), &[3.0]),
             _ if chart.is_identity() => (scales, &[1.0, 10.0, 3.0, 100.0, 0.1, 1e3, 30.0, 1e5]),
-            _ => (vec![1.0; chart.size], &[1.0, 3.0, 2.0, 6.0]),
+            _ => (
+                (0..chart.size).map(|it| if chart.keeps(it) { scales[it] } else { 1.0 }).collect(),
+                &[1.0, 3.0, 2.0, 6.0],
+            ),
         };
         Survey {
             origin: charted.locate(&centre),

@@ -1,6 +1,7 @@
 //! Whatever needs a model's total mass asks a [`Normalizer`], which integrates the density, sums it over states, or weighs
 //! particles.
 
+mod completion;
 mod infinite_mass;
 mod lattice;
 mod law;
@@ -8,14 +9,16 @@ mod marginal;
 mod normalized;
 pub(crate) mod particles;
 mod quadrature;
+mod region;
 mod wide_counts;
 
 use std::sync::Arc;
 
 use crate::base::lanes::exponentiate;
-use crate::data::{Block, Columns};
+use crate::data::{Block, Columns, Spread};
 use crate::domain::Domain;
 use crate::mcmc::LogIntegrand;
+pub(crate) use completion::{Completed, Completer, Link, no_completion};
 pub(crate) use infinite_mass::find_infinite_mass;
 use lattice::Lattice;
 pub(crate) use law::Law;
@@ -23,6 +26,8 @@ pub(crate) use marginal::{Marginal, Marginals, Quantile, Sloped};
 use normalized::{Mass, Normalized};
 use particles::Pools;
 use quadrature::Quadrature;
+pub(crate) use region::MAX_AXES;
+use region::Region;
 pub(crate) use wide_counts::treats_counts_alike;
 
 /// The centre and scale of a coordinate of which nothing is known. A chart takes NaN for its origin.
@@ -85,6 +90,8 @@ pub(crate) enum Normalizer {
     Integral(Box<Quadrature>),
     /// With a state near the centre.
     Sum(Lattice, Vec<f64>),
+    /// Both, on a domain with continuous and discrete columns.
+    Mixed(Region),
     /// They were drawn for one value of the parameters, and never travel to other machines.
     #[serde(skip)]
     Particles(Arc<Pools>),
@@ -95,6 +102,7 @@ impl Normalizer {
     pub fn new(domain: &Domain, extent: &[[f64; 2]]) -> Option<Self> {
         let centre = || extent.iter().map(|[centre, _]| centre.max(0.0).round()).collect();
         domain.is_small(extent.len()).then(|| match domain.is_discrete() {
+            _ if domain.is_mixed() => Self::Mixed(Region::new(domain, extent)),
             true => Self::Sum(Lattice::new(domain, extent.len()), centre()),
             false => Self::Integral(Quadrature::new(domain, extent).into()),
         })
@@ -104,6 +112,10 @@ impl Normalizer {
     pub fn over(self, data: &Block) -> Self {
         match self {
             Self::Integral(quadrature) => Self::Integral(quadrature.over(data).into()),
+            Self::Mixed(region) => {
+                let spreads = Spread::of_inputs(data).into_iter().take(data.layout.dimension);
+                Self::Mixed(region.placed(spreads.map(|it| [it.centre, it.scale]).collect()))
+            }
             other => other,
         }
     }
@@ -122,6 +134,7 @@ impl Normalizer {
         match self {
             Self::Integral(it) => it.nodes(&it.integrate(log_density, &it.locate(seeds))?),
             Self::Sum(lattice, _) => Some(lattice.sum(log_density, &seeds.points())?.nodes),
+            Self::Mixed(region) => Some(region.whole(log_density)?.nodes.without_weightless()),
             Self::Particles(pools) => {
                 pools.get(&seeds.point(0)[seeds.layout.dimension..])?.nodes(log_density)
             }
@@ -145,6 +158,10 @@ impl Normalizer {
             Self::Sum(lattice, centre) => {
                 let states = lattice.sum(log_q, std::slice::from_ref(centre))?;
                 (states.nodes.log_mass, Mass::States(states))
+            }
+            Self::Mixed(region) => {
+                let portion = region.whole(log_q)?;
+                (portion.nodes.log_mass, Mass::Mixed(portion))
             }
             Self::Particles(_) => return None,
         };

@@ -3,6 +3,7 @@
 use super::Nodes;
 use super::lattice::States;
 use super::quadrature::{Partition, Quadrature};
+use super::region::Portion;
 use crate::base::Random;
 use crate::data::Columns;
 use crate::mcmc::LogIntegrand;
@@ -16,6 +17,7 @@ pub(crate) struct Normalized<'a> {
 pub(super) enum Mass {
     Cells(Box<Quadrature>, Partition),
     States(States),
+    Mixed(Portion),
 }
 
 /// The mass below a quantile.
@@ -33,13 +35,16 @@ impl Normalized<'_> {
         match &self.mass {
             Mass::Cells(placed, cells) => placed.draw(self.log_q, cells, count, random),
             Mass::States(states) => states.draw(count, random),
+            Mass::Mixed(portion) => portion.draw(&[self.log_q], count, random),
         }
     }
 
     pub fn nodes(&self) -> Option<Nodes> {
         match &self.mass {
             Mass::Cells(placed, cells) => placed.nodes(cells),
-            Mass::States(states) => Some(states.nodes.clone().without_weightless()),
+            Mass::States(States { nodes, .. }) | Mass::Mixed(Portion { nodes, .. }) => {
+                Some(nodes.clone().without_weightless())
+            }
         }
     }
 
@@ -54,10 +59,12 @@ impl Normalized<'_> {
     pub fn shares(&self, x: f64) -> [f64; 2] {
         match &self.mass {
             Mass::Cells(placed, cells) => placed.shares(self.log_q, cells, x),
-            Mass::States(States { nodes, .. }) => [-1.0, 1.0].map(|side| {
-                let states = nodes.coordinates[0].iter().zip(&nodes.weights);
-                states.filter(|(it, _)| side * (*it - x) > 0.0).map(|it| it.1).sum()
-            }),
+            Mass::States(States { nodes, .. }) | Mass::Mixed(Portion { nodes, .. }) => {
+                [-1.0, 1.0].map(|side| {
+                    let states = nodes.coordinates[0].iter().zip(&nodes.weights);
+                    states.filter(|(it, _)| side * (*it - x) > 0.0).map(|it| it.1).sum()
+                })
+            }
         }
     }
 }

@@ -21,7 +21,7 @@ fn means_and_quantiles_are_the_known_ones() {
     let mirrored = Options::formula("a*x").domain("interval:-inf:0");
     for (options, values, mean, share, quantile) in [
         // The quantiles are SciPy's.
-        (Options::model("gamma"), "shape=0.3 rate=2", 0.15, 0.5, 0.036565567933475945),
+        (Options::model("gamma"), "shape=0.3 rate=2", 0.15, 0.5, 0.0365655679334759),
         (Options::model("student-t"), "loc=1 scale=2 nu=3", 1.0, 0.01, 1.0 - 2.0 * 4.5407028585681335),
         (Options::model("poisson"), "mean=7.5", 7.5, 0.9, 11.0),
         (mirrored, "a=2", -0.5, 0.1, 0.1f64.ln() / 2.0),

@@ -29,6 +29,7 @@ mod graph_failures;
 mod graph_saved;
 mod graph_selection;
 mod graph_warnings;
+mod incomplete;
 mod influence;
 mod intervals;
 mod kent;

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Error, Result};
-use crate::data::ColumnNames;
+use crate::data::{ColumnNames, Incomplete};
 pub(crate) use encoding::{Encoded, Lent, decode, encode};
 pub(crate) use matrix::Matrix;
 pub(crate) use task::{Served, Task, Work, combine};
@@ -44,6 +44,7 @@ impl Request {
             Self::Survey(names, _) | Self::Fold(names, _) => {
                 let mut seen = std::collections::HashSet::new();
                 let all = names.inputs().map(|it| names.column_of(it)).chain(&names.weights);
+                let all = all.chain(names.incomplete.iter().flat_map(Incomplete::columns));
                 all.filter(|it| seen.insert(*it)).cloned().collect()
             }
         };

@@ -17,8 +17,8 @@ impl Estimator for Unit {
         if is_persistent { "persistent contrastive divergence" } else { "contrastive divergence" }
     }
 
-    fn works_on(&self, _: &Domain) -> bool {
-        true
+    fn works_on(&self, domain: &Domain) -> bool {
+        !matches!(domain, Domain::Product(_) | Domain::Whole { .. })
     }
 
     fn takes(&self) -> &'static [Setting] {

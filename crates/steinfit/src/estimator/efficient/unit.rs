@@ -16,7 +16,7 @@ impl Estimator for Unit {
     }
 
     fn works_on(&self, domain: &Domain) -> bool {
-        Matching.works_on(domain)
+        Matching.works_on(domain) && domain.parts().len() == 1
     }
 
     fn is_stein(&self) -> bool {

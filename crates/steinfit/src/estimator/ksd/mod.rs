@@ -45,7 +45,7 @@ impl Estimator for Unit {
     }
 
     fn works_on(&self, domain: &Domain) -> bool {
-        !domain.is_discrete()
+        score_matching::Unit.works_on(domain)
     }
 
     fn takes(&self) -> &'static [Setting] {

@@ -54,14 +54,16 @@ pub(super) struct Term {
 impl Operator {
     pub fn new(form: &mut Form, diffusion: &Diffusion, coordinates: &[Node]) -> Self {
         let (axes, unknowns) = (form.domain.embedded_dimension(form.dimension), form.unknowns.len());
+        let mut places = vec![(coordinates.to_vec(), Vec::new())];
         if !form.domain.is_discrete() {
-            let terms =
-                Symbolic::stein(form, diffusion, &coordinates[..axes]).into_iter().enumerate().collect();
-            return Self { places: vec![(coordinates.to_vec(), terms)], axes, unknowns };
+            let terms = Symbolic::stein(form, diffusion, &coordinates[..axes]).into_iter().enumerate();
+            places[0].1.extend(terms.filter(|it| !form.domain.axis(it.0).is_discrete()));
         }
-        let (neighbours, is_binary) = (form.neighbours(), form.domain == Domain::Binary);
-        let (graph, mut places) = (&mut form.graph, vec![(coordinates.to_vec(), Vec::new())]);
-        for (component, moves) in neighbours.chunks(neighbours.len() / axes).enumerate() {
+        let neighbours =
+            if form.domain.parts().iter().any(Domain::is_discrete) { form.neighbours() } else { Vec::new() };
+        let graph = &mut form.graph;
+        for moves in neighbours.chunk_by(|a, b| a.change.input == b.change.input) {
+            let (component, is_binary) = (moves[0].change.input, moves.len() == 1);
             let mut rate = |neighbour: &Neighbour, sign: f64| {
                 let rise = neighbour.rise(graph);
                 let chance = graph.unary(Unary::Sigmoid, rise);
@@ -75,6 +77,7 @@ impl Operator {
             places[0].1.push((component, here));
             places.push((graph.substitute_inputs(coordinates, &moved), vec![(component, there)]));
         }
+        places[0].1.sort_by_key(|it| it.0);
         Self { places, axes, unknowns }
     }
 

@@ -34,9 +34,7 @@ impl KernelSpace {
         };
         let mut extent: Vec<[f64; 2]> =
             spreads.iter().enumerate().map(|(input, it)| [it.centre, unit(input)]).collect();
-        if axes > dimension {
-            extent.splice(..dimension, vec![[0.0, 1.0]; axes]);
-        }
+        extent.splice(..dimension, form.domain.embedded_extent(&extent[..dimension]));
         let mut coordinates = form.standardized(&extent);
         for (axis, node) in problem.adapted_axes(&mut form.graph).into_iter().enumerate() {
             coordinates[axis] = form.graph.scale(unit(axis).recip(), node);
@@ -72,8 +70,11 @@ impl Problem {
         // A stated bandwidth needs only a rough comparison.
         let sample = pilot.head(if bandwidths.is_empty() { pilot.len() } else { 200 });
         let axes = embedded(&self.model.domain, &sample);
-        // A torus has two axes for each column, and scales of 1.
-        let axis_scales: Vec<f64> = scales[..dimension].iter().copied().cycle().take(axes.len()).collect();
+        let extent = self
+            .model
+            .domain
+            .embedded_extent(&Vec::from_iter(scales[..dimension].iter().map(|it| [0.0, *it])));
+        let axis_scales: Vec<f64> = extent.iter().map(|it| it[1]).collect();
         let axes: Vec<&[f64]> = axes.iter().map(Vec::as_slice).collect();
         let typical = median_distance(&axes, &axis_scales, pilot.weights());
         if let Some(odd) = bandwidths.iter().find(|it| !(typical / 100.0..typical * 100.0).contains(it)) {

@@ -81,7 +81,9 @@ pub(super) fn explore<'a>(
     }
     let is_concave = form.is_linear() || problem.model.natural_form().is_some();
     let values = loss(&mut form, Order::Value)?;
-    let effort = Effort::of(problem, values.is_per_row(), is_concave, is_mixture);
+    let has_gaps =
+        problem.rows.counts.missing > 0 || (problem.rows.layout().bounded && problem.has_covariates());
+    let effort = Effort::of(problem, values.is_per_row() || has_gaps, is_concave, is_mixture);
     let values = values.on_sample(effort.rows);
     let mut starts = ranked_starts(problem, &form, &values, &effort, is_concave, is_mixture)?;
     let ranked = starts.len();

@@ -11,7 +11,8 @@ use steinfit_expr::{Binary, BoundTape, Graph, Node, Unary};
 use super::conditional::{Conditional, RowConstants};
 use super::constant::{Constant, GradientSums, LogConstant, Order};
 use super::groups::{Group, as_rows};
-use crate::base::linalg::add_scaled;
+use super::incomplete::{Incomplete, Portions, SplitSums};
+use crate::base::linalg::{Factor, add_scaled};
 use crate::base::{Error, Result};
 use crate::data::{Block, Chunk, Encoded, Lent, Reduction, Rows, key};
 use crate::estimator::{Estimating, Loss, Points};
@@ -35,6 +36,7 @@ pub(super) struct Likelihood<'a> {
     conditionals: Arc<[Conditional]>,
     /// Of log q: its value alone, and with its derivatives.
     sums: Arc<[GradientSums; 2]>,
+    incomplete: Option<Arc<Incomplete>>,
     order: Order,
     is_stated: bool,
     /// By particles: one row for each group, with its share as its weight.
@@ -126,7 +128,18 @@ impl<'a> Likelihood<'a> {
             .map(|it| GradientSums::new((&mut form.graph, count), log_density, it, rows.layout()));
         let (shared, conditionals, sums) =
             (shared.map(Arc::new), conditionals.into(), Arc::new([values?, derivatives?]));
-        Ok(Self { rows, sample: None, shared, conditionals, sums, order, is_stated: false, groups: None })
+        let incomplete = Incomplete::new(form, log_density, &order, rows)?.map(Arc::new);
+        Ok(Self {
+            rows,
+            sample: None,
+            shared,
+            conditionals,
+            sums,
+            incomplete,
+            order,
+            is_stated: false,
+            groups: None,
+        })
     }
 
     /// It is undefined until it is given [pools](Self::with_pools) for these groups.
@@ -204,33 +217,65 @@ impl<'a> Likelihood<'a> {
     }
 
     pub fn mean_log_density(&self, theta: &[f64]) -> Result<f64> {
-        let GradientSums { sums, value, .. } = &self.sums[0];
-        Ok(self.fold(&sums.at(theta))?[*value] / self.n())
+        let (totals, portions) = self.over_rows(&self.sums[0], theta, &[])?;
+        Ok((totals[self.sums[0].value] + portions.map_or(f64::NAN, |it| it.sums.value)) / self.n())
+    }
+
+    /// Sums over the exact rows, and over the others unless one of them has no mass. With no `centre`, it gives only values.
+    fn over_rows(
+        &self,
+        exact: &GradientSums,
+        theta: &[f64],
+        centre: &[f64],
+    ) -> Result<(Vec<f64>, Option<Portions>)> {
+        let (params, count) = ([theta, centre].concat(), centre.len());
+        match &self.incomplete {
+            Some(it) => self.fold(&SplitSums {
+                exact: (&exact.sums).into(),
+                incomplete: (&**it).into(),
+                params,
+                count,
+            }),
+            None => Ok((self.fold(&exact.sums.at(&params))?, Some(Portions::new(0)))),
+        }
     }
 }
 
 impl Objective for Likelihood<'_> {
     fn expand(&self, theta: &[f64]) -> Result<Expansion> {
         // An impossible row is far cheaper to find than the constants are.
-        let is_impossible = self.is_per_row() && !self.mean_log_density(theta)?.is_finite();
+        let is_impossible =
+            self.is_per_row() && self.incomplete.is_none() && !self.mean_log_density(theta)?.is_finite();
         let constant = if is_impossible { None } else { self.log_constant(theta, true)? };
         let Some(LogConstant { value, error, gradient, mut hessian, information }) = constant else {
             return Ok(Expansion::undefined());
         };
         // With ∇ log Z as the centre, the rows' sums are those of −ψ.
         let (over_rows, mean) = (&self.sums[1], self.n().recip());
-        let totals = self.fold(&over_rows.sums.at(&[theta, &gradient].concat()))?;
+        let (totals, Some(Portions { sums: own, products })) = self.over_rows(over_rows, theta, &gradient)?
+        else {
+            return Ok(Expansion::undefined());
+        };
         let has_information = self.has_information() || self.is_per_row();
-        let metric =
+        let mut metric =
             if has_information { information } else { over_rows.products.read(&totals, theta.len(), mean) };
+        let mut gradient = over_rows.gradient.read(&totals, theta.len(), -mean);
         over_rows.curvature.add_to(&mut hessian, &totals, -mean);
+        if self.incomplete.is_some() {
+            add_scaled(&mut gradient, -mean, &own.gradient);
+            hessian -= mean * own.hessian;
+            // Far from the maximum, the information that the rows lack can pass the whole.
+            let observed =
+                if has_information { &metric - mean * own.information } else { &metric + mean * products };
+            metric = if has_information && Factor::new(&observed).is_none() { metric } else { observed };
+        }
         Ok(Expansion {
-            value: value - mean * totals[over_rows.value],
-            gradient: over_rows.gradient.read(&totals, theta.len(), -mean),
+            value: value - mean * (totals[over_rows.value] + own.value),
+            gradient,
             hessian: if self.order == Order::First { metric.clone() } else { hessian },
             metric: Some(metric),
             size: self.conditionals.len().max(1) as f64,
-            noise: error + 1e-13 * (1.0 + value.abs()),
+            noise: error + mean * own.error + 1e-13 * (1.0 + value.abs()),
         })
     }
 
@@ -267,6 +312,7 @@ impl Estimating for Likelihood<'_> {
         Ok(Box::new(Scores {
             gradient: self.sums[1].each.bind(theta),
             slopes: slopes.ok_or_else(no_constant)?,
+            incomplete: self.incomplete.as_deref().map(|it| (it.into(), theta.to_vec())),
         }))
     }
 }
@@ -297,6 +343,8 @@ fn no_constant() -> Error {
 pub(super) struct Scores<'a> {
     gradient: BoundTape<'a>,
     slopes: Slopes<'a>,
+    /// With θ.
+    incomplete: Option<(Lent<'a, Incomplete>, Vec<f64>)>,
 }
 
 /// ∇ log Z
@@ -326,13 +374,22 @@ impl Equations for Scores<'_> {
             }
             Slopes::Computed(conditionals, theta) => add_gradients(conditionals, theta, block, &mut psi)?,
         }
-        add_scaled(&mut psi, -1.0, &self.gradient.psi(block)?);
+        let mut gradients = self.gradient.psi(block)?;
+        if let Some((incomplete, theta)) = &self.incomplete {
+            incomplete.replace_gradients(theta, block, &mut gradients)?;
+        }
+        add_scaled(&mut psi, -1.0, &gradients);
         Ok(psi)
     }
 
-    /// Rows that come together share an interpolation.
+    /// Rows that come together share an interpolation, or their integrals.
     fn piece_rows(&self, count: usize) -> usize {
-        (if matches!(self.slopes, Slopes::Computed(..)) { 1 << 20 } else { 4096 } / count).max(512)
+        (if matches!(self.slopes, Slopes::Computed(..)) || self.incomplete.is_some() {
+            1 << 20
+        } else {
+            4096
+        } / count)
+            .max(512)
     }
 
     fn request(&self, pass: Pass) -> Option<Encoded> {

@@ -44,8 +44,7 @@ impl Measure {
             Domain::Binary => {
                 model.dimension <= MAX_SPINS[usize::from(settings.insists)][usize::from(per_row)]
             }
-            Domain::Counts if model.dimension == 1 => true,
-            Domain::Counts => {
+            _ if model.domain.is_counts() && model.dimension > 1 => {
                 states() <= MAX_COUNT_STATES && (model.dimension == 2 || !per_row || settings.insists)
             }
             _ => true,

@@ -6,6 +6,7 @@ mod conditional;
 mod constant;
 mod explore;
 mod groups;
+mod incomplete;
 mod loss;
 mod measure;
 pub(crate) mod mixture;
@@ -25,16 +26,19 @@ use super::{Criterion, Estimator, Method, Problem, Settings, Setup, Solution};
 use crate::base::linalg::Factor;
 use crate::base::setting::{Advice, Setting};
 use crate::base::{Error, Message, Result, Warning, listed, listed_where};
-use crate::data::{Served, Task, median};
+use crate::data::{Missing, Served, Task, median};
 use crate::domain::Domain;
 use crate::inference::{MonteCarlo, OuterProducts};
 use crate::model::{Flaw, Form, Probe, dense};
+use crate::normalize::MAX_AXES;
 use crate::normalize::particles::Pools;
 use crate::solve::{Descended, Minimum, Runaway, Unknown, not_identifiable, stopped};
 use conditional::RowConstants;
 use constant::Order;
 use explore::{Climber, explore};
 use groups::Tallies;
+use incomplete::SplitSums;
+pub(crate) use incomplete::completion_cost;
 use loss::{Likelihood, Scores};
 pub(crate) use measure::{Measure, round_cost};
 use measure::{Precision, loss, loss_near};
@@ -96,6 +100,9 @@ impl Estimator for Unit {
         let Maximum { form, order, likelihood, found, doubt, simulated } = maximize(problem)?;
         let limits = limits(problem, &form, &found);
         let Descended { mut minimum, walls, runaway, last, .. } = found;
+        if simulated.is_none() {
+            incomplete::check_precision(&problem.rows, last.noise)?;
+        }
         if problem.model.domain == Domain::Binary && runaway.is_some() {
             // This is perfect separation, where the limit is no model of the other columns.
             let names = listed(limits.iter().map(|(index, _)| &problem.model.parameters()[*index].name));
@@ -235,7 +242,13 @@ fn check_rows(problem: &Problem) -> Result<()> {
     let Problem { model, rows, .. } = problem;
     let is_constant = |column: &&[f64]| column.iter().all(|it| *it == column[0]);
     let is_one_point = rows.pilot().columns[..model.dimension].iter().all(is_constant);
-    if is_one_point && model.free.len() > 1 && !model.domain.is_discrete() {
+    if rows.layout().bounded && completion_cost(problem).is_infinite() {
+        let drop = Setting::Missing.to(Missing::Drop);
+        return Err(invalid!(
+            "a row lacks more than the limit of {MAX_AXES} continuous cells; leave it out, or use {}",
+            drop
+        ));
+    } else if is_one_point && model.free.len() > 1 && !model.domain.is_discrete() && !rows.layout().bounded {
         return Err(failure!(
             TooLittleData,
             "the likelihood has no maximum: the modelled values are the same in every row"
@@ -320,4 +333,5 @@ pub(super) fn serve(task: &Task) -> Served {
     task.serve::<OuterProducts<Scores>>()
         .or_else(|| task.serve::<RowConstants>())
         .or_else(|| task.serve::<Tallies>())
+        .or_else(|| task.serve::<SplitSums>())
 }

@@ -6,7 +6,6 @@ use super::measure::{Measure, Precision, exact, loss_near};
 use super::simulation::Simulation;
 use crate::base::show::to_precision;
 use crate::base::{Result, attempt};
-use crate::domain::Domain;
 use crate::estimator::starts::Start;
 use crate::estimator::{Problem, Setup, Solution};
 use crate::normalize::particles::BUDGET;
@@ -61,13 +60,10 @@ pub(super) fn check_tails(
     declared: &[f64],
 ) -> Result<()> {
     const FAR: [f64; 2] = [1e20, 1e40];
-    let ends = model
-        .domain
-        .bounds()
-        .filter(|_| model.definition.log_normalizer.is_none() && !model.domain.is_discrete());
-    for (axis, end) in
-        (0..model.dimension).flat_map(|axis| ends.into_iter().flatten().map(move |end| (axis, end)))
-    {
+    let axes = (0..model.dimension).filter(|_| model.definition.log_normalizer.is_none());
+    let ends =
+        |axis: usize| model.domain.axis(axis).bounds().into_iter().flatten().map(move |end| (axis, end));
+    for (axis, end) in axes.flat_map(ends) {
         let [near, far] = FAR.map(|distance| {
             let mut point = rows.pilot().point(0);
             point[axis] = (distance * spreads[axis].scale).copysign(end);
@@ -86,7 +82,7 @@ pub(super) fn check_tails(
 
 fn check_edge_rows_at(problem: &Problem, declared: &[f64]) -> Result<()> {
     // On the torus this also checks that the density is periodic, before any search.
-    if problem.rows.edge_rows.is_empty() && problem.model.domain != Domain::Torus {
+    if problem.rows.edge_rows.is_empty() && !problem.model.domain.has_angles() {
         return Ok(());
     }
     let mut setup =

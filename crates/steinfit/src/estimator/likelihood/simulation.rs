@@ -247,8 +247,9 @@ impl<'a> Simulation<'a> {
     /// Beside a strong pole, much of the mass lies within rounding of the boundary.
     fn check_reach(&self, cloud: &Cloud) -> Result<()> {
         const MOST_LOST: f64 = 2e-3;
-        let [[low, _], [high, _]] = self.charted.chart().limits();
-        let is_lost = |row: &usize| cloud.y().row(*row).iter().any(|y| *y < low || *y > high);
+        let chart = self.charted.chart();
+        let clamps: Vec<_> = (0..chart.size).map(|axis| chart.clamp(axis)).collect();
+        let is_lost = |row: &usize| cloud.y().row(*row).iter().zip(&clamps).any(|(y, clamp)| clamp(*y) != *y);
         let lost: f64 = (0..cloud.weights.len()).filter(is_lost).map(|row| cloud.weights[row]).sum();
         if lost > MOST_LOST && self.problem.model.domain.has_edges() {
             return Err(failure!(

@@ -22,7 +22,7 @@ impl Estimator for Unit {
     }
 
     fn works_on(&self, domain: &Domain) -> bool {
-        !domain.is_discrete()
+        !domain.parts().iter().any(Domain::is_discrete)
     }
 
     fn takes(&self) -> &'static [Setting] {

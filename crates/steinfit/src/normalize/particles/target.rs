@@ -71,14 +71,14 @@ const DEAREST_SWEEP: usize = 32;
 
 /// Where x would round onto a bound it stops short, and the log density of y goes on as the straight line that it has
 /// become. So the mass beside a pole is not lost. Only near zero are doubles fine enough to do without this.
-fn continued(graph: &mut Graph, value: Node, x: &[Node], chart: Chart) -> (Node, Vec<Node>) {
-    let [low, high] = chart.limits().map(|[limit, _]| graph.constant(limit));
+fn continued(graph: &mut Graph, value: Node, x: &[Node], chart: &Chart) -> (Node, Vec<Node>) {
     let y: Vec<Node> = (0..chart.size).map(|axis| graph.input(axis)).collect();
-    let clamp = |y: &Node| {
+    let clamp = |(axis, y): (usize, &Node)| {
+        let [low, high] = chart.limits(axis).map(|[limit, _]| graph.constant(limit));
         let above = graph.max(*y, low);
         graph.min(above, high)
     };
-    let clamped: Vec<Node> = y.iter().map(clamp).collect();
+    let clamped: Vec<Node> = y.iter().enumerate().map(clamp).collect();
     let slopes = dense(graph.gradient(value, &Wrt::Inputs(0..chart.size)), chart.size);
     let mut terms = graph.substitute_inputs(&[value], &clamped);
     for (axis, slope) in graph.substitute_inputs(&slopes, &clamped).into_iter().enumerate() {
@@ -96,7 +96,7 @@ impl Charted {
         let (Form { domain, dimension, .. }, graph) = (form, &mut form.graph.clone());
         let space = match domain {
             Domain::Binary => Space::Spins,
-            Domain::Counts => Space::Counts,
+            _ if domain.is_counts() => Space::Counts,
             _ => Space::Continuous,
         };
         let mut inputs: Vec<Node> = (0..*dimension).map(|axis| graph.input(axis)).collect();
@@ -110,16 +110,16 @@ impl Charted {
             // Stated modes often lie at 0 or π.
             if typical.is_empty() { 1.0 } else { sin.atan2(cos) }
         };
-        let turns: Vec<f64> = (0..*dimension).filter(|_| *domain == Domain::Torus).map(mean_angle).collect();
+        let turn = |axis: usize| if *domain.axis(axis) == Domain::Torus { mean_angle(axis) } else { 0.0 };
+        let turns: Vec<f64> = (0..*dimension).map(turn).collect();
         let chart = Chart::new(domain, *dimension, Purpose::Particles);
         let (mut x, log_slope) = chart.nodes(graph);
         x.iter_mut().zip(&turns).for_each(|(x, turn)| *x = graph.shift(*x, *turn));
         let log_density = graph.substitute_inputs(&[log_density], &x)[0];
         let mut value = graph.add(log_density, log_slope);
-        if domain.bounds().is_some_and(|it| it.iter().any(|end| end.is_finite() && *end != 0.0))
-            && space == Space::Continuous
+        if domain.parts().iter().filter_map(Domain::bounds).flatten().any(|end| end.is_finite() && end != 0.0)
         {
-            (value, x) = continued(graph, value, &x, chart);
+            (value, x) = continued(graph, value, &x, &chart);
         }
         let mut with_score = vec![value];
         if space == Space::Continuous {
@@ -148,8 +148,8 @@ impl Charted {
         self.space
     }
 
-    pub fn chart(&self) -> Chart {
-        self.chart
+    pub fn chart(&self) -> &Chart {
+        &self.chart
     }
 
     pub fn bind(&self, params: &[f64], covariates: &[f64]) -> Bound<'_> {

@@ -37,10 +37,10 @@ impl Quadrature {
             Domain::Polygon(polygon) => Substitution::Pieces(polygon.trapezoids()),
             _ => {
                 let centres = chart.locate(&extent.iter().map(|[centre, _]| *centre).collect::<Vec<_>>());
-                let spread = |(centre, [_, scale]): (f64, &[f64; 2])| {
-                    Spread::new(centre, if chart.is_identity() { *scale } else { 1.0 })
+                let spread = |(axis, centre): (usize, f64)| {
+                    Spread::new(centre, if chart.keeps(axis) { extent[axis][1] } else { 1.0 })
                 };
-                let spreads = centres.into_iter().zip(extent).map(spread).collect();
+                let spreads = centres.into_iter().enumerate().map(spread).collect();
                 Substitution::Sinh { spreads, shear: 0.0 }
             }
         };
@@ -68,8 +68,10 @@ impl Quadrature {
     }
 
     fn clamped(&self, y: &[Vec<f64>]) -> Columns {
-        let [[low, _], [high, _]] = self.chart.limits();
-        y.iter().map(|column| column.iter().map(|y| y.clamp(low, high)).collect()).collect()
+        y.iter()
+            .enumerate()
+            .map(|(axis, column)| column.iter().copied().map(self.chart.clamp(axis)).collect())
+            .collect()
     }
 
     /// The log density of y. Where x would round onto the boundary, it goes on as the power law that it has
@@ -84,7 +86,7 @@ impl Quadrature {
             let (x, log_slopes) = self.onto_domain(y);
             log_density(&x).into_iter().zip(log_slopes).map(|(value, slope)| value + slope).collect()
         };
-        let (clamped, limits) = (self.clamped(y), self.chart.limits());
+        let clamped = self.clamped(y);
         let at_limit = plain(&clamped);
         let mut values = at_limit.clone();
         for axis in 0..y.len() {
@@ -94,6 +96,7 @@ impl Quadrature {
             if beyond.is_empty() {
                 continue;
             }
+            let limits = self.chart.limits(axis);
             let ends = |row: usize| limits[usize::from(y[axis][row] > clamped[axis][row])];
             let mut inner: Columns =
                 clamped.iter().map(|column| beyond.iter().map(|row| column[*row]).collect()).collect();
