@@ -31,6 +31,8 @@ BENCHMARKS = {
     "graph-gaussian": ("graph", "against_graphical_lasso"),
     "graph-2000": ("graph", "two_thousand_columns"),
     "graph-torus": ("graph", "two_hundred_angles"),
+    "graph-resamples": ("items", "resampled"),
+    "graph-spins": ("items", "many_spins"),
     "network-step": ("network", "training_step"),
     "network-sachs": ("network_data", "proteins"),
     "network-filters": ("network_data", "image_filters"),

@@ -45,7 +45,7 @@ def fit(table: TableLike, **keywords: Unpack[FitKeywords]) -> Fit:
 
 
 def graph(table: TableLike, *, model: str, **keywords: Unpack[GraphKeywords]) -> Graph:
-    """Fits a sparse graph: gaussian, truncated-gaussian, square-root, gamma, torus or ising.
+    """Fits a sparse graph: gaussian, truncated-gaussian, square-root, gamma, torus, ising, ordinal or mixed.
 
     The keywords are the flags of `steinfit graph`, with `lambda_` for `--lambda`.
     """

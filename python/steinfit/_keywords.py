@@ -79,6 +79,10 @@ class GraphKeywords(Running, Roles, total=False):
     path: int | None
     select: Literal["ebic", "cv"] | None
     multiplier: float | None
+    domain: str | None
+    missing: Literal["use", "drop"] | None
+    stability: bool | int | None
+    group: str | None
     no_standardize: bool
     level: float | None
 

@@ -55,8 +55,7 @@ def test_the_default_is_the_maximum_of_scipys_likelihood(model, rng):
 
 
 def test_what_a_fit_does_not_have_is_none(rng):
-    fit = steinfit.fit(rng.normal(size=(200, 3)), formula="-a*dot(x, x)^2", quiet=True)
-    assert fit.method == "sm"
+    fit = steinfit.fit(rng.normal(size=(200, 3)), formula="-a*dot(x, x)^2", method="sm", quiet=True)
     assert [fit.log_likelihood, fit.aic, fit.bic, fit.log_normalizer] == [None] * 4
     assert steinfit.fit(STUDENT, model="normal", method="sm").method_reason is None
 

@@ -49,7 +49,7 @@ def test_exact_draws_pass_on_their_own_domain(rng):
     p_values = [steinfit.ksd(it, -np.ones(400), domain="positive", draws=199).p_value for it in x]
     assert abs(np.mean(p_values) - 0.5) < 4 / np.sqrt(12 * len(p_values))
     assert steinfit.ksd(x[0], np.full(400, -2.0), domain="positive").p_value < 0.01
-    with pytest.warns(steinfit.SteinfitWarning, match="domain="):
+    with pytest.warns(steinfit.SteinfitWarning, match="`domain`"):
         steinfit.ksd(x[0], -np.ones(400))
 
 

@@ -24,7 +24,7 @@ MEMBERS = {
     "influence(table) test(table) loss(table) derive() to_markdown() to_latex()",
     "Comparison": "table warnings to_json() to_markdown() to_latex()",
     "Derived": "table p_value to_json() to_markdown() to_latex()",
-    "Graph": f"{RESULT} {ESTIMATES} edges path",
+    "Graph": f"{RESULT} {ESTIMATES} edges stability differences path",
     "Network": f"{RESULT} loss_curve filters",
     "Test": "ksd2 p_value loss disagreements to_json()",
     "Discrepancy": "ksd2 p_value gradient",

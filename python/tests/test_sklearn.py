@@ -68,7 +68,7 @@ def test_likelihoods_are_compared_across_parts_of_the_line_but_not_with_probabil
 
 def test_a_loss_is_never_set_against_a_likelihood_in_silence(rng):
     x, quartic = rng.normal(size=(600, 3)), "-a*dot(x, x)^2"
-    grid = [{"model": ["multivariate-normal"]}, {"formula": [quartic]}]
+    grid = [{"model": ["multivariate-normal"]}, {"formula": [quartic], "method": ["sm"]}]
 
     def search(**keywords):
         estimator = DensityEstimator(options={"quiet": True}, **keywords)
@@ -77,8 +77,7 @@ def test_a_loss_is_never_set_against_a_likelihood_in_silence(rng):
     with pytest.warns(SteinfitWarning, match="normalize=False") as caught:
         search()
     assert {it.message.code for it in caught} == {"no-likelihood"}
-    with pytest.raises(InputError):
-        search(normalize=True)
+    assert search(normalize=True).best_estimator_.model == "multivariate-normal"
     best = search(normalize=False).best_estimator_
     assert best.model == "multivariate-normal" and best.score(x) == -best.fit_.loss(x)
     with pytest.raises(InputError, match="`normalize` must"):

@@ -31,7 +31,7 @@ def test_every_container_gives_the_mean_of_the_complete_rows(rng):
         pl.DataFrame(nullable),
         pa.table(nullable),
     ]:
-        fit = steinfit.fit(table, model="multivariate-normal", quiet=True)
+        fit = steinfit.fit(table, model="multivariate-normal", missing="drop", quiet=True)
         assert (fit.n, fit.columns) == (59, ["x1", "x2"])
         assert fit.params[["mean[1]", "mean[2]"]].tolist() == pytest.approx(np.delete(values, 7, 0).mean(0))
 

@@ -8,7 +8,7 @@ use steinfit::{Edge, Error, Graph};
 
 use crate::files::{extension, text_cells};
 
-const NUMBERS: [&str; 3] = ["weight", "p_value", "adjusted_p_value"];
+const NUMBERS: [&str; 6] = ["weight", "p_value", "adjusted_p_value", "stability", "lower", "upper"];
 
 /// How a graph, or only its edges, is written.
 pub struct GraphFormat(fn(&mut dyn Write, &Graph) -> io::Result<()>);
@@ -33,21 +33,25 @@ impl GraphFormat {
     }
 }
 
-/// The names of the numbers that the edges have.
-fn titles(graph: &Graph) -> &'static [&'static str] {
-    &NUMBERS[..if graph.edges().iter().any(|edge| edge.p_value.is_some()) { 3 } else { 1 }]
+/// The places and names of the numbers that the edges have.
+fn titles(graph: &Graph) -> Vec<(usize, &'static str)> {
+    let has = |part: fn(&Edge) -> Option<f64>| graph.edges().iter().any(|edge| part(edge).is_some());
+    let is_kept = [true, has(|it| it.p_value), has(|it| it.stability)];
+    NUMBERS.into_iter().enumerate().filter(|(place, _)| is_kept[[0, 1, 1, 2, 2, 2][*place]]).collect()
 }
 
-fn numbers(edge: &Edge) -> [Option<String>; 3] {
-    [Some(edge.weight), edge.p_value, edge.adjusted_p_value]
+fn numbers(edge: &Edge) -> [Option<String>; 6] {
+    let [lower, upper] = [0, 1].map(|side| edge.ci.map(|it| it[side]));
+    [Some(edge.weight), edge.p_value, edge.adjusted_p_value, edge.stability, lower, upper]
         .map(|it| it.filter(|it| it.is_finite()).map(|it| format!("{it:?}")))
 }
 
 fn write_csv(out: &mut dyn Write, graph: &Graph) -> io::Result<()> {
     let titles = titles(graph);
-    writeln!(out, "from,to,{}", titles.join(","))?;
+    writeln!(out, "from,to,{}", titles.iter().map(|it| it.1).collect::<Vec<_>>().join(","))?;
     for edge in graph.edges() {
-        let numbers = numbers(edge).map(Option::unwrap_or_default)[..titles.len()].join(",");
+        let all = numbers(edge).map(Option::unwrap_or_default);
+        let numbers = titles.iter().map(|it| all[it.0].as_str()).collect::<Vec<_>>().join(",");
         out.write_all(&text_cells([edge.from.as_str(), edge.to.as_str()])?)?;
         writeln!(out, ",{numbers}")?;
     }
@@ -59,7 +63,7 @@ fn write_graphml(out: &mut dyn Write, graph: &Graph) -> io::Result<()> {
     writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
     writeln!(out, r#"<graphml xmlns="http://graphml.graphdrawing.org/xmlns">"#)?;
     writeln!(out, r#"  <key id="name" for="node" attr.name="name" attr.type="string"/>"#)?;
-    for title in titles(graph) {
+    for (_, title) in titles(graph) {
         writeln!(out, r#"  <key id="{title}" for="edge" attr.name="{title}" attr.type="double"/>"#)?;
     }
     writeln!(out, r#"  <graph edgedefault="undirected">"#)?;

@@ -53,7 +53,7 @@ pub use data::{Missing, RowValues, Table};
 pub use estimator::{Method, Rank};
 pub use fit::{Candidate, Comparison, Derived, Fit, Options, Test, Wald, compare, fit, sample};
 pub use goodness::TestOptions;
-pub use graphical::{Edge, Graph, GraphModel, GraphOptions, PathStep, Selection, graph};
+pub use graphical::{Difference, Edge, Graph, GraphModel, GraphOptions, PathStep, Selection, graph};
 pub use inference::{Estimate, StandardErrors};
 pub use kernel::Kernel;
 pub use mcmc::{ChainDiagnostics, Draws};

@@ -5,7 +5,7 @@ use steinfit::{
     StandardErrors, TrainOptions,
 };
 
-use super::value::{Assignment, Formula, Lags, Limits, Value};
+use super::value::{Assignment, CountOrAuto, Formula, Limits, Value};
 use super::{Declaration, Job, Setter};
 
 const GENERAL: Option<&str> = None;
@@ -53,7 +53,7 @@ pub static OPTIONS: &[&[Declaration]] = &[
     },
     option! { model: GraphModel, "NAME", |_, model| GraphOptions::new(model);
         Graph in MODEL "gaussian; truncated-gaussian, square-root or gamma, for values of 0 or more; torus, for \
-            angles; or ising, for two values a column"
+            angles; ising, for two values a column; ordinal, for items with a few levels; or mixed, for any table"
     },
     option! { net: Net, "KIND", |_, net| TrainOptions::new(net);
         Train in GENERAL "score (the best for drawing), energy (has a log density too) or experts (a product of \
@@ -69,6 +69,7 @@ pub static OPTIONS: &[&[Declaration]] = &[
     option! { domain: String, "D";
         Fit | Sample in MODEL "real, positive, interval:LO:HI, polygon:FILE, sphere, torus, simplex, binary, counts \
             or counts:LO:HI; or one for each column, as in a=torus,b=positive [default: the model's own]"
+        Graph in MODEL "mixed: how to read some columns, as in age=gaussian,pain=ordinal,site=categorical"
     },
     option! { degrees: bool, "";
         Fit | Sample in MODEL "Angles are in degrees, in the output too"
@@ -98,7 +99,7 @@ pub static OPTIONS: &[&[Declaration]] = &[
         Fit | Test in MODEL "A column that marks groups of dependent rows, for standard errors and the test"
         Graph in MODEL "A column that marks groups of dependent rows, for choosing the penalty and for tests"
     },
-    option! { serial: Lags, "LAGS", |options, lags| options.serial(lags.0);
+    option! { serial: CountOrAuto, "LAGS", |options, lags| options.serial(lags.0);
         Fit | Test in MODEL "The rows are in time order, and may depend on those up to LAGS before; standard errors \
             and the test allow for it [default: about √n]"
     },
@@ -115,6 +116,7 @@ pub static OPTIONS: &[&[Declaration]] = &[
     option! { missing: Missing, "use|drop";
         Fit in MODEL "Rows that lack some modelled cells count by their other cells in the likelihood, or are left out \
             [default: use]"
+        Graph in MODEL "Rows that lack some cells count by their other cells, or are left out [default: use]"
     },
     option! { init: Vec<Assignment>, "A=1,B=2",
         |options, values| values.into_iter().fold(options, |options, it| options.init(it.0, it.1));
@@ -173,18 +175,26 @@ pub static OPTIONS: &[&[Declaration]] = &[
     },
     option! { path: usize, "N";
         Graph in PENALTY "The number of penalties, from the largest down to 1% of it \
-            [default: 50, or until the graph is very dense]"
+            [default: as close as 50 would be, until one is chosen]"
     },
     option! { select: Selection, "ebic|cv";
-        Graph in PENALTY "How a penalty is chosen: by the extended BIC, or by cross-validation [default: ebic]"
+        Graph in PENALTY "How a penalty is chosen: by the extended BIC, or by cross-validation \
+            [default: ebic, unless rows are few]"
     },
     option! { multiplier: f64, "D";
         Graph in PENALTY "The factor, from 1 up, on the diagonal of the loss, which bounds it when rows are few \
             [default: 1, unless rows are few]"
     },
+    option! { stability: CountOrAuto, "N", |options, count| options.stability(count.0.unwrap_or(200));
+        Graph in PENALTY "Refit N resamples, for each pair's share of selections and an interval for its weight \
+            [N by default: 200]"
+    },
+    option! { group: String, "COL";
+        Graph in PENALTY "A column of groups; tests which edges differ between them"
+    },
     option! { level: f64, "P";
         Fit in ESTIMATOR "The level of the intervals [default: 0.95]"
-        Graph in PENALTY "The level of the intervals at --lambda 0 [default: 0.95]"
+        Graph in PENALTY "The level of the intervals, under --stability or at --lambda 0 [default: 0.95]"
     },
     option! { se: StandardErrors, "auto|model|none";
         Fit in ESTIMATOR "The standard errors: auto holds under a wrong model too, model is the likelihood's inverse \
@@ -215,7 +225,7 @@ pub static OPTIONS: &[&[Declaration]] = &[
     option! { seed: u64, "N";
         Fit | Test in ESTIMATOR "The seed of everything random [default: 0]"
         Sample in GENERAL "The seed of the draws [default: 0]"
-        Graph in PENALTY "The seed of the folds and of the report [default: 0]"
+        Graph in PENALTY "The seed of everything random [default: 0]"
         Train in GENERAL "The seed of everything random [default: 0]"
     },
 ];

@@ -54,7 +54,7 @@ macro_rules! values {
 values! {
     Switch: bool;
     Count: usize, u64;
-    CountOrAuto: Lags;
+    CountOrAuto: CountOrAuto;
     Number: f64;
     Text: String, GraphModel, Kernel, Loss, Method, Missing, Net, Optimizer, Rank, Selection, StandardErrors;
     Formula: Limits;
@@ -96,14 +96,14 @@ impl FromStr for Limits {
     }
 }
 
-pub(super) struct Lags(pub Option<usize>);
+pub(super) struct CountOrAuto(pub Option<usize>);
 
-impl FromStr for Lags {
+impl FromStr for CountOrAuto {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
         let count = (text != "auto").then(|| text.parse()).transpose();
-        count.map(Self).map_err(|_| "expected a whole number of lags, or nothing".into())
+        count.map(Self).map_err(|_| "expected a whole number, or nothing".into())
     }
 }
 

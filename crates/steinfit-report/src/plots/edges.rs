@@ -1,27 +1,56 @@
-//! A graph's columns on a circle, with its edges as chords.
+//! A graph's columns, placed so that strong edges are short.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
-use std::f64::consts::{FRAC_PI_2, TAU};
+use std::f64::consts::TAU;
 
 use steinfit::Edge;
 
 use crate::Plot;
-use crate::draw::{
-    Anchor, DATA, Drawing, INK, Key, Label, MODEL, Point, RULE, SMALL_SIZE, polar, shortened, text_width,
-};
-use crate::summary::{evenly, largest};
+use crate::draw::{Anchor, DATA, Drawing, INK, Key, Label, MODEL, Point, RULE, SMALL_SIZE, polar, shortened};
+use crate::summary::largest;
 
-/// As many labels as fit round the circle.
+/// As many labels as can be read.
 const MOST_NODES: usize = 100;
 const MOST_EDGES: usize = 400;
-const RADIUS: f64 = 215.0;
-const LABEL_ROOM: f64 = 125.0;
+const HEIGHT: f64 = 540.0;
+const LABEL_ROOM: f64 = 110.0;
+const ROUNDS: usize = 400;
+
+/// Fruchterman and Reingold's (1991) forces, from a circle: nodes repel, and an edge pulls by its strength. A pull to the
+/// middle keeps separate parts in sight. The places fill the unit square.
+fn layout(count: usize, springs: &[([usize; 2], f64)]) -> Vec<Point> {
+    let size = (count as f64).sqrt();
+    let mut places: Vec<Point> =
+        (0..count).map(|k| polar([0.0; 2], size, TAU * k as f64 / count as f64)).collect();
+    for round in 0..ROUNDS {
+        let mut forces: Vec<Point> = places.iter().map(|it| it.map(|x| -0.5 * x)).collect();
+        let mut push = |[a, b]: [usize; 2], law: &dyn Fn(f64) -> f64| {
+            let gap = [0, 1].map(|k| places[a][k] - places[b][k]);
+            let factor = law(gap[0].hypot(gap[1]).max(1e-3));
+            (0..2).for_each(|k| {
+                (forces[a][k], forces[b][k]) =
+                    (forces[a][k] + factor * gap[k], forces[b][k] - factor * gap[k])
+            });
+        };
+        (0..count).for_each(|a| (0..a).for_each(|b| push([a, b], &|distance| distance.powi(-2))));
+        springs.iter().for_each(|(pair, strength)| push(*pair, &|distance| -strength * distance));
+        let stride = 0.05 * size * (1.0 - round as f64 / ROUNDS as f64);
+        for (place, force) in places.iter_mut().zip(forces) {
+            let factor = (stride / force[0].hypot(force[1])).min(0.2);
+            *place = [0, 1].map(|k| place[k] + factor * force[k]);
+        }
+    }
+    let ends = [0, 1]
+        .map(|k| [f64::min, f64::max].map(|pick| places.iter().map(|it| it[k]).reduce(pick).unwrap_or(0.0)));
+    let share = |x: f64, [low, high]: [f64; 2]| 0.5 + (x - low.midpoint(high)) / (high - low).max(1.0);
+    places.iter().map(|it| [0, 1].map(|k| share(it[k], ends[k]))).collect()
+}
 
 /// The nodes that have edges, in the order of a walk that takes the strongest edge first, so that neighbours sit together.
 fn walk(edges: &[&Edge]) -> Vec<String> {
     let mut pending: Vec<&String> = edges.iter().rev().flat_map(|it| [&it.to, &it.from]).collect();
-    // A chain that is walked from one end has no chord across the circle.
+    // A chain that is walked from one end starts with no crossing.
     let degree = |node: &String| edges.iter().filter(|it| it.from == *node || it.to == *node).count();
     pending.sort_by_cached_key(|node| Reverse(degree(node)));
     let mut order: Vec<String> = Vec::new();
@@ -50,42 +79,33 @@ pub fn plot(columns: &[String], edges: &[&Edge]) -> Plot {
         nodes.extend(alone.into_iter().take(MOST_NODES - joined));
     }
 
-    let names: Vec<String> = nodes.iter().map(|it| shortened(it, SMALL_SIZE, LABEL_ROOM)).collect();
-    let is_crowded = nodes.len() > 12;
-    let widest = names.iter().map(|it| text_width(it, SMALL_SIZE)).fold(0.0, f64::max);
-    let (mut drawing, panel) =
-        Drawing::single(2.0 * (RADIUS + 20.0 + if is_crowded { widest } else { 10.0 }));
-    let centre = panel.at([0.5, 0.5]);
-    let angle = |place: usize| FRAC_PI_2 - TAU * (place as f64 + 0.5) / nodes.len() as f64;
-    let places: HashMap<&String, Point> =
-        nodes.iter().zip(0..).map(|(it, k)| (it, polar(centre, RADIUS, angle(k)))).collect();
+    let (is_crowded, (mut drawing, panel)) =
+        (nodes.len() > 12, Drawing::single(if nodes.len() > 4 { HEIGHT } else { HEIGHT / 2.0 }));
+    let indices: HashMap<&String, usize> = nodes.iter().zip(0..).collect();
     let strongest = largest(&shown.iter().map(|it| it.weight.abs()).collect::<Vec<_>>());
-    for edge in shown.iter().rev() {
-        let (from, to) = (places[&edge.from], places[&edge.to]);
-        // Bowed towards the centre, so that a short chord stays clear of the nodes between its ends.
-        let pull = 0.04 + 0.27 * (from[0] - to[0]).hypot(from[1] - to[1]) / RADIUS;
-        let bend = [0, 1].map(|k| pull * centre[k] + (1.0 - pull) * (from[k] + to[k]) / 2.0);
-        let along = |t: f64| {
-            [0, 1].map(|k| (1.0 - t).powi(2) * from[k] + 2.0 * t * (1.0 - t) * bend[k] + t * t * to[k])
-        };
-        let (colour, strength) = match edge.weight {
-            weight if weight.is_nan() => (RULE, 0.0),
-            weight => (if weight < 0.0 { MODEL } else { DATA }, weight.abs() / strongest),
+    let strength =
+        |edge: &Edge| Some(edge.weight.abs() / strongest).filter(|it| it.is_finite()).unwrap_or(0.0);
+    let springs: Vec<_> =
+        shown.iter().map(|it| ([indices[&it.from], indices[&it.to]], strength(it))).collect();
+    let places: Vec<Point> = layout(nodes.len(), &springs)
+        .into_iter()
+        .map(|[x, y]| panel.at([0.1 + 0.8 * x, 0.06 + 0.88 * y]))
+        .collect();
+    for (edge, (pair, strength)) in shown.iter().zip(springs).rev() {
+        let colour = match edge.weight {
+            weight if weight.is_nan() => RULE,
+            weight if weight < 0.0 => MODEL,
+            _ => DATA,
         };
         let width = 0.7 + strength * if is_crowded { 2.8 } else { 5.0 };
-        drawing.lines(
-            [evenly([0.0, 1.0], 20).into_iter().map(along).collect()],
-            width,
-            colour.faded(0.3 + 0.6 * strength),
-        );
+        drawing.lines([pair.map(|it| places[it]).into()], width, colour.faded(0.3 + 0.6 * strength));
     }
-    for (place, name) in names.into_iter().enumerate() {
-        let angle = angle(place);
-        let (anchor, turn) = if angle.cos() < 0.0 { (Anchor::End, 180.0) } else { (Anchor::Start, 0.0) };
-        let label = Label::new(name, polar(centre, RADIUS + 12.0, angle), anchor);
-        drawing.text(if is_crowded { label.small().turned(turn - angle.to_degrees()) } else { label }, INK);
+    for (index, (name, [x, y])) in nodes.iter().zip(places).enumerate() {
         let radius = if is_crowded { 3.6 } else { 6.0 };
-        drawing.dots([(polar(centre, RADIUS, angle), radius)], if place < joined { INK } else { RULE });
+        let label =
+            Label::new(shortened(name, SMALL_SIZE, LABEL_ROOM), [x, y - radius - 8.0], Anchor::Middle);
+        drawing.text(if is_crowded { label.small() } else { label }, INK);
+        drawing.dots([([x, y], radius)], if index < joined { INK } else { RULE });
     }
     if shown.iter().any(|it| it.weight < 0.0) {
         drawing.legend(&[(Key::Line, DATA, "positive weight"), (Key::Line, MODEL, "negative weight")]);
@@ -93,7 +113,7 @@ pub fn plot(columns: &[String], edges: &[&Edge]) -> Plot {
     let mut caption = String::from(match edges {
         [] => "No edge was found.",
         _ => {
-            "An edge joins two columns that depend on each other, given all the rest. Its width follows its weight."
+            "An edge joins two columns that depend on each other, given all the rest. A stronger one is wider, and tends to be shorter."
         }
     });
     if shown.len() < edges.len() {

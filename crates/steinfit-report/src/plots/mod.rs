@@ -14,6 +14,7 @@ mod notes;
 pub mod regions;
 pub mod residuals;
 pub mod sphere;
+pub mod strengths;
 pub mod survival;
 
 use steinfit::api::{Data, Space};

@@ -128,7 +128,7 @@ fn a_graph_has_its_network_its_path_and_its_edges() {
     let options = GraphOptions::new(GraphModel::Gaussian);
     let graph = steinfit::graph(&table, &options).unwrap();
     let report = Report::of_graph(&graph, &table, 0).unwrap();
-    assert_eq!(names(&report), ["network", "path", "density", "correlations"]);
+    assert_eq!(names(&report), ["network", "strengths", "path", "density", "correlations"]);
     assert_eq!(texts(section(&parsed(&report.html()), "edges"), "tr").len(), 1 + graph.edges().len());
 
     let empty = Report::of_graph(&steinfit::graph(&table, &options.lambda(1e3)).unwrap(), &table, 0).unwrap();

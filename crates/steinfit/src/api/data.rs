@@ -8,15 +8,16 @@ use crate::base::show::to_precision;
 use crate::base::{Error, Monitor, Result, Warning};
 use crate::data::{Chunk, ColumnNames, Table, load};
 use crate::domain::{Domain, Level};
-use crate::fit::Fit;
 
 /// The columns that a result uses, and their domain.
 pub struct Variables {
     pub(crate) names: ColumnNames,
     pub(crate) unsigned_angles: bool,
-    /// To draw incomplete cells from.
-    pub(crate) fit: Option<Fit>,
+    pub(crate) imputer: Option<Imputer>,
 }
+
+/// From a table and a seed, it gives a random sample of the rows with their incomplete cells drawn.
+pub(crate) type Imputer = Box<dyn Fn(&Table, u64) -> Result<Chunk> + Send + Sync>;
 
 /// A domain, as a plot sees it.
 #[derive(Clone, Debug, PartialEq)]
@@ -105,7 +106,7 @@ impl Data {
 impl Variables {
     /// Those of a network.
     pub fn on_the_whole_space(columns: &[String]) -> Self {
-        Self { names: ColumnNames::plain(columns), unsigned_angles: false, fit: None }
+        Self { names: ColumnNames::plain(columns), unsigned_angles: false, imputer: None }
     }
 
     /// With the covariates of another fit of the same rows.
@@ -121,16 +122,15 @@ impl Variables {
     pub fn read(&self, table: &Table, seed: u64) -> Result<Data> {
         let names = &ColumnNames { incomplete: self.names.incomplete_in(table), ..self.names.clone() };
         let (coding, (rows, warnings)) = (&names.coding, load(table, names, seed, &Monitor::default())?);
-        let imputed = self
-            .fit
-            .as_ref()
-            .filter(|_| rows.layout().bounded)
-            .map(|it| it.imputed(table, seed))
-            .transpose()?;
+        let imputed =
+            self.imputer.as_ref().filter(|_| rows.layout().bounded).map(|it| it(table, seed)).transpose()?;
         let (pilot, layout) = (imputed.as_ref().map_or_else(|| rows.pilot(), Chunk::block), rows.layout());
         let mut inputs = pilot.columns[..layout.inputs()].iter().map(|it| it.to_vec());
         let mut values =
             coding.encode(inputs.by_ref().take(layout.dimension).collect(), self.unsigned_angles);
+        for (name, column) in names.columns.iter().zip(&mut values) {
+            names.restore_levels(name, column);
+        }
         values.extend(inputs);
         let half = if coding.angle_unit() == 1.0 { PI } else { 180.0 };
         let up = |[_, level]: &[Level; 2]| {

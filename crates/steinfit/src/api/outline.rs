@@ -1,6 +1,8 @@
 //! What a result prints, in parts.
 
 use super::Variables;
+use super::data::Imputer;
+use crate::data::Table;
 use crate::fit::Fit;
 use crate::fit::display::{cells, header, titles};
 use crate::graphical::{Edge, Graph};
@@ -37,7 +39,10 @@ impl Outline {
             variables: Variables {
                 names: record.names.clone(),
                 unsigned_angles: record.settings.unsigned_angles,
-                fit: record.names.incomplete.is_some().then(|| Fit(record.clone())),
+                imputer: record.names.incomplete.is_some().then(|| {
+                    let fit = Fit(record.clone());
+                    Box::new(move |table: &Table, seed| fit.imputed(table, seed)) as Imputer
+                }),
             },
         }
     }
@@ -55,7 +60,16 @@ impl GraphOutline {
     /// What the graph prints.
     pub fn of(graph: &Graph) -> Self {
         let (names, unsigned_angles) = graph.variables();
-        Self { facts: graph.facts(), variables: Variables { names, unsigned_angles, fit: None } }
+        let imputer = names.incomplete.is_some().then(|| {
+            let graph = graph.clone();
+            Box::new(move |table: &Table, seed| graph.imputed(table, seed)) as Imputer
+        });
+        Self { facts: graph.facts(), variables: Variables { names, unsigned_angles, imputer } }
+    }
+
+    /// The titles and cells of the list of its edges, and then of those that differ between groups.
+    pub fn tables(graph: &Graph) -> [(Vec<String>, Vec<Vec<String>>); 2] {
+        [graph.edge_table(&graph.strongest_edges()), graph.difference_table()]
     }
 
     /// The edges, from the strongest down to any without a weight.

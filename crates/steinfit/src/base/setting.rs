@@ -48,10 +48,11 @@ settings! {
         NoStandardize "no_standardize", Normalize "normalize", Mean "mean", Nested "nested", Fill "fill";
     Takes::Number => Init "init", Fix "fix", Bandwidth "bandwidth", Batch "batch", Step "step", Steps "steps",
         Sweeps "sweeps", Level "level", Seed "seed", Draws "draws", Noise "noise", Width "width", Experts "experts",
-        Lambda "lambda", Path "path", Multiplier "multiplier", Components "components", Serial "serial", Quantile "quantile";
+        Lambda "lambda", Path "path", Multiplier "multiplier", Components "components", Serial "serial", Stability "stability",
+        Quantile "quantile";
     Takes::Text => Job "job", Model "model", Formula "formula", Columns "columns", Weights "weights",
         Cluster "cluster", Domain "domain", Diffusion "diffusion", KernelMatrix "kernel_matrix", At "at",
-        Se "se", Regress "regress", Event "event", Upper "upper", CensorAt "censor_at";
+        Se "se", Regress "regress", Event "event", Group "group", Upper "upper", CensorAt "censor_at";
     Takes::Choice("Missing") => Missing "missing";
     Takes::Choice("Method") => Method "method";
     Takes::Choice("Kernel") => Kernel "kernel";

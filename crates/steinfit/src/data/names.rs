@@ -16,7 +16,7 @@ const MAX_NAME_BYTES: usize = 10_000;
 pub(crate) struct ColumnNames {
     pub columns: Vec<String>,
     pub covariates: Vec<String>,
-    /// Of the covariates that are not columns of numbers.
+    /// Of the inputs that are not columns of numbers.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub sources: BTreeMap<String, Source>,
     /// Each `PARAMETER ~ TERMS`.
@@ -132,7 +132,8 @@ impl ColumnNames {
             }
             columns => columns.join(", "),
         };
-        if self.coding.domain != Domain::Real {
+        if self.coding.domain != Domain::Real && !self.columns.iter().any(|it| self.sources.contains_key(it))
+        {
             let is_in_degrees = self.coding.angle_unit() != 1.0;
             data += &format!(" on {}{}", self.coding.domain, if is_in_degrees { ", in degrees" } else { "" });
         }
@@ -164,7 +165,7 @@ pub(crate) fn check_columns(kind: &str, names: &ColumnNames) -> Result<()> {
             ("columns", !columns.is_empty() && are_column_names(names.inputs())),
             (
                 "sources",
-                names.sources.iter().all(|(name, it)| names.covariates.contains(name) && it.is_sound()),
+                names.sources.iter().all(|(name, it)| names.inputs().any(|it| it == name) && it.is_sound()),
             ),
             (
                 "incomplete",

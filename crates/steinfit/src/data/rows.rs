@@ -123,6 +123,14 @@ impl Rows {
         Self::held(store, tally, seed, self.monitor.clone())
     }
 
+    /// Rows that were made here. There is at least one.
+    pub fn of_chunk(rows: &Chunk, monitor: Monitor) -> Result<Self> {
+        let (mut store, mut tally) = (Store::new(rows.layout, MEMORY_BUDGET), Tally::default());
+        (tally.rows, tally.total_weight) = (rows.len(), rows.block().total_weight());
+        store.append(&rows.columns)?;
+        Ok(Self::held(store, tally, 0, monitor)?.without_pass_reports())
+    }
+
     /// Some rows of the pilot, which is here even if the rest are not. There is at least one.
     pub fn of_pilot(&self, rows: &[usize]) -> Result<Self> {
         let (chunk, mut store) = (self.pilot().gather(rows), Store::new(self.layout(), MEMORY_BUDGET));

@@ -62,19 +62,24 @@ impl ColumnNames {
         self.sources.values().map(|it| it.lag).max().unwrap_or(0)
     }
 
+    /// Turns places among an input's levels into those levels, if they are numbers. Otherwise it gives their labels.
+    pub fn restore_levels(&self, input: &str, values: &mut [f64]) -> Vec<String> {
+        let levels = self.levels(input);
+        for value in values.iter_mut().filter(|it| !it.is_nan()) {
+            if let Some(Level::Number(level)) = levels.get(*value as usize) {
+                *value = *level;
+            }
+        }
+        levels.iter().filter(|it| matches!(it, Level::Text(_))).map(Level::to_string).collect()
+    }
+
     /// Columns of the covariates as a table would have them, each with its name and the labels of any codes.
     pub fn covariates_as_read(&self, columns: Vec<Vec<f64>>) -> Vec<(String, Vec<f64>, Vec<String>)> {
         let restored = |(name, mut values): (&String, Vec<f64>)| {
-            let levels = self.levels(name);
-            for value in values.iter_mut().filter(|it| !it.is_nan()) {
-                if let Some(Level::Number(level)) = levels.get(*value as usize) {
-                    *value = *level;
-                }
-            }
-            let labels = levels.iter().filter(|it| matches!(it, Level::Text(_))).map(Level::to_string);
+            let labels = self.restore_levels(name, &mut values);
             let source =
                 self.sources.get(name).filter(|it| it.lag == 0 && !self.covariates.contains(&it.column));
-            (source.map_or(name, |it| &it.column).clone(), values, labels.collect())
+            (source.map_or(name, |it| &it.column).clone(), values, labels)
         };
         self.covariates.iter().zip(columns).map(restored).collect()
     }

@@ -13,7 +13,7 @@ use super::blocks::blocks;
 use super::features::{Part, p_value, parts, weigh};
 use super::multipliers::{Estimation, Multipliers, independent_sample};
 use super::run::{EXACT_SIZE, MULTIPLES};
-use crate::base::{Result, Setting, Warning, listed};
+use crate::base::{Result, Setting, Warning, listed_where};
 use crate::data::{Table, at_columns};
 use crate::domain::Domain;
 use crate::estimator::ksd::{KernelSpace, with_kernel};
@@ -65,9 +65,7 @@ pub fn discrepancy(
         return Err(invalid!("points and scores need the same columns and rows, and take no kernel matrix"));
     }
     let coordinates: Vec<&[f64]> = points.iter().map(|it| (**it).as_ref()).collect();
-    let unbounded =
-        coordinates.iter().zip(&names).filter(|(it, _)| it.iter().all(|x| *x >= 0.0)).map(|it| it.1);
-    let positive = Some(listed(unbounded)).filter(|it| !it.is_empty() && domain.is_none());
+    let positive = listed_where(&names, |it| domain.is_none() && coordinates[it].iter().all(|x| *x >= 0.0));
     let (units, warning) = if with_test { blocks(&coordinates, &chains) } else { (Some(Vec::new()), None) };
     let (with_test, mut warnings) = (with_test && units.is_some(), Vec::from_iter(warning));
     let of_scores: Vec<String> = (1..=dimension).map(|j| format!("score {j}")).collect();

@@ -7,6 +7,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::GraphModel;
+use super::nodes::Nodes;
 use super::parameters::Parameters;
 use crate::base::Result;
 use crate::data::{Block, Encoded, Reduction, Rows};
@@ -21,11 +22,23 @@ pub(super) struct Column {
     /// Of each statistic.
     pub centres: [f64; 2],
     pub scale: f64,
+    /// The values of a discrete node and, unless it is a spin, the logs of their shares.
+    pub levels: Vec<f64>,
+    pub log_shares: Vec<f64>,
+}
+
+impl Column {
+    /// T at each level.
+    pub fn statistics(&self) -> Vec<f64> {
+        self.levels.iter().map(|it| (it - self.centres[0]) / self.scale).collect()
+    }
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Basis {
     pub model: GraphModel,
+    pub nodes: Nodes,
+    /// One for each node.
     pub columns: Vec<Column>,
 }
 
@@ -78,7 +91,13 @@ impl Reduction for Moments {
 
 impl Basis {
     /// `floor` is the value that stands for the boundary.
-    pub fn new(model: GraphModel, rows: &Rows, names: &[String], floor: Option<f64>) -> Result<Self> {
+    pub fn new(
+        model: GraphModel,
+        nodes: Nodes,
+        rows: &Rows,
+        names: &[String],
+        floor: Option<f64>,
+    ) -> Result<Self> {
         let request = Moments { model, origin: rows.pilot().point(0), floor };
         let mut constant = Vec::new();
         let describe = |((sums, origin), name): ((&[f64; 7], &f64), &String)| {
@@ -99,13 +118,50 @@ impl Basis {
                 share_on_edge: moments[6],
                 // A shift of √x would add a term in √x, which the gamma model does not have.
                 centres: if model == GraphModel::Gamma { [0.0; 2] } else { [first, second] },
-                scale: if model.has_precision() { spread } else { 1.0 },
+                scale: if model.has_units() { spread } else { 1.0 },
+                levels: if model == GraphModel::Ising { vec![-1.0, 1.0] } else { Vec::new() },
+                log_shares: Vec::new(),
             })
         };
         let sums = rows.fold(&request)?;
-        let columns = sums.iter().zip(&request.origin).zip(names).map(describe).collect::<Result<_>>()?;
+        let mut columns: Vec<Column> =
+            sums.iter().zip(&request.origin).zip(names).map(describe).collect::<Result<_>>()?;
         super::checks::refuse_constant(&constant)?;
-        Ok(Self { model, columns })
+        if model.has_levels() {
+            let all = rows.all()?;
+            for ((column, node), values) in columns.iter_mut().zip(&nodes.all).zip(&all.columns) {
+                let weights = all.block();
+                let weight = |level: &f64| {
+                    (0..values.len())
+                        .filter(|row| values[*row] == *level)
+                        .map(|row| weights.weight(row))
+                        .sum::<f64>()
+                };
+                column.log_shares = node.scores.iter().map(|it| (weight(it) / rows.n()).ln()).collect();
+                column.levels.clone_from(&node.scores);
+            }
+        }
+        Ok(Self { model, nodes, columns })
+    }
+
+    /// With no edge.
+    pub fn origin(&self) -> Parameters {
+        let offsets = self.columns.iter().map(|it| vec![0.0; it.log_shares.len()]).collect();
+        Parameters { offsets, ..Parameters::zero(self.nodes(), Vec::new(), self.model.group()) }
+    }
+
+    /// Where no row with a positive factor has some level, it lets in one that does. Otherwise a threshold would be infinite.
+    pub fn keep_levels(&self, factors: &mut [f64], value: impl Fn(usize, usize) -> f64) {
+        for (node, column) in self.columns.iter().enumerate() {
+            for level in &column.levels {
+                let mut holders = (0..factors.len()).filter(|row| value(*row, node) == *level);
+                if !holders.clone().any(|row| factors[row] > 0.0)
+                    && let Some(row) = holders.next()
+                {
+                    factors[row] = 1.0;
+                }
+            }
+        }
     }
 
     pub fn nodes(&self) -> usize {
@@ -132,12 +188,29 @@ impl Basis {
         features
     }
 
-    /// Turns fitted parameters into those that are reported, in the data's units. The map is linear.
+    pub fn reported(&self, fitted: &Parameters) -> Parameters {
+        let mut parameters = fitted.clone();
+        self.to_reported(&mut parameters);
+        // A node with levels reports only their thresholds, of which the first is 0.
+        for ((own, offsets), column) in
+            parameters.own.iter_mut().zip(&mut parameters.offsets).zip(&self.columns)
+        {
+            let [a, b] = if offsets.is_empty() { continue } else { std::mem::take(own) };
+            let total = |level: usize| {
+                let x = column.levels[level];
+                column.log_shares[level] + offsets[level] + (a - 0.5 * b * x) * x
+            };
+            *offsets = (0..offsets.len()).map(|level| total(level) - total(0)).collect();
+        }
+        parameters
+    }
+
+    /// The linear part of that map, into the data's units.
     pub fn to_reported(&self, parameters: &mut Parameters) {
         let (model, width, factor) = (self.model, self.model.width(), self.model.quadratic_factor());
-        let Parameters { own, pairs, couplings, group } = parameters;
+        let Parameters { own, pairs, couplings, group, .. } = parameters;
         let has_precision = model.has_precision();
-        for (own, column) in own.iter_mut().zip(&self.columns).filter(|_| has_precision) {
+        for (own, column) in own.iter_mut().zip(&self.columns).filter(|_| model.has_units()) {
             let square = own[1] / column.scale.powi(2);
             let linear = if model == GraphModel::Gamma { own[0] } else { own[0] / column.scale };
             *own = [linear - square * column.centres[0], -square / factor];

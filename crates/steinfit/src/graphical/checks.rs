@@ -35,7 +35,7 @@ impl Checks<'_> {
     pub fn run(&self, rows: &Rows, is_unpenalized: bool, multiplier: f64) -> Result<Option<Warning>> {
         let (nodes, twins) = (self.names.len(), self.twins()?);
         let count = rows.n().max(rows.len() as f64);
-        if multiplier == 1.0 && self.basis.model != GraphModel::Ising {
+        if multiplier == 1.0 && self.basis.model.is_quadratic() {
             if is_unpenalized && rows.len() <= nodes {
                 return Err(failure!(
                     TooLittleData,
@@ -77,7 +77,11 @@ impl Checks<'_> {
         // Each column is paired only with its closest forerunner, so that many copies do not list all their pairs.
         let closer =
             |most: (f64, Pair), next: (f64, Pair)| if next.0 > most.0 + ROUNDING { next } else { most };
-        let closest = |k: usize| (0..k).map(|j| correlation([j, k])).reduce(closer);
+        // Two rare categories can coincide by chance.
+        let is_whole = |node: &usize| self.basis.nodes.all[*node].level.is_none();
+        let closest = |k: usize| {
+            (0..k).filter(|j| is_whole(j) && is_whole(&k)).map(|j| correlation([j, k])).reduce(closer)
+        };
         let near: Vec<(f64, Pair)> =
             (1..self.names.len()).filter_map(closest).filter(|it| it.0 > NEARLY_ONE).collect();
         let exact: Vec<(f64, Pair)> = near.iter().copied().filter(|it| it.0 >= 1.0 - ROUNDING).collect();
@@ -97,7 +101,7 @@ impl Checks<'_> {
                 near[0].0
             )
         };
-        Ok(self.name_pairs(&near).filter(|_| self.basis.model != GraphModel::Ising).map(warning))
+        Ok(self.name_pairs(&near).filter(|_| self.basis.model.is_quadratic()).map(warning))
     }
 
     /// The first pair, and a clause for any others.

@@ -3,6 +3,7 @@
 use faer::Mat;
 
 use super::GraphModel;
+use super::nodes::Nodes;
 use super::parameters::{Neighbour, Parameters};
 use crate::base::linalg::{Factor, dot};
 use crate::base::{Message, Setting, listed, listed_where};
@@ -22,10 +23,13 @@ pub(super) struct Density {
     pub own: Vec<[f64; 2]>,
     /// With the coefficients of the products of statistics in log q.
     pub neighbours: Vec<Vec<Neighbour>>,
+    pub nodes: Nodes,
+    /// Of each node's levels.
+    pub thresholds: Vec<Vec<f64>>,
 }
 
 impl Density {
-    pub fn new(model: GraphModel, reported: &Parameters) -> Self {
+    pub fn new(model: GraphModel, nodes: &Nodes, reported: &Parameters) -> Self {
         let mut parameters = reported.clone();
         for coupling in parameters.couplings.chunks_exact_mut(model.group()) {
             match *coupling {
@@ -34,11 +38,17 @@ impl Density {
                         [cos_diff + cos_sum, sin_sum - sin_diff, sin_sum + sin_diff, cos_diff - cos_sum];
                     coupling.copy_from_slice(&products);
                 }
-                _ if model == GraphModel::Ising => {}
+                _ if !model.has_precision() => {}
                 _ => coupling[0] *= -model.quadratic_factor(),
             }
         }
-        Self { model, neighbours: parameters.neighbours(), own: parameters.own }
+        Self {
+            model,
+            neighbours: parameters.neighbours(),
+            own: parameters.own,
+            nodes: nodes.clone(),
+            thresholds: parameters.offsets,
+        }
     }
 
     /// The same Gaussian or truncated Gaussian, as a function of x − `origin`, up to a constant.
@@ -59,18 +69,45 @@ impl Density {
         })
     }
 
-    /// log q, and then each column's score.
-    pub fn at(&self, point: &[f64]) -> Vec<f64> {
+    /// A column's part of log q at each of its levels, given the other columns.
+    pub fn logits(&self, column: usize, statistics: &[[f64; 2]]) -> Vec<f64> {
+        let mut logits = vec![0.0; self.nodes.level_count(column)];
+        for node in self.nodes.spans[column].clone() {
+            let (field, own) = (self.field(node, statistics)[0], &self.nodes.all[node]);
+            for (place, (score, threshold)) in own.scores.iter().zip(&self.thresholds[node]).enumerate() {
+                logits[own.level.map_or(place, |it| it * place)] += threshold + score * field;
+            }
+        }
+        logits
+    }
+
+    /// log q, and then each column's score. An ordinal column's is the change to its next level, and a categorical one has none.
+    pub fn at(&self, cells: &[f64]) -> Vec<f64> {
+        let point = self.nodes.point(cells);
         let (statistics, mut values): (Vec<[f64; 2]>, _) =
             (point.iter().map(|x| self.model.statistics(*x)).collect(), vec![0.0]);
-        for (node, x) in point.iter().enumerate() {
+        for (column, span) in self.nodes.spans.iter().enumerate() {
+            let (node, x) = (span.start, &point[span.start]);
+            if self.nodes.level_count(column) > 0 {
+                let (logits, level) = (self.logits(column, &statistics), cells[column] as usize);
+                let shared: f64 = span.clone().map(|it| self.field(it, &statistics)[0] * point[it]).sum();
+                values[0] += logits[level] - 0.5 * shared;
+                values.push(
+                    logits
+                        .get(level + 1)
+                        .filter(|_| span.len() == 1)
+                        .map_or(f64::NAN, |it| it - logits[level]),
+                );
+                continue;
+            }
             let ([t, u], [a, b], [f, g]) = (statistics[node], self.own[node], self.field(node, &statistics));
             // A coefficient of 0 has no pole.
             let over = |coefficient: f64, x: f64| if coefficient == 0.0 { 0.0 } else { coefficient / x };
             let (own, score) = match self.model {
-                GraphModel::Gaussian | GraphModel::TruncatedGaussian => {
-                    ((a - 0.5 * b * t) * t, a - b * t + f)
-                }
+                GraphModel::Gaussian
+                | GraphModel::TruncatedGaussian
+                | GraphModel::Ordinal
+                | GraphModel::Mixed => ((a - 0.5 * b * t) * t, a - b * t + f),
                 GraphModel::SquareRoot => (2.0 * a * t - b * x, over(a + 0.5 * f, t) - b),
                 GraphModel::Gamma => (a * x.ln() - b * x, over(a + 0.5 * f * t, *x) - b),
                 GraphModel::Torus => (a * t + b * u, (b + g) * t - (a + f) * u),
@@ -82,13 +119,21 @@ impl Density {
         values
     }
 
-    /// K, for the models that have one.
+    /// The nodes that have no levels.
+    pub fn continuous(&self) -> Vec<usize> {
+        (0..self.own.len()).filter(|node| self.thresholds[*node].is_empty()).collect()
+    }
+
+    /// K among those, for the models that have one.
     pub fn precision(&self) -> Mat<f64> {
-        let mut matrix = Mat::zeros(self.own.len(), self.own.len());
-        for (node, (own, neighbours)) in self.own.iter().zip(&self.neighbours).enumerate() {
-            matrix[(node, node)] = own[1];
-            for it in neighbours {
-                matrix[(it.node, node)] = -it.coupling[0][0] / self.model.quadratic_factor();
+        let nodes = self.continuous();
+        let mut matrix = Mat::zeros(nodes.len(), nodes.len());
+        for (place, node) in nodes.iter().enumerate() {
+            matrix[(place, place)] = self.own[*node][1];
+            for it in &self.neighbours[*node] {
+                if let Ok(other) = nodes.binary_search(&it.node) {
+                    matrix[(other, place)] = -it.coupling[0][0] / self.model.quadratic_factor();
+                }
             }
         }
         matrix
@@ -96,8 +141,10 @@ impl Density {
 
     /// Why the integral is infinite, if it is; to follow "the fit is".
     pub fn fault(&self, names: &[String]) -> Option<String> {
-        let those = |holds: &dyn Fn([f64; 2]) -> bool| listed_where(names, |node| holds(self.own[node]));
-        if !self.model.has_precision() {
+        let those = |holds: &dyn Fn([f64; 2]) -> bool| {
+            listed_where(names, |node| self.thresholds[node].is_empty() && holds(self.own[node]))
+        };
+        if !self.model.has_units() || self.continuous().is_empty() {
             return None;
         }
         let cause = if let Some(nodes) = those(&|[_, diagonal]| diagonal <= 0.0) {
@@ -106,7 +153,7 @@ impl Density {
             format!("its integral is infinite near 0 in {nodes}")
         } else if Factor::new(&self.precision()).is_some() {
             return None;
-        } else if self.model == GraphModel::Gaussian {
+        } else if !self.model.is_positive() {
             "K is not positive definite".into()
         } else {
             let nodes = listed(self.rising_direction()?.into_iter().map(|node| &names[node]));

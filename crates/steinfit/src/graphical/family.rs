@@ -18,13 +18,17 @@ named_choice! {
         Torus = "torus",
         /// log q = h·x + Σ Jⱼₖxⱼxₖ, on spins of ±1.
         Ising = "ising",
+        /// log q = Σ μⱼ(xⱼ) + Σ Jⱼₖxⱼxₖ, on items with a few ordered levels, each of which has a threshold.
+        Ordinal = "ordinal",
+        /// The same, with Gaussian and categorical columns beside ordinal ones.
+        Mixed = "mixed",
     }
 }
 
 impl GraphModel {
     pub(super) fn domain(self) -> &'static str {
         match self {
-            Self::Gaussian => "real",
+            Self::Gaussian | Self::Ordinal | Self::Mixed => "real",
             Self::Ising => "binary",
             Self::TruncatedGaussian | Self::SquareRoot | Self::Gamma => "positive",
             Self::Torus => "torus",
@@ -35,9 +39,24 @@ impl GraphModel {
         self.domain() == "positive"
     }
 
-    /// Whether its edges are entries of a matrix K, as they are unless the columns are angles or spins.
+    /// Whether its edges are entries of a matrix K, as they are if every column is continuous and no angle.
     pub(super) fn has_precision(self) -> bool {
+        self.is_quadratic() && self != Self::Torus
+    }
+
+    /// Whether its columns have units, which the fit divides out.
+    pub(super) fn has_units(self) -> bool {
         !matches!(self, Self::Torus | Self::Ising)
+    }
+
+    /// Whether its columns are read as places in a list of levels, unless they are Gaussian.
+    pub(super) fn has_levels(self) -> bool {
+        matches!(self, Self::Ordinal | Self::Mixed)
+    }
+
+    /// Whether its loss is score matching alone, with no pseudolikelihood.
+    pub(super) fn is_quadratic(self) -> bool {
+        self != Self::Ising && !self.has_levels()
     }
 
     /// How many statistics a column has.

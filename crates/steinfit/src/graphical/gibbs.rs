@@ -3,7 +3,7 @@
 use std::f64::consts::{PI, TAU};
 
 use rand::RngExt;
-use rand_distr::Exp1;
+use rand_distr::{Exp1, StandardNormal};
 
 use super::GraphModel;
 use super::density::Density;
@@ -22,38 +22,71 @@ pub(super) struct Chain<'a> {
 
 impl<'a> Chain<'a> {
     pub fn new(density: &'a Density, mut random: Random) -> Self {
-        let nodes = density.own.len();
+        let columns = density.nodes.spans.len();
         let mut start = |node: usize| match density.model {
             GraphModel::Torus => random.random_range(-PI..PI),
             GraphModel::Ising => [-1.0, 1.0][random.random_range(0..2)],
+            GraphModel::Gaussian | GraphModel::Ordinal | GraphModel::Mixed => {
+                match density.nodes.level_count(node) {
+                    0 => 0.0,
+                    count => random.random_range(0..count) as f64,
+                }
+            }
             model => {
                 let t = Tilted::new(model, density.own[node], 0.0).mode * random.random_range(0.5..2.0);
                 if model == GraphModel::TruncatedGaussian { t } else { t * t }
             }
         };
-        let point: Vec<f64> = (0..nodes).map(&mut start).collect();
+        let point = density.nodes.point(&(0..columns).map(&mut start).collect::<Vec<_>>());
         let statistics = point.iter().map(|x| density.model.statistics(*x)).collect();
         Self { density, point, statistics, random }
     }
 
-    /// A step is a sweep over the nodes.
+    /// A step is a sweep over the columns.
     pub fn run(&mut self, Run { warm_up, length, thinning }: Run) -> Columns {
-        let nodes = self.point.len();
-        let mut columns = vec![Vec::new(); nodes];
-        (0..warm_up * nodes).for_each(|turn| self.update(turn % nodes));
+        let count = self.density.nodes.spans.len();
+        let mut columns = vec![Vec::new(); count];
+        (0..warm_up * count).for_each(|turn| self.update(turn % count));
         for _ in 0..length {
-            (0..thinning * nodes).for_each(|turn| self.update(turn % nodes));
-            columns.iter_mut().zip(&self.point).for_each(|(column, x)| column.push(*x));
+            (0..thinning * count).for_each(|turn| self.update(turn % count));
+            columns
+                .iter_mut()
+                .zip(self.density.nodes.cells(&self.point))
+                .for_each(|(column, x)| column.push(x));
         }
         columns
     }
 
-    fn update(&mut self, node: usize) {
+    /// Sweeps over some columns of a point, and holds the rest.
+    pub fn fill(&mut self, point: &mut Vec<f64>, columns: &[usize], sweeps: usize) {
+        std::mem::swap(point, &mut self.point);
+        self.statistics = self.point.iter().map(|x| self.density.model.statistics(*x)).collect();
+        (0..sweeps).flat_map(|_| columns).for_each(|column| self.update(*column));
+        std::mem::swap(point, &mut self.point);
+    }
+
+    fn update(&mut self, column: usize) {
+        let (nodes, logits) = (&self.density.nodes, self.density.logits(column, &self.statistics));
+        // The largest of the logits, each with Gumbel noise.
+        let noisy = logits.into_iter().map(|it| it - self.random.sample::<f64, _>(Exp1).ln());
+        let Some((level, _)) = noisy.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)) else {
+            return self.update_node(nodes.spans[column].start);
+        };
+        for node in nodes.spans[column].clone() {
+            self.point[node] = nodes.value(node, level as f64);
+            self.statistics[node][0] = self.point[node];
+        }
+    }
+
+    fn update_node(&mut self, node: usize) {
         let (model, own, field) =
             (self.density.model, self.density.own[node], self.density.field(node, &self.statistics));
         self.point[node] = match model {
             GraphModel::Ising if self.random.random_range(-1.0..1.0) < (own[0] + field[0]).tanh() => 1.0,
             GraphModel::Ising => -1.0,
+            GraphModel::Gaussian | GraphModel::Mixed => {
+                (own[0] + field[0]) / own[1] + self.random.sample::<f64, _>(StandardNormal) / own[1].sqrt()
+            }
             GraphModel::Torus => {
                 let (cos, sin) = (own[0] + field[0], own[1] + field[1]);
                 let (mean, strength) = (sin.atan2(cos), cos.hypot(sin));

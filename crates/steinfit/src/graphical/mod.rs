@@ -4,23 +4,27 @@
 mod basis;
 mod cautions;
 mod checks;
+mod columns;
 mod density;
 mod display;
 mod family;
 mod gibbs;
 mod loss;
 mod mass;
+mod nodes;
 mod options;
 mod outer_products;
 mod parameters;
 mod penalty;
 mod predict;
+mod resample;
 mod row_terms;
 mod run;
 mod sample;
 mod saved;
 mod select;
 mod solve;
+mod stack;
 mod tables;
 mod unpenalized;
 mod wald;
@@ -43,16 +47,51 @@ pub struct Edge {
     pub from: String,
     /// The other column.
     pub to: String,
-    /// −Kⱼₖ/√(KⱼⱼKₖₖ), J, or the norm of a torus edge's four parameters. NaN if such a diagonal is negative.
+    /// As docs/graphs.md defines it for each model. NaN if it would need the root of a negative Kⱼⱼ.
     #[serde(deserialize_with = "crate::base::saved::nan_for_null")]
     pub weight: f64,
     /// At a penalty of 0, the Wald test of there being no edge.
     pub p_value: Option<f64>,
     /// That p-value, adjusted for the false discovery rate over all pairs.
     pub adjusted_p_value: Option<f64>,
+    /// The share of the resamples that chose it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stability: Option<f64>,
+    /// An interval for the weight, from those resamples.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ci: Option<[f64; 2]>,
+}
+
+/// The test of whether an edge is the same in every group.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Difference {
+    /// The column that comes first.
+    pub from: String,
+    /// The other column.
+    pub to: String,
+    /// Its weight in each of the [groups](Graph::groups), with no penalty.
+    pub weights: Vec<Option<f64>>,
+    /// Of there being no difference.
+    pub p_value: Option<f64>,
+    /// That p-value, adjusted for the false discovery rate over the pairs that were compared.
+    pub adjusted_p_value: Option<f64>,
+}
+
+impl Difference {
+    /// Whether it is a discovery, at a false discovery rate of 5%.
+    pub fn is_found(&self) -> bool {
+        self.adjusted_p_value.is_some_and(|it| it < Edge::DISCOVERY_RATE)
+    }
 }
 
 impl Edge {
+    fn new(columns: &[String], pair: parameters::Pair, weight: f64) -> Self {
+        let ([from, to], (p_value, adjusted_p_value, stability, ci)) =
+            (pair.map(|it| columns[it].clone()), Default::default());
+        Self { from, to, weight, p_value, adjusted_p_value, stability, ci }
+    }
+
     /// The false discovery rate at which tested edges are counted and drawn.
     const DISCOVERY_RATE: f64 = 0.05;
 
@@ -96,6 +135,12 @@ struct Record {
     se_method: Option<String>,
     parameters: Vec<Estimate>,
     edges: Vec<Edge>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    stability: Vec<Edge>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    groups: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    differences: Vec<Difference>,
     path: Vec<PathStep>,
     warnings: Vec<Warning>,
     #[serde(flatten)]
@@ -113,6 +158,13 @@ struct Settings {
     unsigned_angles: bool,
     /// Where `predict` puts the zero of the log density, for data far from the origin.
     origin: Option<Vec<f64>>,
+    /// Whether the parameters are those of the chosen edges with no penalty and no multiplier.
+    #[serde(default)]
+    refitted: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    categorical: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    resamples: Option<usize>,
 }
 
 impl Graph {
@@ -129,6 +181,21 @@ impl Graph {
     /// The edges, in the order of their columns.
     pub fn edges(&self) -> &[Edge] {
         &self.0.edges
+    }
+
+    /// With [resamples](GraphOptions::stability), every pair that some of them chose. One that is no edge has the weight 0.
+    pub fn stability(&self) -> &[Edge] {
+        &self.0.stability
+    }
+
+    /// The values of the [column of groups](GraphOptions::group), if there is one.
+    pub fn groups(&self) -> &[String] {
+        &self.0.groups
+    }
+
+    /// The pairs that were compared between those groups.
+    pub fn differences(&self) -> &[Difference] {
+        &self.0.differences
     }
 
     /// The parameters that are not zero, in the data's own units.

@@ -26,6 +26,8 @@ pub(super) struct Parameters {
     /// `group` for each pair. In a matrix of them, the first node's statistic picks the row.
     pub couplings: Vec<f64>,
     pub group: usize,
+    /// For a node with levels, what each adds to log q.
+    pub offsets: Vec<Vec<f64>>,
 }
 
 /// A node at the other end of an edge.
@@ -38,7 +40,8 @@ pub(super) struct Neighbour {
 
 impl Parameters {
     pub fn zero(nodes: usize, pairs: Vec<Pair>, group: usize) -> Self {
-        Self { own: vec![[0.0; 2]; nodes], couplings: vec![0.0; pairs.len() * group], pairs, group }
+        let (own, offsets) = (vec![[0.0; 2]; nodes], vec![Vec::new(); nodes]);
+        Self { own, couplings: vec![0.0; pairs.len() * group], pairs, group, offsets }
     }
 
     pub fn each_pair(&self) -> impl Iterator<Item = (Pair, &[f64])> {
@@ -61,7 +64,8 @@ impl Parameters {
     pub fn on(&self, pairs: Vec<Pair>) -> Self {
         let mut known: Vec<(Pair, &[f64])> = self.edges().collect();
         known.sort_unstable_by_key(|(pair, _)| *pair);
-        let mut moved = Self { own: self.own.clone(), ..Self::zero(0, pairs, self.group) };
+        let mut moved =
+            Self { own: self.own.clone(), offsets: self.offsets.clone(), ..Self::zero(0, pairs, self.group) };
         for (pair, coupling) in moved.pairs.iter().zip(moved.couplings.chunks_exact_mut(self.group)) {
             if let Ok(place) = known.binary_search_by_key(pair, |(pair, _)| *pair) {
                 coupling.copy_from_slice(known[place].1);
@@ -80,17 +84,17 @@ impl Parameters {
         lists
     }
 
-    /// How many values there are. As a vector, the nodes' own come first.
+    /// How many values there are. As a vector, the nodes' own come first and the offsets last.
     pub fn len(&self) -> usize {
-        2 * self.own.len() + self.couplings.len()
+        2 * self.own.len() + self.couplings.len() + self.offsets.iter().map(Vec::len).sum::<usize>()
     }
 
     pub fn values(&self) -> impl Iterator<Item = f64> {
-        self.own.iter().flatten().chain(&self.couplings).copied()
+        self.own.iter().flatten().chain(&self.couplings).chain(self.offsets.iter().flatten()).copied()
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut f64> {
-        self.own.iter_mut().flatten().chain(&mut self.couplings)
+        self.own.iter_mut().flatten().chain(&mut self.couplings).chain(self.offsets.iter_mut().flatten())
     }
 
     /// The point at `share` of the way to `target`, which lists the same pairs.

@@ -1,25 +1,38 @@
 //! From a table to a graph.
 
+use std::ops::Range;
+
 use super::basis::Basis;
 use super::cautions::{self, Tails};
 use super::checks::Checks;
+use super::columns::{Chosen, choose};
 use super::density::Density;
 use super::loss::{Loss, Products};
-use super::parameters::Pair;
+use super::nodes::Nodes;
+use super::parameters::{Pair, Parameters, all_pairs};
 use super::penalty::Penalty;
-use super::select::{Choice, along_path, at_penalty};
+use super::resample::Resampler;
+use super::select::{Choice, along_path, at_penalty, dense_step};
 use super::solve::{Problem, Ridge};
+use super::stack::{Stack, shares_seen};
 use super::wald::Tests;
 use super::weights::Weights;
-use super::{Graph, GraphModel, GraphOptions, PathStep, Record, Selection, Settings, tables, unpenalized};
-use crate::base::{Result, Setting, listed};
-use crate::data::{Rows, Table, load};
+use super::{
+    Edge, Graph, GraphModel, GraphOptions, PathStep, Record, Selection, Settings, tables, unpenalized,
+};
+use crate::base::{Random, Result, Setting, Stream, attempt};
+use crate::data::{ColumnNames, Rows, Table};
 use crate::model::ModelText;
 
 /// A matrix of all pairs is held a few times over.
 pub(super) const MAX_STATISTICS: usize = 10_000;
 /// Beyond so many standard deviations from zero, a quadratic about zero loses half its digits.
 const FAR: f64 = 1e4;
+/// With a multiplier and so many rows, the default is cross-validation. Below that there are too few to hold out. Above it the
+/// extended BIC has ten for each coupling of the refit that tells it the noise.
+const HELD_OUT: Range<usize> = 20..100;
+/// The share of their first values' influence that missing cells may keep.
+const LEFT: f64 = 3e-3;
 
 /// Fits a sparse graphical model to a table.
 ///
@@ -38,64 +51,109 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
     options.check()?;
     let model = options.model;
     let text = ModelText::find(&options.spec.model)?;
-    let (names, mut warnings) = text.choose_columns(table, &options.spec)?;
-    check_column_count(&names.columns, model)?;
-    let (rows, load_warnings) = load(table, &names, options.seed, &options.observer.watch())?;
-    // A path makes hundreds of passes over the rows, which would hide its own progress.
-    let rows = rows.without_pass_reports();
-    warnings.extend(load_warnings);
-    if rows.len() < 3 {
-        return Err(invalid!("a graph needs three rows or more, but there are {}", rows.len()));
+    let Chosen { mut names, categorical, mut rows, mut warnings } = choose(table, &text, options)?;
+    let (n, row_count, monitor) = (rows.n(), rows.len(), rows.monitor().clone());
+    let groups: Vec<String> =
+        names.covariates.iter().flat_map(|it| names.levels(it)).map(|it| it.to_string()).collect();
+    for group in std::mem::take(&mut names.covariates) {
+        names.sources.remove(&group);
+        Setting::Group.require(groups.len() > 1, "name a column with two values or more")?;
     }
-    let pilot = rows.pilot();
+    let (nodes, mut random) =
+        (Nodes::new(&names, &categorical), Stream::Imputation.generator(options.seed, 0));
+    let (node_names, mut stack, mut shares) = (nodes.names(&names), None, Vec::new());
+    if model.has_levels() || names.incomplete.is_some() || options.stability.is_some() || !groups.is_empty() {
+        let all = rows.all()?;
+        shares = shares_seen(&all.block());
+        warnings.extend(cautions::unseen_pairs(&shares, n, &names.columns));
+        rows = stack
+            .insert(Stack::new(&all.block(), &nodes, &shares, &names.columns, &mut random)?)
+            .rows(false, &monitor)?;
+    }
 
-    let basis =
-        Basis::new(model, &rows, &names.columns, names.coding.floors(0).first().map(|[_, floor]| *floor))?;
+    let floor = names.coding.floors(0).first().map(|[_, floor]| *floor).filter(|_| model.is_positive());
+    let basis = Basis::new(model, nodes, &rows, &node_names, floor)?;
     let weights = match &options.diffusion {
-        Some(formula) => Weights::stated(formula, &text, &names, &basis, &rows)?,
+        Some(formula) => Weights::stated(
+            formula,
+            &text,
+            &ColumnNames { incomplete: None, ..names.clone() },
+            &basis,
+            &rows,
+        )?,
         None => Weights::default_for(&basis, options.standardize)?,
     };
-    let (products, multiplier) = (Products::new(&basis, &rows)?, multiplier(options, &basis, &rows));
-    let checks = Checks { basis: &basis, products: &products, names: &names.columns };
-    warnings.extend(checks.run(&rows, options.lambda == Some(0.0), multiplier)?);
-    let tails = Tails { basis: &basis, rows: &rows, names: &names.columns };
-    warnings.extend(cautions::many_zeros(&basis, &names.columns));
-    warnings.extend(tails.dominant_row());
-    warnings.extend(cautions::narrow_columns(&basis, &names.columns));
-    warnings.extend(cautions::shrunk(multiplier));
-
-    let mut loss = Loss::new(&basis, &weights, &rows);
-    if model == GraphModel::Gaussian && options.diffusion.is_none() {
-        loss = loss.sharing(products.clone());
+    let (penalty, multiplier) =
+        (Penalty::new(&basis, options.standardize, shares), multiplier(options, &basis, &rows));
+    let ridge = Ridge { multiplier, is_centred: options.standardize };
+    let has_few_rows = options.multiplier.is_none() && multiplier > 1.0;
+    let can_hold_out = HELD_OUT.contains(&row_count) && names.cluster.is_none() && rows.check_here().is_ok();
+    let select =
+        options.select.unwrap_or(if has_few_rows && can_hold_out { Selection::Cv } else { Selection::Ebic });
+    if let Some(stack) = stack.as_mut().filter(|it| it.has_gaps()) {
+        let loss = loss_on(&rows, (&basis, &weights, options), &Products::new(&basis, &rows)?);
+        complete(
+            stack,
+            Problem { loss: &loss, penalty: &penalty, ridge, names: &node_names, monitor: &monitor },
+            options,
+            &mut random,
+        )?;
+        // A row's copies must share a fold.
+        rows = stack.rows(select == Selection::Cv, &monitor)?;
     }
-    let problem = Problem {
-        loss: &loss,
-        penalty: &Penalty::new(&basis, options.standardize),
-        ridge: Ridge { multiplier, is_centred: options.standardize },
-        names: &names.columns,
-        monitor: rows.monitor(),
-    };
+
+    let (products, pilot) = (Products::new(&basis, &rows)?, rows.pilot());
+    let checks = Checks { basis: &basis, products: &products, names: &node_names };
+    warnings.extend(checks.run(&rows, options.lambda == Some(0.0), multiplier)?);
+    let tails = Tails { basis: &basis, rows: &rows, names: &node_names };
+    warnings.extend(cautions::many_zeros(&basis, &node_names));
+    warnings.extend(tails.dominant_row());
+    warnings.extend(cautions::narrow_columns(&basis, &node_names));
+
+    let loss = loss_on(&rows, (&basis, &weights, options), &products);
+    let problem = Problem { loss: &loss, penalty: &penalty, ridge, names: &node_names, monitor: &monitor };
+    let resampler =
+        stack.as_ref().map(|stack| Resampler { problem, stack, columns: &names.columns, seed: options.seed });
     let solve = if model == GraphModel::Torus { estimate::<4> } else { estimate::<1> };
-    let (Choice { mut parameters, steps, warnings: more }, tests) = solve(problem, options)?;
+    let (Choice { parameters: chosen, mut steps, warnings: more }, tests) =
+        solve(problem, options, select, resampler.as_ref())?;
     warnings.extend(more);
     warnings.extend(match tests {
         Some(_) => tails.heavy_tails(),
-        None => checks.separation_warning(&parameters, &pilot),
+        None => checks.separation_warning(&chosen, &pilot),
     });
-    let objective = loss.slopes(&parameters)?.value;
-    basis.to_reported(&mut parameters);
+    let wants_refit =
+        options.stability.is_some() || (options.lambda.is_none() && (has_few_rows || model.has_levels()));
+    let refit = (wants_refit && tests.is_none()).then(|| attempt(problem.refit(&chosen))).transpose()?;
+    let refit = refit
+        .and_then(|it| it.ok().flatten())
+        .filter(|it| problem.density(it).is_some())
+        .map(|it| it.pruned());
+    warnings.extend(cautions::shrunk(multiplier).filter(|_| refit.is_none()));
+    let fitted = refit.as_ref().unwrap_or(&chosen);
+    let (objective, parameters) = (loss.slopes(fitted)?.value, basis.reported(fitted));
     if options.diffusion.is_some() {
-        warnings.extend(weights.boundary_warning(&basis, &parameters, &names.columns));
+        warnings.extend(weights.boundary_warning(&basis, &parameters, &node_names));
     }
-    let density = Density::new(model, &parameters);
-    warnings.extend(density.fault(&names.columns).map(|it| warning!("not-normalizable", "the fit is {it}")));
-    warnings.extend(cautions::undefined_weights(model, &parameters, &names.columns));
+    let fault = Density::new(model, &basis.nodes, &parameters).fault(&node_names);
+    warnings.extend(fault.map(|it| warning!("not-normalizable", "the fit is {it}")));
+    warnings.extend(cautions::undefined_weights(model, &parameters, &node_names));
 
-    let edges = tables::edges(model, &parameters, tests.as_ref(), &names.columns);
+    let mut edges = tables::edges(&basis, fitted, tests.as_ref(), &names.columns);
     if model == GraphModel::Gamma {
         let found = parameters.pairs.iter().zip(&edges).filter(|(_, edge)| edge.is_found(tests.is_some()));
         let found: Vec<Pair> = found.map(|(pair, _)| *pair).collect();
-        warnings.extend(cautions::edges_of_shape(&products, rows.n(), &found, &names.columns));
+        warnings.extend(cautions::edges_of_shape(&products, n, &found, &node_names));
+    }
+    let step = steps.iter_mut().find(|step| step.chosen).expect("a step was chosen");
+    step.edges = edges.len();
+    let (lambda, mut stability, mut differences) = (step.lambda, Vec::new(), Vec::new());
+    if let Some((resampler, count)) = resampler.as_ref().zip(options.stability) {
+        stability = resampler.stability((&chosen, lambda), (count, options.level), &mut warnings)?;
+        join(&mut edges, &mut stability);
+    }
+    if let Some(resampler) = resampler.as_ref().filter(|_| !groups.is_empty()) {
+        differences = resampler.differences(&chosen, groups.len(), &mut warnings)?;
     }
 
     let is_quadratic = matches!(model, GraphModel::Gaussian | GraphModel::TruncatedGaussian);
@@ -103,26 +161,33 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
     let mut angles = pilot.columns[..names.columns.len()].iter().copied().flatten();
     let settings = Settings {
         seed: options.seed,
-        select: options.lambda.is_none().then(|| options.select.unwrap_or(Selection::Ebic)),
+        select: options.lambda.is_none().then_some(select),
         multiplier,
         standardize: options.standardize,
         diffusion: options.diffusion.clone(),
         unsigned_angles: model == GraphModel::Torus && angles.all(|angle| *angle >= 0.0),
         origin: is_far.then(|| basis.columns.iter().map(|it| it.mean).collect()),
+        refitted: refit.is_some(),
+        categorical,
+        resamples: options.stability,
     };
+    let is_sandwich = !model.has_levels() && names.incomplete.is_none();
     Ok(Graph(Record {
-        format: 1,
+        format: if model.has_levels() || names.needs_format_2() { 2 } else { 1 },
         kind: "graph".into(),
         model,
         method: if loss.is_quadratic() { "sm" } else { "pseudo" }.into(),
-        n: rows.n(),
-        rows: rows.len(),
+        n,
+        rows: row_count,
         objective,
-        lambda: steps.iter().find(|step| step.chosen).expect("a step was chosen").lambda,
+        lambda,
         level: options.level,
-        se_method: tests.is_some().then(|| "sandwich".into()),
-        parameters: tables::estimates(model, &parameters, tests.as_ref(), options.level),
+        se_method: tests.is_some().then(|| if is_sandwich { "sandwich" } else { "bootstrap" }.into()),
+        parameters: tables::estimates(&basis, &parameters, tests.as_ref(), options.level),
         edges,
+        stability,
+        groups,
+        differences,
         path: steps,
         warnings,
         names,
@@ -130,27 +195,54 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
     }))
 }
 
-fn check_column_count(columns: &[String], model: GraphModel) -> Result<()> {
-    let most = MAX_STATISTICS / model.width();
-    match columns.len() {
-        0 | 1 => Err(invalid!(
-            "a graph needs two columns or more, but was given {}; list them with {}, or use {} for one column",
-            listed(columns),
-            Setting::Columns,
-            Setting::Job.to("fit")
-        )),
-        count if count > most => Err(invalid!(
-            "{count} columns pass the limit of {most} for this model; choose with {}",
-            Setting::Columns
-        )),
-        _ => Ok(()),
+fn loss_on<'a>(
+    rows: &'a Rows,
+    (basis, weights, options): (&'a Basis, &'a Weights, &GraphOptions),
+    products: &Products,
+) -> Loss<'a> {
+    let loss = Loss::new(basis, weights, rows);
+    if basis.model == GraphModel::Gaussian && options.diffusion.is_none() {
+        loss.sharing(products.clone())
+    } else {
+        loss
+    }
+}
+
+/// Draws the missing cells from a graph that is denser than the one to be chosen. Draws from that one would only confirm it.
+fn complete(stack: &mut Stack, problem: Problem, options: &GraphOptions, random: &mut Random) -> Result<()> {
+    let dense = if options.model == GraphModel::Torus { dense_step::<4> } else { dense_step::<1> };
+    let Some((lambda, mut last)) = dense(problem)? else { return Ok(()) };
+    let (largest, mut lambda) = (1e3 * lambda, options.lambda.map_or(lambda, |it| it.min(lambda)));
+    stack.complete(problem, (LEFT, random), |problem| {
+        // A sparser graph is more surely a density.
+        while lambda < largest {
+            let refit = attempt(problem.relaxed(lambda, &mut last))?.ok().flatten();
+            if let Some(found) =
+                refit.into_iter().chain([last.clone()]).find(|it| problem.density(it).is_some())
+            {
+                return Ok(Some(found));
+            }
+            lambda = (2.0 * lambda).max(1e-3 * largest);
+        }
+        Ok(None)
+    })
+}
+
+/// Gives the edges their resamples' figures, and those pairs their weights.
+fn join(edges: &mut [Edge], pairs: &mut [Edge]) {
+    let mut edges = edges.iter_mut().peekable();
+    for pair in pairs {
+        if let Some(edge) = edges.next_if(|it| (&it.from, &it.to) == (&pair.from, &pair.to)) {
+            (edge.stability, edge.ci) = (pair.stability, pair.ci);
+            pair.clone_from(edge);
+        }
     }
 }
 
 /// Yu, Drton and Shojaie's (2019) bound while the rows are no more than a block's regressors. It fades to 1 at
 /// twice as many.
 fn multiplier(options: &GraphOptions, basis: &Basis, rows: &Rows) -> f64 {
-    if options.model == GraphModel::Ising || options.lambda == Some(0.0) {
+    if !options.model.is_quadratic() || options.lambda == Some(0.0) {
         return options.multiplier.unwrap_or(1.0);
     }
     let ratio = 6.0 * (basis.nodes() as f64).ln() / rows.n();
@@ -158,8 +250,13 @@ fn multiplier(options: &GraphOptions, basis: &Basis, rows: &Rows) -> f64 {
     options.multiplier.unwrap_or(1.0 + excess * (2.0 - rows.n() / basis.block_size() as f64).clamp(0.0, 1.0))
 }
 
-fn estimate<const G: usize>(problem: Problem, options: &GraphOptions) -> Result<(Choice, Option<Tests>)> {
-    let Some(lambda) = options.lambda else { return Ok((along_path::<G>(problem, options)?, None)) };
+fn estimate<const G: usize>(
+    problem: Problem,
+    options: &GraphOptions,
+    select: Selection,
+    resampler: Option<&Resampler>,
+) -> Result<(Choice, Option<Tests>)> {
+    let Some(lambda) = options.lambda else { return Ok((along_path::<G>(problem, options, select)?, None)) };
     let untested = match unpenalized::passed_limit(problem.loss) {
         _ if lambda > 0.0 => return Ok((at_penalty::<G>(problem, lambda)?, None)),
         _ if problem.ridge.multiplier > 1.0 => {
@@ -168,7 +265,16 @@ fn estimate<const G: usize>(problem: Problem, options: &GraphOptions) -> Result<
         Some(limit) => message!("the parameters pass the limit of {limit}"),
         None => {
             let mut warnings = Vec::new();
-            let (parameters, tests) = unpenalized::fit(problem.loss, problem.names, &mut warnings)?;
+            let (parameters, tests) =
+                match resampler.filter(|it| options.model.has_levels() || it.stack.has_gaps()) {
+                    None => unpenalized::fit(problem.loss, problem.names, &mut warnings)?,
+                    Some(resampler) => {
+                        let parameters = on_all_pairs(problem)?;
+                        let tests = resampler.tests(&parameters, &mut warnings)?;
+                        warnings.extend(cautions::few_units(problem.loss.basis, problem.loss.rows.n(), None));
+                        (parameters, tests)
+                    }
+                };
             let steps =
                 vec![PathStep { lambda: 0.0, edges: parameters.pairs.len(), criterion: None, chosen: true }];
             return Ok((Choice { parameters, steps, warnings }, Some(tests)));
@@ -177,4 +283,16 @@ fn estimate<const G: usize>(problem: Problem, options: &GraphOptions) -> Result<
     let mut choice = at_penalty::<G>(problem, 0.0)?;
     choice.warnings.push(warning!("no-interval", "the edges have no tests: {}", untested));
     Ok((choice, None))
+}
+
+fn on_all_pairs(problem: Problem) -> Result<Parameters> {
+    let basis = problem.loss.basis;
+    let pairs = all_pairs(basis.nodes()).filter(|it| problem.penalty.share(*it) > 0.0).collect();
+    problem.refit(&basis.origin().on(pairs))?.ok_or_else(|| {
+        failure!(
+            NotIdentifiable,
+            "not identifiable without a penalty: the rows are too few. Leave out {}",
+            Setting::Lambda.to("0")
+        )
+    })
 }

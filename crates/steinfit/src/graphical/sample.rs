@@ -8,10 +8,11 @@ use rayon::prelude::*;
 use super::cautions::shrunk;
 use super::density::{Density, refit};
 use super::gibbs::Chain;
-use super::{Graph, GraphModel};
+use super::stack::Stack;
+use super::{Graph, GraphModel, Record};
 use crate::base::linalg::Factor;
-use crate::base::{Random, Result, Stream};
-use crate::data::Columns;
+use crate::base::{Monitor, Random, Result, Stream};
+use crate::data::{Chunk, ColumnNames, Columns, Table, load};
 use crate::mcmc::{ChainDiagnostics, Draws, Schedule, check_draw_count};
 
 const CHAINS: usize = 4;
@@ -23,23 +24,35 @@ impl Graph {
     pub fn sample(&self, count: usize, seed: u64) -> Result<Draws> {
         check_draw_count(count, self.columns().len())?;
         let (columns, diagnostics) = self.draw(count, seed)?;
-        let columns = self.0.names.coding.encode(columns, self.0.settings.unsigned_angles);
+        let Record { names, settings, .. } = &self.0;
         let mixing = diagnostics.and_then(|it| it.warning(count));
-        let warnings = shrunk(self.0.settings.multiplier).into_iter().chain(mixing).collect();
-        Ok(Draws {
-            names: self.columns().to_vec(),
-            columns,
-            levels: Vec::new(),
-            labels: self.0.names.coding.labels(),
-            diagnostics,
-            warnings,
-        })
+        let warnings =
+            shrunk(settings.multiplier).filter(|_| !settings.refitted).into_iter().chain(mixing).collect();
+        Ok(Draws { diagnostics, warnings, ..Draws::of(names, columns, settings.unsigned_angles) })
+    }
+
+    /// A random sample of the rows, with one draw for each missing cell. If the graph is no density, other rows give those.
+    pub(crate) fn imputed(&self, table: &Table, seed: u64) -> Result<Chunk> {
+        let names = ColumnNames { cluster: None, ..self.0.names.clone() };
+        let (rows, density) = (load(table, &names, seed, &Monitor::default())?.0, self.density()?);
+        let (pilot, mut random) = (rows.pilot(), Stream::Imputation.generator(seed, 0));
+        let mut stack = Stack::new(&pilot, &density.nodes, &[], self.columns(), &mut random)?;
+        if self.fault(&density).is_none() {
+            stack.draw(&density, 50, &mut random);
+        }
+        let mut columns = stack.first_copies(&density.nodes);
+        columns.extend(pilot.columns[columns.len()..].iter().map(|it| it.to_vec()));
+        Ok(Chunk { layout: pilot.layout, columns })
+    }
+
+    pub(super) fn fault(&self, density: &Density) -> Option<String> {
+        density.fault(&density.nodes.names(&self.0.names))
     }
 
     /// In the domain's own coordinates.
     pub(super) fn draw(&self, count: usize, seed: u64) -> Result<(Columns, Option<ChainDiagnostics>)> {
         let density = self.density()?;
-        if let Some(fault) = density.fault(self.columns()) {
+        if let Some(fault) = self.fault(&density) {
             return Err(failure!(NotADensity, "the graph is {fault}. {}", refit()));
         }
         let mut random = Stream::Draws.generator(seed, 0);

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::density::Density;
+use super::nodes::Nodes;
 use super::run::MAX_STATISTICS;
 use super::{Graph, GraphModel, Record, tables};
 use crate::base::Result;
@@ -36,11 +37,13 @@ impl Graph {
     }
 
     pub(super) fn density(&self) -> Result<Density> {
-        let Record { model, parameters, edges, names, .. } = &self.0;
-        let parameters = tables::read(*model, parameters, edges, &names.columns).ok_or_else(|| {
-            saved::damaged(KIND, "its parameters, edges and columns do not belong together")
-        })?;
-        Ok(Density::new(*model, &parameters))
+        let Record { model, parameters, edges, names, settings, .. } = &self.0;
+        let nodes = Nodes::new(names, &settings.categorical);
+        let parameters =
+            tables::read(*model, &nodes, parameters, edges, &names.columns).ok_or_else(|| {
+                saved::damaged(KIND, "its parameters, edges and columns do not belong together")
+            })?;
+        Ok(Density::new(*model, &nodes, &parameters))
     }
 }
 
@@ -50,11 +53,26 @@ impl Record {
         crate::data::check_columns(KIND, names)?;
         let nodes = names.columns.len();
         let is_quadratic = matches!(model, GraphModel::Gaussian | GraphModel::TruncatedGaussian);
+        let is_coded = |(column, name): (usize, &String)| {
+            let (domain, last) = (names.coding.domain.axis(column), names.levels(name).len().checked_sub(1));
+            match last {
+                Some(last) => {
+                    model.has_levels()
+                        && last < super::columns::MAX_LEVELS
+                        && *domain == Domain::Whole { lower: 0.0, upper: Some(last as f64) }
+                }
+                None => {
+                    *model != GraphModel::Ordinal
+                        && Domain::named(model.domain(), &[]).is_ok_and(|it| it == *domain)
+                }
+            }
+        };
         saved::check_fields(
             KIND,
             &[
                 ("columns", (2..=MAX_STATISTICS).contains(&nodes) && names.covariates.is_empty()),
-                ("domain", names.coding.domain == Domain::named(model.domain(), &[])?),
+                ("domain", names.columns.iter().enumerate().all(is_coded)),
+                ("differences", self.differences.iter().all(|it| it.weights.len() == self.groups.len())),
                 ("n", saved::is_positive(&self.n) && self.rows > 0),
                 ("path", path.iter().filter(|step| step.chosen).map(|step| step.edges).eq([edges.len()])),
                 ("origin", settings.origin.as_ref().is_none_or(|it| is_quadratic && it.len() == nodes)),

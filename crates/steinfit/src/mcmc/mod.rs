@@ -35,7 +35,7 @@ pub struct Draws {
     pub columns: Vec<Vec<f64>>,
     /// For each binary column of text, the labels that its 0 and 1 stand for. Later columns have none.
     pub labels: Vec<Option<[String; 2]>>,
-    /// For each covariate that is a factor of text, the labels that its 0, 1, 2, … stand for. Other columns have none.
+    /// For each column that is a factor of text, the labels that its 0, 1, 2, … stand for. Other columns have none.
     pub levels: Vec<Vec<String>>,
     /// How well the Markov chains mixed; `None` if the draws are independent.
     pub diagnostics: Option<ChainDiagnostics>,
@@ -48,7 +48,8 @@ impl Draws {
     pub(crate) fn of(own: &ColumnNames, mut inputs: Columns, unsigned_angles: bool) -> Self {
         let covariates = inputs.split_off(own.layout().dimension);
         let (mut names, mut columns) = (own.columns.clone(), own.coding.encode(inputs, unsigned_angles));
-        let mut levels = vec![Vec::new(); names.len()];
+        let mut levels: Vec<_> =
+            names.iter().zip(&mut columns).map(|(name, it)| own.restore_levels(name, it)).collect();
         for (name, values, labels) in own.covariates_as_read(covariates) {
             names.push(name);
             columns.push(values);

@@ -70,7 +70,7 @@ impl ModelText {
         };
         let readings = readings(&asked.regress)?;
         let unlagged = readings.iter().filter(|it| it.lag == 0).map(|it| table.find(&it.column));
-        let censoring = asked.incomplete.columns().map(|it| table.find(it));
+        let censoring = asked.incomplete.columns().chain(&asked.group).map(|it| table.find(it));
         let given_roles: Vec<usize> = unlagged.chain(censoring).collect::<Result<_>>()?;
         let has_other_role =
             |index: &usize| [weights, cluster].contains(&Some(*index)) || given_roles.contains(index);

@@ -16,6 +16,8 @@ pub(crate) struct Specification {
     pub columns: Option<Vec<String>>,
     pub weights: Option<String>,
     pub cluster: Option<String>,
+    /// A column by which a graph's edges are compared.
+    pub group: Option<String>,
     /// With the number of lags, if that was given.
     pub serial: Option<Option<usize>>,
     pub regress: Vec<String>,
@@ -39,6 +41,7 @@ impl Specification {
             columns,
             weights,
             cluster,
+            group: None,
             serial,
             regress,
             domain,

@@ -23,6 +23,8 @@ const GAUSS: [(f64, f64); 3] =
     [(0.112_701_665_379_258_31, 5.0 / 18.0), (0.5, 4.0 / 9.0), (0.887_298_334_620_741_7, 5.0 / 18.0)];
 /// Those serve for a slice that is thinner than this share of the column's scale, if the midpoint alone comes this near.
 const THIN: [f64; 2] = [0.1, 2e-3];
+/// If it comes this near, it serves for the derivatives.
+const STRAIGHT: f64 = 1e-6;
 /// Chains in one task.
 const BATCH: usize = 8;
 
@@ -118,9 +120,12 @@ impl Completer {
         let key = |row: usize| {
             if upper[row] == f64::INFINITY { (upper[row], -lower[row]) } else { (lower[row], upper[row]) }
         };
-        rows.sort_unstable_by(|a, b| {
-            rest(*a, *b).then(key(*a).partial_cmp(&key(*b)).unwrap_or(Ordering::Equal)).then(a.cmp(b))
+        let mut keyed: Vec<_> = rows.iter().map(|row| (key(*row), *row)).collect();
+        keyed.sort_unstable_by(|a, b| {
+            a.0.0.total_cmp(&b.0.0).then(a.0.1.total_cmp(&b.0.1)).then(a.1.cmp(&b.1))
         });
+        rows = keyed.into_iter().map(|it| it.1).collect();
+        rows.sort_by(|a, b| rest(*a, *b));
         let is_line = dimension == 1 && !self.region.is_discrete(0);
         let is_nested = |a: &usize, b: &usize| {
             let (first, next) = (key(*a), key(*b));
@@ -170,12 +175,17 @@ impl Completer {
             let parts = [0, 1, 2].map(|k| GAUSS[k].1 * if k == 1 { 1.0 } else { (logs[k] - logs[1]).exp() });
             let total: f64 = parts.iter().sum();
             if high - low < THIN[0] * self.region.scale(0) && (total - 1.0).abs() < THIN[1] {
+                let (shares, bend) = (parts.map(|it| it / total), (total - 1.0).abs());
+                let (x, shares) = if bend < STRAIGHT { (&x[1..2], &[1.0][..]) } else { (x, &shares[..]) };
                 all.points[0].extend(x);
-                all.points[1..].iter_mut().zip(&point[1..]).for_each(|(column, it)| column.extend([*it; 3]));
+                all.points[1..]
+                    .iter_mut()
+                    .zip(&point[1..])
+                    .for_each(|(column, it)| column.extend(x.iter().map(|_| *it)));
                 all.link(
                     row,
-                    &parts.map(|it| it / total),
-                    [logs[1] + ((high - low) * total).ln(), 0.0],
+                    shares,
+                    [logs[1] + ((high - low) * total).ln(), 1e-3 * bend.min(STRAIGHT)],
                     true,
                 );
             } else {

@@ -129,7 +129,7 @@ fn the_multiplier_inflates_the_variances() {
         (1.5 * covariance(&x[0], &x[0]), covariance(&x[0], &x[1]), 1.5 * covariance(&x[1], &x[1]));
     assert_close(estimate(&graph, "K[1,2]"), -b / (a * d - b * b), 1e-8);
     assert_close(estimate(&graph, "K[1,1]"), d / (a * d - b * b), 1e-8);
-    assert_eq!((codes(&graph), graph.edges()[0].p_value), (vec!["shrunk", "no-interval"], None));
+    assert_eq!((codes(&graph), graph.edges()[0].p_value), (vec!["no-interval", "shrunk"], None));
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn a_chain_is_recovered_from_fewer_rows_than_columns() {
         &named(&chain(GraphModel::Gaussian, 130, 120, 2), &[]),
         &GraphOptions::new(GraphModel::Gaussian),
     );
-    assert!(f1(&graph) >= 0.9 && graph.path().len() == 50, "{graph}");
+    assert!(f1(&graph) >= 0.9 && graph.path().len() < 50, "{graph}");
 }
 
 #[test]
@@ -96,7 +96,7 @@ fn clusters_keep_copied_rows_from_making_edges() {
 fn a_loss_without_a_minimum_ends_the_path_or_fails() {
     let table = named(&chain(GraphModel::Gaussian, 16, 10, 6), &[]);
     let options = GraphOptions::new(GraphModel::Gaussian).multiplier(1.0);
-    let short = graph(&table, &options);
+    let short = graph(&table, &options.clone().path(50));
     assert!(short.path().len() < 50 && codes(&short).contains(&"path"), "{short}");
     assert!(
         matches!(steinfit::graph(&table, &options.lambda(1e-3)), Err(it @ Error::Estimation(_)) if it.to_string().contains(".multiplier("))

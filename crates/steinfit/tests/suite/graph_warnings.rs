@@ -88,7 +88,7 @@ fn a_rounded_total_is_named() {
 
 #[test]
 fn a_multiplier_is_warned_of_in_the_graph_and_its_draws() {
-    let graph = graph(&named(&chain(GraphModel::Gaussian, 40, 30, 2), &[]), &gaussian());
+    let graph = graph(&named(&chain(GraphModel::Gaussian, 40, 30, 2), &[]), &gaussian().multiplier(1.8));
     assert_contains(warning(&graph, "shrunk"), &["multiplier"]);
     let draws = Graph::from_json(&graph.to_json()).unwrap().sample(10, 0).unwrap();
     assert_eq!(draws.warnings[0].code, "shrunk");

@@ -26,6 +26,7 @@ mod goodness_of_mass;
 mod graph_common;
 mod graph_estimates;
 mod graph_failures;
+mod graph_networks;
 mod graph_saved;
 mod graph_selection;
 mod graph_warnings;

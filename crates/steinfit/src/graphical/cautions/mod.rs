@@ -5,8 +5,9 @@ mod tails;
 
 use super::GraphModel;
 use super::basis::Basis;
-use super::parameters::Parameters;
-use crate::base::{Setting, Warning, listed_where};
+use super::parameters::{Pair, Parameters, all_pairs};
+use super::stack::FEWEST_ROWS;
+use crate::base::{Setting, Warning, listed, listed_where};
 pub(super) use gamma::{edges_of_shape, narrow_columns};
 pub(super) use tails::Tails;
 
@@ -16,7 +17,7 @@ const NOTICEABLE: f64 = 1.05;
 /// With fewer units than this for each regressor of a node, a 5% test of independent columns rejects over 6%.
 fn ample(model: GraphModel) -> usize {
     match model {
-        GraphModel::Torus | GraphModel::Ising => 10,
+        GraphModel::Torus | GraphModel::Ising | GraphModel::Ordinal | GraphModel::Mixed => 10,
         GraphModel::Gaussian | GraphModel::SquareRoot | GraphModel::Gamma => 20,
         GraphModel::TruncatedGaussian => 40,
     }
@@ -61,7 +62,7 @@ pub(super) fn undefined_weights(
     names: &[String],
 ) -> Option<Warning> {
     let is_undefined = |node: usize| {
-        model.has_precision() && reported.own[node][1] < 0.0 && reported.pairs.as_flattened().contains(&node)
+        model.has_units() && reported.own[node][1] < 0.0 && reported.pairs.as_flattened().contains(&node)
     };
     Some(warning!(
         "no-weight",
@@ -69,5 +70,18 @@ pub(super) fn undefined_weights(
          these data. If the columns have long tails, fit their logarithms; or try another {}",
         listed_where(names, is_undefined)?,
         Setting::Model
+    ))
+}
+
+/// `shares` are those of the `n` rows that have each two columns.
+pub(super) fn unseen_pairs(shares: &[f64], n: f64, names: &[String]) -> Option<Warning> {
+    let is_unseen =
+        |[j, k]: &Pair| shares.get(j * names.len() + k).is_some_and(|it| n * it < FEWEST_ROWS && *it < 0.5);
+    let mut pairs = all_pairs(names.len()).filter(is_unseen);
+    let (first, others) = (listed(pairs.next()?.map(|it| &names[it])), pairs.count());
+    let others = if others > 0 { format!(" (or any of {others} more pairs)") } else { String::new() };
+    Some(warning!(
+        "few-rows",
+        "fewer than {FEWEST_ROWS} rows have both {first}{others}, so an edge there cannot be found, and may show as false ones nearby"
     ))
 }

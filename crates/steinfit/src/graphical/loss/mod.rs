@@ -2,6 +2,7 @@
 //! with the nodes' degrees and not with the cube of their number.
 
 mod blocks;
+mod levels;
 mod node_terms;
 mod passes;
 mod products;
@@ -9,7 +10,6 @@ mod products;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::GraphModel;
 use super::basis::Basis;
 use super::parameters::{Pair, Parameters};
 use super::weights::Weights;
@@ -43,13 +43,29 @@ pub(super) struct Gradient {
     pub own: Vec<[f64; 2]>,
     /// For each statistic of each node, the slope of that node's loss in its coupling to every statistic.
     cross: Vec<f64>,
+    /// For each node, the sums that move its offsets.
+    levels: Vec<Vec<f64>>,
     width: usize,
 }
 
 impl Gradient {
     fn zero(basis: &Basis) -> Self {
         let (nodes, width) = (basis.nodes(), basis.model.width());
-        Self { value: 0.0, own: vec![[0.0; 2]; nodes], cross: vec![0.0; (nodes * width).pow(2)], width }
+        let levels = basis.columns.iter().map(|it| vec![0.0; levels::sum_count(it)]).collect();
+        Self {
+            value: 0.0,
+            own: vec![[0.0; 2]; nodes],
+            cross: vec![0.0; (nodes * width).pow(2)],
+            levels,
+            width,
+        }
+    }
+
+    /// Takes the offsets' Newton step.
+    pub fn move_offsets(&self, basis: &Basis, parameters: &mut Parameters) {
+        for ((offsets, column), sums) in parameters.offsets.iter_mut().zip(&basis.columns).zip(&self.levels) {
+            levels::step(column, sums).inspect(|step| crate::base::linalg::add_to(offsets, step));
+        }
     }
 
     pub fn of_pair(&self, [j, k]: Pair) -> impl Iterator<Item = f64> {
@@ -62,7 +78,13 @@ impl Gradient {
     /// The gradient on the pairs that some parameters list.
     pub fn like(&self, Parameters { pairs, group, .. }: &Parameters) -> Parameters {
         let couplings = pairs.iter().flat_map(|pair| self.of_pair(*pair)).collect();
-        Parameters { own: self.own.clone(), pairs: pairs.clone(), couplings, group: *group }
+        Parameters {
+            own: self.own.clone(),
+            pairs: pairs.clone(),
+            couplings,
+            group: *group,
+            offsets: Vec::new(),
+        }
     }
 
     pub fn check_finite(&self) -> Result<()> {
@@ -106,7 +128,7 @@ impl<'a> Loss<'a> {
     }
 
     pub fn is_quadratic(&self) -> bool {
-        self.basis.model != GraphModel::Ising
+        self.basis.model.is_quadratic()
     }
 
     pub fn slopes(&self, parameters: &Parameters) -> Result<Gradient> {
@@ -136,12 +158,6 @@ impl<'a> Loss<'a> {
         let layout = BlockLayout::new(self.basis.nodes(), &parameters.pairs, parameters.group);
         let mut grams = self.rows.fold(&GramSums(Point::new(self, parameters), (&layout).into()))?;
         grams.par_iter_mut().for_each(|gram| mirror(gram));
-        if self.basis.model == GraphModel::Ising {
-            // A spin's second parameter has no slope, so any curvature holds it at 0.
-            for (node, gram) in grams.iter_mut().enumerate() {
-                gram[layout.size(node) + 1] = self.rows.n();
-            }
-        }
         Ok(layout.filled(grams.into_iter().map(|gram| (gram, self.rows.n().recip()))))
     }
 }

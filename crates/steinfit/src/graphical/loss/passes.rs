@@ -9,14 +9,13 @@ use super::{Gradient, Loss};
 use crate::base::Result;
 use crate::base::linalg::{add_gram, add_product, add_to, as_matrix, as_matrix_mut};
 use crate::data::{Block, Encoded, Lent, Reduction};
-use crate::graphical::GraphModel;
 use crate::graphical::basis::Basis;
 use crate::graphical::parameters::{Neighbour, Parameters};
 use crate::graphical::weights::Weights;
 
 /// Rows at a time, so that a node's panel stays in cache.
 pub(super) const PIECE_ROWS: usize = 512;
-/// Nodes whose gradients come from one matrix product.
+/// Nodes whose gradients come from one matrix product, unless that would leave no work for other threads.
 const STRIP_NODES: usize = 32;
 
 /// The loss at some parameters.
@@ -39,8 +38,9 @@ impl<'a> Point<'a> {
     pub fn row_slopes(&self, block: &Block) -> Vec<f64> {
         let Self { basis, weights, parameters, neighbours, .. } = self;
         let (design, width) = (Design::new(basis, weights, block), basis.model.width());
-        let at_node = |(node, own): (usize, &[f64; 2])| design.terms(node, *own, &neighbours[node], |it| it);
-        let terms: Vec<_> = parameters.own.iter().enumerate().map(at_node).collect();
+        let at_node =
+            |node: usize| design.terms((node, parameters), &neighbours[node], Default::default(), |it| it);
+        let terms: Vec<_> = (0..parameters.own.len()).map(at_node).collect();
         let mut columns = Vec::with_capacity(parameters.len() * block.len());
         for terms in &terms {
             (0..2).for_each(|k| columns.extend(terms.iter().map(|it| it.own_slope[k])));
@@ -58,6 +58,9 @@ impl<'a> Point<'a> {
     }
 }
 
+/// Some nodes' parts of a gradient.
+type Strip<'a> = ((&'a mut [f64], &'a mut [[f64; 2]]), &'a mut [Vec<f64>]);
+
 #[derive(Serialize, Deserialize)]
 pub(super) struct SlopeSums<'a>(pub Point<'a>);
 
@@ -72,17 +75,19 @@ impl Reduction for SlopeSums<'_> {
         let Point { basis, weights, parameters, neighbours, n } = &self.0;
         let own = &parameters.own;
         let (mut sums, width) = (Gradient::zero(basis), basis.model.width());
-        let size = width * own.len();
+        let (size, strip_nodes) = (width * own.len(), own.len().div_ceil(4).clamp(4, STRIP_NODES));
         for piece in block.pieces(PIECE_ROWS) {
             let (design, rows) = (Design::new(basis, weights, &piece), piece.len());
             let shares: Vec<f64> = (0..rows).map(|row| piece.weight(row) / n).collect();
-            let cross = sums.cross.par_chunks_mut(STRIP_NODES * width * size);
-            let strips = cross.zip(sums.own.par_chunks_mut(STRIP_NODES));
-            let add_strip = |(strip, (cross, own_slopes)): (usize, (&mut [f64], &mut [[f64; 2]]))| {
+            let cross = sums.cross.par_chunks_mut(strip_nodes * width * size);
+            let strips =
+                cross.zip(sums.own.par_chunks_mut(strip_nodes)).zip(sums.levels.par_chunks_mut(strip_nodes));
+            let add_strip = |(strip, ((cross, own_slopes), levels)): (usize, Strip)| {
                 let (mut value, mut panel) = (0.0, Vec::with_capacity(rows * width * own_slopes.len()));
-                for (node, own_slope) in (strip * STRIP_NODES..).zip(own_slopes) {
+                for ((node, own_slope), levels) in (strip * strip_nodes..).zip(own_slopes).zip(levels) {
                     let slopes = |it: Terms| (it.loss, it.own_slope, it.field_slope);
-                    let terms = design.terms(node, own[node], &neighbours[node], slopes);
+                    let terms =
+                        design.terms((node, parameters), &neighbours[node], (levels, &shares), slopes);
                     for ((loss, slope, _), share) in terms.iter().zip(&shares) {
                         value += share * loss;
                         *own_slope = [0, 1].map(|k| own_slope[k] + share * slope[k]);
@@ -104,6 +109,7 @@ impl Reduction for SlopeSums<'_> {
         total.value += next.value;
         add_to(total.own.as_flattened_mut(), next.own.as_flattened());
         add_to(&mut total.cross, &next.cross);
+        total.levels.iter_mut().zip(&next.levels).for_each(|(total, next)| add_to(total, next));
     }
 
     fn partial_size(&self) -> usize {
@@ -133,9 +139,12 @@ impl Reduction for GramSums<'_> {
             let roots: Vec<f64> = (0..rows).map(|row| piece.weight(row).sqrt()).collect();
             grams.par_iter_mut().enumerate().for_each_init(Vec::new, |panel, (node, gram)| {
                 // The roots of a quadratic loss are the same at any parameters.
-                let others = if basis.model == GraphModel::Ising { &neighbours[node][..] } else { &[] };
-                let terms = design.terms(node, own[node], others, |it| (it.own_root, it.field_root));
-                let weighted = || terms.iter().zip(&roots);
+                let others = if basis.model.is_quadratic() { &[] } else { &neighbours[node][..] };
+                let part = |it: Terms| ((it.own_root, it.field_root), it.spare);
+                let terms = design.terms((node, parameters), others, Default::default(), part);
+                gram[layout.size(node) + 1] +=
+                    terms.iter().zip(&roots).map(|(it, root)| it.1 * root * root).sum::<f64>();
+                let weighted = || terms.iter().map(|it| &it.0).zip(&roots);
                 panel.clear();
                 (0..2).for_each(|k| panel.extend(weighted().map(|((own, _), root)| root * own[k])));
                 let fields: [Vec<f64>; 2] =

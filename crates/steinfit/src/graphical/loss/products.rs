@@ -69,6 +69,10 @@ impl Products {
         &self.gram[index * self.size..][..self.size]
     }
 
+    pub fn mean(&self, index: usize) -> f64 {
+        self.column(self.size - 1)[index]
+    }
+
     pub fn covariance(&self, a: usize, b: usize) -> f64 {
         let means = self.column(self.size - 1);
         self.column(a)[b] - means[a] * means[b]

@@ -8,7 +8,7 @@ use crate::base::{Failure, Result, Setting, Stream, attempt};
 use crate::data::Rows;
 use crate::graphical::solve::{Problem, Solver};
 
-const FOLDS: usize = 5;
+pub(in crate::graphical) const FOLDS: usize = 5;
 const PIECE_ROWS: usize = 8192;
 
 /// Each row's fold.
@@ -49,9 +49,16 @@ pub(super) fn criteria<const G: usize>(
 ) -> Result<Vec<f64>> {
     let (rows, mut criteria) = (problem.loss.rows, vec![0.0; lambdas.len()]);
     let folds = folds(rows, seed)?;
+    let basis = problem.loss.basis;
+    let discrete = (!basis.model.is_quadratic()).then(|| rows.all()).transpose()?;
     for fold in 0..FOLDS {
+        let mut is_used: Vec<f64> = folds.iter().map(|it| f64::from(*it != fold)).collect();
+        discrete.iter().for_each(|all| basis.keep_levels(&mut is_used, |row, node| all.columns[node][row]));
         let (held_out, others): (Vec<usize>, Vec<usize>) =
-            (0..rows.len()).partition(|row| folds[*row] == fold);
+            (0..rows.len()).partition(|row| is_used[*row] == 0.0);
+        if held_out.is_empty() {
+            continue;
+        }
         let (held_out, others) = (rows.subset(&held_out)?, rows.subset(&others)?);
         let (test, training) = (refits.0.loss.over(&held_out)?, problem.loss.over(&others)?);
         let solver = attempt(Solver::<G>::new(Problem { loss: &training, ..problem }))?.map_err(|it| {

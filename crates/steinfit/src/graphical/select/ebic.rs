@@ -2,7 +2,8 @@
 //!
 //! 2n·(loss of the step's refit)/c + edges·(parameters of an edge·log n + 2 log p),
 //!
-//! where c is the edges' noise at the densest of the first refits.
+//! where c is the edges' noise at the densest of the first refits. Where only a share of the rows has both of an edge's
+//! columns, the drawn cells repeat what those rows say, so that edge's price is divided by the share.
 
 use super::refit::Refits;
 use super::{Path, noise};
@@ -24,5 +25,8 @@ pub(super) fn criteria<const G: usize>(
     }
     let n = problem.loss.rows.n();
     let price = G as f64 * n.ln() + 2.0 * (problem.names.len() as f64).ln();
-    refits.criteria(path, &mut |refit, loss| Ok(2.0 * n * loss / noise + price * refit.pairs.len() as f64))
+    refits.criteria(path, &mut |refit, loss| {
+        Ok(2.0 * n * loss / noise
+            + price * refit.pairs.iter().map(|it| problem.penalty.share(*it).recip()).sum::<f64>())
+    })
 }

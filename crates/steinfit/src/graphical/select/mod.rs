@@ -15,8 +15,6 @@ use refit::Refits;
 const DEFAULT_STEPS: usize = 50;
 /// The last penalty, as a share of the first.
 const LAST_SHARE: f64 = 0.01;
-/// A default path need not go on to graphs with more couplings than this.
-const DENSE: usize = 50_000;
 const FEW_ROWS: f64 = 20.0;
 /// KKT residuals, relative to scale: along the path, and for the estimate that is reported.
 const PATH_TOLERANCE: f64 = 1e-6;
@@ -52,7 +50,7 @@ impl<'a, const G: usize> Path<'a, G> {
         self.solver.stage.1 = self.steps.len() as f64 / self.lambdas.len() as f64;
         self.obstacle = self.solver.solve(lambda, PATH_TOLERANCE)?;
         if self.obstacle.is_none() {
-            let edges = self.solver.current.edges().count();
+            let edges = self.solver.edge_count();
             self.steps.push(PathStep { lambda, edges, criterion: None, chosen: false });
         }
         Ok(self.obstacle.is_none())
@@ -64,10 +62,6 @@ impl<'a, const G: usize> Path<'a, G> {
             self.kept.push(self.solver.current.pruned());
         }
         Ok(self.kept.get(step))
-    }
-
-    fn is_dense(&self) -> bool {
-        self.steps.last().is_some_and(|step| G * step.edges > DENSE)
     }
 
     /// Solves a step that was kept again, to full precision.
@@ -83,7 +77,7 @@ impl<'a, const G: usize> Path<'a, G> {
                 Setting::Multiplier.to("1.01")
             )),
         }
-        (self.steps[step].chosen, self.steps[step].edges) = (true, parameters.pairs.len());
+        self.steps[step].chosen = true;
         Ok(Choice { parameters, steps: self.steps, warnings })
     }
 }
@@ -120,18 +114,37 @@ pub(super) fn at_penalty<const G: usize>(problem: Problem, lambda: f64) -> Resul
     }
 }
 
+impl<'a, const G: usize> Path<'a, G> {
+    fn of(problem: Problem<'a>, count: usize) -> Result<Self> {
+        let solver = Solver::<G>::new(problem)?;
+        let lambda = |step: usize| solver.lambda() * LAST_SHARE.powf(step as f64 / (count - 1) as f64);
+        let lambdas = (0..count).map(lambda).collect();
+        Ok(Self::new(solver, lambdas))
+    }
+}
+
+/// The least penalty that is judged in any case, and the estimate there.
+pub(super) fn dense_step<const G: usize>(problem: Problem) -> Result<Option<(f64, Parameters)>> {
+    // Long strides, since no step between is wanted.
+    let mut path = Path::<G>::of(problem, DEFAULT_STEPS / 3)?;
+    let last = Refits::new(problem, problem.loss).first_steps(&mut path)?.checked_sub(1);
+    Ok(last.map(|it| (path.lambdas[it], path.kept.swap_remove(it))))
+}
+
 /// The estimate at the best step of the path.
-pub(super) fn along_path<const G: usize>(problem: Problem, options: &GraphOptions) -> Result<Choice> {
-    let (solver, count) = (Solver::<G>::new(problem)?, options.path.unwrap_or(DEFAULT_STEPS));
-    let lambdas =
-        (0..count).map(|step| solver.lambda() * LAST_SHARE.powf(step as f64 / (count - 1) as f64)).collect();
-    let (mut path, mut warnings) = (Path::new(solver, lambdas), Vec::new());
+pub(super) fn along_path<const G: usize>(
+    problem: Problem,
+    options: &GraphOptions,
+    select: Selection,
+) -> Result<Choice> {
+    let (mut path, mut warnings) =
+        (Path::<G>::of(problem, options.path.unwrap_or(DEFAULT_STEPS))?, Vec::new());
     let weights = balanced_weights(problem, &mut path)?;
     let balanced = problem.loss.with_weights(&weights);
     let refits = Refits::new(problem, &balanced);
-    let mut criteria = match options.select {
-        Some(Selection::Cv) => cross_validation::criteria(problem, &refits, &path.lambdas, options.seed)?,
-        _ => ebic::criteria(&refits, &mut path, &mut warnings)?,
+    let mut criteria = match select {
+        Selection::Cv => cross_validation::criteria(problem, &refits, &path.lambdas, options.seed)?,
+        Selection::Ebic => ebic::criteria(&refits, &mut path, &mut warnings)?,
     };
     if path.reach(best(&criteria))?.is_none() {
         criteria.truncate(path.kept.len());
@@ -140,9 +153,7 @@ pub(super) fn along_path<const G: usize>(problem: Problem, options: &GraphOption
         let finding = "the rows are too few to judge any step of the path";
         return Err(failure!(TooLittleData, "{finding}; give a {}", Setting::Lambda));
     }
-    while (options.path.is_some() || !path.is_dense() || path.steps.len() < criteria.len())
-        && path.advance()?
-    {}
+    while (options.path.is_some() || path.steps.len() < criteria.len()) && path.advance()? {}
     path.steps.iter_mut().zip(&criteria).for_each(|(step, criterion)| step.criterion = Some(*criterion));
 
     let chosen = best(&criteria);
@@ -151,7 +162,7 @@ pub(super) fn along_path<const G: usize>(problem: Problem, options: &GraphOption
         warnings.push(warning!("path", "the path ends after {} steps: {}", path.steps.len(), reason));
     }
     let is_still_falling = chosen == 0 || criteria[chosen] < criteria[chosen.saturating_sub(3)];
-    let is_complete = |step: &PathStep| step.edges >= pair_count(problem.names.len());
+    let is_complete = |step: &PathStep| step.edges >= pair_count(problem.loss.basis.nodes.spans.len());
     if chosen + 1 == criteria.len() && is_still_falling && !is_complete(&path.steps[chosen]) {
         let remedy = message!("try a smaller {}", Setting::Lambda);
         let finding = "the best step is the last that could be judged, so a denser graph may fit better";
@@ -168,7 +179,8 @@ pub(super) fn along_path<const G: usize>(problem: Problem, options: &GraphOption
 /// decide the step for all the others.
 fn balanced_weights<const G: usize>(problem: Problem, path: &mut Path<G>) -> Result<Weights> {
     let (refits, weights) = (Refits::new(problem, problem.loss), problem.loss.weights.clone());
-    Ok(match problem.loss.is_quadratic().then(|| refits.densest(path)).transpose()?.flatten() {
+    let has_weights = problem.loss.basis.columns.iter().any(|it| it.levels.is_empty());
+    Ok(match has_weights.then(|| refits.densest(path)).transpose()?.flatten() {
         Some(densest) => weights.over(noise::of_nodes::<G>(refits.0, &densest)?),
         None => weights,
     })

@@ -31,7 +31,7 @@ impl<'a, const G: usize> Refits<'a, G> {
     }
 
     /// How many steps are judged in any case.
-    fn first_steps(&self, path: &mut Path<G>) -> Result<usize> {
+    pub fn first_steps(&self, path: &mut Path<G>) -> Result<usize> {
         let end = path.end_within(0..usize::MAX, self.most_edges().min(EDGES_A_NODE * self.0.names.len()))?;
         let has_edges = path.kept[..end].iter().any(|it| !it.pairs.is_empty());
         if has_edges { Ok(end) } else { path.end_within(end..end + 1, self.most_edges()) }

@@ -7,6 +7,7 @@
 mod descent;
 mod group;
 mod quadratic;
+mod warm;
 
 use super::loss::{Gradient, Loss};
 use super::parameters::{Pair, Parameters, all_pairs, pair_count};
@@ -87,8 +88,7 @@ impl<'a, const G: usize> Solver<'a, G> {
 
     /// A solver at the empty graph, and so at the largest penalty.
     pub fn new(problem: Problem<'a>) -> Result<Self> {
-        let empty = Parameters::zero(problem.names.len(), Vec::new(), G);
-        let mut solver = Self { is_closed: false, ..Self::confined(problem, empty)? };
+        let mut solver = Self { is_closed: false, ..Self::confined(problem, problem.loss.basis.origin())? };
         solver.minimize(&[], 1e-12)?;
         solver.lambda = solver.inactive().iter().map(|(entry, _)| *entry).fold(0.0, f64::max);
         Ok(solver)
@@ -96,6 +96,15 @@ impl<'a, const G: usize> Solver<'a, G> {
 
     pub fn lambda(&self) -> f64 {
         self.lambda
+    }
+
+    /// How many pairs of columns are joined.
+    pub fn edge_count(&self) -> usize {
+        let nodes = &self.problem.loss.basis.nodes;
+        let mut pairs: Vec<Pair> = self.current.edges().map(|(pair, _)| nodes.columns(pair)).collect();
+        pairs.sort_unstable();
+        pairs.dedup();
+        pairs.len()
     }
 
     /// Goes back to a solution that was found before.
@@ -113,7 +122,7 @@ impl<'a, const G: usize> Solver<'a, G> {
         self.admit((2.0 * lambda - self.lambda).min(lambda));
         loop {
             let thresholds: Vec<f64> =
-                self.current.pairs.iter().map(|it| lambda * self.problem.penalty.rate(*it)).collect();
+                self.current.pairs.iter().map(|it| self.problem.penalty.threshold(*it, lambda)).collect();
             self.follow_trend(lambda, &thresholds);
             if !self.minimize(&thresholds, tolerance)? {
                 return Ok(Some(Obstacle::NoMinimum));
@@ -189,7 +198,7 @@ impl<'a, const G: usize> Solver<'a, G> {
             if !model.descend(thresholds, tolerance.max(slack), &go_on)? {
                 return Ok(false);
             }
-            let target = model.parameters();
+            let mut target = model.parameters();
             if problem.loss.is_quadratic() {
                 if !self.is_closed {
                     self.slopes = problem.loss.slopes(&target)?;
@@ -197,6 +206,7 @@ impl<'a, const G: usize> Solver<'a, G> {
                 self.current = target;
                 return Ok(true);
             }
+            self.slopes.move_offsets(problem.loss.basis, &mut target);
             let step =
                 target.values().zip(self.current.values()).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
             let is_whole = self.search(&target, thresholds)?;

@@ -161,7 +161,13 @@ impl<const G: usize> Quadratic<G> {
     pub fn parameters(&self) -> Parameters {
         let moved = |(own, [_, step]): (&[f64; 2], [[f64; 2]; 2])| [own[0] + step[0], own[1] + step[1]];
         let own = self.centre.own.iter().zip(self.own_steps(&self.state)).map(moved).collect();
-        Parameters { own, pairs: self.centre.pairs.clone(), couplings: self.couplings().to_vec(), group: G }
+        Parameters {
+            own,
+            pairs: self.centre.pairs.clone(),
+            couplings: self.couplings().to_vec(),
+            group: G,
+            offsets: self.centre.offsets.clone(),
+        }
     }
 
     /// The model's value, with the ridge.

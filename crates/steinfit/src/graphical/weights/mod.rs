@@ -32,7 +32,7 @@ impl Weights {
     /// m is the column's standard deviation, so that units cancel; on the half-line, times x/(x + mean x).
     pub fn default_for(basis: &Basis, standardize: bool) -> Result<Self> {
         let mut graph = Graph::default();
-        let has_units = standardize && basis.model.has_precision();
+        let has_units = standardize && basis.model.has_units();
         let mut diffusion = Vec::new();
         for (node, column) in basis.columns.iter().enumerate() {
             let x = graph.input(node);
