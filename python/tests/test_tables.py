@@ -93,3 +93,16 @@ def test_a_table_that_changed_after_the_fit_is_not_tested_as_its_own(rng):
     x *= 3
     with pytest.raises(steinfit.InputError, match="changed"):
         fit.test()
+
+
+def test_an_index_or_a_span_of_time_is_not_modelled_by_any_route(rng, tmp_path):
+    frame = pd.DataFrame(
+        rng.normal(size=(30, 2)), columns=["u", "v"], index=pd.Index(rng.permutation(30), name="id")
+    )
+    frame = frame.assign(
+        wait=pd.to_timedelta(range(30), "s"), month=pd.period_range("2020-01", periods=30, freq="M")
+    )
+    frame.to_parquet(path := tmp_path / "rows.parquet")
+    plain = frame[["u", "v"]].rename_axis(None)
+    for table in [frame, path, pa.Table.from_pandas(plain), plain.assign(**{"Unnamed: 0": range(30)})]:
+        assert steinfit.fit(table, model="multivariate-normal").columns == ["u", "v"]

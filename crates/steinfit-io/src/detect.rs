@@ -8,13 +8,14 @@ use crate::source::decoded;
 /// How many bytes decide.
 pub(crate) const HEAD_BYTES: usize = 4096;
 
-const COMPRESSED: [&[u8]; 6] =
-    [b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"BZh91AY", b"\xfd7zXZ", b"7z\xbc\xaf", b"\x04\x22\x4d\x18"];
+const COMPRESSED: [&[u8]; 5] =
+    [b"\x28\xb5\x2f\xfd", b"BZh91AY", b"\xfd7zXZ", b"7z\xbc\xaf", b"\x04\x22\x4d\x18"];
 
 pub(crate) enum Kind {
     Npy,
     Parquet,
     Zip,
+    Gzip,
     Text,
 }
 
@@ -24,6 +25,7 @@ pub(crate) fn kind(head: &[u8], name: &str) -> Result<Kind, Error> {
         // A text file can start with a column named PAR1.
         _ if head.starts_with(b"PAR1") && head.iter().take(64).any(is_binary) => return Ok(Kind::Parquet),
         _ if head.starts_with(b"PK\x03\x04") => return Ok(Kind::Zip),
+        _ if head.starts_with(b"\x1f\x8b") => return Ok(Kind::Gzip),
         _ if COMPRESSED.iter().any(|magic| head.starts_with(magic)) => {
             "the file is compressed; decompress it first, or pipe it in decompressed"
         }

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
 
 use crate::{Error, detect};
 
@@ -51,6 +52,17 @@ impl Source {
         let metadata = file.metadata().map_err(|cause| Error::unreadable(name, cause))?;
         let (len, modified) = (metadata.len(), metadata.modified().ok());
         Ok(Self { name: name.into(), len, file: Arc::new(Mutex::new(file)), modified, position: 0 })
+    }
+
+    /// What a gzip file holds.
+    pub fn gunzipped(&self) -> Result<Self, Error> {
+        let unpacked =
+            Self::spool(MultiGzDecoder::new(self.at(0)).take(self.max_unpacked() + 1), &self.name)?;
+        if unpacked.len > self.max_unpacked() {
+            Err(Error::unpacks_too_far(&self.name))
+        } else {
+            Ok(unpacked)
+        }
     }
 
     /// The most bytes, or values, that a compressed file may stand for. Real tables shrink about tenfold.

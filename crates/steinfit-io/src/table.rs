@@ -188,7 +188,12 @@ impl Table {
     }
 
     fn from_source(source: Source) -> Result<Table, Error> {
-        let opened = match detect::kind(&source.range(0, detect::HEAD_BYTES)?, &source.name)? {
+        let kind = |source: &Source| detect::kind(&source.range(0, detect::HEAD_BYTES)?, &source.name);
+        let source = if matches!(kind(&source)?, Kind::Gzip) { source.gunzipped()? } else { source };
+        let opened = match kind(&source)? {
+            Kind::Gzip => {
+                return Err(Error::new(&source.name, "the file is compressed twice; decompress it first"));
+            }
             Kind::Npy => typed::npy::open(&source)?,
             Kind::Parquet => typed::parquet::open(&source)?,
             Kind::Zip => sheet::open(&source)?,
@@ -205,6 +210,7 @@ impl Table {
         if columns.len() > crate::MAX_COLUMNS {
             return Err(Error::too_wide(name));
         }
+        columns.iter_mut().filter(|it| names::is_index_name(&it.name)).for_each(|it| it.is_number = false);
         names::check_lengths(name, &columns)?;
         notes.extend(names::rename_duplicates(&mut columns));
         let notes = notes.iter().map(|note| format!("{name}: {note}")).collect();

@@ -221,7 +221,7 @@ fn limits() {
     assert_fails(open("1".repeat(20 << 20)), &["16 MiB"]);
     assert_fails(open("a".repeat(5000) + "\n1\n"), &["4096 bytes"]);
     assert_fails(Table::from_reader(std::io::repeat(0), "an endless stream"), &["binary"]);
-    assert_fails(open(b"\x1f\x8b\x08\0"), &["compressed"]);
+    assert_fails(open(b"\xfd7zXZ\0"), &["compressed"]);
     assert_fails(open(b"a\0,\0b\0\n\x001\0,\x002\0"), &["binary"]);
 }
 
@@ -258,4 +258,20 @@ proptest::proptest! {
     fn no_text_panics(text in "([012ab.,,;\t \"#-]{0,8}(\n|\r|\r\n)){0,7}") {
         let _ = open(text).and_then(|table| describe(&table));
     }
+}
+
+#[test]
+fn gzip_gives_the_plain_files_table_unless_it_is_cut_short() {
+    use std::io::Write;
+    let text = format!("a,b\n{}", "1.5,2\n3,4\n".repeat(2000));
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    encoder.write_all(text.as_bytes()).unwrap();
+    let packed = encoder.finish().unwrap();
+    assert_eq!(describe(&open(&packed).unwrap()).unwrap(), describe(&open(&text).unwrap()).unwrap());
+    assert!(open(&packed[..packed.len() - 12]).is_err());
+}
+
+#[test]
+fn a_comment_that_has_a_rows_cells_is_noted() {
+    assert!(open("tag,u\nb,1\n# 1,2\nb,3\n").unwrap().notes()[0].contains("line 3 starts with #"));
 }

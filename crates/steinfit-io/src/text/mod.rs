@@ -116,13 +116,16 @@ fn read_head(source: &Source) -> Result<Vec<u8>, Error> {
     Ok(head)
 }
 
-/// A row whose first cell is `#12` or `#ff0000` is lost as a comment.
+/// A row whose first cell is `#12`, `# 1` or `#ff0000` is lost as a comment.
 fn commented_rows_note(sample: &Sample, text: &Text) -> Option<String> {
     let header_end = if text.has_header { text.data_start.offset } else { 0 };
     let is_row = |comment: &[u8]| {
         let rows = Sample::new(comment, text.dialect, Place::default()).rows;
         let is_tight = comment.first().is_some_and(|byte| !byte.is_ascii_whitespace());
-        is_tight && text.width > 1 && rows.iter().any(|row| text.fits(&row.cells) && row.has_number())
+        // Prose can split at its spaces into as many cells as a row has.
+        (is_tight || matches!(text.dialect.separator, Separator::Byte(_)))
+            && text.width > 1
+            && rows.iter().any(|row| text.fits(&row.cells) && row.has_number())
     };
     let (place, _) =
         sample.comments.iter().find(|(place, comment)| place.offset >= header_end && is_row(comment))?;

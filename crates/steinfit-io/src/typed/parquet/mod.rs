@@ -4,9 +4,12 @@ mod guard;
 mod leaf;
 mod thrift;
 
+use std::collections::HashSet;
+
 use parquet::basic::{Compression, LogicalType};
 use parquet::column::reader::ColumnReader;
 use parquet::file::metadata::ParquetMetaData;
+use serde_json::Value;
 
 use self::leaf::{Leaf, Meaning};
 use super::{Rows, SAMPLE_ROWS, batch_rows};
@@ -52,6 +55,7 @@ pub(crate) fn open(source: &Source) -> Result<Opened, Error> {
             format!("{codec} compression is not read; save the file with Snappy, Zstandard, gzip or LZ4");
         return Err(Error::new(name, problem));
     }
+    let not_data = not_measurements(&metadata);
     let mut file = Parquet { source: source.clone(), metadata, group_rows, total_rows, leaves: Vec::new() };
     let mut columns = Vec::new();
     for (index, descriptor) in schema.columns().iter().enumerate() {
@@ -64,6 +68,7 @@ pub(crate) fn open(source: &Source) -> Result<Opened, Error> {
             continue;
         }
         let is_number = match leaf.meaning {
+            _ if not_data.contains(&name) => false,
             Meaning::Time | Meaning::List => false,
             Meaning::Text => file.holds_numbers(leaf, first_group),
             _ => descriptor.logical_type_ref() != Some(&LogicalType::Unknown),
@@ -72,6 +77,22 @@ pub(crate) fn open(source: &Source) -> Result<Opened, Error> {
         columns.push(Column { name, is_number });
     }
     Ok(Opened { columns, notes: Vec::new(), format: Box::new(file) })
+}
+
+/// The columns that pandas' part of the footer calls an index, a duration or a period. Parquet itself sees whole numbers there.
+fn not_measurements(metadata: &ParquetMetaData) -> HashSet<String> {
+    let entry =
+        metadata.file_metadata().key_value_metadata().into_iter().flatten().find(|it| it.key == "pandas");
+    let pandas: Value =
+        entry.and_then(|it| serde_json::from_str(it.value.as_ref()?).ok()).unwrap_or_default();
+    let list = |key: &str| pandas[key].as_array().into_iter().flatten();
+    let is_time = |column: &&Value| {
+        column["numpy_type"]
+            .as_str()
+            .is_some_and(|it| ["timedelta", "period", "duration"].iter().any(|kind| it.starts_with(kind)))
+    };
+    let times = list("columns").filter(is_time).map(|it| &it["field_name"]);
+    list("index_columns").chain(times).filter_map(|it| it.as_str().map(String::from)).collect()
 }
 
 impl Parquet {
