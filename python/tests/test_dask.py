@@ -111,7 +111,8 @@ def test_spins_with_labels_are_too(client, table, method):
 def test_graphs_are_too(client, table, model, penalty):
     table = np.arctan(table).abs()
     there, here = (
-        steinfit.graph(it, model=model, lambda_=penalty, quiet=True) for it in (spread(table), table)
+        steinfit.graph(it, model=model, lambda_=penalty, missing="drop", quiet=True)
+        for it in (spread(table), table)
     )
     pd.testing.assert_frame_equal(there.edges, here.edges, rtol=1e-5)
     pd.testing.assert_series_equal(there.bse, here.bse, rtol=1e-6)

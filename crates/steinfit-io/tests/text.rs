@@ -36,7 +36,7 @@ fn one_table_in_many_layouts() {
         "Survey of the north shore\n\nsite,depth\nA,12.5\n,\n   \nB,-3\n,\n",
         "Survey, north shore\n\nsite,depth\nA,12.5\nB,-3\n",
         "Report,\n,\nsite,depth\nA,12.5\nB,-3\n",
-        "# it's \"open\nsite,depth\n# 1,2\nA,12.5\nB,-3 # checked\n",
+        "# it's \"open\nsite,depth\n# north, then south\nA,12.5\nB,-3 # checked\n",
         "site,depth,\nA,12.5,\nB,-3\n",
         "site,depth\nA,12.5,\nB,-3,\n",
         "site,depth,\nA,12.5\nB,-3\n",

@@ -119,7 +119,7 @@ fn made_page() -> String {
     let columns = [&models[..], &kinds].concat();
     page.table(
         "Graphs and networks",
-        "`graph --model` and `train --net` have no `--domain`. A graph checks the rows against its own model's, and a\n\
+        "`graph --model` and `train --net` take no domain. A graph checks the rows against its own model's, and a\n\
          network takes every column as continuous and unbounded. So ✓ means that the rows are accepted, and not that\n\
          the model suits them: draws from a `gaussian` graph or a network need not lie in the rows' domain.\n\
          The cells of `torus` and `experts` depend on the values too.",
