@@ -21,3 +21,10 @@ fn each_file_predicts_what_scipy_gives_for_its_estimates() {
         assert_close(fit.predict(&rows, true).unwrap().columns[0][1], expected, 1e-8);
     }
 }
+
+#[test]
+fn a_mixed_graph_predicts_what_its_six_normals_give() {
+    let graph = steinfit::Graph::load(path("format-2-graph.json")).unwrap();
+    let found = graph.predict(&csv("breaks,wool,tension\n30,B,M\n"), true).unwrap();
+    assert_close(found.columns[0][0], -5.396084661259713, 1e-8);
+}
