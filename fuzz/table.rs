@@ -14,7 +14,7 @@ const MAX_ROWS: usize = 100_000;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let workbook = with_parts(bytes);
-    let Ok(table) = Table::from_reader(workbook.as_deref().unwrap_or(bytes), "input") else { return };
+    let Ok(table) = Table::from_reader(workbook.as_deref().unwrap_or(bytes), "input", None) else { return };
     for at in 0..table.columns().len().min(12) {
         // A label among the fields turns off the fast path for text, which must change nothing.
         let alone = first_field(&table, &[Field::Number(at)]);

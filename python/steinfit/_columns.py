@@ -1,4 +1,7 @@
-"""Turns one column, of any library's, into numbers or labels. pandas is imported only when it is needed."""
+"""Hands one column, of any library's, to the core, which decides what it means.
+
+pandas is imported only when it is needed.
+"""
 
 from __future__ import annotations
 
@@ -7,12 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._errors import InputError
-
 if TYPE_CHECKING:
     from ._native import Column
 
 LARGEST_EXACT_INTEGER = 2**53
+TIMES = ("date", "time", "period")
 
 
 def is_pandas(data: object) -> bool:
@@ -20,61 +22,86 @@ def is_pandas(data: object) -> bool:
     return pandas is not None and isinstance(data, pandas.DataFrame | pandas.Series)
 
 
+def is_arrow(data: object) -> bool:
+    arrow = sys.modules.get("pyarrow")
+    return arrow is not None and isinstance(data, arrow.Array | arrow.ChunkedArray)
+
+
+def fields(column: Any) -> list[tuple[str, Any]]:
+    """The parts of a column of records; none for any other column."""
+    if is_arrow(column):
+        is_struct = sys.modules["pyarrow"].types.is_struct(column.type)
+        return (
+            [(it.name, part) for it, part in zip(column.type, column.flatten(), strict=True)]
+            if is_struct
+            else []
+        )
+    if is_pandas(column):
+        if column.dtype.kind != "O" or not isinstance(next((it for it in column if it is not None), 0), dict):
+            return []
+        parts = sys.modules["pandas"].DataFrame([it if isinstance(it, dict) else {} for it in column])
+        return list(parts.items())
+    return [(it.name, column.struct.field(it.name)) for it in getattr(column.dtype, "fields", None) or []]
+
+
 def unwrapped(column: Any) -> Any:
     """A NumPy array with NaN or None where a value is missing."""
-    if type(column) is np.ndarray:
-        return column
     if isinstance(column, np.ma.MaskedArray):
-        return np.ma.filled(column.astype(np.float64 if column.dtype.kind in "biuf" else object), np.nan)
-    if is_pandas(column) and not isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return np.ma.filled(column.astype(np.float64 if column.dtype.kind in "iuf" else object), np.nan)
+    if is_pandas(column) and not isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
         return column.to_numpy(np.float64, na_value=np.nan)
-    # Arrow gives the nulls of a dictionary column as its first value.
-    is_dictionary = hasattr(getattr(column, "type", None), "index_type")
-    return np.asarray(column.cast(column.type.value_type) if is_dictionary else column)
+    return np.asarray(column)
 
 
-def categories(column: Any) -> list[Any] | None:
-    """Those of a pandas categorical or a Polars enum, in their order. Truth values are numbers."""
-    levels = getattr(getattr(column, "dtype", None), "categories", None)
-    listed: list[Any] = getattr(levels, "to_list", list)()
-    return listed if listed and not any(isinstance(it, bool) for it in listed) else None
-
-
-def converted(name: str, column: Any) -> Column:
+def converted(column: Any) -> Column:
     """Numbers with NaN where one is missing, or codes and their labels. Doubles are not copied."""
-    if (levels := categories(column)) is not None:
+    if is_arrow(column) and hasattr(column.type, "index_type"):
+        # As an array, Arrow gives the nulls of a dictionary column as its first value.
+        column = column.to_pandas() if column.type.ordered else column.cast(column.type.value_type)
+    if levels := categories(column):
         import pandas
 
-        return (
-            pandas.Index(levels).get_indexer(unwrapped(column)).astype(np.int64),
-            list(map(str, levels)),
-            True,
-        )
+        codes = pandas.Index(levels).get_indexer(unwrapped(column))
+        return coded(codes, levels, "categories")
     values = unwrapped(column)
-    if values.ndim != 1 or values.dtype.kind == "c":
-        raise InputError(f"column `{name}` must hold one real number or label in each row")
+    if values.ndim != 1 or values.dtype.kind in "cV":
+        return "other", np.zeros(len(values) if values.ndim else 1), []
     if values.dtype.kind in "biuf":
         is_whole = "int" in str(getattr(column, "dtype", getattr(column, "type", values.dtype))).lower()
         if not (is_whole and (np.abs(values) >= LARGEST_EXACT_INTEGER).any()):
-            return np.require(values, np.float64, "A")
+            return (
+                "truths" if values.dtype.kind == "b" else "numbers",
+                np.require(values, np.float64, "A"),
+                [],
+            )
         # Long identifiers would run together as doubles.
-        exact = next(
-            (getattr(column, it)() for it in ("to_pylist", "to_list", "tolist") if hasattr(column, it)),
-            column,
-        )
-        values = np.array(exact, object)
+        exact = (getattr(column, it)() for it in ("to_pylist", "to_list", "tolist") if hasattr(column, it))
+        values = np.array(next(exact, column), object)
     return labelled(values)
+
+
+def categories(column: Any) -> list[Any]:
+    """Those of a pandas categorical or a Polars enum, in their order."""
+    levels = getattr(getattr(column, "dtype", None), "categories", None)
+    listed: list[Any] = getattr(levels, "to_list", list)()
+    return listed
 
 
 def labelled(values: Any) -> Column:
     import pandas
 
     try:
-        codes, labels = pandas.factorize(values)
+        return coded(*pandas.factorize(values), "text")
     except TypeError:
-        # Lists cannot be hashed, and a column of them may well go unused.
-        codes, labels = pandas.factorize(np.array([str(it) for it in values], object))
-    if pandas.api.types.infer_dtype(labels) == "boolean":
-        return np.where(codes < 0, np.nan, np.array(labels, np.float64)[codes])
+        # Lists cannot be hashed.
+        return "other", np.zeros(len(values)), []
+
+
+def coded(codes: Any, labels: Any, kind: str) -> Column:
+    import pandas
+
+    held = pandas.api.types.infer_dtype(labels)
+    if held == "boolean":
+        return "truths", np.where(codes < 0, np.nan, np.array(labels, np.float64)[codes]), []
     texts = [it.decode(errors="replace") if isinstance(it, bytes) else str(it) for it in labels]
-    return codes.astype(np.int64), texts, False
+    return "times" if held.startswith(TIMES) else kind, codes.astype(np.float64), texts

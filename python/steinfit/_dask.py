@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Callable
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,7 +13,7 @@ from dask.delayed import delayed
 from . import _native
 from ._columns import converted
 from ._errors import InputError
-from ._tables import default_names, named_columns
+from ._tables import default_names, own_columns
 
 if TYPE_CHECKING:
     from ._native import Column
@@ -20,30 +21,50 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 FAN_IN = 8
+HEAD_LABELS = 1000
 
 
 class Partitions:
-    """The core calls `sum`. It cannot carry an exception, so the first is kept and raised on the way out."""
+    """The core calls `sum`. It cannot carry an exception, so one is kept and raised on the way out.
+
+    Only a first look at the rows may fail with an `InputError` and be tried in another way.
+    """
 
     def __init__(self, table: Any) -> None:
-        if hasattr(table, "chunks"):
+        self._is_array = hasattr(type(table), "chunks")
+        if self._is_array:
             if table.ndim not in (1, 2):
                 raise InputError(f"a table has one or two dimensions, but this array has {table.ndim}")
             table = table[:, None] if table.ndim == 1 else table.rechunk({1: -1})
             self._dtypes = dict.fromkeys(default_names(table.shape[1]), table.dtype)
         else:
             table = table.to_frame(table.name or "x1") if table.ndim == 1 else table
-            self._dtypes = {name: column.dtype for name, column in named_columns(table._meta)}
+            self._dtypes = {name: column.dtype for name, column in own_columns(table._meta)}
         self._table = table
         self._plans: dict[tuple[str, ...], tuple[list[Any], Any]] = {}
         self._error: BaseException | None = None
 
     def __enter__(self) -> _native.Table:
-        def stand_in(dtype: Any) -> Column:
-            labels = [str(it) for it in getattr(dtype, "categories", [])]
-            return np.zeros(1) if dtype.kind in "biuf" else (np.zeros(1, np.int64), ["text", *labels], True)
+        """The core is shown the first values of each column, from which it tells what they hold."""
+        heads = self._heads(tuple(self._dtypes))
+        rows = max(1, *(len(values) for _, values, _ in heads.values()))
 
-        return _native.Table([(name, stand_in(dtype)) for name, dtype in self._dtypes.items()], self)
+        def padded(kind: str, values: Any, labels: list[str]) -> Column:
+            return kind, np.pad(values, (0, rows - len(values)), constant_values=-1), labels
+
+        return _native.Table([(name, padded(*head)) for name, head in heads.items()], (), self)
+
+    def _heads(self, columns: tuple[str, ...]) -> dict[str, Column]:
+        """Partitions are read in turn until each column has shown a value."""
+        heads: dict[str, Column] = {}
+        pending, first = columns, 0
+        while pending and (parts := self._parts(pending)[first : 2 * first + 1]):
+            for found in delayed(list)([delayed(head)(part) for part in parts]).compute():
+                for name, column in zip(pending, found, strict=True):
+                    if name not in heads or len(heads[name][1]) == 0:
+                        heads[name] = column
+            pending, first = tuple(it for it in pending if len(heads[it][1]) == 0), 2 * first + 1
+        return {name: heads[name] if len(heads[name][1]) else ("other", np.zeros(0), []) for name in columns}
 
     def __exit__(self, *_: object) -> None:
         error, self._error = self._error, InputError("the call is over")
@@ -56,7 +77,7 @@ class Partitions:
         try:
             answer: bytes | None = self._graph(tuple(columns), delayed(request), recount).compute()
         except BaseException as error:
-            self._error = error
+            self._error = None if isinstance(error, InputError) and recount else error
             raise
         return answer
 
@@ -75,41 +96,56 @@ class Partitions:
 
     def _parts(self, columns: tuple[str, ...]) -> list[Any]:
         places = [list(self._dtypes).index(name) for name in columns]
-        if hasattr(self._table, "chunks"):
+        if self._is_array:
             return [part[:, places] for part in self._table.to_delayed().ravel()]
         return list(self._table[[self._table.columns[place] for place in places]].to_delayed())
 
 
-def beside(part: Any, columns: tuple[str, ...], index: int, work: Callable[[_native.Table], T]) -> T | None:
-    if len(part) == 0:
-        return None
+def head(part: Any) -> list[Column]:
+    """Each column's first values that are not missing. One will do where its type says what it holds."""
+
+    def first(kind: str, values: Any, labels: list[str]) -> Column:
+        if kind in ("numbers", "truths", "other"):
+            return kind, values[~np.isnan(values)][:1], []
+        codes = values[values >= 0][: 1 if kind == "times" else HEAD_LABELS]
+        return kind, codes, labels if kind == "categories" else labels[: int(codes.max(initial=0)) + 1]
+
+    return [first(*converted(column)) for _, column in own_columns(part)]
+
+
+def beside(
+    part: Any, names: tuple[str, ...], index: int, work: Callable[[_native.Table], T]
+) -> tuple[T | None, int]:
+    """What `work` makes of a partition, and a checksum of its values."""
+    columns, checksum = [converted(column) for _, column in own_columns(part)], 0
+    for _, values, labels in columns:
+        checksum = zlib.crc32(repr(labels).encode(), zlib.crc32(np.ascontiguousarray(values).data, checksum))
     try:
-        values = (column for _, column in named_columns(part))
-        return work(
-            _native.Table([(name, converted(name, it)) for name, it in zip(columns, values, strict=True)])
-        )
+        return work(_native.Table(list(zip(names, columns, strict=True)))) if len(part) else None, checksum
     except InputError as error:
         raise InputError(f"partition {index}: {error}") from None
 
 
 def count(request: bytes, part: Any, columns: tuple[str, ...], index: int) -> tuple[int, int]:
-    """The rows that take part, and all the rows."""
-    return beside(part, columns, index, lambda table: _native.count(request, table)) or 0, len(part)
+    """The rows that take part, and the checksum."""
+    used, checksum = beside(part, columns, index, lambda table: _native.count(request, table))
+    return used or 0, checksum
 
 
 def first_rows(counts: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    """Each partition's first number, and its length."""
+    """Each partition's first number, and its checksum."""
     firsts = accumulate((used for used, _ in counts), initial=0)
-    return [(first, length) for first, (_, length) in zip(firsts, counts, strict=False)]
+    return [(first, checksum) for first, (_, checksum) in zip(firsts, counts, strict=False)]
 
 
 def reduce(
     request: bytes, part: Any, columns: tuple[str, ...], index: int, firsts: list[tuple[int, int]]
 ) -> bytes | None:
-    first, length = firsts[index]
-    if len(part) != length:
+    first, expected = firsts[index]
+    answer, checksum = beside(part, columns, index, lambda table: _native.reduce(request, table, first))
+    if checksum != expected:
         raise InputError(f"partition {index} changes from one pass to the next; persist the table first")
-    return beside(part, columns, index, lambda table: _native.reduce(request, table, first))
+    return answer
 
 
 def merge(request: bytes, answers: list[bytes | None]) -> bytes | None:

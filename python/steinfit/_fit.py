@@ -13,7 +13,7 @@ from . import _frames
 from ._errors import InputError, warn
 from ._keywords import TestKeywords
 from ._result import Estimated
-from ._tables import TableLike, local, local_if_any, opened
+from ._tables import TableLike, held, local, local_if_any, opened
 from ._tabular import Derived
 from ._test import Test
 
@@ -133,7 +133,7 @@ class Fit(Estimated):
             return self._predict(self._or_own(table), normalize, None)
         if table is None and self._record["covariates"]:
             table = self._or_own(table)
-        return _frames.aligned(self._model.summarize(local_if_any(table), mean, shares), table)
+        return _frames.aligned(self._model.summarize(local_if_any(self._held(table)), mean, shares), table)
 
     def derive(self, *expressions: str, **named: str) -> Derived:
         """Functions of the parameters, such as "exp(mean~age)", with intervals and a joint test."""
@@ -155,8 +155,8 @@ class Fit(Estimated):
         if fill is not None:
             if at is not None:
                 raise InputError("give `at` or `fill`, not both")
-            return _frames.draws(self._model.impute(local(fill), n, seed))
-        return _frames.draws(self._model.sample(n, seed, local_if_any(at), None))
+            return _frames.draws(self._model.impute(local(self._held(fill)), n, seed))
+        return _frames.draws(self._model.sample(n, seed, local_if_any(self._held(at)), None))
 
     def influence(self, table: TableLike = None, *, at: TableLike = None) -> DataFrame:
         """Each fitted row's influence on each estimate, or that of the points `at`.
@@ -166,12 +166,12 @@ class Fit(Estimated):
         """
         table = self._or_own(table)
         with opened(table) as data:
-            rows = self._model.influence(data, local_if_any(at))
+            rows = self._model.influence(data, local_if_any(self._held(at)))
         return _frames.aligned(rows, table if at is None else at)
 
     def test(self, table: TableLike = None, **keywords: Unpack[TestKeywords]) -> Test:
         """Tests the goodness of fit, on the fitted rows or on new ones, allowing for the estimates' error."""
-        with opened(self._or_own(table)) as data:
+        with opened(held(self._or_own(table), keywords.get("encoding"))) as data:
             saved, text, found = self._model.test(data, keywords)
         if table is None and json.loads(saved)["kind"] != "fit" and not keywords.get("weights"):
             raise InputError("the table has changed since the fit; pass it to test it as new rows")

@@ -12,6 +12,7 @@ class Running(TypedDict, total=False):
     seed: int | None
     threads: int | None
     quiet: bool
+    encoding: str | None
 
 
 class ModelKeywords(Running, total=False):

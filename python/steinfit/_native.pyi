@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[np.float64]
-Column: TypeAlias = Array | tuple[NDArray[np.int64], list[str], bool]
+Column: TypeAlias = tuple[str, Array, list[str]]
 Warnings: TypeAlias = list[tuple[str, str]]
 Rows: TypeAlias = tuple[NDArray[np.uint64], list[str], list[Array]]
 Sample: TypeAlias = tuple[list[str], list[Array], list[list[str]], Warnings, list[float] | None]
@@ -16,9 +16,11 @@ Path: TypeAlias = str | os.PathLike[str]
 VERSION: str
 
 class Table:
-    def __init__(self, columns: Sequence[tuple[str, Column]], partitions: object = None) -> None: ...
+    def __init__(
+        self, columns: Sequence[tuple[str, Column]], index: Sequence[str] = (), partitions: object = None
+    ) -> None: ...
     @staticmethod
-    def open(path: Path) -> Table: ...
+    def open(path: Path, encoding: str | None) -> Table: ...
 
 class Model:
     @staticmethod

@@ -9,9 +9,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from . import _frames, _native
+from ._columns import is_pandas
 from ._errors import InputError, SteinfitWarning, as_warnings
 from ._plot import Plot
-from ._tables import TableLike, is_dask, local, names_if_empty, opened, remembered
+from ._tables import File, TableLike, held, is_dask, local, names_if_empty, opened, remembered
 from ._text import Text
 
 if TYPE_CHECKING:
@@ -23,8 +24,9 @@ class Result:
 
     _KIND: ClassVar[str]
 
-    def __init__(self, model: _native.Model, table: TableLike = None) -> None:
+    def __init__(self, model: _native.Model, table: TableLike = None, encoding: str | None = None) -> None:
         self._model, self._table = model, remembered(table)
+        self._encoding = table.encoding if isinstance(table, File) else encoding
 
     @classmethod
     def _from_bytes(cls, saved: bytes) -> Self:
@@ -41,7 +43,15 @@ class Result:
     def _or_own(self, table: TableLike) -> TableLike:
         if table is None and self._table is None:
             raise InputError(f"a {self._KIND} that was loaded or unpickled has no data; pass the table")
-        return self._table if table is None else table
+        return self._table if table is None else self._held(table)
+
+    def _held(self, table: TableLike) -> TableLike:
+        """With the fitted table's encoding, and its names for columns that are only numbered."""
+        if is_pandas(table) and table.ndim == 2 and table.columns.dtype.kind in "iu":
+            known = {*self.columns, *self._record.get("covariates", [])}
+            is_literal = any(str(it) in known for it in table.columns)
+            return table.rename(columns=lambda it: str(it) if is_literal else f"x{it + 1}")
+        return held(table, None if isinstance(table, File) else self._encoding)
 
     @property
     def columns(self) -> list[str]:
@@ -78,6 +88,7 @@ class Result:
         self._model.save(path)
 
     def _predict(self, table: TableLike, normalize: bool, noise: float | None) -> DataFrame:
+        table = self._held(table)
         if is_dask(table):
             raise InputError(
                 "for a Dask table, use table.map_partitions(fit.predict, meta=fit.predict(table.head(0)))"

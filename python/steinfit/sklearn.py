@@ -1,7 +1,7 @@
 """A scikit-learn estimator, for `Pipeline` and `GridSearchCV`."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _functions
-from ._columns import converted
+from ._columns import unwrapped
 from ._errors import InputError, warn
 from ._tables import TableLike, named_columns
 
@@ -61,11 +61,25 @@ class DensityEstimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
         self.normalize = normalize
         self.options = options
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
     def _table(self, X: TableLike, reset: bool = False) -> TableLike:
         """Later tables get the fitted one's names, as scikit-learn matches columns by position."""
         if not reset:
             check_is_fitted(self)
-        array = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
+        rows = 2 if reset else 1
+        array = validate_data(
+            self, X, reset=reset, dtype=None, ensure_all_finite=False, ensure_min_samples=rows
+        )
+        if (
+            array.dtype == object
+            and not hasattr(X, "columns")
+            and not all(isinstance(it, Hashable) for it in array.flat)
+        ):
+            raise TypeError("each cell of the argument must be a string or a number")
         names = getattr(self, "feature_names_in_", None)
         return (
             array if names is None else X if hasattr(X, "columns") else dict(zip(names, array.T, strict=True))
@@ -110,7 +124,7 @@ class DensityEstimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
         # A row that was left out has no score either. Any other NaN must spoil the mean.
         is_used = predicted.notna().any(axis=1).to_numpy()
         if weighted_by is not None:
-            weights = np.asarray(converted(weighted_by, dict(named_columns(table))[weighted_by]), np.float64)
+            weights = np.asarray(unwrapped(dict(named_columns(table))[weighted_by]), np.float64)
             if (weights < 0).any():
                 raise InputError(f"the weights in column `{weighted_by}` must not be negative")
             is_used = is_used & (weights > 0)

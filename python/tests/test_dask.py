@@ -118,6 +118,12 @@ def test_graphs_are_too(client, table, model, penalty):
     pd.testing.assert_series_equal(there.bse, here.bse, rtol=1e-6)
 
 
+def test_a_graph_does_not_drop_rows_whose_gaps_depend_on_their_values(client, table):
+    table = table.assign(b=table["b"].where(table["c"] < 10))
+    with pytest.raises(steinfit.InputError, match='bias.*missing="drop"'):
+        steinfit.graph(spread(table), model="gaussian")
+
+
 def test_an_array_is_fitted_and_tested(client, rng):
     values = rng.normal(size=(ROWS, 2))
     there, here = (
@@ -165,6 +171,26 @@ def test_what_needs_all_rows_is_refused_and_bad_values_are_placed(client, table)
             steinfit.fit(spread(table), model="normal", columns="a", **keywords)
     with pytest.raises(steinfit.InputError, match=r"partition \d+: line \d+, column `a`"):
         steinfit.fit(spread(table), model="gamma", columns="a")
+
+
+def test_the_current_client_does_the_work_even_if_it_is_not_the_default(client, table, monkeypatch):
+    seen = []
+    watch(monkeypatch, lambda _: seen.append(Client.current()))
+    with Client(client.scheduler.address, set_as_default=False) as other, other.as_current():
+        steinfit.fit(dd.from_pandas(table, npartitions=3), model="normal", columns="c")
+    assert seen and all(it is other for it in seen)
+
+
+def test_values_that_change_between_passes_are_noticed(table):
+    rows = dd.from_pandas(table[["c"]], npartitions=2).map_partitions(lambda it: it + np.random.random())
+    with pytest.raises(steinfit.InputError, match="changes from one pass"):
+        steinfit.fit(rows, model="normal")
+
+
+def test_a_factor_is_read_alike_in_every_partition(client, table):
+    table = table.assign(g=np.where(np.arange(ROWS) < 35_000, 1 + np.arange(ROWS) % 2, "3+"))
+    keywords = {"model": "normal", "columns": "c", "regress": "mean ~ factor(g)"}
+    assert_same(*(steinfit.fit(it, **keywords) for it in (spread(table), table)), 1e-4)
 
 
 def test_killing_a_worker_changes_nothing(client, monkeypatch):

@@ -78,7 +78,7 @@ def test_a_class_has_just_these_members(name):
 )
 def test_typed_keywords_are_the_declared_options(job, hints):
     declared = {name: (kind, is_list) for owner, name, kind, is_list in _native.declared() if owner == job}
-    assert set(hints) - {"threads", "quiet"} == set(declared)
+    assert set(hints) - {"threads", "quiet", "encoding"} == set(declared)
     types = {"Switch": "bool", "Count": "int", "Number": "float", "Assignment": r"Mapping\[str, float"}
     types["CountOrAuto"] = "bool . int"
     for name, (kind, is_list) in declared.items():

@@ -9,6 +9,7 @@ from scipy import stats
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
 from steinfit import InputError, SteinfitWarning
 from steinfit.sklearn import DensityEstimator
 
@@ -97,3 +98,8 @@ def test_a_row_at_a_pole_does_not_win_and_one_beyond_the_support_loses(rng):
         DensityEstimator("gamma").fit(rng.gamma(0.5, size=(300, 1))).score([[0.0], [1.0]])
     bounded = DensityEstimator("generalized-extreme-value").fit(5 - rng.weibull(3, (300, 1)))
     assert bounded.score([[4.0], [50.0]]) == -np.inf
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_it_passes_scikit_learns_own_checks():
+    assert {it["status"] for it in check_estimator(DensityEstimator())} <= {"passed", "skipped"}

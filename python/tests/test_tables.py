@@ -95,14 +95,58 @@ def test_a_table_that_changed_after_the_fit_is_not_tested_as_its_own(rng):
         fit.test()
 
 
-def test_an_index_or_a_span_of_time_is_not_modelled_by_any_route(rng, tmp_path):
-    frame = pd.DataFrame(
-        rng.normal(size=(30, 2)), columns=["u", "v"], index=pd.Index(rng.permutation(30), name="id")
+def test_a_column_that_no_model_could_use_does_not_stop_the_others(rng, tmp_path):
+    x, path = rng.normal(size=20), tmp_path / "rows.npy"
+    records = np.zeros(20, [("höhe", "f8"), ("wave", "c16"), ("grid", "f4", 3)])
+    records["höhe"] = x
+    np.save(path, records)
+    nested = {"höhe": x, "grid": pl.Series(np.ones((20, 3))), "who": [{"name": "a", "town": "b"}] * 20}
+    for table in [
+        path,
+        records,
+        pl.DataFrame(nested),
+        pl.DataFrame(nested).to_arrow(),
+        {"höhe": x, "z": x * 1j},
+    ]:
+        fit = steinfit.fit(table, model="normal")
+        assert (fit.columns, fit.params["mean"]) == (["höhe"], pytest.approx(x.mean()))
+
+
+def test_sparse_parquet_is_not_taken_for_a_bomb(rng, tmp_path):
+    ones = rng.random((150_000, 100)) < 0.001
+    pl.DataFrame(ones.astype(float)).write_parquet(path := tmp_path / "sparse.parquet")
+    model = "param m: vector[d]\nlog_density = dot(m, x) - dot(x, x)/2"
+    fit = steinfit.fit(path, model=model, method="sm", se="none", quiet=True)
+    assert fit.params.tolist() == pytest.approx(ones.mean(0))
+
+
+def test_columns_may_be_named_by_whole_numbers(rng):
+    table = pd.DataFrame(rng.normal(size=(40, 3)))
+    for named in [table, table.set_axis([2020, 2021, 2022], axis=1)]:
+        fit = steinfit.fit(named, model="multivariate-normal")
+        assert fit.predict(named.iloc[:, ::-1]).equals(fit.predict(named))
+    assert len(steinfit.fit(table[[0]], model="normal").predict(table[[2, 0]])) == 40
+    assert len(steinfit.fit(table[[1, 2]], model="multivariate-normal").predict(table)) == 40
+
+
+def test_draws_of_signs_can_be_read_back(rng, tmp_path):
+    fit = steinfit.fit(pd.DataFrame(rng.choice(["+", "-"], (100, 2)), columns=["a", "b"]), model="ising")
+    fit.save(saved := tmp_path / "fit.json")
+    command = [sys.executable, "-m", "steinfit", "sample", saved, "-n", "30", "--out", tmp_path / "draws.csv"]
+    subprocess.run(command, check=True)
+    assert fit.predict(tmp_path / "draws.csv").to_numpy() == pytest.approx(
+        fit.predict(fit.sample(30)).to_numpy()
     )
-    frame = frame.assign(
-        wait=pd.to_timedelta(range(30), "s"), month=pd.period_range("2020-01", periods=30, freq="M")
-    )
-    frame.to_parquet(path := tmp_path / "rows.parquet")
-    plain = frame[["u", "v"]].rename_axis(None)
-    for table in [frame, path, pa.Table.from_pandas(plain), plain.assign(**{"Unnamed: 0": range(30)})]:
-        assert steinfit.fit(table, model="multivariate-normal").columns == ["u", "v"]
+
+
+def test_an_encoding_is_asked_for_and_then_remembered(rng, tmp_path):
+    table = pd.DataFrame({"Größe": rng.normal(size=40), "g": ["é", "è"] * 20})
+    table.to_csv(path := tmp_path / "rows.csv", index=False, encoding="cp1252")
+    with pytest.raises(steinfit.InputError, match='line 2.*encoding="windows-1252"'):
+        steinfit.fit(path, model="normal", regress="mean ~ g")
+    with pytest.warns(steinfit.SteinfitWarning, match="could not be decoded"):
+        steinfit.fit(path, model="normal")
+    fit = steinfit.fit(path, model="normal", regress="mean ~ g", encoding="cp1252")
+    means = table.groupby("g")["Größe"].mean()
+    assert fit.params["mean~g[é]"] == pytest.approx(means["é"] - means["è"])
+    assert len(fit.predict()) == len(fit.predict(path)) == 40

@@ -1,4 +1,4 @@
-//! Results on standard output, and everything else on standard error.
+//! What every command shares: how it opens tables, its results on standard output, and everything else on standard error.
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -6,12 +6,16 @@ use std::io::{self, Write};
 use clap::Args;
 use steinfit::{Error, Warning};
 use steinfit_front::Bar;
+use steinfit_io::printable;
 
 use crate::flags::worded;
+use crate::input::Input;
 use crate::sink::Sink;
 
 #[derive(Args)]
 pub struct Console {
+    #[command(flatten)]
+    pub input: Input,
     /// Print one JSON object, and nothing else, on standard output
     #[arg(long, global = true, help_heading = "Output", display_order = 100)]
     pub json: bool,
@@ -22,7 +26,8 @@ pub struct Console {
 
 impl Console {
     pub fn print(&self, text: impl Display, json: impl FnOnce() -> String) -> Result<(), Error> {
-        Sink::standard_output().write_line(|| if self.json { json() } else { text.to_string() })
+        Sink::standard_output()
+            .write_line(|| printable(&if self.json { json() } else { text.to_string() }).into())
     }
 
     pub fn note(&self, text: impl Display) {
@@ -42,5 +47,5 @@ impl Console {
 
 /// The work goes on if nobody reads standard error, as there is nowhere else to say so.
 pub fn tell(text: impl Display) {
-    writeln!(io::stderr(), "{text}").ok();
+    writeln!(io::stderr(), "{}", printable(&text.to_string())).ok();
 }

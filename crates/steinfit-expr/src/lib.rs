@@ -9,6 +9,7 @@
 mod error;
 mod graph;
 mod lower;
+mod stop;
 mod syntax;
 mod tape;
 
@@ -33,3 +34,4 @@ pub const MAX_OPERATIONS: usize = 4_000_000;
 pub const MAX_NORMALIZER_OPERATIONS: usize = 100_000;
 /// The most scalar parameters in a model.
 pub const MAX_PARAMETERS: usize = 12_000;
+pub use stop::{checkpoint, stop_when};

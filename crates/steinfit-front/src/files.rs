@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 
 use steinfit::Error;
+use steinfit_io::printable;
 
 const FORMATS: [&str; 13] = [
     "csv",
@@ -46,7 +47,7 @@ pub fn cannot_write(name: impl Display, cause: io::Error) -> Error {
 
 /// A spreadsheet would run text that begins like a formula.
 fn as_text(text: &str) -> String {
-    format!("{}{text}", if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" })
+    format!("{}{}", if text.starts_with(['=', '+', '-', '@', '\t']) { "'" } else { "" }, printable(text))
 }
 
 /// One line of CSV, without its end.

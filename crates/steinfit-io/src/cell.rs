@@ -36,6 +36,11 @@ pub(crate) fn is_missing(text: &[u8]) -> bool {
     text.len() <= 4 && MISSING.iter().any(|word| word.as_bytes() == text)
 }
 
+/// 1 or 0, as pandas, R and spreadsheets write them.
+pub(crate) fn truth(text: &[u8]) -> Option<f64> {
+    [&b"false"[..], b"true"].iter().position(|word| word.eq_ignore_ascii_case(text)).map(|it| it as f64)
+}
+
 /// Whether text that starts with `#` is a value, and so no comment.
 pub(crate) fn starts_with_hash_value(text: &[u8]) -> bool {
     let is_na =
@@ -86,12 +91,10 @@ pub(crate) fn complaint(text: &[u8]) -> String {
             "{shown} implies a decimal {}, unlike the other numbers; use one decimal mark throughout",
             if mark == Some(Mark::Comma) { "comma" } else { "point" }
         ),
-        _ if [Mark::Point, Mark::Comma].into_iter().any(|mark| limit(text, mark).is_some()) => {
-            format!(
-                "{shown} is not a plain number; only the likelihood takes a limit, in a modelled column and with that \
-                 column's decimal mark"
-            )
-        }
+        _ if [Mark::Point, Mark::Comma].into_iter().any(|mark| limit(text, mark).is_some()) => format!(
+            "{shown} is not a plain number; only the likelihood takes a limit, in a modelled column and with that \
+             column's decimal mark"
+        ),
         _ => format!(
             "{shown} is not a number; write it as a plain number, as its limit if it is censored (<0.5), or as NA if \
              nothing is known of it"

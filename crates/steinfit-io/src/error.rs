@@ -1,52 +1,45 @@
 //! The one error type, and the parts its messages share.
 
-use std::cell::Cell;
 use std::fmt::Display;
-use std::panic::{self, AssertUnwindSafe};
-use std::sync::Once;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::Column;
-
-/// Why a table could not be read, as a complete message for the user.
+/// Why a table could not be read.
 #[derive(Debug, Clone, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
+#[error("{message}")]
+pub struct Error {
+    message: String,
+    /// Whether the remedy, which the message leaves to the caller, is to name the text's encoding.
+    pub needs_encoding: bool,
+}
 
 impl Error {
     pub(crate) fn new(place: impl Display, problem: impl Display) -> Self {
-        Self(format!("{place}: {problem}"))
+        Self { message: format!("{place}: {problem}"), needs_encoding: false }
     }
 
-    pub(crate) fn in_cell(row: impl Display, column: &Column, problem: impl Display) -> Self {
-        let remedy = if column.is_number {
-            ""
-        } else {
-            ". The column holds labels, which a model can use only as 0/1 columns"
-        };
-        Self::new(format!("{row}, column {}", quote(&column.name)), format!("{problem}{remedy}"))
+    pub(crate) fn undecoded(place: impl Display, label: &[u8]) -> Self {
+        let problem = format!("the label {} has bytes that could not be decoded", quote(label));
+        Self { needs_encoding: true, ..Self::new(place, problem) }
     }
 
     pub(crate) fn unreadable(name: &str, cause: impl Display) -> Self {
-        Self(format!("cannot read {name}: {cause}"))
+        Self::new(format!("cannot read {name}"), cause)
     }
 
     pub(crate) fn no_rows(name: &str) -> Self {
-        Self::new(
-            name,
-            "there are no data rows; check that this is the right file and that it was saved whole",
-        )
+        Self::new(name, "there are no data rows; check that this is the right file, and that it is whole")
     }
 
     pub(crate) fn too_wide(place: impl Display) -> Self {
-        let limit = crate::MAX_COLUMNS;
-        Self::new(
-            place,
-            format!("there are more than {limit} columns; put each observation in a row of its own"),
-        )
+        let (limit, remedy) = (crate::columns::MAX_COLUMNS, "put each observation in a row of its own");
+        Self::new(place, format!("there are more than {limit} columns; {remedy}"))
     }
 
-    pub(crate) fn unpacks_too_far(name: &str) -> Self {
-        Self::new(name, "the file would unpack to over 100 times its size; if it is sound, save it as CSV")
+    pub(crate) fn unpacks_too_far(name: &str, ratio: u64) -> Self {
+        Self::new(
+            name,
+            format!("it would unpack to over {ratio} times its size; if it is sound, save it as CSV"),
+        )
     }
 
     pub(crate) fn damaged(name: &str, format: &str, cause: impl Display) -> Self {
@@ -61,21 +54,7 @@ pub(crate) fn decode<T, E: Display>(
     format: &str,
     decoder: impl FnOnce() -> Result<T, E>,
 ) -> Result<T, Error> {
-    thread_local!(static IS_DECODING: Cell<bool> = const { Cell::new(false) });
-    // A panic that becomes an error is not printed too. All others reach the earlier hook.
-    static HOOK: Once = Once::new();
-    HOOK.call_once(|| {
-        let earlier = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            if !IS_DECODING.get() {
-                earlier(info);
-            }
-        }));
-    });
-    let was_decoding = IS_DECODING.replace(true);
-    let outcome = panic::catch_unwind(AssertUnwindSafe(decoder));
-    IS_DECODING.set(was_decoding);
-    match outcome {
+    match catch_unwind(AssertUnwindSafe(decoder)) {
         Ok(result) => result.map_err(|cause| Error::damaged(name, format, cause)),
         Err(_) => Err(Error::damaged(name, format, "its contents are inconsistent")),
     }

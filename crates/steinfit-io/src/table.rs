@@ -2,31 +2,25 @@
 
 use std::io::Read;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::OnceLock;
 
-use crate::detect::{self, Kind};
+use crate::error::quote;
+use crate::format::{Opened, Part, Parts, Stored};
+use crate::grid::Totals;
 use crate::labels::LabelCodes;
 use crate::source::Source;
-use crate::{Error, Numbers, Values, names, sheet, text, typed};
+use crate::typed::{memory, parquet};
+use crate::writer::Writer;
+use crate::{Column, Error, Numbers, Role, Values, columns, detect};
 
 const READ_AHEAD_VALUES: usize = 1 << 19;
 
 /// A table that can be scanned any number of times, from any thread.
 pub struct Table {
-    name: String,
+    opened: Opened,
     source: Option<Source>,
     columns: Vec<Column>,
-    notes: Vec<String>,
-    format: Box<dyn Format>,
-}
-
-/// One column of a [`Table`].
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Column {
-    /// Unique within its table.
-    pub name: String,
-    /// Whether the values that are not missing are mostly numbers.
-    pub is_number: bool,
+    skipped_line: OnceLock<u64>,
 }
 
 /// How to read a column, given by its index in [`Table::columns`].
@@ -36,8 +30,10 @@ pub enum Field {
     Number(usize),
     /// The same, but a cell such as `<0.5` gives its number, and a [`Limit`] in the batch.
     Limited(usize),
-    /// Codes 0, 1, … in order of first appearance.
+    /// Codes 0, 1, … in order of first appearance. A label that cannot be decoded is an error.
     Label(usize),
+    /// The same codes, where it matters only which rows share one.
+    Group(usize),
 }
 
 /// A cell whose value lies beyond its number.
@@ -66,78 +62,48 @@ pub struct Batch {
     pub progress: f64,
 }
 
-/// For each field, the label of each code; empty for [`Field::Number`].
+/// For each field, the label of each code; empty for numbers.
 pub type Labels = Vec<Vec<String>>;
 
-/// A format's way through its rows.
-pub(crate) trait Format: Send + Sync {
-    fn start<'a>(&'a self, fields: &'a [Field], columns: &'a [Column]) -> Box<dyn Pass + 'a>;
-
-    /// A whole column, if it already lies in memory as numbers.
-    fn numbers(&self, _column: usize) -> Option<Numbers> {
-        None
-    }
-
-    fn categories(&self, _column: usize) -> Option<&[String]> {
-        None
-    }
-}
-
-/// One pass over the rows.
-pub(crate) trait Pass: Send {
-    fn next_batch(&mut self, labels: &mut [LabelCodes]) -> Result<Option<Batch>, Error>;
-}
-
-/// What opening a format yields.
-pub(crate) struct Opened {
-    pub columns: Vec<Column>,
-    pub notes: Vec<String>,
-    pub format: Box<dyn Format>,
-}
-
 impl Field {
-    pub(crate) fn column(self) -> usize {
-        let (Self::Number(column) | Self::Limited(column) | Self::Label(column)) = self;
+    fn column(self) -> usize {
+        let (Self::Number(column) | Self::Limited(column) | Self::Label(column) | Self::Group(column)) = self;
         column
+    }
+
+    pub(crate) fn is_number(self) -> bool {
+        matches!(self, Self::Number(_) | Self::Limited(_))
     }
 }
 
 impl Table {
-    /// Opens a file, pipe or device. Its first bytes decide the format.
-    pub fn open(path: &Path) -> Result<Table, Error> {
-        Self::from_source(Source::open(path)?)
+    /// Opens a file, pipe or device, whose first bytes decide its format, or a folder of Parquet files.
+    pub fn open(path: &Path, encoding: Option<&str>) -> Result<Table, Error> {
+        if path.is_dir() {
+            return Self::new(parquet::open_folder(path)?, None);
+        }
+        let source = Source::open(path, encoding)?;
+        Self::new(detect::open(&source)?, Some(source))
     }
 
     /// Copies a stream in any format to an anonymous temporary file. Messages call it `name`.
-    pub fn from_reader(reader: impl Read, name: &str) -> Result<Table, Error> {
-        Self::from_source(Source::spool(reader, name)?)
-    }
-
-    /// Wraps named columns of equal length, in which NaN is missing.
-    pub fn from_columns(columns: Vec<(String, Vec<f64>)>) -> Result<Table, Error> {
-        Self::from_values(
-            columns.into_iter().map(|(name, values)| (name, Values::Numbers(Arc::new(values)))).collect(),
-        )
+    pub fn from_reader(reader: impl Read, name: &str, encoding: Option<&str>) -> Result<Table, Error> {
+        let source = Source::spool(reader, name, encoding)?;
+        Self::new(detect::open(&source)?, Some(source))
     }
 
     /// Wraps named columns of equal length, without copying them.
     pub fn from_values(columns: Vec<(String, Values)>) -> Result<Table, Error> {
-        let name = "the table";
-        Self::new(name, None, typed::memory::open(name, columns)?)
+        Self::new(memory::open(columns)?, None)
+    }
+
+    fn new(mut opened: Opened, source: Option<Source>) -> Result<Table, Error> {
+        Ok(Table { columns: columns::settle(&mut opened)?, opened, source, skipped_line: OnceLock::new() })
     }
 
     /// The field's values, if they already lie in memory as numbers.
     pub fn numbers(&self, field: Field) -> Option<Numbers> {
-        if let Field::Number(column) | Field::Limited(column) = field {
-            self.format.numbers(column)
-        } else {
-            None
-        }
-    }
-
-    /// The column's labels in their own order, if it has one, as a data frame's categories do.
-    pub fn categories(&self, column: usize) -> Option<&[String]> {
-        self.format.categories(column)
+        self.opened.format.numbers(self.columns[field.column()].position).filter(|_| field.is_number())
     }
 
     /// The columns in file order, without any unnamed index.
@@ -145,9 +111,12 @@ impl Table {
         &self.columns
     }
 
-    /// Choices made in reading the table that the user should be warned of.
-    pub fn notes(&self) -> &[String] {
-        &self.notes
+    /// Choices made in reading the table that the user should be warned of. A scan may add to them.
+    pub fn notes(&self) -> Vec<String> {
+        let skipped = self.skipped_line.get().map(|line| {
+            format!("line {line} starts with # and was skipped, as are all such lines; if it is data, quote its first cell")
+        });
+        self.opened.notes.iter().chain(&skipped).map(|note| format!("{}: {note}", self.opened.name)).collect()
     }
 
     /// Passes every row to `sink`, in file order. Only the columns in `fields` are validated.
@@ -158,84 +127,104 @@ impl Table {
         fields: &[Field],
         mut sink: impl FnMut(Batch) -> Result<(), E>,
     ) -> Result<Labels, E> {
-        if let Some(field) = fields.iter().find(|field| field.column() >= self.columns.len()) {
-            return Err(Error::new(&self.name, format!("no column has the index {}", field.column())).into());
-        }
+        let blank = fields.iter().map(|field| self.writer(*field)).collect::<Result<_, _>>()?;
         let check_unchanged = || self.source.as_ref().map_or(Ok(()), Source::check_unchanged);
         check_unchanged()?;
-        let mut labels = vec![LabelCodes::default(); fields.len()];
-        let mut pass = self.format.start(fields, &self.columns);
-        let (mut ready, mut has_more) = (Vec::new(), Ok(true));
-        // The next batches of a file are decoded while the sink works; a copy from memory is not worth it.
-        while has_more? {
-            let (current, mut outcome) = (std::mem::take(&mut ready), Ok(false));
-            let mut read = || outcome = read_batches(&mut *pass, &mut labels, &mut ready);
-            let consume = || current.into_iter().try_for_each(&mut sink);
+        let (mut labels, mut totals) = (vec![LabelCodes::default(); fields.len()], Totals::new(fields));
+        let (mut parts, mut has_rows) = (self.opened.format.clone().parts(blank), false);
+        let mut ready = read_ahead(&mut parts);
+        while !ready.is_empty() {
+            let current = std::mem::take(&mut ready);
+            let consume = || {
+                current.into_iter().try_for_each(|part| {
+                    let mut part = part?;
+                    let footer = std::mem::take(&mut part.footer);
+                    let batch = self.batch(part, &mut labels, has_rows)?;
+                    has_rows |= !batch.lines.is_empty();
+                    totals.add(&batch, footer);
+                    if batch.lines.is_empty() { Ok(()) } else { sink(batch) }
+                })
+            };
+            // The next parts of a file are decoded while the sink works; a copy from memory is not worth it.
             if self.source.is_some() {
                 rayon::in_place_scope(|scope| {
-                    scope.spawn(|_| read());
+                    scope.spawn(|_| ready = read_ahead(&mut parts));
                     consume()
                 })?;
             } else {
                 consume()?;
-                read();
+                ready = read_ahead(&mut parts);
             }
-            has_more = outcome;
         }
-        ready.into_iter().try_for_each(sink)?;
         check_unchanged()?;
-        Ok(labels.into_iter().map(LabelCodes::into_labels).collect())
+        if let Some((line, problem)) = self.opened.grid.and_then(|it| totals.fault(it.has_total_category)) {
+            return Err(Error::new(self.place(line), problem).into());
+        }
+        let text = |label: Vec<u8>| String::from_utf8_lossy(&label).into_owned();
+        Ok(labels.into_iter().map(|it| it.in_order().into_iter().map(text).collect()).collect())
     }
 
-    fn from_source(source: Source) -> Result<Table, Error> {
-        let kind = |source: &Source| detect::kind(&source.range(0, detect::HEAD_BYTES)?, &source.name);
-        let source = if matches!(kind(&source)?, Kind::Gzip) { source.gunzipped()? } else { source };
-        let opened = match kind(&source)? {
-            Kind::Gzip => {
-                return Err(Error::new(&source.name, "the file is compressed twice; decompress it first"));
+    fn writer(&self, field: Field) -> Result<Writer, Error> {
+        let (name, index) = (&self.opened.name, field.column());
+        let column = self
+            .columns
+            .get(index)
+            .ok_or_else(|| Error::new(name, format!("no column has the index {index}")))?;
+        if self.opened.found[column.position].stored == Stored::Other {
+            let problem = "holds lists or complex numbers; give each real number a column of its own";
+            return Err(Error::new(name, format!("column {} {problem}", quote(&column.name))));
+        }
+        Ok(Writer::new(column.position, field, column.mark, column.role == Role::Flag))
+    }
+
+    fn batch(&self, part: Part, labels: &mut [LabelCodes], follows_rows: bool) -> Result<Batch, Error> {
+        let Part { lines, writers, progress, skipped_line, error, .. } = part;
+        skipped_line.map(|line| self.skipped_line.set(line));
+        let problems = writers.iter().filter_map(|it| Some((it.problem.clone()?, it.field)));
+        if let Some(((row, mut problem), field)) = problems.min_by_key(|((row, _), _)| *row) {
+            let is_under_header =
+                !follows_rows && row == 0 && self.opened.grid.is_some_and(|it| it.has_header);
+            if !self.columns[field.column()].is_number {
+                problem += ". The column holds labels, which a regression can use as a factor";
+            } else if is_under_header && problem.contains("is not a number") {
+                problem += ". If this row holds units, or the row above is a title, start that row with #";
             }
-            Kind::Npy => typed::npy::open(&source)?,
-            Kind::Parquet => typed::parquet::open(&source)?,
-            Kind::Zip => sheet::open(&source)?,
-            Kind::Text => text::open(&source, None)?,
-        };
-        Self::new(&source.name.clone(), Some(source), opened)
+            return Err(Error::new(self.cell(lines[row], field), problem));
+        }
+        let (mut values, mut limits) = (Vec::new(), Vec::new());
+        for (field, (mut writer, labels)) in writers.into_iter().zip(labels).enumerate() {
+            let own = writer.labels.in_order();
+            let is_garbled =
+                |label: &Vec<u8>| String::from_utf8_lossy(label).contains(char::REPLACEMENT_CHARACTER);
+            if let (Field::Label(_), Some(code)) = (writer.field, own.iter().position(is_garbled)) {
+                let row = writer.values.iter().position(|it| *it == code as f64).unwrap_or(0);
+                return Err(Error::undecoded(self.cell(lines[row], writer.field), &own[code]));
+            } else if !own.is_empty() {
+                labels.merge(&own, &mut writer.values);
+            }
+            values.push(writer.values);
+            limits.extend(writer.limits.into_iter().map(|it| Limit { field, ..it }));
+        }
+        error.map_or(Ok(Batch { lines, values, limits, progress }), Err)
     }
 
-    fn new(name: &str, source: Option<Source>, opened: Opened) -> Result<Table, Error> {
-        let Opened { mut columns, mut notes, format } = opened;
-        if columns.is_empty() {
-            return Err(Error::new(name, "there are no columns of data"));
-        }
-        if columns.len() > crate::MAX_COLUMNS {
-            return Err(Error::too_wide(name));
-        }
-        columns.iter_mut().filter(|it| names::is_index_name(&it.name)).for_each(|it| it.is_number = false);
-        names::check_lengths(name, &columns)?;
-        notes.extend(names::rename_duplicates(&mut columns));
-        let notes = notes.iter().map(|note| format!("{name}: {note}")).collect();
-        Ok(Table { name: name.to_owned(), source, columns, notes, format })
+    fn place(&self, line: u64) -> String {
+        format!("{}, {} {line}", self.opened.name, if self.opened.grid.is_some() { "line" } else { "row" })
+    }
+
+    fn cell(&self, line: u64, field: Field) -> String {
+        format!("{}, column {}", self.place(line), quote(&self.columns[field.column()].name))
     }
 }
 
-impl std::fmt::Debug for Table {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let mut table = formatter.debug_struct("Table");
-        table.field("name", &self.name).field("columns", &self.columns).finish_non_exhaustive()
+/// Reads parts until they are worth a task, or one fails. There are none at the table's end.
+fn read_ahead(parts: &mut Parts) -> Vec<Result<Part, Error>> {
+    let (mut ready, mut values) = (Vec::new(), 0);
+    while values < READ_AHEAD_VALUES
+        && let Some(part) = parts.next()
+    {
+        values += part.as_ref().map_or(READ_AHEAD_VALUES, |it| (it.lines.len() + 1) * (it.writers.len() + 1));
+        ready.push(part);
     }
-}
-
-/// Reads batches until they are worth a task, and says whether more may follow.
-fn read_batches(
-    pass: &mut dyn Pass,
-    labels: &mut [LabelCodes],
-    batches: &mut Vec<Batch>,
-) -> Result<bool, Error> {
-    let mut values = 0;
-    while values < READ_AHEAD_VALUES {
-        let Some(batch) = pass.next_batch(labels)? else { return Ok(false) };
-        values += batch.lines.len() * (batch.values.len() + 1);
-        batches.push(batch);
-    }
-    Ok(true)
+    ready
 }

@@ -26,7 +26,7 @@ fn read_up_to(path: &Path, mib: u64) -> Result<Vec<u8>, Error> {
     let file = File::open(path).map_err(unreadable)?;
     // A pipe has no length until it is read.
     let is_too_long = file.metadata().map_err(unreadable)?.len() > limit
-        || decoded(file).take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64 > limit;
+        || decoded(file, None).take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64 > limit;
     if is_too_long {
         return Err(Error::new(name, format!("the file is over {mib} MiB; check that it is the right one")));
     }

@@ -70,7 +70,7 @@ fn a_huge_file_is_not_read_whole() {
 fn a_file_that_changes_between_scans_is_refused() {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(b"a\n1\n").unwrap();
-    let table = Table::open(file.path()).unwrap();
+    let table = Table::open(file.path(), None).unwrap();
     file.write_all(b"2\n").unwrap();
     assert!(table.scan(&[], |_| Ok::<_, Error>(())).unwrap_err().to_string().contains("changed"));
 }

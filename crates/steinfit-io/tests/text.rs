@@ -6,7 +6,7 @@ use common::{assert_fails, describe, scan};
 use steinfit_io::{Error, Field, Table};
 
 fn open(text: impl AsRef<[u8]>) -> Result<Table, Error> {
-    Table::from_reader(text.as_ref(), "data.csv")
+    Table::from_reader(text.as_ref(), "data.csv", None)
 }
 
 /// Checks what each text reads as, and that it has a note containing `note`, or none.
@@ -173,9 +173,39 @@ fn encodings() {
     {
         assert_eq!(describe(&open(bytes).unwrap()).unwrap(), "Größe: 1.5; b: 2");
     }
-    let latin = open(b"name,h\xf6he\nM\xfcller,1\nM\xf6ller,2\n").unwrap();
+    let bytes = b"name,h\xf6he\nM\xfcller,1\nM\xf6ller,2\n";
+    let latin = open(bytes).unwrap();
     assert_eq!(latin.columns()[1].name, "h\u{fffd}he");
-    assert_eq!(scan(&latin, &[Field::Label(0)]).unwrap().values[0], [Some(0.0), Some(1.0)]);
+    assert_eq!(scan(&latin, &[Field::Group(0)]).unwrap().values[0], [Some(0.0), Some(1.0)]);
+    assert_fails(scan(&latin, &[Field::Label(0)]), &["line 2", "could not be decoded"]);
+    for encoding in ["windows-1252", "cp1252", "latin-1"] {
+        let named = Table::from_reader(&bytes[..], "data.csv", Some(encoding)).unwrap();
+        assert_eq!(named.columns()[1].name, "höhe");
+        assert_eq!(scan(&named, &[Field::Label(0)]).unwrap().labels[0], ["Müller", "Möller"]);
+    }
+    assert_fails(Table::from_reader(&bytes[..], "data.csv", Some("klingon")), &["klingon", "no encoding"]);
+}
+
+#[test]
+fn a_label_is_one_however_it_is_spelt_and_holds_no_control_character() {
+    let table = open("g\x1b[2J,y\né,1\ne\u{301},2\n'+,3\n+,4\n\x07,5\n").unwrap();
+    let scanned = scan(&table, &[Field::Label(0)]).unwrap();
+    assert_eq!(scanned.values[0], [0.0, 0.0, 1.0, 1.0, 2.0].map(Some));
+    assert_eq!(scanned.labels[0], ["é", "+", "\\u0007"]);
+    assert_eq!(table.columns()[0].name, "g\\u001b[2J");
+}
+
+#[test]
+fn truth_values_are_numbers_only_in_a_column_of_their_own() {
+    let table = open("died,y\nTRUE,1\nFalse,2\nNA,TRUE\n").unwrap();
+    assert_eq!(scan(&table, &[Field::Number(0)]).unwrap().values[0], [Some(1.0), Some(0.0), None]);
+    assert_fails(scan(&table, &[Field::Number(1)]), &["line 4", "TRUE"]);
+}
+
+#[test]
+fn other_formats_are_refused_by_name() {
+    assert_fails(open("{\"a\": 1, \"b\": 2}\n{\"a\": 3, \"b\": 4}\n"), &["JSON lines"]);
+    assert_fails(open(b"ARROW1\0\0\xff\xff\xff\xff"), &["Feather"]);
 }
 
 #[test]
@@ -220,7 +250,7 @@ fn limits() {
     assert_fails(wide(200_000), &["100000 columns"]);
     assert_fails(open("1".repeat(20 << 20)), &["16 MiB"]);
     assert_fails(open("a".repeat(5000) + "\n1\n"), &["4096 bytes"]);
-    assert_fails(Table::from_reader(std::io::repeat(0), "an endless stream"), &["binary"]);
+    assert_fails(Table::from_reader(std::io::repeat(0), "an endless stream", None), &["binary"]);
     assert_fails(open(b"\xfd7zXZ\0"), &["compressed"]);
     assert_fails(open(b"a\0,\0b\0\n\x001\0,\x002\0"), &["binary"]);
 }
@@ -272,6 +302,12 @@ fn gzip_gives_the_plain_files_table_unless_it_is_cut_short() {
 }
 
 #[test]
-fn a_comment_that_has_a_rows_cells_is_noted() {
-    assert!(open("tag,u\nb,1\n# 1,2\nb,3\n").unwrap().notes()[0].contains("line 3 starts with #"));
+fn a_comment_that_has_a_rows_cells_is_noted_wherever_it_stands() {
+    for (above, line) in
+        [("tag,u\nb,1\n".into(), 3), (String::new(), 1), ("b,1.5\n".repeat(400_000), 400_001)]
+    {
+        let table = open(above + "# 1,2\nb,3.5\n").unwrap();
+        scan(&table, &[Field::Number(1)]).unwrap();
+        assert!(table.notes()[0].contains(&format!("line {line} starts with #")));
+    }
 }

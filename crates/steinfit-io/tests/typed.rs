@@ -3,17 +3,18 @@
 mod common;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use common::{assert_fails, describe, scan};
 use steinfit_io::Field::{Label, Number};
-use steinfit_io::Table;
+use steinfit_io::{Table, Values};
 
 fn path(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data").join(name)
 }
 
 fn open(name: &str) -> Table {
-    Table::open(&path(name)).unwrap()
+    Table::open(&path(name), None).unwrap()
 }
 
 #[test]
@@ -21,8 +22,8 @@ fn npy_matrices_in_both_orders() {
     for name in ["rows.npy", "columns.npy"] {
         assert_eq!(describe(&open(name)).unwrap(), "x1: 1.5 NA 5; x2: -2 4 6.25");
     }
-    assert_fails(Table::open(&path("cube.npy")), &["[2, 2, 2]"]);
-    assert_fails(Table::open(&path("objects.npy")), &["astype"]);
+    assert_fails(Table::open(&path("cube.npy"), None), &["[2, 2, 2]"]);
+    assert_fails(Table::open(&path("objects.npy"), None), &["astype"]);
 }
 
 #[test]
@@ -33,7 +34,7 @@ fn npy_spans_batches() {
         let mut bytes = [b"\x93NUMPY\x01\0", &[header.len() as u8, 0][..], header.as_bytes()].concat();
         bytes.extend((0..2 * rows).flat_map(i32::to_le_bytes));
         let scanned =
-            scan(&Table::from_reader(&bytes[..], "a.npy").unwrap(), &[Number(0), Number(1)]).unwrap();
+            scan(&Table::from_reader(&bytes[..], "a.npy", None).unwrap(), &[Number(0), Number(1)]).unwrap();
         let (first, step) = second_column;
         assert!(
             scanned.values[1].iter().copied().eq((0..rows).map(|row| Some(f64::from(first + step * row))))
@@ -59,7 +60,7 @@ fn parquet_codecs_row_groups_and_index() {
         assert_eq!(describe(&table).unwrap(), "depth: 1.5 NA -2.25");
         assert_eq!(scan(&table, &[]).unwrap().lines, [1, 2, 3]);
     }
-    assert_fails(Table::open(&path("brotli.parquet")), &["Brotli compression is not read", "Snappy"]);
+    assert_fails(Table::open(&path("brotli.parquet"), None), &["Brotli compression is not read", "Snappy"]);
 }
 
 #[test]
@@ -104,18 +105,19 @@ fn workbook() {
 fn damaged_files_do_not_panic() {
     for name in ["rows.npy", "records.npy", "types.parquet", "zstd.parquet", "survey.xlsx"] {
         let whole = std::fs::read(path(name)).unwrap();
-        assert!(Table::from_reader(&whole[..whole.len() - 9], name).is_err());
+        assert!(Table::from_reader(&whole[..whole.len() - 9], name, None).is_err());
         for at in 0..whole.len() {
             let mut bytes = whole.clone();
             bytes[at] ^= 1 << (at % 8);
-            let _ = Table::from_reader(&bytes[..], name).and_then(|table| describe(&table));
+            let _ = Table::from_reader(&bytes[..], name, None).and_then(|table| describe(&table));
         }
     }
 }
 
 #[test]
 fn columns_in_memory() {
-    let table = |values: &[f64]| Table::from_columns(vec![("a".into(), values.to_vec())]);
+    let column = |name: &str, values: &[f64]| (name.into(), Values::Numbers(Arc::new(values.to_vec())));
+    let table = |values: &[f64]| Table::from_values(vec![column("a", values)]);
     let scanned = scan(&table(&[0.0, f64::NAN, 2.5, -0.0]).unwrap(), &[Number(0), Label(0)]).unwrap();
     assert_eq!(scanned.lines, [1, 2, 3, 4]);
     assert_eq!(scanned.values[0], [Some(0.0), None, Some(2.5), Some(0.0)]);
@@ -124,8 +126,23 @@ fn columns_in_memory() {
     assert_fails(describe(&table(&[1.0, f64::INFINITY]).unwrap()), &["row 2", "\"a\"", "infinite"]);
     assert_fails(scan(&table(&[1.0]).unwrap(), &[Number(1)]), &["index 1"]);
     assert_fails(table(&[]), &["no data rows"]);
-    assert_fails(
-        Table::from_columns(vec![("a".into(), vec![1.0]), ("b".into(), vec![])]),
-        &["\"b\" has 0 rows"],
-    );
+    assert_fails(Table::from_values(vec![column("a", &[1.0]), column("b", &[])]), &["\"b\" has 0 rows"]);
+}
+
+#[test]
+fn a_folder_of_parquet_parts_is_one_table_unless_they_differ() {
+    let folder = tempfile::tempdir().unwrap();
+    let add = |from: &str, to: &str| std::fs::copy(path(from), folder.path().join(to)).unwrap();
+    add("snappy.parquet", "part.10.parquet");
+    add("checksum.parquet", "part.9.parquet");
+    add("make.py", "_SUCCESS");
+    assert_fails(Table::open(folder.path(), None), &["part.10.parquet", "differ"]);
+    add("zstd.parquet", "part.9.parquet");
+    let table = Table::open(folder.path(), None).unwrap();
+    assert_eq!(describe(&table).unwrap(), "depth: 1.5 NA -2.25 1.5 NA -2.25");
+    assert_eq!(scan(&table, &[]).unwrap().lines, [1, 2, 3, 4, 5, 6]);
+    add("gzip.parquet", "part.9.parquet");
+    assert_fails(describe(&table), &["changed"]);
+    add("make.py", "notes.txt");
+    assert_fails(Table::open(folder.path(), None), &["notes.txt", "not a Parquet file"]);
 }

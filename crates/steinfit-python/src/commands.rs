@@ -35,11 +35,13 @@ pub fn graph(py: Python, table: &Table, keywords: &Bound<PyDict>) -> PyResult<Mo
 
 #[pyfunction]
 pub fn train(py: Python, table: &Table, keywords: &Bound<PyDict>) -> PyResult<Model> {
-    let (given, mut job) = read(keywords, Work::Train, Job::on(table))?;
+    let (given, job) = read(keywords, Work::Train, Job::on(table))?;
     let options = given.train().map_err(raise)?;
     let (options, table) = (options.progress(job.progress()), table.table.clone());
-    job.keeps_progress = true;
-    job.run(py, move || steinfit::train(&table, &options).map(Saved::Network)).map(Model::from)
+    let trained = job.watch(py, move || steinfit::train(&table, &options).map(Saved::Network), true);
+    trained
+        .map(Model::from)
+        .or_else(|(error, best)| error.value(py).setattr("network", best.map(Model::from)).and(Err(error)))
 }
 
 #[pyfunction]

@@ -23,6 +23,8 @@ pub fn read(keywords: &Bound<PyDict>, work: Work, mut job: Job) -> PyResult<(Giv
         let name = key.to_string();
         match (name.as_str(), work.options().find(|it| it.name == name || keyword(it.name) == name)) {
             ("threads", _) => job.threads = convert(&name, &value)?,
+            // The package has opened the table with it.
+            ("encoding", _) => {}
             ("quiet", _) => job.quiet = convert::<Option<bool>>(&name, &value)? == Some(true),
             (_, None) => return Err(PyTypeError::new_err(format!("unexpected keyword argument {key:?}"))),
             (_, Some(_)) if value.is_none() => {}

@@ -74,7 +74,7 @@ impl Model {
     }
 
     fn __str__(&self) -> String {
-        on_any!(self.0, it => it.to_string())
+        steinfit_io::printable(&on_any!(self.0, it => it.to_string())).into()
     }
 
     fn warnings(&self) -> Warnings {

@@ -12,11 +12,19 @@ use crate::errors::raise;
 use crate::job::Job;
 use crate::partitions::Cluster;
 
-#[derive(FromPyObject)]
-enum Column<'py> {
-    Numbers(PyReadonlyArray1<'py, f64>),
-    /// With whether the labels are a data frame's categories, in their order.
-    Text(PyReadonlyArray1<'py, i64>, Vec<String>, bool),
+/// A kind, and numbers; or else each row's place among the labels that follow.
+type Column<'py> = (String, PyReadonlyArray1<'py, f64>, Vec<String>);
+
+fn values((kind, array, labels): Column) -> Values {
+    let codes = || array.as_array().iter().map(|it| *it as i64).collect();
+    match kind.as_str() {
+        "numbers" => Values::Numbers(numbers(&array)),
+        "truths" => Values::Truths(numbers(&array)),
+        "text" => Values::Text(codes(), labels),
+        "categories" => Values::Categories(codes(), labels),
+        "times" => Values::Times(codes(), labels),
+        _ => Values::Other(array.as_array().len()),
+    }
 }
 
 #[pyclass(frozen)]
@@ -31,28 +39,29 @@ pub fn shared(table: Option<&Table>) -> Option<Arc<steinfit::Table>> {
 
 #[pymethods]
 impl Table {
-    /// With `partitions`, the columns only describe the table that those hold.
+    /// `index` names the columns that are a data frame's index. With `partitions`, the columns only describe the
+    /// table that those hold.
     #[new]
-    #[pyo3(signature = (columns, partitions=None))]
-    fn new(columns: Vec<(String, Column)>, partitions: Option<Py<PyAny>>) -> PyResult<Self> {
-        let values = |(name, column)| match column {
-            Column::Numbers(array) => (name, Values::Numbers(numbers(&array))),
-            Column::Text(codes, labels, false) => (name, Values::Text(codes.as_array().to_vec(), labels)),
-            Column::Text(codes, labels, true) => {
-                (name, Values::Categories(codes.as_array().to_vec(), labels))
-            }
+    #[pyo3(signature = (columns, index=Vec::new(), partitions=None))]
+    fn new(
+        columns: Vec<(String, Column)>,
+        index: Vec<String>,
+        partitions: Option<Py<PyAny>>,
+    ) -> PyResult<Self> {
+        let column = |(name, column): (String, Column)| match index.contains(&name) {
+            true => (name, Values::Index(values(column).into())),
+            false => (name, values(column)),
         };
-        let (is_spread, partitions) = (partitions.is_some(), partitions.map(|it| Arc::new(Cluster(it)) as _));
-        Ok(Self {
-            table: bindings::table(columns.into_iter().map(values).collect(), partitions)
-                .map_err(raise)?
-                .into(),
-            is_spread,
-        })
+        let (is_spread, partitions) =
+            (partitions.is_some(), partitions.map(|it| Arc::new(Cluster(it.into())) as _));
+        let table = bindings::table(columns.into_iter().map(column).collect(), partitions).map_err(raise)?;
+        Ok(Self { table: table.into(), is_spread })
     }
 
     #[staticmethod]
-    fn open(py: Python, path: PathBuf) -> PyResult<Self> {
-        Ok(Self { table: Job::default().run(py, || steinfit::Table::open(path))?.into(), is_spread: false })
+    fn open(py: Python, path: PathBuf, encoding: Option<String>) -> PyResult<Self> {
+        let table =
+            Job::default().run(py, move || steinfit::Table::open_with_encoding(path, encoding.as_deref()))?;
+        Ok(Self { table: table.into(), is_spread: false })
     }
 }

@@ -7,7 +7,6 @@ use steinfit::{Error, Fit};
 use steinfit_report::Report;
 
 use crate::console::Console;
-use crate::input::open;
 use crate::outputs::Outputs;
 use crate::report_flags::ReportArguments;
 use crate::table_flag::TableArgument;
@@ -34,7 +33,8 @@ pub fn run(
 ) -> Result<(), Error> {
     let mut outputs = Outputs::apart_from(saved.iter().chain([data]));
     let (table, report) = (table.prepare(&mut outputs)?, report.prepare(&mut outputs)?);
-    let (fits, data) = (saved.iter().map(Fit::load).collect::<Result<Vec<_>, _>>()?, open(data)?);
+    let (fits, data) =
+        (saved.iter().map(Fit::load).collect::<Result<Vec<_>, _>>()?, console.input.open(data)?);
     let stem = |path: &PathBuf| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let name = |path: &PathBuf| match saved.iter().filter(|it| stem(it) == stem(path)).count() {
         1 => stem(path),

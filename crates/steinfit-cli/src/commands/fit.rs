@@ -9,7 +9,6 @@ use steinfit_report::Report;
 
 use crate::console::Console;
 use crate::flags::{Flags, Jobs};
-use crate::input::open;
 use crate::outputs::Outputs;
 use crate::report_flags::ReportArguments;
 use crate::rows::Rows;
@@ -53,7 +52,7 @@ pub fn run(
     let (export, report) = (table.prepare(&mut outputs)?, report.prepare(&mut outputs)?);
     let (mut out, mut trace) =
         (outputs.file_as("json", out.as_ref())?, outputs.file_as("csv", trace.as_ref())?);
-    let (table, bar) = (open(data)?, console.bar());
+    let (table, bar) = (console.input.open(data)?, console.bar());
     let fit = steinfit::fit(&table, &flags.fit()?.progress(bar.callback()))?;
     drop(bar);
     out.write_line(|| fit.to_json())?;

@@ -10,7 +10,6 @@ use steinfit_report::Report;
 
 use crate::console::Console;
 use crate::flags::{Flags, Jobs};
-use crate::input::open;
 use crate::outputs::Outputs;
 use crate::report_flags::ReportArguments;
 
@@ -36,7 +35,7 @@ pub fn run(console: &Console, arguments: &Arguments) -> Result<(), Error> {
     let report = arguments.report.prepare(&mut outputs)?;
     let create = |path: &PathBuf| Ok((GraphFormat::of(path)?, outputs.file(path)?));
     let files = arguments.out.iter().map(create).collect::<Result<Vec<_>, Error>>()?;
-    let (table, bar) = (open(&arguments.data)?, console.bar());
+    let (table, bar) = (console.input.open(&arguments.data)?, console.bar());
     let graph = steinfit::graph(&table, &arguments.flags.graph()?.progress(bar.callback()))?;
     drop(bar);
     for (format, mut file) in files {

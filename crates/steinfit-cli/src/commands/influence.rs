@@ -8,7 +8,6 @@ use steinfit::{Error, Saved};
 use steinfit_front::saved::as_fit;
 
 use crate::console::Console;
-use crate::input::open;
 use crate::outputs::Outputs;
 use crate::row_writer::RowArguments;
 use crate::rows::Rows;
@@ -29,7 +28,11 @@ pub struct Arguments {
 pub fn run(console: &Console, Arguments { saved, data, at, rows }: &Arguments) -> Result<(), Error> {
     let mut outputs = Outputs::apart_from([saved, data].into_iter().chain(at));
     let mut writer = rows.prepare("influence", console, &mut outputs)?;
-    let (saved, data, at) = (Saved::load(saved)?, open(data)?, at.as_deref().map(open).transpose()?);
+    let (saved, data, at) = (
+        Saved::load(saved)?,
+        console.input.open(data)?,
+        at.as_deref().map(|it| console.input.open(it)).transpose()?,
+    );
     influence(as_fit(&saved)?, &data, at.as_ref(), &mut |block| {
         writer.write(&Rows::numbered("line", &block))
     })?;

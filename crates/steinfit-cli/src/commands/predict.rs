@@ -8,7 +8,6 @@ use steinfit::{Error, Saved};
 use steinfit_front::saved::as_fit;
 
 use crate::console::Console;
-use crate::input::open;
 use crate::outputs::Outputs;
 use crate::row_writer::RowArguments;
 use crate::rows::Rows;
@@ -43,7 +42,7 @@ pub fn run(console: &Console, arguments: &Arguments) -> Result<(), Error> {
     let Arguments { saved, data, mean, quantile, fill, normalize, noise, rows } = arguments;
     let mut outputs = Outputs::apart_from([saved].into_iter().chain(data));
     let mut writer = rows.prepare("predict", console, &mut outputs)?;
-    let (saved, table) = (Saved::load(saved)?, data.as_deref().map(open).transpose()?);
+    let (saved, table) = (Saved::load(saved)?, data.as_deref().map(|it| console.input.open(it)).transpose()?);
     let sink = &mut |block| writer.write(&Rows::numbered("line", &block));
     match &table {
         Some(table) if *fill => api::fill(as_fit(&saved)?, table, sink)?,

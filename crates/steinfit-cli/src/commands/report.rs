@@ -8,7 +8,6 @@ use steinfit::{Error, Saved};
 use steinfit_front::saved::report;
 
 use crate::console::Console;
-use crate::input::open;
 use crate::outputs::Outputs;
 use crate::report_flags::PlotArguments;
 use crate::sink::Sink;
@@ -33,7 +32,8 @@ pub struct Arguments {
 pub fn run(console: &Console, Arguments { saved, data, seed, out, plots }: &Arguments) -> Result<(), Error> {
     let mut outputs = Outputs::apart_from([saved, data]);
     let files = plots.prepare(out.as_ref(), &mut outputs)?;
-    let plots = files.write(&mut outputs, || report(&Saved::load(saved)?, &open(data)?, *seed))?;
+    let plots =
+        files.write(&mut outputs, || report(&Saved::load(saved)?, &console.input.open(data)?, *seed))?;
     if console.json {
         let files: Vec<_> = out.iter().chain(&plots).map(|path| path.to_string_lossy()).collect();
         Sink::standard_output()

@@ -10,7 +10,6 @@ use steinfit_front::saved::{as_fit, sample};
 
 use crate::console::Console;
 use crate::flags::{Flags, Jobs, WHICH};
-use crate::input::open;
 use crate::outputs::Outputs;
 use crate::row_writer::RowArguments;
 use crate::rows::Rows;
@@ -58,10 +57,10 @@ pub fn run(console: &Console, arguments: &Arguments) -> Result<(), Error> {
         flags.inputs().chain(saved.as_deref()).chain(at.as_deref()).chain(fill.as_deref()),
     );
     let mut writer = rows.prepare("sample", console, &mut outputs)?;
-    let (count, at) = (count.unwrap_or(1), at.as_deref().map(open).transpose()?);
+    let (count, at) = (count.unwrap_or(1), at.as_deref().map(|it| console.input.open(it)).transpose()?);
     let draws = match saved {
         Some(path) if let Some(data) = fill => {
-            as_fit(&Saved::load(path)?)?.impute(&open(data)?, count, flags.seed())?
+            as_fit(&Saved::load(path)?)?.impute(&console.input.open(data)?, count, flags.seed())?
         }
         Some(path) => sample(&Saved::load(path)?, count, flags.seed(), at.as_ref(), *sampler)?,
         None => steinfit::sample(&flags.sample()?, count, at.as_ref())?,

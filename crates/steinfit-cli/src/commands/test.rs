@@ -10,7 +10,6 @@ use steinfit_report::Report;
 
 use crate::console::Console;
 use crate::flags::{Flags, Jobs, WHICH};
-use crate::input::open;
 use crate::outputs::Outputs;
 use crate::report_flags::ReportArguments;
 
@@ -51,7 +50,7 @@ pub fn run(
 ) -> Result<(), Error> {
     let mut outputs = Outputs::apart_from(flags.inputs().chain([data.as_path()]).chain(saved.as_deref()));
     let (report, mut out) = (report.prepare(&mut outputs)?, outputs.file_as("json", out.as_ref())?);
-    let (table, bar) = (open(data)?, console.bar());
+    let (table, bar) = (console.input.open(data)?, console.bar());
     let subject = match saved {
         Some(path) => Saved::load(path)?,
         None => Saved::Fit(steinfit::fit(&table, &flags.fit_before_test()?.progress(bar.callback()))?),

@@ -10,7 +10,6 @@ use steinfit_report::Report;
 
 use crate::console::Console;
 use crate::flags::{Flags, Jobs};
-use crate::input::open;
 use crate::outputs::Outputs;
 use crate::report_flags::ReportArguments;
 use crate::rows::Rows;
@@ -40,7 +39,7 @@ impl Jobs for Arguments {
 pub fn run(console: &Console, arguments: &Arguments) -> Result<(), Error> {
     let Arguments { data, flags, out, trace, report } = arguments;
     // Until the table is here, there is no progress for Ctrl-C to keep.
-    let table = open(data)?;
+    let table = console.input.open(data)?;
     signals::keep_progress()?;
     let mut outputs = Outputs::apart_from([data]);
     let report = report.prepare(&mut outputs)?;

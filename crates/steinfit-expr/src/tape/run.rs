@@ -1,4 +1,4 @@
-//! The interpreter. Everything here must inline into `run_blocks`, which is compiled once for each SIMD level.
+//! The interpreter. Everything here must inline into `run_blocks` or `apart`, which are compiled once for each SIMD level.
 
 use elem_simd_math::f64x::u10 as math;
 use fearless_simd::{Level, dispatch, prelude::*};
@@ -14,6 +14,7 @@ const STRIDE: usize = 4 * LANES;
 const REGISTER_BUDGET: usize = 5120;
 
 pub(super) fn run(bound: &BoundTape, inputs: &[&[f64]], rows: usize, sums: &mut [f64], stores: &mut [f64]) {
+    crate::checkpoint();
     let registers = bound.tape.registers.max(1);
     // A large tape spills from the cache anyway, and short blocks would only add dispatch.
     let shortest = if registers > 1 << 14 { LANES } else { 8 * LANES };
@@ -165,6 +166,26 @@ macro_rules! each_vector {
     }};
 }
 
+/// The same for a long `$body`, which gains nothing by unrolling. Each is compiled once, as a function of its own.
+macro_rules! costly {
+    ($simd:ident, $out:ident, |$($name:ident = $value:ident),+| $body:expr) => {
+        apart($simd, #[inline(always)] || {
+            for (index, out) in $out.chunks_exact_mut(S::f64s::LEN).enumerate() {
+                $(let $name = match $value {
+                    Value::Rows(rows) => S::f64s::from_slice($simd, &rows[index * out.len()..][..out.len()]),
+                    Value::Scalar(value) => S::f64s::splat($simd, value),
+                };)+
+                $body.store_slice(out);
+            }
+        })
+    };
+}
+
+#[inline(never)]
+fn apart<S: Simd>(simd: S, work: impl FnOnce()) {
+    simd.vectorize(work);
+}
+
 #[inline(always)]
 fn total<S: Simd>(simd: S, values: &[f64]) -> f64 {
     // One running sum would wait on each addition.
@@ -203,8 +224,7 @@ fn total_of_products<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
 
 #[inline(always)]
 fn unary<S: Simd>(simd: S, op: Unary, a: Value, out: &mut [f64]) {
-    let zero = S::f64s::splat(simd, 0.0);
-    let Value::Rows(a) = a else { return out.fill(op.apply(a.at(0))) };
+    let (value, Value::Rows(a)) = (a, a) else { return out.fill(op.apply(a.at(0))) };
     macro_rules! map {
         (|$a:ident| $body:expr) => {
             each_vector!(@split simd, out, $body, [$a] [])
@@ -213,20 +233,21 @@ fn unary<S: Simd>(simd: S, op: Unary, a: Value, out: &mut [f64]) {
     match op {
         Unary::Exp => map!(|a| math::exp(simd, a)),
         Unary::Log => map!(|a| math::log(simd, a)),
-        Unary::Log1p => map!(|a| math::log1p(simd, a)),
         Unary::Sqrt => map!(|a| a.sqrt()),
         Unary::Abs => map!(|a| a.abs()),
-        Unary::Sin => map!(|a| math::sin_deterministic(simd, a)),
-        Unary::Cos => map!(|a| math::cos_deterministic(simd, a)),
-        Unary::Tanh => map!(|a| math::tanh(simd, a)),
-        Unary::SechSquared => map!(|a| {
+        Unary::Log1p => costly!(simd, out, |a = value| math::log1p(simd, a)),
+        Unary::Sin => costly!(simd, out, |a = value| math::sin_deterministic(simd, a)),
+        Unary::Cos => costly!(simd, out, |a = value| math::cos_deterministic(simd, a)),
+        Unary::Tanh => costly!(simd, out, |a = value| math::tanh(simd, a)),
+        Unary::SechSquared => costly!(simd, out, |a = value| {
             let decay = math::exp(simd, a.abs() * -2.0);
             decay * 4.0 / ((decay + 1.0) * (decay + 1.0))
         }),
-        Unary::Softplus => {
-            map!(|a| a.simd_gt(zero).select(a, zero) + math::log1p(simd, math::exp(simd, -a.abs())))
-        }
-        Unary::Sigmoid => map!(|a| (math::exp(simd, -a) + 1.0).recip()),
+        Unary::Softplus => costly!(simd, out, |a = value| {
+            let zero = S::f64s::splat(simd, 0.0);
+            a.simd_gt(zero).select(a, zero) + math::log1p(simd, math::exp(simd, -a.abs()))
+        }),
+        Unary::Sigmoid => costly!(simd, out, |a = value| (math::exp(simd, -a) + 1.0).recip()),
         Unary::Hold => out.copy_from_slice(a),
         _ => out.iter_mut().zip(a).for_each(|(out, a)| *out = op.apply(*a)),
     }
@@ -240,7 +261,7 @@ fn binary<S: Simd>(simd: S, op: Binary, a: Value, b: Value, out: &mut [f64]) {
         Binary::Sub => each_vector!(simd, out, |a, b| a - b),
         Binary::Mul => each_vector!(simd, out, |a, b| a * b),
         Binary::Div => each_vector!(simd, out, |a, b| a / b),
-        Binary::Pow => each_vector!(simd, out, |a, b| math::pow(simd, a, b)),
+        Binary::Pow => costly!(simd, out, |a = a, b = b| math::pow(simd, a, b)),
         Binary::Less => {
             each_vector!(simd, out, |a, b| a.simd_lt(b).select(one, a.simd_ge(b).select(zero, nan)))
         }

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{MISSING, Rows, SAMPLE_ROWS, Value, batch_rows};
+use super::{MAX_PART_ROWS, in_parts};
+use crate::Error;
 use crate::error::quote;
-use crate::labels::LabelCodes;
-use crate::names::default_name;
-use crate::table::{Format, Opened, Pass};
-use crate::tally::Tally;
-use crate::{Batch, Column, Error, Field};
+use crate::format::{Format, Found, Opened, Parts, Stored};
+use crate::writer::{MISSING, Value, Writer};
+
+const NAME: &str = "the table";
 
 /// Numbers that something else may own. NaN is missing.
 pub type Numbers = Arc<dyn AsRef<[f64]> + Send + Sync>;
@@ -17,107 +17,95 @@ pub type Numbers = Arc<dyn AsRef<[f64]> + Send + Sync>;
 pub enum Values {
     /// Numbers.
     Numbers(Numbers),
+    /// Truth values, as 1 and 0.
+    Truths(Numbers),
     /// Each row's place among the labels, or a negative number where it is missing; and the labels.
     Text(Vec<i64>, Vec<String>),
     /// The same, where the order of the labels has a meaning.
     Categories(Vec<i64>, Vec<String>),
+    /// The same, for dates, times, durations and periods.
+    Times(Vec<i64>, Vec<String>),
+    /// So many lists or complex numbers.
+    Other(usize),
+    /// A data frame's index.
+    Index(Box<Values>),
 }
 
 impl Values {
     fn len(&self) -> usize {
         match self {
-            Self::Numbers(numbers) => (**numbers).as_ref().len(),
-            Self::Text(codes, _) | Self::Categories(codes, _) => codes.len(),
+            Self::Numbers(numbers) | Self::Truths(numbers) => (**numbers).as_ref().len(),
+            Self::Text(codes, _) | Self::Categories(codes, _) | Self::Times(codes, _) => codes.len(),
+            Self::Other(rows) => *rows,
+            Self::Index(values) => values.len(),
         }
     }
 
-    fn at(&self, row: usize) -> Value<'_> {
-        match self {
-            Self::Numbers(numbers) => Value::Float((**numbers).as_ref()[row]),
-            Self::Text(codes, labels) | Self::Categories(codes, labels) => {
-                labels.get(codes[row] as usize).map_or(MISSING, |it| Value::Text(it.as_bytes()))
+    fn found(self, name: String) -> (Found, Self) {
+        let (stored, categories) = match self {
+            Self::Index(values) => {
+                let (found, values) = values.found(name);
+                return (Found { is_index: true, ..found }, values);
             }
-        }
-    }
-
-    fn is_number(&self) -> bool {
-        let mut tally = Tally::default();
-        matches!(self, Self::Numbers(_)) || {
-            (0..self.len().min(SAMPLE_ROWS)).for_each(|row| self.at(row).count_in(&mut tally));
-            tally.is_number()
-        }
+            Self::Numbers(ref all) if (**all).as_ref().iter().all(|it| it.is_nan()) => (Stored::Empty, None),
+            Self::Numbers(_) => (Stored::Numbers, None),
+            Self::Truths(_) => (Stored::Truths, None),
+            Self::Text(..) => (Stored::Text, None),
+            Self::Categories(_, ref labels) => (Stored::Text, Some(labels.clone())),
+            Self::Times(..) => (Stored::Times, None),
+            Self::Other(_) => (Stored::Other, None),
+        };
+        (Found { categories, ..Found::new(name, stored) }, self)
     }
 }
 
-struct Memory {
-    name: &'static str,
-    values: Vec<Values>,
-}
-
-pub(crate) fn open(name: &'static str, named: Vec<(String, Values)>) -> Result<Opened, Error> {
+pub(crate) fn open(named: Vec<(String, Values)>) -> Result<Opened, Error> {
     let rows = named.first().map_or(0, |(_, values)| values.len());
     if let Some((other, values)) = named.iter().find(|(_, values)| values.len() != rows) {
         let (first, other, count) = (quote(&named[0].0), quote(other), values.len());
-        return Err(Error::new(
-            name,
-            format!("column {other} has {count} rows but {first} has {rows}; make them equal"),
-        ));
+        let problem = format!("column {other} has {count} rows but {first} has {rows}; make them equal");
+        return Err(Error::new(NAME, problem));
     }
     if rows == 0 {
-        return Err(Error::new(name, "there are no data rows"));
+        return Err(Error::new(NAME, "there are no data rows"));
     }
-    let (names, values): (Vec<_>, Vec<_>) = named.into_iter().unzip();
-    let column = |(at, name): (usize, String)| Column {
-        name: if name.is_empty() { default_name(at) } else { name },
-        is_number: values[at].is_number(),
-    };
-    let columns = names.into_iter().enumerate().map(column).collect();
-    Ok(Opened { columns, notes: Vec::new(), format: Box::new(Memory { name, values }) })
+    let (found, values): (_, Vec<Values>) = named.into_iter().map(|(name, it)| it.found(name)).unzip();
+    Ok(Opened::new(NAME, found, values))
 }
 
-impl Format for Memory {
-    fn numbers(&self, column: usize) -> Option<Numbers> {
-        if let Values::Numbers(numbers) = &self.values[column] { Some(numbers.clone()) } else { None }
+impl Format for Vec<Values> {
+    fn numbers(&self, position: usize) -> Option<Numbers> {
+        if let Values::Numbers(it) | Values::Truths(it) = &self[position] { Some(it.clone()) } else { None }
     }
 
-    fn categories(&self, column: usize) -> Option<&[String]> {
-        if let Values::Categories(_, labels) = &self.values[column] { Some(labels) } else { None }
-    }
-
-    fn start<'a>(&'a self, fields: &'a [Field], columns: &'a [Column]) -> Box<dyn Pass + 'a> {
-        let total = self.values[0].len() as u64;
-        Box::new(MemoryPass {
-            values: &self.values,
-            rows: Rows { name: self.name, fields, columns, done: 0, total },
-        })
-    }
-}
-
-struct MemoryPass<'a> {
-    values: &'a [Values],
-    rows: Rows<'a>,
-}
-
-impl Pass for MemoryPass<'_> {
-    fn next_batch(&mut self, labels: &mut [LabelCodes]) -> Result<Option<Batch>, Error> {
-        let Some(count) = self.rows.next_count(batch_rows(self.rows.fields.len())) else { return Ok(None) };
-        let rows = self.rows.done as usize..self.rows.done as usize + count;
-        self.rows.batch(count, labels, |_, writer| {
-            let column = &self.values[writer.field.column()];
-            match (column, writer.field) {
-                (Values::Numbers(numbers), Field::Number(_) | Field::Limited(_))
-                    if !has_infinity(&(**numbers).as_ref()[rows.clone()]) =>
-                {
-                    writer.values.extend_from_slice(&(**numbers).as_ref()[rows.clone()]);
+    fn parts(self: Arc<Self>, blank: Vec<Writer>) -> Parts {
+        in_parts(self[0].len(), MAX_PART_ROWS, blank, move |rows, part| {
+            for writer in &mut part.writers {
+                match &self[writer.position] {
+                    Values::Numbers(numbers) | Values::Truths(numbers) => {
+                        let numbers = &(**numbers).as_ref()[rows.clone()];
+                        // No early exit, so that the check vectorises.
+                        if writer.field.is_number()
+                            && !numbers.iter().fold(false, |any, it| any | it.is_infinite())
+                        {
+                            writer.values.extend_from_slice(numbers);
+                        } else {
+                            numbers.iter().for_each(|number| writer.push(Value::Float(*number)));
+                        }
+                    }
+                    Values::Text(codes, labels)
+                    | Values::Categories(codes, labels)
+                    | Values::Times(codes, labels) => {
+                        let labels = codes[rows.clone()].iter().map(|code| labels.get(*code as usize));
+                        labels
+                            .for_each(|it| writer.push(it.map_or(MISSING, |it| Value::Text(it.as_bytes()))));
+                    }
+                    Values::Other(_) | Values::Index(_) => {
+                        unreachable!("these are refused or unwrapped first")
+                    }
                 }
-                _ => rows.clone().for_each(|row| writer.push(column.at(row))),
             }
             Ok(())
         })
     }
-}
-
-fn has_infinity(values: &[f64]) -> bool {
-    // No early exit, so that the check vectorises.
-    values.iter().fold(false, |found, value| found | value.is_infinite())
 }

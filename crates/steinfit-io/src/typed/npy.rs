@@ -1,16 +1,17 @@
 //! NumPy's `.npy`: a vector, a matrix in either order, or a vector of records.
 
+use std::sync::Arc;
+
 use npyz::half::f16;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
-use super::{MISSING, Rows, SAMPLE_ROWS, Value, batch_rows};
-use crate::error::{decode, quote};
-use crate::labels::LabelCodes;
-use crate::names::default_name;
+use super::in_parts;
+use crate::Error;
+use crate::columns::MAX_COLUMNS;
+use crate::error::decode;
+use crate::format::{Format, Found, Opened, Parts, Stored};
 use crate::source::Source;
-use crate::table::{Format, Opened, Pass};
-use crate::tally::Tally;
-use crate::{Batch, Column, Error, Field, MAX_COLUMNS};
+use crate::writer::{MISSING, Value, Writer};
 
 /// Room for about 10,000 named fields. The header's parser is slow.
 const MAX_HEADER_BYTES: usize = 256 << 10;
@@ -39,81 +40,64 @@ struct Element {
 }
 
 pub(crate) fn open(source: &Source) -> Result<Opened, Error> {
-    let name = &source.name;
-    let (header, data_start) = read_header(source)?;
+    let (name, (header, data_start)) = (&source.name, read_header(source)?);
     let (rows, types): (u64, Vec<(String, DType)>) = match (header.dtype(), header.shape()) {
+        // An aligned record has unnamed fields of padding.
         (DType::Record(fields), &[rows]) => {
-            (rows, fields.into_iter().map(|field| (field.name, field.dtype)).collect())
+            (rows, fields.into_iter().map(|it| (it.name, it.dtype)).collect())
         }
-        (plain @ DType::Plain(_), &[rows]) => (rows, vec![(default_name(0), plain)]),
+        (plain @ DType::Plain(_), &[rows]) => (rows, vec![(String::new(), plain)]),
         (DType::Plain(_), &[_, width]) if width > MAX_COLUMNS as u64 => return Err(Error::too_wide(name)),
-        (plain @ DType::Plain(_), &[rows, width]) => {
-            (rows, (0..width as usize).map(|at| (default_name(at), plain.clone())).collect())
-        }
+        (plain @ DType::Plain(_), &[rows, width]) => (rows, vec![(String::new(), plain); width as usize]),
         (_, shape) => {
-            return Err(Error::new(
-                name,
-                format!("the array's shape is {shape:?}; reshape it to a vector, or to rows by columns"),
-            ));
+            let remedy = "reshape it to a vector, or to rows by columns";
+            return Err(Error::new(name, format!("the array's shape is {shape:?}; {remedy}")));
         }
     };
-    let (mut columns, mut elements, mut row_bytes) = (Vec::new(), Vec::new(), 0);
+    let (mut found, mut elements, mut row_bytes) = (Vec::new(), Vec::new(), 0);
     for (column, dtype) in types {
-        let unsupported = || {
-            let (column, dtype) = (quote(&column), quote(dtype.descr().replace('\'', "")));
-            Error::new(
-                name,
-                format!(
-                    "column {column} has the type {dtype}, which is not read; convert it with astype(float)"
-                ),
-            )
-        };
-        let element = Element::new(&dtype, row_bytes).ok_or_else(unsupported)?;
+        let objects = || Error::new(name, "it holds Python objects, which are not read; use astype(float)");
+        let (element, stored) = Element::new(&dtype, row_bytes).ok_or_else(objects)?;
         row_bytes = row_bytes.saturating_add(element.size);
-        // An aligned record has unnamed fields of padding.
-        if !column.is_empty() {
-            let is_number =
-                matches!(element.kind, TypeChar::Bool | TypeChar::Int | TypeChar::Uint | TypeChar::Float);
-            columns.push(Column { name: column, is_number });
+        if !(column.is_empty() && element.kind == TypeChar::RawData) {
+            found.push(Found::new(column, stored));
             elements.push(element);
         }
     }
     if rows == 0 || row_bytes == 0 {
         return Err(Error::no_rows(name));
-    }
-    if row_bytes > MAX_ROW_BYTES {
+    } else if row_bytes > MAX_ROW_BYTES {
         return Err(Error::new(name, "a row is longer than 16 MiB; save only the columns you need"));
-    }
-    if rows.checked_mul(row_bytes as u64) != source.len.checked_sub(data_start) {
+    } else if rows.checked_mul(row_bytes as u64) != source.len.checked_sub(data_start) {
         return Err(Error::damaged(name, ".npy", "its length is not that of the one array it describes"));
     }
     let by_columns = header.order() == Order::Fortran && header.shape().len() == 2;
-    let npy = Npy { source: source.clone(), data_start, rows, row_bytes, by_columns, elements };
-    let (count, mut block) = (rows.min(SAMPLE_ROWS.min(npy.block_rows()) as u64) as usize, Vec::new());
-    for (at, column) in columns.iter_mut().enumerate().filter(|(_, column)| !column.is_number) {
-        let mut tally = Tally::default();
-        npy.read(at, 0, count, &mut block, |value| value.count_in(&mut tally))?;
-        column.is_number = tally.is_number();
-    }
-    Ok(Opened { columns, notes: Vec::new(), format: Box::new(npy) })
+    Ok(Opened::new(
+        name,
+        found,
+        Npy { source: source.clone(), data_start, rows, row_bytes, by_columns, elements },
+    ))
 }
 
 /// The header, and the offset of the data after it.
 fn read_header(source: &Source) -> Result<(NpyHeader, u64), Error> {
     let damaged = |cause| Error::damaged(&source.name, ".npy", cause);
-    let (text_start, length) = match source.range(6, 6)?[..] {
-        [1, _, a, b, _, _] => (10, usize::from(u16::from_le_bytes([a, b]))),
-        [_, _, a, b, c, d] => (12, u32::from_le_bytes([a, b, c, d]) as usize),
+    let (version, start, length) = match source.range(6, 6)?[..] {
+        [1, _, a, b, _, _] => (1, 10, usize::from(u16::from_le_bytes([a, b]))),
+        [version, _, a, b, c, d] => (version, 12, u32::from_le_bytes([a, b, c, d]) as usize),
         _ => return Err(damaged("it is cut short")),
     };
     if length > MAX_HEADER_BYTES {
         return Err(damaged("its header is over 256 KiB"));
     }
-    let bytes = source.range(0, text_start + length)?;
-    if nesting(&bytes[text_start..]) > MAX_HEADER_DEPTH {
+    // Before version 3 the header is Latin-1, which its parser does not know.
+    let text = source.range(start, length)?;
+    let text = if version < 3 { encoding_rs::mem::decode_latin1(&text).as_bytes().to_vec() } else { text };
+    if nesting(&text) > MAX_HEADER_DEPTH {
         return Err(damaged("its type is nested too deeply"));
     }
-    Ok((decode(&source.name, ".npy", || NpyHeader::from_reader(&bytes[..]))?, bytes.len() as u64))
+    let bytes = [&b"\x93NUMPY\x03\0"[..], &(text.len() as u32).to_le_bytes(), &text].concat();
+    Ok((decode(&source.name, ".npy", || NpyHeader::from_reader(&bytes[..]))?, start + length as u64))
 }
 
 /// The greatest depth of the brackets outside strings, in a Python literal.
@@ -135,18 +119,18 @@ fn nesting(literal: &[u8]) -> usize {
 }
 
 impl Element {
-    fn new(dtype: &DType, offset: usize) -> Option<Self> {
-        let DType::Plain(plain) = dtype else { return None };
-        let (kind, size) = (plain.type_char(), plain.num_bytes()?);
-        let is_read = match kind {
-            TypeChar::Bool | TypeChar::Int | TypeChar::Uint | TypeChar::DateTime | TypeChar::TimeDelta => {
-                (1..=8).contains(&size)
-            }
-            TypeChar::Float => matches!(size, 2 | 4 | 8),
-            TypeChar::ByteStr | TypeChar::UnicodeStr | TypeChar::RawData => size > 0,
-            _ => false,
+    fn new(dtype: &DType, offset: usize) -> Option<(Self, Stored)> {
+        let (size, plain) = (dtype.num_bytes()?, if let DType::Plain(it) = dtype { Some(it) } else { None });
+        let kind = plain.map_or(TypeChar::Complex, |it| it.type_char());
+        let stored = match (kind, size) {
+            (TypeChar::Bool, 1..=8) => Stored::Truths,
+            (TypeChar::Int | TypeChar::Uint, 1..=8) | (TypeChar::Float, 2 | 4 | 8) => Stored::Numbers,
+            (TypeChar::DateTime | TypeChar::TimeDelta, 1..=8) => Stored::Times,
+            (TypeChar::ByteStr | TypeChar::UnicodeStr | TypeChar::RawData, 1..) => Stored::Text,
+            _ => Stored::Other,
         };
-        is_read.then_some(Self { kind, big_endian: plain.endianness() == Endianness::Big, size, offset })
+        let big_endian = plain.is_some_and(|it| it.endianness() == Endianness::Big);
+        Some((Self { kind, big_endian, size, offset }, stored))
     }
 
     #[inline]
@@ -183,58 +167,24 @@ impl Element {
     }
 }
 
-impl Npy {
-    fn block_rows(&self) -> usize {
-        (BLOCK_BYTES / self.row_bytes).max(1)
-    }
-
-    /// Visits `count` values of a column. `block` keeps the same rows for the next column.
-    fn read(
-        &self,
-        column: usize,
-        first_row: u64,
-        count: usize,
-        block: &mut Vec<u8>,
-        mut visit: impl FnMut(Value),
-    ) -> Result<(), Error> {
-        let element = self.elements[column];
-        let (offset, stride) =
-            if self.by_columns { (0, element.size) } else { (element.offset, self.row_bytes) };
-        if self.by_columns || block.is_empty() {
-            let column_start = if self.by_columns { element.offset as u64 * self.rows } else { 0 };
-            *block = self
-                .source
-                .range(self.data_start + column_start + first_row * stride as u64, count * stride)?;
-        }
-        let mut text = String::new();
-        block
-            .chunks_exact(stride)
-            .for_each(|row| visit(element.value(&row[offset..offset + element.size], &mut text)));
-        Ok(())
-    }
-}
-
 impl Format for Npy {
-    fn start<'a>(&'a self, fields: &'a [Field], columns: &'a [Column]) -> Box<dyn Pass + 'a> {
-        Box::new(NpyPass {
-            npy: self,
-            rows: Rows { name: &self.source.name, fields, columns, done: 0, total: self.rows },
-        })
-    }
-}
-
-struct NpyPass<'a> {
-    npy: &'a Npy,
-    rows: Rows<'a>,
-}
-
-impl Pass for NpyPass<'_> {
-    fn next_batch(&mut self, labels: &mut [LabelCodes]) -> Result<Option<Batch>, Error> {
-        let limit = batch_rows(self.rows.fields.len()).min(self.npy.block_rows());
-        let Some(count) = self.rows.next_count(limit) else { return Ok(None) };
-        let (first_row, mut block) = (self.rows.done, Vec::new());
-        self.rows.batch(count, labels, |_, writer| {
-            self.npy.read(writer.field.column(), first_row, count, &mut block, |value| writer.push(value))
+    fn parts(self: Arc<Self>, blank: Vec<Writer>) -> Parts {
+        in_parts(self.rows as usize, (BLOCK_BYTES / self.row_bytes).max(1), blank, move |rows, part| {
+            let (mut block, mut text) = (Vec::new(), String::new());
+            for writer in &mut part.writers {
+                let element = self.elements[writer.position];
+                let (column_start, offset, stride) = match self.by_columns {
+                    true => (element.offset as u64 * self.rows, 0, element.size),
+                    false => (0, element.offset, self.row_bytes),
+                };
+                if self.by_columns || block.is_empty() {
+                    let start = self.data_start + column_start + (rows.start * stride) as u64;
+                    block = self.source.range(start, rows.len() * stride)?;
+                }
+                let cells = block.chunks_exact(stride).map(|row| &row[offset..offset + element.size]);
+                cells.for_each(|bytes| writer.push(element.value(bytes, &mut text)));
+            }
+            Ok(())
         })
     }
 }

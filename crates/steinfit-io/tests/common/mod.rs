@@ -40,7 +40,7 @@ pub fn describe(table: &Table) -> Result<String, Error> {
 }
 
 #[track_caller]
-pub fn assert_fails<T: std::fmt::Debug>(result: Result<T, Error>, parts: &[&str]) {
-    let message = result.expect_err(&format!("expected an error with {parts:?}")).to_string();
+pub fn assert_fails<T>(result: Result<T, Error>, parts: &[&str]) {
+    let message = result.err().unwrap_or_else(|| panic!("expected an error with {parts:?}")).to_string();
     assert!(parts.iter().all(|part| message.contains(part)), "{message:?} lacks one of {parts:?}");
 }

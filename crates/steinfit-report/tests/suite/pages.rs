@@ -41,7 +41,7 @@ fn labels_stay_text_and_control_characters_do_not_break_the_svg() {
     let rows = ["<b>,0", "<b>,1", "<i>&,1", "<i>&,0", "<i>&,1"].repeat(8).join("\n");
     let table = Table::from_reader(format!("a\u{1}z,b\n{rows}").as_bytes(), "spins").unwrap();
     let html = report(&table, &Options::model("ising").columns(["a\u{1}z", "b"])).html();
-    assert!(texts(parsed(&html).root(), "text").contains(&"a z = <i>&".into()));
+    assert!(texts(parsed(&html).root(), "text").contains(&"a\\u0001z = <i>&".into()));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+pub use steinfit_expr::{checkpoint, stop_when};
 pub use steinfit_io::Values;
 
 pub use super::worker::{count, merge, reduce};

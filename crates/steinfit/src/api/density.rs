@@ -1,9 +1,7 @@
 //! A fit's density, for a plot.
 
-use rayon::prelude::*;
-
 use super::Data;
-use crate::base::Result;
+use crate::base::{ParallelMap, Result};
 use crate::data::{Block, ColumnNames, members};
 use crate::fit::Fit;
 use crate::normalize::Law;
@@ -41,7 +39,7 @@ impl Density {
             self.law.shares(&means, &block.point(rows[0])[1..], &values)
         };
         let mut shares = vec![[0.0; 2]; block.len()];
-        for (rows, found) in groups.iter().zip(groups.par_iter().map(of).collect::<Vec<_>>()) {
+        for (rows, found) in groups.iter().zip(groups.iter().par_map(of).collect::<Vec<_>>()) {
             rows.iter().zip(found?).for_each(|(row, it)| shares[*row] = it);
         }
         Ok(shares)
@@ -61,10 +59,8 @@ impl Density {
             &data.weights[..data.weights.len().min(if places.is_empty() { 1 } else { ROWS })],
             self.law.means(&covariates(0))?,
         );
-        let curves: Vec<_> = (0..weights.len())
-            .into_par_iter()
-            .map(|row| self.law.shares(&means, &covariates(row), values))
-            .collect();
+        let curves: Vec<_> =
+            (0..weights.len()).par_map(|row| self.law.shares(&means, &covariates(row), values)).collect();
         let (mut shares, total) = (vec![0.0; values.len()], weights.iter().sum::<f64>());
         for (curve, weight) in curves.into_iter().zip(weights) {
             shares.iter_mut().zip(curve?).for_each(|(sum, it)| *sum += weight / total * it[1]);

@@ -2,7 +2,7 @@
 
 use crate::base::{Monitor, Result};
 use crate::data::remote::{Work, combine, decode, encode};
-use crate::data::{Encoded, Request, SumsAt, Survey, Table, Task, add_sightings, read, sightings};
+use crate::data::{Encoded, Request, SumsAt, Survey, Table, Task, add_sightings, read, sightings_as};
 use crate::{estimator, goodness, graphical};
 
 /// How many rows of this partition take part.
@@ -18,7 +18,7 @@ pub fn count(request: &[u8], partition: &Table) -> Result<usize> {
 /// One partition's answer; `None` if none of its rows take part in a sum.
 pub fn reduce(request: &[u8], partition: &Table, first_row: usize) -> Result<Option<Vec<u8>>> {
     Ok(match decode(request)? {
-        Request::Sightings(columns, most) => Some(encode(&sightings(partition, &columns, most)?)),
+        Request::Sightings(columns, most) => Some(encode(&sightings_as(partition, &columns, most)?)),
         Request::Survey(names, seed) => Some(encode(&Survey::new(partition, &names, seed, first_row)?)),
         Request::Fold(names, request) => match read(partition, &names, &Monitor::default())?.0 {
             store if store.len() == 0 => None,

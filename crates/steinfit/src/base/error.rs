@@ -145,8 +145,15 @@ impl From<steinfit_expr::Error> for Error {
 
 impl From<steinfit_io::Error> for Error {
     fn from(error: steinfit_io::Error) -> Self {
-        invalid!("{error}")
+        invalid!("{error}{}", if error.needs_encoding { encoding_advice() } else { Message::default() })
     }
+}
+
+pub(crate) fn encoding_advice() -> Message {
+    message!(
+        "; name the file's encoding, as in {}, or save it as UTF-8",
+        Setting::Encoding.to("windows-1252")
+    )
 }
 
 /// Something to know before relying on a result.

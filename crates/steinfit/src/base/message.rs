@@ -25,7 +25,7 @@ impl Message {
             Part::Text(text) => text.clone(),
             Part::Advice(advice) => wording(advice),
         };
-        self.0.iter().map(word).collect()
+        steinfit_io::printable(&self.0.iter().map(word).collect::<String>()).into()
     }
 
     /// The settings that it names.

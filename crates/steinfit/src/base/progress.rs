@@ -64,6 +64,7 @@ impl Monitor {
 
     /// Fails if the caller has asked to stop.
     pub fn check(&self) -> Result<()> {
+        steinfit_expr::checkpoint();
         if self.is_stopped.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
 }

@@ -52,7 +52,8 @@ settings! {
         Quantile "quantile";
     Takes::Text => Job "job", Model "model", Formula "formula", Columns "columns", Weights "weights",
         Cluster "cluster", Domain "domain", Diffusion "diffusion", KernelMatrix "kernel_matrix", At "at",
-        Se "se", Regress "regress", Event "event", Group "group", Upper "upper", CensorAt "censor_at";
+        Se "se", Regress "regress", Event "event", Group "group", Upper "upper", CensorAt "censor_at",
+        Encoding "encoding";
     Takes::Choice("Missing") => Missing "missing";
     Takes::Choice("Method") => Method "method";
     Takes::Choice("Kernel") => Kernel "kernel";
@@ -104,6 +105,9 @@ impl Advice {
         let name = self.setting.name();
         match (self.setting, self.setting.takes(), &self.value) {
             (Setting::Job, _, Some(job)) => format!("`steinfit::{job}`"),
+            (Setting::Encoding, _, Some(name)) => {
+                format!("`Table::open_with_encoding(path, Some({name:?}))`")
+            }
             (Setting::NoStandardize, ..) => "`.standardize(false)`".into(),
             (Setting::Se, _, Some(value)) => format!("`.se({})`", value != "none"),
             (Setting::Lambda, _, Some(value)) => {

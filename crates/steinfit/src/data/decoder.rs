@@ -41,7 +41,7 @@ impl<'a> Decoder<'a> {
             _ => table.find(name).map(Field::Number),
         };
         let numbers = names.inputs().chain(&names.weights).enumerate().map(field);
-        let clusters = names.cluster.iter().map(|name| table.find(name).map(Field::Label));
+        let clusters = names.cluster.iter().map(|name| table.find(name).map(Field::Group));
         let censoring =
             names.incomplete.iter().flat_map(Incomplete::columns).map(|it| table.find(it).map(Field::Number));
         let mut fields: Vec<Field> = numbers.chain(clusters).chain(censoring).collect::<Result<_>>()?;
@@ -136,17 +136,23 @@ pub(crate) fn add_sightings(total: &mut [Vec<Sighting>], next: Vec<Vec<Sighting>
 
 /// The first values of each column, up to the `most`.
 pub(crate) fn sightings(table: &Table, names: &[String], most: usize) -> Result<Vec<Vec<Sighting>>> {
-    if let Some(partitions) = &table.1 {
-        return Request::Sightings(names.to_vec(), most).send(partitions);
-    }
-    let columns: Vec<usize> = names.iter().map(|name| table.find(name)).collect::<Result<_>>()?;
-    let field = |index: &usize| {
-        if table.0.columns()[*index].is_number { Field::Number(*index) } else { Field::Label(*index) }
-    };
-    sightings_of(table, &columns.iter().map(field).collect::<Vec<_>>(), most)
+    let kind = |name: &String| Ok((name.clone(), table.0.columns()[table.find(name)?].is_number));
+    sightings_as(table, &names.iter().map(kind).collect::<Result<Vec<_>>>()?, most)
 }
 
-pub(super) fn sightings_of(table: &Table, fields: &[Field], most: usize) -> Result<Vec<Vec<Sighting>>> {
+/// The same, given whether each is to be read as numbers. A partition cannot tell that from its own rows.
+pub(crate) fn sightings_as(
+    table: &Table,
+    columns: &[(String, bool)],
+    most: usize,
+) -> Result<Vec<Vec<Sighting>>> {
+    if let Some(partitions) = &table.1 {
+        return Request::Sightings(columns.to_vec(), most).send(partitions);
+    }
+    let field = |(name, is_number): &(String, bool)| {
+        table.find(name).map(if *is_number { Field::Number } else { Field::Label })
+    };
+    let fields = &columns.iter().map(field).collect::<Result<Vec<_>>>()?;
     let mut seen: Vec<Vec<(f64, u64, usize)>> = vec![Vec::new(); fields.len()];
     let labels = table.0.scan(fields, |batch| {
         for (seen, values) in seen.iter_mut().zip(&batch.values) {

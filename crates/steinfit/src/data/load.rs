@@ -13,10 +13,10 @@ pub(crate) fn load(
     seed: u64,
     monitor: &Monitor,
 ) -> Result<(Rows, Vec<Warning>)> {
-    let notes = table.0.notes().iter().map(|note| Warning::new("input", note.as_str()));
+    let notes = || table.warnings(names.inputs()).into_iter();
     let Some(partitions) = &table.1 else {
         let (store, tally) = read(table, names, monitor)?;
-        let warnings = notes.chain(tally.check(names)?).collect();
+        let warnings = notes().chain(tally.check(names)?).collect();
         return Ok((Rows::held(store, tally, seed, monitor.clone())?, warnings));
     };
     // Each partition would code the clusters in its own way, and their sums would grow with the rows.
@@ -25,7 +25,7 @@ pub(crate) fn load(
     }
     let (mut survey, layout): (Survey, _) =
         (Request::Survey(names.clone(), seed).send(partitions)?, names.layout());
-    let warnings = notes.chain(survey.tally.check(names)?).collect();
+    let warnings = notes().chain(survey.tally.check(names)?).collect();
     if let Some(all) = survey.whole(layout) {
         let mut store = Store::new(layout, MEMORY_BUDGET);
         store.append(&all.columns)?;

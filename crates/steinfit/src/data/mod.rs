@@ -4,6 +4,7 @@ mod block;
 mod clusters;
 mod decoder;
 mod dependence;
+mod dropped;
 mod incomplete;
 mod load;
 mod names;
@@ -24,8 +25,9 @@ pub(crate) use block::{
     transposed,
 };
 pub(crate) use clusters::clusters;
-pub(crate) use decoder::{Decoder, add_sightings, labelled_spins, sightings};
+pub(crate) use decoder::{Decoder, add_sightings, labelled_spins, sightings, sightings_as};
 pub(crate) use dependence::Dependence;
+use dropped::Dropped;
 pub use incomplete::Missing;
 pub(crate) use incomplete::{Counts, Incomplete, Purpose};
 pub(crate) use load::{load, read};

@@ -2,10 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use rayon::prelude::*;
-
 use super::{Block, Chunk, ColumnNames, Decoder, Table, append_rows};
-use crate::base::{Error, Result};
+use crate::base::{Error, ParallelMap, Result};
 
 /// Named columns, with one row for each row of the input.
 #[derive(Clone, Debug, Default)]
@@ -74,7 +72,7 @@ pub(crate) fn map_rows(
             let is_complete = |row: &usize| block.columns.iter().all(|column| !column[*row].is_nan());
             let complete: Vec<usize> = (0..block.len()).filter(is_complete).collect();
             let pieces: Result<Vec<Vec<f64>>> =
-                complete.par_chunks(PIECE_ROWS).map(|rows| compute(&block.gather(rows).block())).collect();
+                complete.chunks(PIECE_ROWS).par_map(|rows| compute(&block.gather(rows).block())).collect();
             let mut columns = vec![vec![f64::NAN; block.len()]; names.len()];
             for (rows, piece) in complete.chunks(PIECE_ROWS).zip(pieces?) {
                 for (column, values) in columns.iter_mut().zip(piece.chunks(rows.len())) {

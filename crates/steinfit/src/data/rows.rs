@@ -48,6 +48,7 @@ pub(crate) struct Rows {
     /// The first few that lay on the domain's boundary, as they were moved inside.
     pub edge_rows: Vec<Vec<f64>>,
     pub counts: Counts,
+    pub(super) dropped: super::Dropped,
     /// Tells these rows from others.
     pub fingerprint: String,
     monitor: Monitor,
@@ -57,9 +58,9 @@ pub(crate) struct Rows {
 
 impl Rows {
     pub(super) fn new(home: Home, tally: Tally, pilot: Chunk, monitor: Monitor) -> Self {
-        let Tally { rows: len, total_weight, edge_rows, counts, fingerprint, .. } = tally;
+        let Tally { rows: len, total_weight, edge_rows, counts, dropped, fingerprint, .. } = tally;
         let (fingerprint, passes) = (format!("{fingerprint:016x}"), Some(AtomicUsize::new(0)));
-        Self { home, len, total_weight, pilot, edge_rows, counts, fingerprint, monitor, passes }
+        Self { home, len, total_weight, pilot, edge_rows, counts, dropped, fingerprint, monitor, passes }
     }
 
     pub(super) fn held(store: Store, tally: Tally, seed: u64, monitor: Monitor) -> Result<Self> {

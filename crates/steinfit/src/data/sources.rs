@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
-use steinfit_io::{Batch, Field};
+use steinfit_io::{Batch, Field, Role};
 
-use super::decoder::{level_of, sightings_of};
-use super::{ColumnNames, Plan, Rows, Table, sightings};
+use super::decoder::{level_of, sightings_as};
+use super::{ColumnNames, Plan, Rows, Table};
 use crate::base::{Result, Setting, listed};
 use crate::domain::Level;
 
@@ -91,20 +91,24 @@ impl ColumnNames {
             if self.covariates.contains(&name) {
                 continue;
             }
-            let (column, order) = (&table.0.columns()[index], table.0.categories(index));
+            let column = &table.0.columns()[index];
+            let order = column.categories.as_ref();
             let mut source = Source { column: column.name.clone(), lag: reading.lag, levels: Vec::new() };
-            if reading.is_factor || !column.is_number || order.is_some() {
-                let seen = sightings(table, std::slice::from_ref(&source.column), MAX_LEVELS + 1);
+            if reading.is_factor || !(column.is_number || column.role == Role::Flag) || order.is_some() {
+                let seen =
+                    |is_number| sightings_as(table, &[(column.name.clone(), is_number)], MAX_LEVELS + 1);
                 // A factor's numbers may have a word among them, such as `3+`.
-                let seen = match seen {
-                    Err(_) if table.1.is_none() => {
-                        sightings_of(table, &[Field::Label(index)], MAX_LEVELS + 1)
-                    }
+                let seen = match seen(column.is_number) {
+                    Err(_) if column.is_number => seen(false),
                     seen => seen,
                 }?
                 .remove(0);
                 source.levels = seen.into_iter().map(|it| it.level).collect();
-                let place = |it: &Level| order?.iter().position(|label| *label == it.to_string());
+                let place = |it: &Level| {
+                    order
+                        .and_then(|all| all.iter().position(|label| it.is_spelt(label)))
+                        .unwrap_or(usize::MAX)
+                };
                 source.levels.sort_by(|a, b| place(a).cmp(&place(b)).then(a.order(b)));
                 if source.levels.len() > MAX_LEVELS {
                     let regress = Setting::Regress;

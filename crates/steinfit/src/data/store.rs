@@ -4,11 +4,10 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::{Mutex, PoisonError};
 
-use rayon::prelude::*;
 use steinfit_io::Numbers;
 
 use super::{Block, Chunk, Layout, Reduction};
-use crate::base::{Error, Result};
+use crate::base::{Error, ParallelMap, Result};
 
 /// Doubles that unmerged partial sums may take together.
 const WAVE_BUDGET: usize = 1 << 23;
@@ -117,7 +116,7 @@ impl Store {
             let partials: Result<Vec<R::Partial>> = if chunks == 1 {
                 indices.map(reduce).collect()
             } else {
-                indices.into_par_iter().map(reduce).collect()
+                indices.into_iter().par_map(reduce).collect()
             };
             for partial in partials? {
                 match &mut total {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use steinfit_io::Batch;
 
 use super::store::CHUNK_ROWS;
-use super::{ColumnNames, Counts, Decoder};
+use super::{ColumnNames, Counts, Decoder, Dropped};
 use crate::base::{Result, Warning, listed, mix};
 
 /// Enough to show whether the objective has a limit there.
@@ -19,9 +19,11 @@ pub(crate) struct Tally {
     pub(super) fingerprint: u64,
     pub(super) edge_rows: Vec<Vec<f64>>,
     pub(super) counts: Counts,
+    pub(super) dropped: Dropped,
     incomplete: usize,
     fractional_weights: bool,
     /// Of the first rows.
+    #[serde(with = "crate::base::as_json")]
     suspicion: Option<Warning>,
 }
 
@@ -79,6 +81,7 @@ impl Tally {
         }
         let complete = keep.iter().filter(|keep| **keep).count();
         self.incomplete += keep.len() - complete;
+        self.dropped.add(&batch.values[..names.layout().dimension], &keep);
         match &names.weights {
             None => self.total_weight += complete as f64,
             Some(name) => {
@@ -128,6 +131,7 @@ impl Tally {
         self.rows += next.rows;
         self.total_weight += next.total_weight;
         self.incomplete += next.incomplete;
+        self.dropped.merge(next.dropped);
         self.counts.add(next.counts);
         self.fingerprint = self.fingerprint.wrapping_add(next.fingerprint);
         self.edge_rows.extend(next.edge_rows.into_iter().take(EDGE_ROWS - self.edge_rows.len()));

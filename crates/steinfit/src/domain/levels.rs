@@ -4,11 +4,12 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use steinfit_io::canonical;
 
 use crate::base::{Result, Setting, Warning, listed};
 
 /// A value as the data has it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(untagged)]
 pub(crate) enum Level {
     Number(f64),
@@ -18,6 +19,7 @@ pub(crate) enum Level {
 /// A value that a column holds.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Sighting {
+    #[serde(with = "crate::base::as_json")]
     pub level: Level,
     pub first_line: u64,
     pub count: usize,
@@ -32,13 +34,30 @@ impl Level {
     }
 
     fn folded(&self) -> String {
-        self.to_string().to_lowercase()
+        canonical(&self.to_string()).to_lowercase()
+    }
+
+    pub fn is_spelt(&self, label: &str) -> bool {
+        match self {
+            Self::Number(value) => label.parse() == Ok(*value),
+            Self::Text(text) => canonical(text) == canonical(label),
+        }
     }
 
     /// The spin, if this is one of the pair: exactly, or else ignoring case.
     pub fn spin(&self, pair: &[Self; 2]) -> Option<f64> {
         let place = pair.iter().position(|it| it == self);
         place.or_else(|| pair.iter().position(|it| it.folded() == self.folded())).map(|it| [-1.0, 1.0][it])
+    }
+}
+
+impl PartialEq for Level {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Number(a), Self::Number(b)) => a == b,
+            (Self::Text(_), Self::Text(label)) => self.is_spelt(label),
+            _ => false,
+        }
     }
 }
 

@@ -2,11 +2,10 @@
 //! and the plots can treat them as one.
 
 use faer::Mat;
-use rayon::prelude::*;
 use steinfit_expr::Tape;
 
 use super::Problem;
-use crate::base::{Result, Stream};
+use crate::base::{ParallelMap, Result, Stream};
 use crate::data::{Block, Chunk, Spread, append_rows, at_columns};
 use crate::model::dense;
 use crate::normalize::{Completer, no_completion};
@@ -43,8 +42,7 @@ impl Problem {
         };
         let mut columns = Vec::new();
         for first in (0..rows.len()).step_by(4096) {
-            let parts: Vec<Result<_>> =
-                (first..rows.len().min(first + 4096)).into_par_iter().map(complete).collect();
+            let parts: Vec<Result<_>> = (first..rows.len().min(first + 4096)).par_map(complete).collect();
             parts.into_iter().try_for_each(|it| it.map(|it| append_rows(&mut columns, it)))?;
         }
         Ok(Chunk { layout, columns })

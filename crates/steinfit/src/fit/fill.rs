@@ -1,9 +1,7 @@
 //! Fills a table's censored and missing cells from a fit.
 
-use rayon::prelude::*;
-
 use super::Fit;
-use crate::base::{Monitor, Result, Setting, Stream};
+use crate::base::{Monitor, ParallelMap, Result, Setting, Stream};
 use crate::data::{
     Block, Chunk, ColumnNames, Incomplete, Purpose, RowValues, Sink, Table, append_rows, collect, load,
     map_rows,
@@ -30,7 +28,7 @@ impl Fit {
         let draw = |row: usize| {
             completer.draw(&theta, (&block, row), count, &mut Stream::Imputation.generator(seed, row))
         };
-        let parts: Option<Vec<_>> = (0..block.len()).into_par_iter().map(draw).collect();
+        let parts: Option<Vec<_>> = (0..block.len()).par_map(draw).collect();
         parts.ok_or_else(no_completion)?.into_iter().for_each(|it| append_rows(&mut columns, it));
         Ok(Draws { warnings, ..Draws::of(&names, columns, self.0.settings.unsigned_angles) })
     }

@@ -1,11 +1,10 @@
 //! The fitted density and its score at given rows.
 
-use rayon::prelude::*;
 use steinfit_expr::BoundTape;
 
 use super::{Fit, mixture};
-use crate::base::Result;
 use crate::base::linalg::add_scaled;
+use crate::base::{ParallelMap, Result};
 use crate::data::{Block, RowValues, Rows, Sink, Table, at_columns, collect, map_rows, members, titles};
 use crate::normalize::{Completed, Law, Link, no_completion};
 
@@ -101,7 +100,7 @@ fn own_log_masses(law: &Law, block: &Block) -> Result<Vec<f64>> {
     let (means, groups, mut log_masses) =
         (law.means(&covariates(0))?, members(block), vec![0.0; block.len()]);
     let found: Vec<Result<f64>> =
-        groups.par_iter().map(|rows| law.log_mass(&means, &covariates(rows[0]))).collect();
+        groups.iter().par_map(|rows| law.log_mass(&means, &covariates(rows[0]))).collect();
     for (rows, log_mass) in groups.iter().zip(found) {
         let log_mass = log_mass?;
         rows.iter().for_each(|row| log_masses[*row] = log_mass);

@@ -3,7 +3,7 @@
 use super::estimates::Quantities;
 use super::record::KIND;
 use super::{Fit, Options, Record, mixture};
-use crate::base::{Failure, Result, Setting, Warning, attempt};
+use crate::base::{Failure, Result, Warning, attempt};
 use crate::data::{Missing, RowValues, Table};
 use crate::diagnostics::{check_defined, check_mass, explain, with_formula_doubts};
 use crate::estimator::likelihood::{check_stated_constant, log_likelihood, near_stated};
@@ -23,15 +23,12 @@ fn fit_table(table: &Table, options: &Options) -> Result<Fit> {
     let (problem, warnings) = Problem::new(table, &options.spec, &options.estimator)?;
     let has_gaps = problem.names.counts().is_some_and(|it| it.missing > 0);
     let without_gaps = |reason: &str| {
-        let Fit(mut record) = fit_table(table, &options.clone().missing(Missing::Drop))?;
+        let options = options.clone().missing(Missing::Drop);
+        let complete = Problem::new(table, &options.spec, &options.estimator)?.0;
+        complete.rows.check_dropped(&complete.names, reason)?;
+        let Fit(mut record) = fit_table(table, &options)?;
         for it in record.warnings.iter_mut().filter(|it| it.code == "missing") {
-            let mle = Setting::Method.to(Method::Mle);
-            *it = warning!(
-                "missing",
-                "{}, since {reason}. That is biased unless the gaps fell by pure chance; try {}",
-                it.parts,
-                mle
-            );
+            *it = warning!("missing", "{}, since {reason}. Their other cells look like the rest", it.parts);
         }
         Ok(Fit(record))
     };

@@ -2,13 +2,12 @@
 
 use std::sync::OnceLock;
 
-use rayon::prelude::*;
 use steinfit_expr::Range;
 
 use super::Fit;
 use super::delta::Delta;
 use crate::base::linalg::range;
-use crate::base::{Result, Setting, listed};
+use crate::base::{ParallelMap, Result, Setting, listed};
 use crate::data::{Block, RowValues, Sink, Table, collect, map_rows, members};
 use crate::domain::{Domain, Level};
 use crate::normalize::{Marginal, Marginals, Quantile, Sloped};
@@ -74,7 +73,7 @@ impl Fit {
             }
             let (marginals, groups) = (marginals.get().expect("it has been set"), members(block));
             let found: Vec<Result<_>> =
-                groups.par_iter().map(|rows| row(marginals, &block.point(rows[0]))).collect();
+                groups.iter().par_map(|rows| row(marginals, &block.point(rows[0]))).collect();
             let mut columns = vec![0.0; names.len() * block.len()];
             for (rows, cells) in groups.iter().zip(found) {
                 for (column, cell) in columns.chunks_mut(block.len()).zip(cells?) {

@@ -1,13 +1,12 @@
 //! The Stein features that a test sums, at each of its bandwidths.
 
 use faer::Mat;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::mass::Draws;
 use super::multipliers::{Multipliers, squared_lengths};
 use crate::base::linalg::{add_scaled, dot};
-use crate::base::{Result, Setting};
+use crate::base::{ParallelMap, Result, Setting};
 use crate::data::{Block, Encoded, Lent, Matrix, Reduction, Rows, Served, Task};
 use crate::estimator::ksd::{KernelSpace, Moments, Operator};
 use crate::estimator::{Derivatives, Rank};
@@ -137,7 +136,7 @@ pub(super) fn weigh(
             sums: (part.multiple == parts[0].multiple).then_some([sum, replicates.sums]),
         }
     };
-    Ok(parts.par_iter().zip(sums).map(weigh).collect())
+    Ok(parts.iter().zip(sums).par_map(weigh).collect())
 }
 
 /// Each Stein statistic over its mean under the model is added up. That total and the statistic of the mass are

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use steinfit_io::Role;
+
 use super::checks::refuse_constant;
 use super::run::MAX_STATISTICS;
 use super::{GraphModel, GraphOptions};
@@ -36,9 +38,10 @@ pub(super) fn choose(table: &Table, text: &ModelText, options: &GraphOptions) ->
     if model.has_levels() && spec.columns.is_none() {
         let roles = [&spec.weights, &spec.cluster, &spec.group].into_iter().flatten();
         let roles: Vec<usize> = roles.map(|it| table.find(it)).collect::<Result<_>>()?;
-        let free = (0..table.names().len()).filter(|it| !roles.contains(it));
+        let is_data = |it: &usize| table.role(*it) != Role::NotData || asked.contains_key(it);
+        let free = (0..table.names().len()).filter(|it| !roles.contains(it) && is_data(it));
         let (mut columns, texts): (Vec<usize>, Vec<usize>) =
-            free.partition(|it| table.0.columns()[*it].is_number || asked.contains_key(it));
+            free.partition(|it| table.role(*it) != Role::Label || asked.contains_key(it));
         if (model == GraphModel::Mixed || columns.is_empty()) && !texts.is_empty() {
             columns.extend(labelled_spins(table, &texts)?);
         }
@@ -68,6 +71,9 @@ pub(super) fn choose(table: &Table, text: &ModelText, options: &GraphOptions) ->
     let uses_missing = spec.incomplete.uses_missing && table.1.is_none();
     names.incomplete = uses_missing.then(|| Incomplete { uses_missing, ..Default::default() });
     let (mut rows, more) = load(table, &names, options.seed, &options.observer.watch())?;
+    if spec.incomplete.uses_missing && !uses_missing {
+        rows.check_dropped(&names, "they are spread over partitions")?;
+    }
     let counts = rows.counts;
     if counts.censored > 0 {
         return Err(invalid!(
@@ -175,12 +181,13 @@ fn find_levels(
     let (mut categorical, mut parts, mut statistics) = (Vec::new(), Vec::new(), 0);
     for (name, mut seen) in names.columns.iter().zip(sightings(table, &names.columns, MAX_LEVELS + 1)?) {
         let (index, count) = (table.find(name)?, seen.len());
-        let (order, is_text) = (table.0.categories(index), !table.0.columns()[index].is_number);
+        let (order, is_text) =
+            (table.0.columns()[index].categories.as_deref(), !table.0.columns()[index].is_number);
         let is_whole = |it: &Sighting| matches!(it.level, Level::Number(value) if value.fract() == 0.0);
         let kind = match asked.get(&index) {
             Some(kind) => *kind,
             None if model == GraphModel::Ordinal => Kind::Ordinal,
-            None if is_text => Kind::Categorical,
+            None if is_text && table.role(index) != Role::Flag => Kind::Categorical,
             None if count <= 2 || (count <= FEW_LEVELS && seen.iter().all(is_whole)) => Kind::Ordinal,
             None => Kind::Gaussian,
         };
@@ -205,7 +212,7 @@ fn find_levels(
                 mixed
             ));
         }
-        let place = |it: &Level| order?.iter().position(|label| *label == it.to_string());
+        let place = |it: &Level| order?.iter().position(|label| it.is_spelt(label));
         seen.sort_by(|a, b| place(&a.level).cmp(&place(&b.level)).then(a.level.order(&b.level)));
         if kind == Kind::Categorical {
             let commonest = (0..count).rev().max_by_key(|it| seen[*it].count).filter(|_| count > 2);

@@ -7,6 +7,7 @@ mod checks;
 mod columns;
 mod density;
 mod display;
+mod estimate;
 mod family;
 mod gibbs;
 mod loss;

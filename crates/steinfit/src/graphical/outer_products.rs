@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::loss::Point;
 use super::row_terms::RowTerms;
 use crate::base::linalg::{add_scaled, add_to};
-use crate::base::{Result, Setting, Warning};
+use crate::base::{ParallelMap, Result, Setting, Warning};
 use crate::data::{Block, Encoded, Reduction, Rows};
 
 /// The most clusters times values, whose sums are all held in memory.
@@ -78,7 +77,7 @@ impl Reduction for Request<'_> {
         let (pieces, mut total): (Vec<Block>, _) =
             (block.pieces((PIECE_VALUES / self.count).clamp(1, 512)).collect(), self.empty());
         for pieces in pieces.chunks(PIECES_AT_ONCE) {
-            let parts: Vec<Sums> = pieces.par_iter().map(|piece| self.of_piece(piece)).collect();
+            let parts: Vec<Sums> = pieces.iter().par_map(|piece| self.of_piece(piece)).collect();
             parts.into_iter().for_each(|part| self.merge(&mut total, part));
         }
         Ok(total)

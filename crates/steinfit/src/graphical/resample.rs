@@ -7,7 +7,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use faer::Mat;
 use rand::RngExt;
 use rand_distr::Poisson;
-use rayon::prelude::*;
 
 use super::parameters::{Pair, Parameters, all_pairs};
 use super::solve::Problem;
@@ -16,7 +15,7 @@ use super::tables::Link;
 use super::wald::{Tests, adjusted};
 use super::{Difference, Edge};
 use crate::base::linalg::{Factor, dot};
-use crate::base::{Random, Result, Stream, Warning, attempt, listed_where};
+use crate::base::{ParallelMap, Random, Result, Stream, Warning, attempt, listed_where};
 
 /// For a covariance; the test allows for its error.
 const TEST_RESAMPLES: usize = 300;
@@ -61,8 +60,7 @@ impl Resampler<'_> {
         let mut found = Vec::new();
         for first in (0..count).step_by(BATCH) {
             self.problem.monitor.report("resampling", first as f64 / count as f64)?;
-            let batch: Result<Vec<Option<T>>> =
-                (first..count.min(first + BATCH)).into_par_iter().map(one).collect();
+            let batch: Result<Vec<Option<T>>> = (first..count.min(first + BATCH)).par_map(one).collect();
             found.extend(batch?.into_iter().flatten());
         }
         let failed = count - found.len();

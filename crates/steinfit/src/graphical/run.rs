@@ -7,20 +7,18 @@ use super::cautions::{self, Tails};
 use super::checks::Checks;
 use super::columns::{Chosen, choose};
 use super::density::Density;
+use super::estimate::{estimate, refitted};
 use super::loss::{Loss, Products};
 use super::nodes::Nodes;
-use super::parameters::{Pair, Parameters, all_pairs};
+use super::parameters::{Pair, Parameters};
 use super::penalty::Penalty;
 use super::resample::Resampler;
-use super::select::{Choice, along_path, at_penalty, dense_step};
+use super::select::{Choice, dense_step};
 use super::solve::{Problem, Ridge};
 use super::stack::{Stack, shares_seen};
-use super::wald::Tests;
 use super::weights::Weights;
-use super::{
-    Edge, Graph, GraphModel, GraphOptions, PathStep, Record, Selection, Settings, tables, unpenalized,
-};
-use crate::base::{Random, Result, Setting, Stream, attempt};
+use super::{Edge, Graph, GraphModel, GraphOptions, Record, Selection, Settings, tables};
+use crate::base::{Random, Result, Setting, Stream, Warning, attempt};
 use crate::data::{ColumnNames, Rows, Table};
 use crate::model::ModelText;
 
@@ -53,12 +51,7 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
     let text = ModelText::find(&options.spec.model)?;
     let Chosen { mut names, categorical, mut rows, mut warnings } = choose(table, &text, options)?;
     let (n, row_count, monitor) = (rows.n(), rows.len(), rows.monitor().clone());
-    let groups: Vec<String> =
-        names.covariates.iter().flat_map(|it| names.levels(it)).map(|it| it.to_string()).collect();
-    for group in std::mem::take(&mut names.covariates) {
-        names.sources.remove(&group);
-        Setting::Group.require(groups.len() > 1, "name a column with two values or more")?;
-    }
+    let groups = take_groups(&mut names)?;
     let (nodes, mut random) =
         (Nodes::new(&names, &categorical), Stream::Imputation.generator(options.seed, 0));
     let (node_names, mut stack, mut shares) = (nodes.names(&names), None, Vec::new());
@@ -104,8 +97,8 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
 
     let (products, pilot) = (Products::new(&basis, &rows)?, rows.pilot());
     let checks = Checks { basis: &basis, products: &products, names: &node_names };
-    warnings.extend(checks.run(&rows, options.lambda == Some(0.0), multiplier)?);
     let tails = Tails { basis: &basis, rows: &rows, names: &node_names };
+    warnings.extend(checks.run(&rows, options.lambda == Some(0.0), multiplier)?);
     warnings.extend(cautions::many_zeros(&basis, &node_names));
     warnings.extend(tails.dominant_row());
     warnings.extend(cautions::narrow_columns(&basis, &node_names));
@@ -124,20 +117,11 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
     });
     let wants_refit =
         options.stability.is_some() || (options.lambda.is_none() && (has_few_rows || model.has_levels()));
-    let refit = (wants_refit && tests.is_none()).then(|| attempt(problem.refit(&chosen))).transpose()?;
-    let refit = refit
-        .and_then(|it| it.ok().flatten())
-        .filter(|it| problem.density(it).is_some())
-        .map(|it| it.pruned());
+    let refit = if wants_refit && tests.is_none() { refitted(problem, &chosen)? } else { None };
     warnings.extend(cautions::shrunk(multiplier).filter(|_| refit.is_none()));
     let fitted = refit.as_ref().unwrap_or(&chosen);
     let (objective, parameters) = (loss.slopes(fitted)?.value, basis.reported(fitted));
-    if options.diffusion.is_some() {
-        warnings.extend(weights.boundary_warning(&basis, &parameters, &node_names));
-    }
-    let fault = Density::new(model, &basis.nodes, &parameters).fault(&node_names);
-    warnings.extend(fault.map(|it| warning!("not-normalizable", "the fit is {it}")));
-    warnings.extend(cautions::undefined_weights(model, &parameters, &node_names));
+    warnings.extend(doubts(problem, &weights, &parameters, options));
 
     let mut edges = tables::edges(&basis, fitted, tests.as_ref(), &names.columns);
     if model == GraphModel::Gamma {
@@ -156,8 +140,6 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
         differences = resampler.differences(&chosen, groups.len(), &mut warnings)?;
     }
 
-    let is_quadratic = matches!(model, GraphModel::Gaussian | GraphModel::TruncatedGaussian);
-    let is_far = is_quadratic && basis.columns.iter().any(|it| it.mean.abs() > FAR * it.sd);
     let mut angles = pilot.columns[..names.columns.len()].iter().copied().flatten();
     let settings = Settings {
         seed: options.seed,
@@ -166,7 +148,7 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
         standardize: options.standardize,
         diffusion: options.diffusion.clone(),
         unsigned_angles: model == GraphModel::Torus && angles.all(|angle| *angle >= 0.0),
-        origin: is_far.then(|| basis.columns.iter().map(|it| it.mean).collect()),
+        origin: origin(&basis),
         refitted: refit.is_some(),
         categorical,
         resamples: options.stability,
@@ -193,6 +175,41 @@ pub fn graph(table: &Table, options: &GraphOptions) -> Result<Graph> {
         names,
         settings,
     }))
+}
+
+/// A column of groups was read as a covariate, but is no part of the model.
+fn take_groups(names: &mut ColumnNames) -> Result<Vec<String>> {
+    let groups: Vec<String> =
+        names.covariates.iter().flat_map(|it| names.levels(it)).map(|it| it.to_string()).collect();
+    for group in std::mem::take(&mut names.covariates) {
+        names.sources.remove(&group);
+        Setting::Group.require(groups.len() > 1, "name a column with two values or more")?;
+    }
+    Ok(groups)
+}
+
+/// What to warn of in the reported parameters.
+fn doubts(
+    problem: Problem,
+    weights: &Weights,
+    parameters: &Parameters,
+    options: &GraphOptions,
+) -> Vec<Warning> {
+    let (basis, names, mut warnings) = (problem.loss.basis, problem.names, Vec::new());
+    if options.diffusion.is_some() {
+        warnings.extend(weights.boundary_warning(basis, parameters, names));
+    }
+    let fault = Density::new(options.model, &basis.nodes, parameters).fault(names);
+    warnings.extend(fault.map(|it| warning!("not-normalizable", "the fit is {it}")));
+    warnings.extend(cautions::undefined_weights(options.model, parameters, names));
+    warnings
+}
+
+/// Where `predict` puts log q = 0, if not at zero.
+fn origin(basis: &Basis) -> Option<Vec<f64>> {
+    let is_quadratic = matches!(basis.model, GraphModel::Gaussian | GraphModel::TruncatedGaussian);
+    let is_far = is_quadratic && basis.columns.iter().any(|it| it.mean.abs() > FAR * it.sd);
+    is_far.then(|| basis.columns.iter().map(|it| it.mean).collect())
 }
 
 fn loss_on<'a>(
@@ -248,51 +265,4 @@ fn multiplier(options: &GraphOptions, basis: &Basis, rows: &Rows) -> f64 {
     let ratio = 6.0 * (basis.nodes() as f64).ln() / rows.n();
     let excess = 1.0 - (1.0 + 4.0 * std::f64::consts::E * ratio.max(ratio.sqrt())).recip();
     options.multiplier.unwrap_or(1.0 + excess * (2.0 - rows.n() / basis.block_size() as f64).clamp(0.0, 1.0))
-}
-
-fn estimate<const G: usize>(
-    problem: Problem,
-    options: &GraphOptions,
-    select: Selection,
-    resampler: Option<&Resampler>,
-) -> Result<(Choice, Option<Tests>)> {
-    let Some(lambda) = options.lambda else { return Ok((along_path::<G>(problem, options, select)?, None)) };
-    let untested = match unpenalized::passed_limit(problem.loss) {
-        _ if lambda > 0.0 => return Ok((at_penalty::<G>(problem, lambda)?, None)),
-        _ if problem.ridge.multiplier > 1.0 => {
-            message!("a {} above 1 biases the estimates", Setting::Multiplier)
-        }
-        Some(limit) => message!("the parameters pass the limit of {limit}"),
-        None => {
-            let mut warnings = Vec::new();
-            let (parameters, tests) =
-                match resampler.filter(|it| options.model.has_levels() || it.stack.has_gaps()) {
-                    None => unpenalized::fit(problem.loss, problem.names, &mut warnings)?,
-                    Some(resampler) => {
-                        let parameters = on_all_pairs(problem)?;
-                        let tests = resampler.tests(&parameters, &mut warnings)?;
-                        warnings.extend(cautions::few_units(problem.loss.basis, problem.loss.rows.n(), None));
-                        (parameters, tests)
-                    }
-                };
-            let steps =
-                vec![PathStep { lambda: 0.0, edges: parameters.pairs.len(), criterion: None, chosen: true }];
-            return Ok((Choice { parameters, steps, warnings }, Some(tests)));
-        }
-    };
-    let mut choice = at_penalty::<G>(problem, 0.0)?;
-    choice.warnings.push(warning!("no-interval", "the edges have no tests: {}", untested));
-    Ok((choice, None))
-}
-
-fn on_all_pairs(problem: Problem) -> Result<Parameters> {
-    let basis = problem.loss.basis;
-    let pairs = all_pairs(basis.nodes()).filter(|it| problem.penalty.share(*it) > 0.0).collect();
-    problem.refit(&basis.origin().on(pairs))?.ok_or_else(|| {
-        failure!(
-            NotIdentifiable,
-            "not identifiable without a penalty: the rows are too few. Leave out {}",
-            Setting::Lambda.to("0")
-        )
-    })
 }

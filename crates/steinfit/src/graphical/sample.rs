@@ -3,7 +3,6 @@
 use faer::Mat;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
-use rayon::prelude::*;
 
 use super::cautions::shrunk;
 use super::density::{Density, refit};
@@ -11,7 +10,7 @@ use super::gibbs::Chain;
 use super::stack::Stack;
 use super::{Graph, GraphModel, Record};
 use crate::base::linalg::Factor;
-use crate::base::{Monitor, Random, Result, Stream};
+use crate::base::{Monitor, ParallelMap, Random, Result, Stream};
 use crate::data::{Chunk, ColumnNames, Columns, Table, load};
 use crate::mcmc::{ChainDiagnostics, Draws, Schedule, check_draw_count};
 
@@ -61,7 +60,7 @@ impl Graph {
             model => {
                 let mut chains: Vec<Chain> =
                     (0..CHAINS).map(|_| Chain::new(&density, Random::from_rng(&mut random))).collect();
-                let advance = |run| Ok(chains.par_iter_mut().map(|chain| chain.run(run)).collect());
+                let advance = |run| Ok(chains.iter_mut().par_map(|chain| chain.run(run)).collect());
                 let (columns, diagnostics) =
                     SCHEDULE.draw(CHAINS, count, advance, |it| diagnose(model, it))?;
                 (columns, Some(diagnostics))
@@ -101,6 +100,6 @@ fn diagnose(model: GraphModel, traces: &[Columns]) -> ChainDiagnostics {
         let of_chain = |trace| (0..model.width()).map(|k| statistic(trace, k)).collect();
         ChainDiagnostics::new(&traces.iter().map(of_chain).collect::<Vec<_>>())
     };
-    let each: Vec<ChainDiagnostics> = (0..traces[0].len()).into_par_iter().map(of_node).collect();
+    let each: Vec<ChainDiagnostics> = (0..traces[0].len()).par_map(of_node).collect();
     each.into_iter().reduce(ChainDiagnostics::worse).expect("there is a node")
 }

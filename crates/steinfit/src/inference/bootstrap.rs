@@ -7,11 +7,10 @@ use std::collections::BTreeMap;
 
 use faer::Mat;
 use rand::RngExt;
-use rayon::prelude::*;
 
 use super::Meat;
 use super::tails::Kept;
-use crate::base::{Random, Result, Stream};
+use crate::base::{ParallelMap, Random, Result, Stream};
 use crate::data::{Block, Chunk, Rows};
 
 /// These fix a standard error to within 4%.
@@ -32,7 +31,7 @@ pub(crate) fn bootstrap(
     for first in (0..RESAMPLES).step_by(32) {
         rows.monitor().report("bootstrap", first as f64 / RESAMPLES as f64)?;
         let draw = |index| refit(&resampler.draw(&mut Stream::Bootstrap.generator(seed, index)).block());
-        let wave = (first..first + 32).into_par_iter().map(draw);
+        let wave = (first..first + 32).par_map(draw);
         estimates.extend(wave.collect::<Result<Vec<_>>>()?.into_iter().flatten());
     }
     if estimates.len() < RESAMPLES * 9 / 10 {

@@ -115,7 +115,8 @@ impl ModelText {
             columns.reverse();
         }
         let coding = self.coding(asked, &columns)?;
-        let is_unused = |index: usize| table.0.columns()[index].is_number && !taken.contains(&index);
+        let is_unused =
+            |index: usize| table.role(index) == steinfit_io::Role::Measurement && !taken.contains(&index);
         let unused: Vec<&str> = (0..all.len()).filter(|it| is_unused(*it)).map(|it| all[it]).collect();
         if coding.domain == Domain::Simplex && asked.columns.is_none() && !unused.is_empty() {
             warnings.push(warning!(

@@ -1,12 +1,10 @@
 //! Draws from a network. Each ends a chain of its own.
 
-use rayon::prelude::*;
-
 use super::langevin::Chains;
 use super::model::Field;
 use super::real::{converted, dot};
 use super::{Loss, Net, Network, Sampler};
-use crate::base::{Result, Setting, Stream, Warning};
+use crate::base::{ParallelMap, Result, Setting, Stream, Warning};
 use crate::data::append_rows;
 use crate::mcmc::{Draws, check_draw_count};
 
@@ -35,7 +33,7 @@ impl Network {
             let strays = rows.chunks_exact(self.frame.dimension()).filter(is_stray).count();
             (self.frame.decode(&converted(&rows)), stuck + strays)
         };
-        let pieces: Vec<_> = (0..count.div_ceil(PIECE_ROWS)).into_par_iter().map(draw).collect();
+        let pieces: Vec<_> = (0..count.div_ceil(PIECE_ROWS)).par_map(draw).collect();
         let (mut columns, mut stuck) = (Vec::new(), 0);
         for (piece, more_stuck) in pieces {
             append_rows(&mut columns, piece);

@@ -6,14 +6,13 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use steinfit_expr::{BoundTape, Node, Tape};
 
 use super::Nodes;
 use super::region::Region;
 use crate::base::linalg::dot;
-use crate::base::{Error, Random};
+use crate::base::{Error, ParallelMap, Random};
 use crate::data::{Block, Columns, Layout, at_columns};
 use crate::mcmc::LogIntegrand;
 use crate::model::{Form, components};
@@ -140,7 +139,7 @@ impl Completer {
             })?;
             Some(job(&completed))
         };
-        chains.par_chunks(BATCH).map(of_batch).collect()
+        chains.chunks(BATCH).par_map(of_batch).collect()
     }
 
     fn chain(

@@ -6,13 +6,12 @@
 use std::sync::Arc;
 
 use faer::Mat;
-use rayon::prelude::*;
 use steinfit_expr::Tape;
 
 use super::particles::{BUDGET, Bound, Charted, LOG_MASS_ERROR, PILOT_SIZE, Reference, Sampler, Survey};
 use super::{Normalized, Normalizer, UNKNOWN_EXTENT, find_infinite_mass};
 use crate::base::{
-    Error, FastRandom, Monitor, Random, Result, Setting, Stream, Warning, attempt, listed, spawn,
+    Error, FastRandom, Monitor, ParallelMap, Random, Result, Setting, Stream, Warning, attempt, listed, spawn,
 };
 use crate::data::{ColumnNames, Columns, Decoder, Table, append_rows, transposed};
 use crate::domain::{Domain, check_periodic};
@@ -157,7 +156,7 @@ impl Law {
             self.draw(&means, row, count, Stream::Draws.generator(seed, index))
         };
         // Collected in order first, so that a failure is the same on any number of threads.
-        let parts: Vec<Result<_>> = rows.par_iter().enumerate().map(draw).collect();
+        let parts: Vec<Result<_>> = rows.iter().enumerate().par_map(draw).collect();
         let (mut columns, mut diagnostics) = (Vec::new(), None);
         for part in parts {
             let (draws, mixing) = part?;

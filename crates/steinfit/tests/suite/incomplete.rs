@@ -205,3 +205,23 @@ fn a_label_beside_a_number_gives_each_groups_mean_and_is_drawn_and_tested() {
     let shifted = Table::from_columns([("s", vec![1.0]), ("y", vec![0.0])]).unwrap();
     assert!(fit.predict(&shifted, false).is_err());
 }
+
+#[test]
+fn rows_too_dear_to_use_are_dropped_only_if_their_other_cells_look_like_the_rest() {
+    let fit_without = |is_gap: &dyn Fn(usize, f64) -> bool| {
+        let mut columns: Vec<Vec<f64>> =
+            (0..20).map(|seed| draws(rand_distr::StandardNormal, 600, seed)).collect();
+        for row in (0..600).filter(|row| is_gap(*row, columns[0][*row])).collect::<Vec<_>>() {
+            columns[1][row] = f64::NAN;
+        }
+        let table = steinfit::Table::from_columns((0..).map(|it| format!("v{it}")).zip(columns)).unwrap();
+        steinfit::fit(&table, &Options::model("multivariate-normal"))
+    };
+    assert_eq!(fit_without(&|row, _| row % 4 == 0).unwrap().n(), 450.0);
+    assert!(
+        fit_without(&|_, first| first > 0.7)
+            .unwrap_err()
+            .to_string()
+            .contains("differ from the rest in `v0`")
+    );
+}

@@ -1,137 +1,104 @@
 //! What the stored values of a Parquet column mean.
 
 use npyz::half::f16;
+use num_bigint::BigInt;
 use parquet::basic::{ConvertedType, LogicalType, Type};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
-use parquet::errors::ParquetError;
+use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::ColumnDescriptor;
 
-use crate::typed::{MISSING, Value};
+use crate::format::Stored;
+use crate::writer::{MISSING, Value, Writer};
 
 /// Strings are decoded a few at a time, since each can repeat nearly all of its page.
 const STRINGS_AT_A_TIME: usize = 8;
+/// Those of a decimal256.
+const MAX_DECIMAL_BYTES: usize = 32;
 
 /// A column of the file's schema.
 #[derive(Clone, Copy)]
 pub(super) struct Leaf {
-    pub index: usize,
-    pub meaning: Meaning,
+    pub stored: Stored,
+    is_unsigned: bool,
+    /// A decimal's digits after its point.
+    scale: Option<usize>,
     /// The definition level of a value that is not null.
     present_level: i16,
 }
 
-/// What a column's stored integers or bytes stand for.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Meaning {
-    Plain,
-    Unsigned,
-    Decimal { scale: i32 },
-    Half,
-    Time,
-    Text,
-    List,
-}
-
-impl Meaning {
-    fn of(column: &ColumnDescriptor) -> Self {
+impl Leaf {
+    pub fn new(column: &ColumnDescriptor) -> Self {
         use ConvertedType as C;
-        match (column.logical_type_ref(), column.converted_type(), column.physical_type()) {
-            _ if column.max_rep_level() > 0 => Self::List,
-            (_, C::DECIMAL, _) => Self::Decimal { scale: column.type_scale() },
-            (_, C::UINT_8 | C::UINT_16 | C::UINT_32 | C::UINT_64, _) => Self::Unsigned,
-            (Some(LogicalType::Float16), ..) => Self::Half,
+        let (converted, scale) = (column.converted_type(), column.type_scale().clamp(0, 400) as usize);
+        let stored = match (column.logical_type_ref(), converted, column.physical_type()) {
+            _ if column.max_rep_level() > 0 => Stored::Other,
+            (Some(LogicalType::Unknown), ..) => Stored::Empty,
+            (Some(LogicalType::Float16), ..) | (_, C::DECIMAL, _) => Stored::Numbers,
             (Some(LogicalType::Time(_) | LogicalType::Timestamp(_)), ..)
             | (_, C::DATE | C::TIME_MILLIS | C::TIME_MICROS | C::TIMESTAMP_MILLIS | C::TIMESTAMP_MICROS, _)
-            | (.., Type::INT96) => Self::Time,
-            (.., Type::BYTE_ARRAY | Type::FIXED_LEN_BYTE_ARRAY) => Self::Text,
-            _ => Self::Plain,
+            | (.., Type::INT96) => Stored::Times,
+            (.., Type::BYTE_ARRAY | Type::FIXED_LEN_BYTE_ARRAY) => Stored::Text,
+            (.., Type::BOOLEAN) => Stored::Truths,
+            _ => Stored::Numbers,
+        };
+        let is_unsigned = matches!(converted, C::UINT_8 | C::UINT_16 | C::UINT_32 | C::UINT_64);
+        let scale = (converted == C::DECIMAL).then_some(scale);
+        Self { stored, is_unsigned, scale, present_level: column.max_def_level() }
+    }
+
+    /// Writes the column's next `count` values.
+    pub fn read(self, reader: &mut ColumnReader, count: usize, out: &mut Writer) -> Result<()> {
+        macro_rules! each {
+            ($($kind:ident($it:ident) => $write:expr,)+) => {
+                match reader {
+                    $(ColumnReader::$kind(reader) => self.read_as(reader, count, out, |$it, out| $write(out)),)+
+                }
+            };
+        }
+        let push = |value| move |out: &mut Writer| out.push(value);
+        each! {
+            BoolColumnReader(it) => push(Value::Integer((*it).into())),
+            FloatColumnReader(it) => push(Value::Float((*it).into())),
+            DoubleColumnReader(it) => push(Value::Float(*it)),
+            Int32ColumnReader(it) => self.integer((*it).into(), it.cast_unsigned().into()),
+            Int64ColumnReader(it) => self.integer(*it, it.cast_unsigned()),
+            Int96ColumnReader(it) => push(Value::Time(it.to_nanos().into())),
+            ByteArrayColumnReader(it) => self.bytes(it.data()),
+            FixedLenByteArrayColumnReader(it) => self.bytes(it.data()),
         }
     }
 
-    #[inline]
-    fn integer(self, signed: i128, unsigned: u64, visit: &mut impl FnMut(Value)) {
-        match self {
-            Self::Unsigned => visit(Value::Integer(unsigned.into())),
-            Self::Time => visit(Value::Time(signed)),
-            // Going through text rounds once, and keeps every digit of a label.
-            Self::Decimal { scale: scale @ 1..=76 } => {
-                let digits = format!("{:0>1$}", signed.unsigned_abs(), scale as usize + 1);
-                let (whole, fraction) = digits.split_at(digits.len() - scale as usize);
-                visit(Value::Text(
-                    format!("{}{whole}.{fraction}", if signed < 0 { "-" } else { "" }).as_bytes(),
+    fn integer(self, signed: i64, unsigned: u64) -> impl Fn(&mut Writer) {
+        move |out| match self.scale {
+            Some(scale) => out.push(Value::Text(decimal(&signed.to_string(), scale).as_bytes())),
+            None if self.stored == Stored::Times => out.push(Value::Time(signed.into())),
+            None => out.push(Value::Integer(if self.is_unsigned { unsigned.into() } else { signed.into() })),
+        }
+    }
+
+    fn bytes(self, bytes: &[u8]) -> impl Fn(&mut Writer) {
+        move |out| match (self.scale, self.stored, bytes) {
+            (Some(scale), ..) if bytes.len() <= MAX_DECIMAL_BYTES => {
+                out.push(Value::Text(
+                    decimal(&BigInt::from_signed_bytes_be(bytes).to_string(), scale).as_bytes(),
                 ));
             }
-            Self::Decimal { scale } if scale != 0 => {
-                visit(Value::Text(format!("{signed}e{}", -i64::from(scale)).as_bytes()))
+            (Some(_), ..) => out.push(Value::Text(b"a decimal of over 76 digits")),
+            (_, Stored::Numbers, &[low, high]) => {
+                out.push(Value::Float(f16::from_le_bytes([low, high]).into()))
             }
-            _ => visit(Value::Integer(signed)),
+            _ => out.push(Value::Text(bytes)),
         }
     }
 
-    fn bytes(self, bytes: &[u8], visit: &mut impl FnMut(Value)) {
-        match (self, bytes) {
-            (Self::Half, &[low, high]) => visit(Value::Float(f16::from_le_bytes([low, high]).into())),
-            (Self::Decimal { .. }, [first, rest @ ..]) => {
-                let append = |value: i128, &byte: &u8| value.checked_mul(256)?.checked_add(byte.into());
-                match rest.iter().try_fold(first.cast_signed().into(), append) {
-                    Some(unscaled) => self.integer(unscaled, 0, visit),
-                    None => visit(Value::Text(b"a decimal of over 38 digits")),
-                }
-            }
-            _ => visit(Value::Text(bytes)),
-        }
-    }
-}
-
-impl Leaf {
-    pub fn new(index: usize, column: &ColumnDescriptor) -> Self {
-        Self { index, meaning: Meaning::of(column), present_level: column.max_def_level() }
-    }
-
-    /// Visits the column's next `count` values.
-    pub fn read(
-        self,
-        reader: &mut ColumnReader,
-        count: usize,
-        visit: impl FnMut(Value),
-    ) -> Result<(), ParquetError> {
-        let meaning = self.meaning;
-        match reader {
-            ColumnReader::BoolColumnReader(reader) => {
-                self.read_as(reader, count, visit, |&value, visit| visit(Value::Integer(value.into())))
-            }
-            ColumnReader::FloatColumnReader(reader) => {
-                self.read_as(reader, count, visit, |&value, visit| visit(Value::Float(value.into())))
-            }
-            ColumnReader::DoubleColumnReader(reader) => {
-                self.read_as(reader, count, visit, |&value, visit| visit(Value::Float(value)))
-            }
-            ColumnReader::Int32ColumnReader(reader) => self.read_as(reader, count, visit, |&value, visit| {
-                meaning.integer(value.into(), value.cast_unsigned().into(), visit)
-            }),
-            ColumnReader::Int64ColumnReader(reader) => self.read_as(reader, count, visit, |&value, visit| {
-                meaning.integer(value.into(), value.cast_unsigned(), visit)
-            }),
-            ColumnReader::Int96ColumnReader(reader) => {
-                self.read_as(reader, count, visit, |value, visit| visit(Value::Time(value.to_nanos().into())))
-            }
-            ColumnReader::ByteArrayColumnReader(reader) => {
-                self.read_as(reader, count, visit, |value, visit| meaning.bytes(value.data(), visit))
-            }
-            ColumnReader::FixedLenByteArrayColumnReader(reader) => {
-                self.read_as(reader, count, visit, |value, visit| meaning.bytes(value.data(), visit))
-            }
-        }
-    }
-
-    fn read_as<T: DataType, V: FnMut(Value)>(
+    fn read_as<T: DataType>(
         self,
         reader: &mut ColumnReaderImpl<T>,
         count: usize,
-        mut visit: V,
-        convert: impl Fn(&T::T, &mut V),
-    ) -> Result<(), ParquetError> {
+        out: &mut Writer,
+        write: impl Fn(&T::T, &mut Writer),
+    ) -> Result<()> {
         let cut_short = || ParquetError::General("a column is cut short".into());
         let (mut levels, mut values) = (Vec::new(), Vec::new());
         let is_string = matches!(T::get_physical_type(), Type::BYTE_ARRAY | Type::FIXED_LEN_BYTE_ARRAY);
@@ -146,12 +113,20 @@ impl Leaf {
             for row in 0..count {
                 // A column that cannot be null has no levels.
                 if levels.get(row).is_some_and(|&level| level != self.present_level) {
-                    visit(MISSING);
+                    out.push(MISSING);
                 } else {
-                    convert(values.next().ok_or_else(cut_short)?, &mut visit);
+                    write(values.next().ok_or_else(cut_short)?, out);
                 }
             }
         }
         Ok(())
     }
+}
+
+/// Going through text rounds once, and keeps every digit of a label.
+fn decimal(unscaled: &str, scale: usize) -> String {
+    let (sign, digits) = unscaled.split_at(usize::from(unscaled.starts_with('-')));
+    let digits = format!("{digits:0>0$}", scale + 1);
+    let (whole, fraction) = digits.split_at(digits.len() - scale);
+    format!("{sign}{whole}{}{fraction}", if scale > 0 { "." } else { "" })
 }

@@ -1,160 +1,113 @@
 //! Parquet, a page of each wanted column at a time.
 
+mod folder;
+mod frame;
 mod guard;
 mod leaf;
-mod thrift;
 
-use std::collections::HashSet;
+use std::sync::Arc;
 
-use parquet::basic::{Compression, LogicalType};
-use parquet::column::reader::ColumnReader;
-use parquet::file::metadata::ParquetMetaData;
-use serde_json::Value;
+use parquet::basic::Compression;
+use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 
-use self::leaf::{Leaf, Meaning};
-use super::{Rows, SAMPLE_ROWS, batch_rows};
-use crate::error::{decode, quote};
-use crate::labels::LabelCodes;
-use crate::names::is_index_name;
+pub(crate) use self::folder::open as open_folder;
+use self::frame::Frame;
+use self::leaf::Leaf;
+use super::{MAX_PART_ROWS, in_parts, stacked};
+use crate::Error;
+use crate::error::decode;
+use crate::format::{Format, Found, Opened, Parts, Stored};
 use crate::source::Source;
-use crate::table::{Format, Opened, Pass};
-use crate::tally::Tally;
-use crate::{Batch, Column, Error, Field, MAX_COLUMNS};
+use crate::writer::Writer;
 
 const FORMAT: &str = "Parquet";
+/// Sparse columns shrink about ten times as far as other tables.
+const MAX_RATIO: u64 = 1000;
 
 struct Parquet {
     source: Source,
     metadata: ParquetMetaData,
-    group_rows: Vec<u64>,
-    total_rows: u64,
-    leaves: Vec<Leaf>,
+    group_rows: Vec<usize>,
 }
 
 pub(crate) fn open(source: &Source) -> Result<Opened, Error> {
-    let name = &source.name;
-    let metadata = decode(name, FORMAT, || guard::metadata(source))?;
-    let group_rows: Vec<u64> =
-        metadata.row_groups().iter().map(|group| group.num_rows().cast_unsigned()).collect();
-    let total_rows = group_rows.iter().try_fold(0, |total: u64, &rows| total.checked_add(rows));
-    let total_rows = total_rows
-        .filter(|&rows| i64::try_from(rows) == Ok(metadata.file_metadata().num_rows()))
-        .ok_or_else(|| Error::damaged(name, FORMAT, "its row counts disagree"))?;
-    let first_group = group_rows.iter().position(|&rows| rows > 0).ok_or_else(|| Error::no_rows(name))?;
-    let schema = metadata.file_metadata().schema_descr_ptr();
-    if schema.num_columns() > MAX_COLUMNS {
-        return Err(Error::too_wide(name));
+    let file = Parquet::new(source)?;
+    if file.rows() == 0 {
+        return Err(Error::no_rows(&source.name));
     }
-    for column in metadata.row_group(first_group).columns() {
-        let codec = match column.compression() {
-            Compression::BROTLI(_) => "Brotli",
-            Compression::LZO => "LZO",
-            _ => continue,
-        };
-        let problem =
-            format!("{codec} compression is not read; save the file with Snappy, Zstandard, gzip or LZ4");
-        return Err(Error::new(name, problem));
-    }
-    let not_data = not_measurements(&metadata);
-    let mut file = Parquet { source: source.clone(), metadata, group_rows, total_rows, leaves: Vec::new() };
-    let mut columns = Vec::new();
-    for (index, descriptor) in schema.columns().iter().enumerate() {
-        let leaf = Leaf::new(index, descriptor);
-        let name = match leaf.meaning {
-            Meaning::List => schema.get_column_root(index).name().to_owned(),
-            _ => descriptor.path().string(),
-        };
-        if is_index_name(&name) || name.is_empty() {
-            continue;
-        }
-        let is_number = match leaf.meaning {
-            _ if not_data.contains(&name) => false,
-            Meaning::Time | Meaning::List => false,
-            Meaning::Text => file.holds_numbers(leaf, first_group),
-            _ => descriptor.logical_type_ref() != Some(&LogicalType::Unknown),
-        };
-        file.leaves.push(leaf);
-        columns.push(Column { name, is_number });
-    }
-    Ok(Opened { columns, notes: Vec::new(), format: Box::new(file) })
-}
-
-/// The columns that pandas' part of the footer calls an index, a duration or a period. Parquet itself sees whole numbers there.
-fn not_measurements(metadata: &ParquetMetaData) -> HashSet<String> {
-    let entry =
-        metadata.file_metadata().key_value_metadata().into_iter().flatten().find(|it| it.key == "pandas");
-    let pandas: Value =
-        entry.and_then(|it| serde_json::from_str(it.value.as_ref()?).ok()).unwrap_or_default();
-    let list = |key: &str| pandas[key].as_array().into_iter().flatten();
-    let is_time = |column: &&Value| {
-        column["numpy_type"]
-            .as_str()
-            .is_some_and(|it| ["timedelta", "period", "duration"].iter().any(|kind| it.starts_with(kind)))
-    };
-    let times = list("columns").filter(is_time).map(|it| &it["field_name"]);
-    list("index_columns").chain(times).filter_map(|it| it.as_str().map(String::from)).collect()
+    Ok(Opened::new(&source.name, file.found(), file))
 }
 
 impl Parquet {
-    /// Whether a column of strings starts with mostly numbers. Damage is left for a scan to report.
-    fn holds_numbers(&self, leaf: Leaf, group: usize) -> bool {
-        let mut tally = Tally::default();
-        let count = self.group_rows[group].min(SAMPLE_ROWS as u64) as usize;
-        let sampled = decode(&self.source.name, FORMAT, || {
-            let mut reader =
-                guard::column_reader(&self.source, self.metadata.row_group(group), leaf.index, 1)?;
-            leaf.read(&mut reader, count, |value| value.count_in(&mut tally))
+    fn new(source: &Source) -> Result<Self, Error> {
+        let (name, metadata) = (&source.name, decode(&source.name, FORMAT, || guard::metadata(source))?);
+        let groups = metadata.row_groups();
+        let group_rows: Vec<usize> = groups.iter().map(|group| group.num_rows() as usize).collect();
+        let rows = group_rows.iter().try_fold(0, |total: usize, &rows| total.checked_add(rows));
+        if rows.is_none_or(|rows| i64::try_from(rows) != Ok(metadata.file_metadata().num_rows())) {
+            return Err(Error::damaged(name, FORMAT, "its row counts disagree"));
+        }
+        for column in groups.iter().take(1).flat_map(RowGroupMetaData::columns) {
+            let codec = match column.compression() {
+                Compression::BROTLI(_) => "Brotli",
+                Compression::LZO => "LZO",
+                _ => continue,
+            };
+            let remedy = "save the file with Snappy, Zstandard, gzip or LZ4";
+            return Err(Error::new(name, format!("{codec} compression is not read; {remedy}")));
+        }
+        Ok(Self { source: source.clone(), metadata, group_rows })
+    }
+
+    fn rows(&self) -> usize {
+        self.group_rows.iter().sum()
+    }
+
+    fn found(&self) -> Vec<Found> {
+        let (schema, groups) = (self.metadata.file_metadata().schema_descr(), self.metadata.row_groups());
+        let frame = Frame::new(self.metadata.file_metadata());
+        let found = schema.columns().iter().enumerate().map(|(at, column)| {
+            let is_null = |group: &RowGroupMetaData| {
+                let nulls = group.column(at).statistics().and_then(|it| it.null_count_opt());
+                nulls.unwrap_or(0) == group.num_rows().cast_unsigned()
+            };
+            let (name, stored) = match (column.path().string(), Leaf::new(column).stored) {
+                (_, Stored::Other) => (schema.get_column_root(at).name().into(), Stored::Other),
+                (name, _) if frame.times.contains(&name) => (name, Stored::Times),
+                (name, stored) => (name, if groups.iter().all(is_null) { Stored::Empty } else { stored }),
+            };
+            // Damage is left for a scan to report.
+            let labels =
+                || decode("", FORMAT, || guard::dictionary(&self.source, groups, at)).unwrap_or_default();
+            let categories = frame.ordered.contains(&name).then(labels);
+            Found { is_index: frame.index.contains(&name), categories, name, stored }
         });
-        sampled.is_ok() && tally.is_number()
+        found.collect()
     }
 }
 
 impl Format for Parquet {
-    fn start<'a>(&'a self, fields: &'a [Field], columns: &'a [Column]) -> Box<dyn Pass + 'a> {
-        let rows = Rows { name: &self.source.name, fields, columns, done: 0, total: self.total_rows };
-        Box::new(ParquetPass { file: self, rows, next_group: 0, left_in_group: 0, readers: Vec::new() })
-    }
-}
-
-struct ParquetPass<'a> {
-    file: &'a Parquet,
-    rows: Rows<'a>,
-    next_group: usize,
-    left_in_group: u64,
-    readers: Vec<ColumnReader>,
-}
-
-impl Pass for ParquetPass<'_> {
-    fn next_batch(&mut self, labels: &mut [LabelCodes]) -> Result<Option<Batch>, Error> {
-        let (file, name, fields) = (self.file, self.rows.name, self.rows.fields);
-        let Some(count) = self.rows.next_count(batch_rows(fields.len())) else { return Ok(None) };
-        let leaf = |field: &Field| file.leaves[field.column()];
-        if let Some(field) = fields.iter().find(|field| leaf(field).meaning == Meaning::List) {
-            let column = quote(&self.rows.columns[field.column()].name);
-            return Err(Error::new(
-                name,
-                format!("column {column} holds lists; give each item a column of its own"),
-            ));
-        }
-        if file.total_rows.saturating_mul(fields.len().max(1) as u64) > file.source.max_unpacked() {
-            return Err(Error::unpacks_too_far(name));
-        }
-        while self.left_in_group == 0 {
-            self.readers = decode(name, FORMAT, || {
-                let group = file.metadata.row_group(self.next_group);
-                let open = |field| guard::column_reader(&file.source, group, leaf(field).index, fields.len());
-                fields.iter().map(open).collect()
-            })?;
-            self.left_in_group = file.group_rows[self.next_group];
-            self.next_group += 1;
-        }
-        let count = self.left_in_group.min(count as u64);
-        self.left_in_group -= count;
-        self.rows.batch(count as usize, labels, |index, writer| {
-            decode(name, FORMAT, || {
-                leaf(&fields[index])
-                    .read(&mut self.readers[index], count as usize, |value| writer.push(value))
-            })
+    fn parts(self: Arc<Self>, blank: Vec<Writer>) -> Parts {
+        stacked(self.group_rows.clone(), move |index| {
+            let (name, group) = (self.source.name.clone(), self.metadata.row_group(index));
+            let limit = self.source.max_unpacked(MAX_RATIO);
+            let values = (self.rows() as u64).saturating_mul(blank.len().max(1) as u64);
+            let bytes =
+                blank.iter().map(|it| group.column(it.position).uncompressed_size() as f64).sum::<f64>();
+            if values > limit || bytes > limit as f64 * size_of::<f64>() as f64 {
+                return Err(Error::unpacks_too_far(&name, MAX_RATIO));
+            }
+            let open = |it: &Writer| {
+                let leaf = Leaf::new(group.column(it.position).column_descr());
+                guard::column_reader(&self.source, group, it.position).map(|reader| (leaf, reader))
+            };
+            let mut readers: Vec<_> = decode(&name, FORMAT, || blank.iter().map(open).collect())?;
+            Ok(in_parts(self.group_rows[index], MAX_PART_ROWS, blank.clone(), move |rows, part| {
+                let mut columns = readers.iter_mut().zip(&mut part.writers);
+                decode(&name, FORMAT, || {
+                    columns.try_for_each(|((leaf, reader), it)| leaf.read(reader, rows.len(), it))
+                })
+            }))
         })
     }
 }

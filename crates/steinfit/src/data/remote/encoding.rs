@@ -1,4 +1,6 @@
 //! Requests and partial sums as bytes. Both ends must be the same release.
+//!
+//! Fields travel by position, so a type that skips, flattens or does not tag them must go `as_json`.
 
 use std::any::type_name;
 use std::ops::Deref;
@@ -11,11 +13,11 @@ use crate::base::Result;
 const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
 pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
-    rmp_serde::to_vec_named(&(RELEASE, value)).expect("it holds only plain data")
+    postcard::to_allocvec(&(RELEASE, value)).expect("it holds only plain data")
 }
 
 pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    match rmp_serde::from_slice::<(String, T)>(bytes) {
+    match postcard::from_bytes::<(String, T)>(bytes) {
         Ok((release, value)) if release == RELEASE => Ok(value),
         _ => Err(invalid!("every worker must run the same steinfit as the client; this one is {RELEASE}")),
     }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, as_json};
 use crate::data::{ColumnNames, Incomplete};
 pub(crate) use encoding::{Encoded, Lent, decode, encode};
 pub(crate) use matrix::Matrix;
@@ -30,17 +30,17 @@ pub trait Partitions: Send + Sync {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Request {
-    /// At most so many values of each of these columns.
-    Sightings(Vec<String>, usize),
+    /// At most so many values of each of these columns, as numbers or not.
+    Sightings(Vec<(String, bool)>, usize),
     /// The tally of the rows, and the pilot for this seed.
-    Survey(ColumnNames, u64),
-    Fold(ColumnNames, Encoded),
+    Survey(#[serde(with = "as_json")] ColumnNames, u64),
+    Fold(#[serde(with = "as_json")] ColumnNames, Encoded),
 }
 
 impl Request {
     pub fn send<T: DeserializeOwned>(&self, partitions: &Arc<dyn Partitions>) -> Result<T> {
         let columns: Vec<String> = match self {
-            Self::Sightings(columns, _) => columns.clone(),
+            Self::Sightings(columns, _) => columns.iter().map(|it| it.0.clone()).collect(),
             Self::Survey(names, _) | Self::Fold(names, _) => {
                 let mut seen = std::collections::HashSet::new();
                 let all = names.inputs().map(|it| names.column_of(it)).chain(&names.weights);

@@ -1,9 +1,7 @@
 //! Markov chains that start at the rows, and sums over them of g = ∇θ log q.
 
-use rayon::prelude::*;
-
 use crate::base::linalg::add_to;
-use crate::base::{Random, Result, Stream};
+use crate::base::{ParallelMap, Random, Result, Stream};
 use crate::data::{Block, Chunk};
 
 const PIECE_CHAINS: usize = 256;
@@ -55,7 +53,7 @@ impl Population {
                 let mut sum = vec![0.0; size];
                 visit(piece, &mut sum).map(|()| sum)
             };
-            let sums: Vec<Vec<f64>> = wave.par_iter_mut().map(own_sum).collect::<Result<_>>()?;
+            let sums: Vec<Vec<f64>> = wave.iter_mut().par_map(own_sum).collect::<Result<_>>()?;
             sums.iter().for_each(|sum| add_to(&mut total, sum));
         }
         Ok(total)

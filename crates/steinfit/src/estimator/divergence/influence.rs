@@ -5,11 +5,10 @@
 
 use faer::Mat;
 use faer::linalg::solvers::DenseSolveCore;
-use rayon::prelude::*;
 
 use super::{ContrastiveDivergence, Simulator};
 use crate::base::linalg::{Factor, add_product, add_scaled, as_matrix, as_matrix_mut};
-use crate::base::{Result, Setting, Stream};
+use crate::base::{ParallelMap, Result, Setting, Stream};
 use crate::data::{Block, Reduction};
 use crate::estimator::{Estimating, Points};
 use crate::inference::Equations;
@@ -121,7 +120,7 @@ impl Equations for Solved<'_> {
             changes
         };
         let mut psi = vec![0.0; count * block.len()];
-        let changes: Vec<Vec<f64>> = pieces.par_iter().enumerate().map(changes).collect();
+        let changes: Vec<Vec<f64>> = pieces.iter().enumerate().par_map(changes).collect();
         for (index, (piece, changes)) in pieces.iter().zip(&changes).enumerate() {
             let target = as_matrix_mut(&mut psi, block.len()).subrows_mut(index * PIECE_ROWS, piece.len());
             add_product(target, 1.0, as_matrix(changes, piece.len()), self.inverse.as_ref());

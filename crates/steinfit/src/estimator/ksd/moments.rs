@@ -10,7 +10,7 @@ use super::exact::report_pairs;
 use super::operator::{Operator, Site};
 use super::own_weight;
 use crate::base::linalg::{add_product, add_to};
-use crate::base::{Monitor, Result, Stream};
+use crate::base::{Monitor, ParallelMap, Result, Stream};
 use crate::data::{Block, Rows};
 use crate::estimator::Derivatives;
 use crate::kernel::{Basis, Isotropic, Meeting, Panel, RadialKernel, Scratch, Sweep, TILE, Tile};
@@ -180,7 +180,7 @@ impl Moments {
         };
         const PIECE_ROWS: usize = 8 * TILE;
         let parts: Vec<(f64, Mat<f64>)> =
-            block.pieces(PIECE_ROWS).collect::<Vec<_>>().par_iter().map(of_piece).collect();
+            block.pieces(PIECE_ROWS).collect::<Vec<_>>().iter().par_map(of_piece).collect();
         let at = |row: usize, j: usize| parts[row / PIECE_ROWS].1[(row % PIECE_ROWS, j)];
         let potentials = Mat::from_fn(block.len(), self.components, at);
         (total.squared_norm_l2() - parts.iter().map(|(own, _)| own).sum::<f64>(), potentials)

@@ -2,12 +2,11 @@
 //! Cov g + E ∇g. Cov g is the Fisher information.
 
 use faer::Mat;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use steinfit_expr::{Graph, Node, Sparse, Tape, Wrt};
 
-use crate::base::Result;
 use crate::base::linalg::{add_scaled, add_to};
+use crate::base::{ParallelMap, Result};
 use crate::data::{Block, Chunk, GramSlot, Layout, Plan, Reduction, Sums, SumsAt, SymmetricSlot, VectorSlot};
 use crate::model::{dense, given};
 use crate::normalize::{Nodes, Normalizer};
@@ -206,7 +205,7 @@ impl Constant {
 fn reduce_in_parallel(sums: &SumsAt, points: &Block) -> Option<Vec<f64>> {
     const PIECE: usize = 4096;
     let pieces: Vec<Block> = points.pieces(PIECE.max(points.len().div_ceil(16))).collect();
-    let parts: Option<Vec<Vec<f64>>> = pieces.par_iter().map(|piece| sums.reduce(piece).ok()).collect();
+    let parts: Option<Vec<Vec<f64>>> = pieces.iter().par_map(|piece| sums.reduce(piece).ok()).collect();
     parts?.into_iter().reduce(|mut total, next| {
         add_to(&mut total, &next);
         total

@@ -10,7 +10,7 @@ use super::constant::Order;
 use super::loss::Likelihood;
 use super::{is_smooth_at, order_at};
 use crate::base::linalg::{Factor, range};
-use crate::base::{Cause, Failure, Result, Setting, Warning, attempt};
+use crate::base::{Cause, Failure, ParallelMap, Result, Setting, Warning, attempt};
 use crate::estimator::guess::Guesser;
 use crate::estimator::{Problem, starts};
 use crate::model::{Form, components, shares};
@@ -113,7 +113,7 @@ pub(super) fn explore<'a>(
     let certain: Vec<usize> = certain.iter().copied().chain(ranked..starts.len()).collect();
     for wave in std::iter::once(&certain[..]).chain(later.chunks(2)) {
         let climbs: Vec<_> =
-            wave.par_iter().map(|index| climber.climb(&sample, &starts[*index], ROUGH)).collect();
+            wave.iter().par_map(|index| climber.climb(&sample, &starts[*index], ROUGH)).collect();
         climbs.into_iter().try_for_each(|climb| keep(climb, &mut maxima, &mut failure))?;
         climbed += wave.len();
         let [_, best] = range(maxima.iter().map(height));

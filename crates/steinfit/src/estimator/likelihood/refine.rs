@@ -15,7 +15,7 @@ use super::loss::Likelihood;
 use super::rounds::{Climb, Search, unsettled};
 use super::simulation::{FEWEST, Round};
 use crate::base::linalg::{Factor, add_gram, add_scaled, add_to, dot, from_lower, quadratic_form};
-use crate::base::{FastRandom, Result, attempt, spawn};
+use crate::base::{FastRandom, ParallelMap, Result, attempt, spawn};
 use crate::data::{Chunk, Columns, Layout};
 use crate::estimator::smoothness::Descent;
 use crate::estimator::starts::Start;
@@ -239,7 +239,7 @@ impl Features<'_> {
         };
         let (indices, mut mean, mut gram) =
             ((0..pools.len()).collect::<Vec<_>>(), vec![0.0; count], vec![0.0; size * size]);
-        for part in indices.par_chunks(pools.len().div_ceil(8)).map(own).collect::<Vec<_>>() {
+        for part in indices.chunks(pools.len().div_ceil(8)).par_map(own).collect::<Vec<_>>() {
             let (own_mean, own_gram) = part?;
             add_to(&mut mean, &own_mean);
             add_to(&mut gram, &own_gram);

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use rand::RngExt;
-use rayon::prelude::*;
 use steinfit_expr::Tape;
 
 use super::groups::{Group, groups};
 use crate::base::linalg::dot;
-use crate::base::{FastRandom, Monitor, Result, Stream, spawn};
+use crate::base::{FastRandom, Monitor, ParallelMap, Result, Stream, spawn};
 use crate::data::{Block, Columns, transposed};
 use crate::estimator::Problem;
 use crate::model::{Form, given};
@@ -268,7 +267,7 @@ impl<'a> Simulation<'a> {
             group.share
                 * masses.and_then(|it| normalized(&it)).map_or(f64::NAN, |(it, _)| -dot(&it, &it).ln())
         };
-        self.groups.par_iter().enumerate().map(own).collect::<Vec<f64>>().iter().sum()
+        self.groups.iter().enumerate().par_map(own).collect::<Vec<f64>>().iter().sum()
     }
 }
 

@@ -4,14 +4,13 @@
 use std::sync::Arc;
 
 use faer::Mat;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Gradient;
 use super::blocks::{BlockLayout, Blocks, NodeBlock};
 use super::passes::{PIECE_ROWS, mirror};
-use crate::base::Result;
 use crate::base::linalg::{add_gram, add_to};
+use crate::base::{ParallelMap, Result};
 use crate::data::{Block, Encoded, Lent, Reduction, Rows};
 use crate::graphical::basis::Basis;
 use crate::graphical::parameters::{Pair, Parameters};
@@ -103,7 +102,7 @@ impl Products {
             0.5 * entries().map(|(index, value)| value * product[index]).sum::<f64>() + factor * own[1]
         };
         let values: Vec<f64> =
-            slopes.cross.par_chunks_mut(nodes).zip(&mut slopes.own).enumerate().map(at_node).collect();
+            slopes.cross.chunks_mut(nodes).zip(&mut slopes.own).enumerate().par_map(at_node).collect();
         Gradient { value: values.iter().sum(), ..slopes }
     }
 

@@ -3,14 +3,13 @@
 use faer::Mat;
 use rand::RngExt;
 use rand_distr::StandardNormal;
-use rayon::prelude::*;
 
 use super::frame::{Frame, stacked};
 use super::mixture::{Sample, robust_frame};
 use super::reference::{Component, Reference, Shape};
 use super::target::{Space, Target};
-use crate::base::FastRandom;
 use crate::base::linalg::{Factor, as_matrix};
+use crate::base::{FastRandom, ParallelMap};
 use crate::mcmc::{Mode, climb};
 
 /// Climbs, times coordinates, times the cost of the density.
@@ -59,7 +58,7 @@ impl Survey {
             target.log_density(&Mat::from_fn(y[0].len(), size, |row, axis| snap(y[axis][row])))
         };
         let mut modes: Vec<Mode> =
-            starts.par_iter().map(|start| climb(&log_density, start, &self.scales)).collect();
+            starts.iter().par_map(|start| climb(&log_density, start, &self.scales)).collect();
         modes.retain(|it| it.value.is_finite());
         modes.sort_by(|a, b| b.log_mass().total_cmp(&a.log_mass()));
         let mut distinct: Vec<Mode> = Vec::new();

@@ -4,14 +4,13 @@ use faer::Mat;
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use rand_distr::{Exp1, StandardNormal};
-use rayon::prelude::*;
 
 use super::frame::{advance, gather, scatter, squared_lengths, stacked};
 use super::histogram::Chances;
 use super::reference::{Reference, Shape, log_sums, normal_points, shares};
 use super::target::{Space, Target};
 use crate::base::linalg::as_matrix;
-use crate::base::{FastRandom, spawn};
+use crate::base::{FastRandom, ParallelMap, spawn};
 
 /// The length of a Hamiltonian trajectory, in a component's own scales: about a quarter of an orbit.
 const TRAJECTORY: f64 = 1.5;
@@ -179,7 +178,7 @@ impl Tempered<'_> {
             .map(|rows| (swarm.gather(rows), spawn(random)))
             .collect();
         let shares: Vec<Vec<f64>> =
-            pieces.par_iter_mut().map(|(piece, random)| self.apply_to_piece(kind, piece, random)).collect();
+            pieces.iter_mut().par_map(|(piece, random)| self.apply_to_piece(kind, piece, random)).collect();
         *swarm = Swarm::joined(pieces.iter().map(|it| &it.0));
         let known = |k: usize| shares.iter().map(move |it| it[k]).filter(|it| !it.is_nan());
         (0..shares[0].len()).map(|k| known(k).sum::<f64>() / known(k).count() as f64).collect()

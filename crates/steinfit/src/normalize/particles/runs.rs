@@ -1,7 +1,6 @@
 //! As many independent runs as an error needs, and what they give: log Z, and draws.
 
 use faer::Mat;
-use rayon::prelude::*;
 
 use super::frame::stacked;
 use super::moves::{Move, Tempered};
@@ -9,7 +8,7 @@ use super::target::Target;
 use super::tempering::{Cloud, Sampler, resample};
 use super::tuning::Features;
 use crate::base::linalg::dot;
-use crate::base::{FastRandom, Monitor, Result, spawn};
+use crate::base::{FastRandom, Monitor, ParallelMap, Result, spawn};
 use crate::mcmc::ChainDiagnostics;
 use crate::normalize::{LogMass, normalized};
 
@@ -34,7 +33,7 @@ pub(crate) fn in_parallel<T: Send>(
         monitor.report(stage, first as f64 / count as f64)?;
         let tasks: Vec<_> = (first..count.min(first + wave)).map(|index| (index, spawn(random))).collect();
         let run = |(index, mut random)| monitor.check().and_then(|()| run(index, &mut random));
-        for result in tasks.into_par_iter().map(run).collect::<Vec<_>>() {
+        for result in tasks.into_iter().par_map(run).collect::<Vec<_>>() {
             results.push(result?);
         }
     }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use faer::Mat;
-use rayon::prelude::*;
 
 use super::interpolation::Grid;
 use super::{Conditional, LogConstant};
+use crate::base::ParallelMap;
 use crate::base::linalg::{add_product, add_scaled, as_matrix, dot, range};
 use crate::data::{Block, Chunk, key};
 
@@ -124,7 +124,7 @@ impl<'a> Table<'a> {
     fn fill_groups(&mut self, groups: &[Vec<usize>]) -> Option<()> {
         for groups in groups.chunks(PIECE) {
             let own = |rows: &Vec<usize>| Some(self.at(&self.predictors(rows[0]), rows)?.0);
-            for (rows, values) in groups.iter().zip(groups.par_iter().map(own).collect::<Option<Vec<_>>>()?) {
+            for (rows, values) in groups.iter().zip(groups.iter().par_map(own).collect::<Option<Vec<_>>>()?) {
                 let (own, summed) = values.split_at(self.rows.ncols());
                 add_scaled(&mut self.sums, rows.iter().map(|row| self.block.weight(*row)).sum(), summed);
                 for (column, value) in own.iter().enumerate() {
@@ -143,8 +143,7 @@ impl<'a> Table<'a> {
             grid.place(node, &mut predictors);
             self.at(&predictors, &seeds)
         };
-        let found: Vec<_> =
-            (0..grid.len()).into_par_iter().map(at_node).collect::<Option<_>>().ok_or(None)?;
+        let found: Vec<_> = (0..grid.len()).par_map(at_node).collect::<Option<_>>().ok_or(None)?;
         let ([_, size], width) = (self.sizes, self.rows.ncols());
         // After the table's own columns comes the diagonal of the information.
         let all = width + self.sums.len();

@@ -10,7 +10,7 @@ use super::loss::MixtureLoss;
 use super::part::start_on;
 use super::partitions::{Labels, Partitioner};
 use super::{component_problem, sharing};
-use crate::base::{Failure, Result, Setting, attempt};
+use crate::base::{Failure, ParallelMap, Result, Setting, attempt};
 use crate::estimator::Problem;
 use crate::estimator::likelihood::Measure;
 use crate::estimator::likelihood::collapse::Judge;
@@ -71,7 +71,7 @@ pub(crate) fn best_starts(problem: &Problem, mixture: &Mixture) -> Result<Vec<Ve
     let (search, mut failure) = (Search { mixture, loss, partitioner, costly, most_checks }, None);
 
     let tries = if costly { climbs } else { 2 * climbs };
-    let partitions = (0..tries).into_par_iter().map(|it| search.partitioner.partition(it, mixture.count));
+    let partitions = (0..tries).par_map(|it| search.partitioner.partition(it, mixture.count));
     let mut starts = search.starts(partitions.collect(), climbs)?;
     // What the user stated is tried first, so that it wins a tie.
     if mixture.is_asked.contains(&true) || starts.is_empty() {
@@ -191,7 +191,7 @@ impl Search<'_> {
     ) -> Result<Vec<Point>> {
         let (judge, mut maxima) =
             (Judge::new(&loss.components[0].problem.model.domain, loss.rows.clone()), Vec::new());
-        for climb in starts.par_iter().map(|it| self.climb(loss, &judge, it)).collect::<Vec<_>>() {
+        for climb in starts.iter().par_map(|it| self.climb(loss, &judge, it)).collect::<Vec<_>>() {
             match attempt(climb)? {
                 Ok(maximum) => maxima.push(maximum),
                 Err(new) => *failure = failure.take().or(Some(new)),

@@ -4,8 +4,7 @@
 
 use std::collections::HashSet;
 
-use super::records::{Cell, Dialect, Place, Separator};
-use super::sample::{Row, Sample};
+use super::sample::{Cell, Place, Row, Sample};
 use crate::cell::{self, Mark, Reading};
 use crate::error::quote;
 use crate::tally::Tally;
@@ -26,7 +25,10 @@ pub(super) fn find(sample: &Sample, notes: &mut Vec<String>) -> Header {
     let rows = &sample.rows;
     let first_fitting = rows.iter().position(|row| shape.fits(row)).unwrap_or(0);
     let named = shape.row_of_names(notes).or_else(|| shape.numbers_as_names(first_fitting, notes));
-    let row_header = |at: usize| Header { names: names(&rows[at].cells), data_start: rows[at].end };
+    let row_header = |at: usize| Header {
+        names: rows[at].cells.iter().map(Cell::name).collect(),
+        data_start: rows[at].end,
+    };
     let (skipped, header) = if let Some(at) = first_fitting.checked_sub(1)
         && (named.is_none() || shape.number_columns.is_empty())
         && shape.lacks_row_name_column(at, notes)
@@ -47,16 +49,16 @@ pub(super) fn find(sample: &Sample, notes: &mut Vec<String>) -> Header {
     } else {
         let first = &rows[first_fitting];
         if let Some(title) = rows[..first_fitting].last() {
-            notes
-                .push(format!("line {} was skipped as a title, and the columns have no names", title.line()));
+            let line = title.line();
+            notes.push(format!("line {line} was skipped as a title, and the columns have no names"));
         }
         if shape.number_columns.iter().any(|&column| first.readings[column] == Reading::Word) {
+            let line = first.line();
             notes.push(format!(
-                "line {} was read as data; if it is a header, start each name with a letter",
-                first.line()
+                "line {line} was read as data; if it is a header, start each name with a letter"
             ));
         }
-        (first_fitting, Header { names: shape.commented_names(first), data_start: first.start })
+        (first_fitting, Header { names: Vec::new(), data_start: first.start })
     };
     if let Some(row) = rows[..skipped].iter().find(|row| row.has_number()) {
         let (line, header_line) = (row.line(), rows[skipped].line());
@@ -65,10 +67,6 @@ pub(super) fn find(sample: &Sample, notes: &mut Vec<String>) -> Header {
         ));
     }
     header
-}
-
-fn names(cells: &[Cell]) -> Vec<String> {
-    cells.iter().map(Cell::name).collect()
 }
 
 /// What the rows of data in a sample look like.
@@ -113,7 +111,7 @@ impl<'a> Shape<'a> {
         for &column in &self.number_columns {
             match row.readings[column] {
                 Reading::Missing => {}
-                Reading::Word if !is_spoilt_number(row.cells[column].text) => names += 1,
+                Reading::Word if !is_spoilt_number(row.text(column)) => names += 1,
                 _ => values += 1,
             }
         }
@@ -140,7 +138,7 @@ impl<'a> Shape<'a> {
                 } else if is_one_column
                     && above.is_some_and(|above| is_set_off || is_sentence_above_name(above, row))
                 {
-                    let (line, name) = (row.line(), quote(row.cells[self.first_used].text));
+                    let (line, name) = (row.line(), quote(row.text(self.first_used)));
                     notes.push(format!(
                         "{name} on line {line} was read as the header, and the line above as a title"
                     ));
@@ -158,13 +156,10 @@ impl<'a> Shape<'a> {
         }
         let row = &rows[found?];
         if let [column] = self.number_columns[..]
-            && starts_as_number(row.cells[column].text)
+            && starts_as_number(row.text(column))
         {
-            notes.push(format!(
-                "{} on line {} was read as a column's name",
-                quote(row.cells[column].text),
-                row.line()
-            ));
+            let (name, line) = (quote(row.text(column)), row.line());
+            notes.push(format!("{name} on line {line} was read as a column's name"));
         }
         found
     }
@@ -172,8 +167,8 @@ impl<'a> Shape<'a> {
     /// Whether a row with one stray word has a label like those of the data, as `S0` is like `S1`.
     fn has_label_of_data(&self, at: usize) -> bool {
         let (row, below) = (&self.sample.rows[at], &self.sample.rows[at + 1..]);
-        let pattern = |cell: Cell| {
-            cell.text.iter().map(|&byte| if byte.is_ascii_digit() { b'0' } else { byte }).collect::<Vec<_>>()
+        let pattern = |text: &[u8]| -> Vec<u8> {
+            text.iter().map(|&it| if it.is_ascii_digit() { b'0' } else { it }).collect()
         };
         let is_label = |&column: &usize| {
             row.readings[column] == Reading::Word && self.number_columns.binary_search(&column).is_err()
@@ -183,8 +178,8 @@ impl<'a> Shape<'a> {
         }
         let data: Vec<&Row> = below.iter().filter(|row| self.fits(row) && row.has_number()).collect();
         (0..self.width).filter(is_label).any(|column| {
-            let own = pattern(row.cells[column]);
-            data.iter().any(|row| pattern(row.cells[column]) == own)
+            let own = pattern(row.text(column));
+            data.iter().any(|row| pattern(row.text(column)) == own)
         })
     }
 
@@ -195,11 +190,8 @@ impl<'a> Shape<'a> {
             .iter()
             .position(|row| self.fits(row) && 2 * self.filled(row) > self.width - self.first_used)?;
         let recurs = |column: usize| {
-            let text = rows[at].cells[column].text;
-            cell::is_missing(text)
-                || rows[at + 1..]
-                    .iter()
-                    .any(|row| row.cells.get(column).is_some_and(|cell| cell.text == text))
+            let text = rows[at].text(column);
+            cell::is_missing(text) || rows[at + 1..].iter().any(|row| row.text(column) == text)
         };
         (!(0..self.width).all(recurs)).then_some(at)
     }
@@ -208,7 +200,7 @@ impl<'a> Shape<'a> {
     fn numbers_as_names(&self, at: usize, notes: &mut Vec<String>) -> Option<usize> {
         let (row, below) = self.sample.rows[at..].split_first()?;
         let columns: Vec<usize> = (0..self.width).filter(|&column| row.is_number(column)).collect();
-        let whole = |&column: &usize| str::from_utf8(row.cells[column].text).ok()?.parse::<u32>().ok();
+        let whole = |&column: &usize| str::from_utf8(row.text(column)).ok()?.parse::<u32>().ok();
         let labels: Vec<u32> = columns.iter().map(whole).collect::<Option<_>>()?;
         if labels.is_empty() || below.is_empty() || !labels.is_sorted_by(|a, b| a < b) {
             return None;
@@ -221,8 +213,8 @@ impl<'a> Shape<'a> {
         let counts_from_zero = labels.iter().copied().eq(0..labels.len() as u32);
         let are_years = labels.len() > 1 && labels.iter().all(|&label| is_year(label.into()));
         let has_index = self.width == labels.len() + 1
-            && row.cells[0].text.is_empty()
-            && below.iter().all(|row| !row.cells[0].text.is_empty());
+            && row.text(0).is_empty()
+            && below.iter().all(|row| !row.text(0).is_empty());
         let only_quoted =
             columns.iter().all(|&column| row.cells[column].quoted) && !any_below(&|cell, _| cell.quoted);
         if (has_index && counts_from_zero) || only_quoted {
@@ -250,7 +242,7 @@ impl<'a> Shape<'a> {
         let is_row_name = |row: &Row| !matches!(row.readings[0], Reading::Number { mark: Some(_), .. });
         if header.cells.len() + 1 != self.sample.width
             || header.has_number()
-            || !below.iter().all(|row| self.fits(row) && is_row_name(row) && seen.insert(row.cells[0].text))
+            || !below.iter().all(|row| self.fits(row) && is_row_name(row) && seen.insert(row.text(0)))
         {
             return false;
         }
@@ -259,14 +251,12 @@ impl<'a> Shape<'a> {
         }
         // `site,depth` above `S0,12,5` is a decimal comma that has split a cell.
         let is_split = |row: &Row| {
-            row.cells
-                .windows(2)
-                .any(|pair| cell::number(&[pair[0].text, pair[1].text].join(&b','), Mark::Comma).is_some())
+            (1..row.cells.len())
+                .any(|at| cell::number(&[row.text(at - 1), row.text(at)].join(&b','), Mark::Comma).is_some())
         };
         let counts_rows = below.len() >= 5
             && below.iter().zip(1..).all(|(row, count)| row.cells[0].name() == count.to_string());
-        let may_be_split =
-            self.sample.dialect.separator == Separator::Byte(b',') && below.iter().all(is_split);
+        let may_be_split = self.sample.separator == b',' && below.iter().all(is_split);
         let is_index =
             counts_rows || (!may_be_split && !below[0].is_number(0) && !self.number_columns.is_empty());
         if is_index {
@@ -276,23 +266,6 @@ impl<'a> Shape<'a> {
             ));
         }
         is_index
-    }
-
-    /// NumPy writes its header as a comment just above the data.
-    fn commented_names(&self, first: &Row) -> Vec<String> {
-        let above = self.sample.comments.iter().rfind(|(place, _)| place.lines + 1 == first.start.lines);
-        let Some((_, comment)) = above else { return Vec::new() };
-        let own = self.sample.dialect.separator;
-        let separators = [
-            if own == Separator::None { Separator::Spaces } else { own },
-            Separator::Spaces,
-            Separator::Byte(b','),
-        ];
-        let split = |separator| {
-            let row = Sample::new(comment, Dialect { separator, pad_to: 0 }, Place::default()).rows.pop()?;
-            (row.used() == self.width && !row.has_number()).then(|| names(&row.cells))
-        };
-        separators[..if self.width == 1 { 1 } else { 3 }].iter().copied().find_map(split).unwrap_or_default()
     }
 }
 
