@@ -18,7 +18,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for at in 0..table.columns().len().min(12) {
         // A label among the fields turns off the fast path for text, which must change nothing.
         let alone = first_field(&table, &[Field::Number(at)]);
-        assert_eq!(alone, first_field(&table, &[Field::Number(at), Field::Label(at)]));
+        assert_eq!(alone, first_field(&table, &[Field::Number(at), Field::Group(at)]));
+        // Limits add to what is read, and change none of it.
+        let limited = first_field(&table, &[Field::Limited(at)]);
+        assert!(alone.is_none() || alone == limited);
+        first_field(&table, &[Field::Label(at)]);
     }
 });
 

@@ -37,7 +37,9 @@ def fields(column: Any) -> list[tuple[str, Any]]:
             else []
         )
     if is_pandas(column):
-        if column.dtype.kind != "O" or not isinstance(next((it for it in column if it is not None), 0), dict):
+        if not column.dtype.name.startswith(("object", "struct")) or not isinstance(
+            next(iter(column.dropna()), 0), dict
+        ):
             return []
         parts = sys.modules["pandas"].DataFrame([it if isinstance(it, dict) else {} for it in column])
         return list(parts.items())
@@ -56,12 +58,15 @@ def unwrapped(column: Any) -> Any:
 def converted(column: Any) -> Column:
     """Numbers with NaN where one is missing, or codes and their labels. Doubles are not copied."""
     if is_arrow(column) and hasattr(column.type, "index_type"):
-        # As an array, Arrow gives the nulls of a dictionary column as its first value.
-        column = column.to_pandas() if column.type.ordered else column.cast(column.type.value_type)
+        return from_dictionary(column)
     if levels := categories(column):
         import pandas
 
-        codes = pandas.Index(levels).get_indexer(unwrapped(column))
+        codes = (
+            column.cat.codes.to_numpy()
+            if is_pandas(column)
+            else pandas.Index(levels).get_indexer(unwrapped(column))
+        )
         return coded(codes, levels, "categories")
     values = unwrapped(column)
     if values.ndim != 1 or values.dtype.kind in "cV":
@@ -80,6 +85,20 @@ def converted(column: Any) -> Column:
     return labelled(values)
 
 
+def from_dictionary(column: Any) -> Column:
+    """Arrow's own conversions give a null as the first value, and fail for some types of label."""
+    arrow = sys.modules["pyarrow"]
+    places: dict[Any, int] = {}
+    codes = [np.zeros(0)]
+    for chunk in getattr(column, "chunks", [column]):
+        labels = [str(it) if isinstance(it, dict | list) else it for it in chunk.dictionary.to_pylist()]
+        own = np.array([-1 if it is None else places.setdefault(it, len(places)) for it in labels] + [-1])
+        codes.append(own[np.asarray(chunk.indices.cast(arrow.int64()).fill_null(-1))])
+    return coded(
+        np.concatenate(codes).astype(int), list(places), "categories" if column.type.ordered else "text"
+    )
+
+
 def categories(column: Any) -> list[Any]:
     """Those of a pandas categorical or a Polars enum, in their order."""
     levels = getattr(getattr(column, "dtype", None), "categories", None)
@@ -91,10 +110,11 @@ def labelled(values: Any) -> Column:
     import pandas
 
     try:
-        return coded(*pandas.factorize(values), "text")
+        codes, labels = pandas.factorize(values)
     except TypeError:
         # Lists cannot be hashed.
         return "other", np.zeros(len(values)), []
+    return coded(codes, labels, "text")
 
 
 def coded(codes: Any, labels: Any, kind: str) -> Column:
@@ -103,5 +123,11 @@ def coded(codes: Any, labels: Any, kind: str) -> Column:
     held = pandas.api.types.infer_dtype(labels)
     if held == "boolean":
         return "truths", np.where(codes < 0, np.nan, np.array(labels, np.float64)[codes]), []
+    if held.startswith("datetime"):
+        return (
+            "times",
+            codes.astype(np.float64),
+            [str(it).removesuffix(" 00:00:00") for it in pandas.Index(labels)],
+        )
     texts = [it.decode(errors="replace") if isinstance(it, bytes) else str(it) for it in labels]
     return "times" if held.startswith(TIMES) else kind, codes.astype(np.float64), texts

@@ -55,16 +55,14 @@ class Partitions:
         return _native.Table([(name, padded(*head)) for name, head in heads.items()], (), self)
 
     def _heads(self, columns: tuple[str, ...]) -> dict[str, Column]:
-        """Partitions are read in turn until each column has shown a value."""
-        heads: dict[str, Column] = {}
+        """Partitions are read in turn until each column has shown enough values."""
+        heads: dict[str, Column] = dict.fromkeys(columns, ("other", np.zeros(0), []))
         pending, first = columns, 0
         while pending and (parts := self._parts(pending)[first : 2 * first + 1]):
             for found in delayed(list)([delayed(head)(part) for part in parts]).compute():
-                for name, column in zip(pending, found, strict=True):
-                    if name not in heads or len(heads[name][1]) == 0:
-                        heads[name] = column
-            pending, first = tuple(it for it in pending if len(heads[it][1]) == 0), 2 * first + 1
-        return {name: heads[name] if len(heads[name][1]) else ("other", np.zeros(0), []) for name in columns}
+                heads.update((name, joined(heads[name], it)) for name, it in zip(pending, found, strict=True))
+            pending, first = tuple(it for it in pending if not is_enough(heads[it])), 2 * first + 1
+        return heads
 
     def __exit__(self, *_: object) -> None:
         error, self._error = self._error, InputError("the call is over")
@@ -107,10 +105,28 @@ def head(part: Any) -> list[Column]:
     def first(kind: str, values: Any, labels: list[str]) -> Column:
         if kind in ("numbers", "truths", "other"):
             return kind, values[~np.isnan(values)][:1], []
-        codes = values[values >= 0][: 1 if kind == "times" else HEAD_LABELS]
-        return kind, codes, labels if kind == "categories" else labels[: int(codes.max(initial=0)) + 1]
+        codes = values[values >= 0].astype(int)
+        # A run of `NA` at the top tells nothing.
+        codes = codes[max(0, int(np.argmax(codes != codes[0])) - 1) if len(codes) else 0 :][:HEAD_LABELS]
+        return (
+            kind,
+            codes.astype(float),
+            labels if kind == "categories" else labels[: codes.max(initial=0) + 1],
+        )
 
     return [first(*converted(column)) for _, column in own_columns(part)]
+
+
+def is_enough(column: Column) -> bool:
+    kind, values, labels = column
+    return len(values) >= HEAD_LABELS and len(set(labels)) > 1 if kind == "text" else len(values) > 0
+
+
+def joined(earlier: Column, later: Column) -> Column:
+    (kind, values, labels), (_, more, others) = earlier, later
+    if len(values) == 0 or (kind == "text" and len(set(labels)) == 1 and len(values) >= HEAD_LABELS):
+        return later if len(more) else earlier
+    return earlier if is_enough(earlier) else (kind, np.append(values, more + len(labels)), labels + others)
 
 
 def beside(

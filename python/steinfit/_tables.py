@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -45,8 +46,11 @@ def held(table: TableLike, encoding: str | None = None) -> TableLike:
         import pyarrow
     except ImportError:
         raise InputError(f"a {type(table).__name__} is read through pyarrow; install that") from None
-    stream = pyarrow.chunked_array(table)
-    return pyarrow.Table.from_struct_array(stream) if pyarrow.types.is_struct(stream.type) else stream
+    try:
+        return pyarrow.RecordBatchReader.from_stream(table).read_all()
+    except pyarrow.ArrowInvalid:
+        # It is one column.
+        return pyarrow.chunked_array(table)
 
 
 def is_dask(table: TableLike) -> bool:
@@ -83,7 +87,7 @@ def own_columns(table: TableLike) -> list[tuple[str, Any]]:
         # Only pandas knows its periods, and that its categories have an order.
         own = {it["field_name"] for it in of_pandas(table, "columns") if it["pandas_type"] == "categorical"}
         return [
-            (name, column.to_pandas() if name in own or "pandas." in str(column.type) else column)
+            (name, as_in_pandas(column, name in own))
             for name, column in zip(table.column_names, table.columns, strict=True)
         ]
     if is_arrow(table):
@@ -101,6 +105,13 @@ def own_columns(table: TableLike) -> list[tuple[str, Any]]:
         )
     columns = array[None] if array.ndim == 1 else array.T
     return list(zip(default_names(len(columns)), columns, strict=True))
+
+
+def as_in_pandas(column: Any, is_categorical: bool) -> Any:
+    if is_categorical and hasattr(column.type, "index_type"):
+        ordered = sys.modules["pyarrow"].dictionary(column.type.index_type, column.type.value_type, True)
+        return column.cast(ordered)
+    return column.to_pandas() if "pandas." in getattr(column.type, "extension_name", "") else column
 
 
 def of_pandas(table: TableLike, key: str) -> list[Any]:

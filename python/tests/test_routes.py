@@ -58,7 +58,8 @@ def routes(frame, folder):
     yield from ((path.name, path) for path in sorted(folder.iterdir()))
     yield from {"pandas": frame, "mapping": dict(flat.items()), "arrow": arrow, "polars": polars}.items()
     yield "chunks", pa.concat_tables([arrow.slice(0, 20), arrow.slice(20)])
-    yield "stream", Stream(pa.Table.from_pandas(flat.drop(columns="month", errors="ignore")))
+    yield "stream", Stream(arrow)
+    yield "polars' stream", Stream(polars.cast({"g": pl.Categorical}))
     yield "read_csv", pd.read_csv(folder / "t.csv")
     yield "dask", dd.from_pandas(flat, npartitions=4)
 
@@ -114,3 +115,23 @@ def test_wide_decimals_and_coded_nulls(tmp_path):
     for table in [path, pa.table({"x": wide}), coded, {"x": coded}]:
         fit = steinfit.fit(table, model="normal", quiet=True)
         assert (fit.n, fit.params["mean"]) == (21, pytest.approx(1.5))
+
+
+def test_a_date_is_the_same_level_by_every_route(rng, tmp_path):
+    frame = pd.DataFrame({"y": rng.normal(size=30), "day": pd.to_datetime(["1970-01-02", "2020-02-29"] * 15)})
+    frame = frame.assign(band=pd.cut(frame["y"], 3), id=2**60 + np.arange(30) % 2)
+    frame.drop(columns="band").to_parquet(tmp_path / "t.parquet")
+    frame.to_csv(tmp_path / "t.csv")
+    frame.astype({"band": str, "id": str}).to_excel(tmp_path / "t.xlsx")
+    for table in [frame, pa.table(frame), *tmp_path.iterdir()]:
+        for terms, name in [("day", "day[2020-02-29]"), ("factor(id)", f"factor(id)[{2**60 + 1}]")]:
+            fit = steinfit.fit(table, model="normal", columns="y", regress=f"mean ~ {terms}")
+            assert fit.params[f"mean~{name}"] == pytest.approx(
+                frame["y"][1::2].mean() - frame["y"][::2].mean()
+            )
+
+
+def test_dask_judges_a_column_of_text_by_more_than_its_first_partition(rng):
+    texts = ["NA"] * 3000 + [str(it) for it in rng.normal(size=40)]
+    frame = pd.DataFrame({"c": texts, "ids": ["1"] * 20 + ["A7"] * 3020})
+    assert steinfit.fit(dd.from_pandas(frame, npartitions=200), model="normal", quiet=True).n == 40

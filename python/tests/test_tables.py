@@ -115,7 +115,7 @@ def test_a_column_that_no_model_could_use_does_not_stop_the_others(rng, tmp_path
 def test_sparse_parquet_is_not_taken_for_a_bomb(rng, tmp_path):
     ones = rng.random((150_000, 100)) < 0.001
     pl.DataFrame(ones.astype(float)).write_parquet(path := tmp_path / "sparse.parquet")
-    model = "param m: vector[d]\nlog_density = dot(m, x) - dot(x, x)/2"
+    model = "x: real[d]\nparam m: vector[d]\nlog_density = dot(m, x) - dot(x, x)/2"
     fit = steinfit.fit(path, model=model, method="sm", se="none", quiet=True)
     assert fit.params.tolist() == pytest.approx(ones.mean(0))
 

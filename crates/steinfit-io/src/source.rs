@@ -47,7 +47,10 @@ impl Source {
         // A terminal that has ended its input would wait for more if it were read again.
         let mut whole = head.chain(reader.take(if head.len() < detect::HEAD_BYTES { 0 } else { u64::MAX }));
         let copied = tempfile::tempfile().and_then(|mut file| io::copy(&mut whole, &mut file).map(|_| file));
-        let failed = |cause| Error::new(name, format!("cannot copy it to the temporary folder: {cause}"));
+        let failed = |cause: io::Error| match cause.raw_os_error() {
+            Some(_) => Error::new(name, format!("cannot copy it to the temporary folder: {cause}")),
+            None => Error::damaged(name, "gzip", cause),
+        };
         Self::new(copied.map_err(failed)?, name, encoding)
     }
 

@@ -11,7 +11,9 @@ pub(crate) enum Value<'a> {
     /// Exact, so that long identifiers stay distinct.
     Integer(i128),
     Text(&'a [u8]),
-    /// A date or time, as a count of the file's own unit.
+    /// In nanoseconds since 1970.
+    Date(i128),
+    /// Any other time, as a count of the file's own unit.
     Time(i128),
 }
 
@@ -52,7 +54,7 @@ impl Writer {
             Value::Integer(value) => value as f64,
             Value::Text(text) => cell::number(text.trim_ascii(), self.mark)
                 .unwrap_or_else(|| self.other_text(text.trim_ascii())),
-            Value::Time(_) => self.refuse(|| {
+            Value::Date(_) | Value::Time(_) => self.refuse(|| {
                 "a date or time is not a number; convert it to one in a unit of your choice".into()
             }),
         }
@@ -77,6 +79,14 @@ impl Writer {
             // Adding zero makes −0 the same label as 0.
             Value::Float(value) => self.labels.code((value + 0.0).to_string().as_bytes()),
             Value::Integer(value) | Value::Time(value) => self.labels.code(value.to_string().as_bytes()),
+            Value::Date(nanos) => {
+                let (seconds, rest) =
+                    (nanos.div_euclid(1_000_000_000) as i64, nanos.rem_euclid(1_000_000_000) as u32);
+                let date =
+                    chrono::DateTime::from_timestamp(seconds, rest).map(|it| it.naive_utc().to_string());
+                self.labels
+                    .code(date.unwrap_or_else(|| nanos.to_string()).trim_end_matches(" 00:00:00").as_bytes())
+            }
             Value::Text(text) if cell::is_missing(text.trim_ascii()) => f64::NAN,
             Value::Text(text) => self.labels.code(text.trim_ascii()),
         }

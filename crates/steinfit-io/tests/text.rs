@@ -72,6 +72,7 @@ fn headers_marks_and_missing_values() {
         ("a\n\"1,234.5\"\n\"1,000,000\"\n", "a: 1234.5 1000000"),
         ("a\n#N/A\nNA\nNaN\nN/A\nnull\nNone\n.\n1\n", "a: NA NA NA NA NA NA NA 1"),
         ("Na\n1\n", "Na: 1"),
+        ("y,drug\n0.5,none\n1.2,drug\n", "y: 0.5 1.2; drug: text"),
         ("<5 years,>65 years\n1,2\n", "<5 years: 1; >65 years: 2"),
         ("age,b\n<65,1\n>65,2\n<65,3\n", "age: text; b: 1 2 3"),
         ("5%,95%\n1,2\n", "5%: 1; 95%: 2"),

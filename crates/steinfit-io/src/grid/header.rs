@@ -179,7 +179,7 @@ impl<'a> Shape<'a> {
         let data: Vec<&Row> = below.iter().filter(|row| self.fits(row) && row.has_number()).collect();
         (0..self.width).filter(is_label).any(|column| {
             let own = pattern(row.text(column));
-            data.iter().any(|row| pattern(row.text(column)) == own)
+            own.contains(&b'0') && data.iter().any(|row| pattern(row.text(column)) == own)
         })
     }
 

@@ -258,6 +258,8 @@ fn content(cell: &DataRef) -> Option<Content> {
             (year, month, day, 0, 0, 0, 0) => format!("{year}-{month:02}-{day:02}"),
             (year, month, day, hour, minute, second, milli) => {
                 format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}.{milli:03}")
+                    .trim_end_matches(".000")
+                    .into()
             }
         },
     };

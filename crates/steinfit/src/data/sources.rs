@@ -8,7 +8,7 @@ use steinfit_io::{Batch, Field, Role};
 use super::decoder::{level_of, sightings_as};
 use super::{ColumnNames, Plan, Rows, Table};
 use crate::base::{Result, Setting, listed};
-use crate::domain::Level;
+use crate::domain::{Level, Sighting};
 
 const MAX_LEVELS: usize = 500;
 pub(crate) const MAX_LAG: usize = 10_000;
@@ -98,8 +98,12 @@ impl ColumnNames {
                 let seen =
                     |is_number| sightings_as(table, &[(column.name.clone(), is_number)], MAX_LEVELS + 1);
                 // A factor's numbers may have a word among them, such as `3+`.
+                // Or they may be identifiers, too long for doubles to tell apart.
+                let is_long =
+                    |it: &Sighting| matches!(it.level, Level::Number(value) if value.abs() >= 2f64.powi(53));
                 let seen = match seen(column.is_number) {
                     Err(_) if column.is_number => seen(false),
+                    Ok(found) if found[0].iter().any(is_long) => seen(false),
                     seen => seen,
                 }?
                 .remove(0);

@@ -70,6 +70,9 @@ pub(crate) fn next_choice(problem: &Problem, failure: &Failure) -> Option<Choice
     let is_many_counts = problem.model.domain.is_counts() && problem.model.dimension > 1;
     match (problem.method, failure.cause) {
         _ if needs_likelihood(problem).is_some() => None,
+        (Method::Mle, Cause::NotFinite) if !problem.rows.edge_rows.is_empty() => {
+            Some(stein(problem, "the likelihood does not exist for these rows, as some lie on the boundary"))
+        }
         (Method::Mle, Cause::NotFinite) => {
             Some(stein(problem, "the likelihood does not exist for these rows"))
         }

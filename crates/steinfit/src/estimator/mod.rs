@@ -12,6 +12,7 @@ mod divergence;
 mod efficient;
 mod guess;
 mod imputation;
+mod kinks;
 pub(crate) mod ksd;
 pub(crate) mod likelihood;
 mod mean_loss;

@@ -1,7 +1,8 @@
 //! An estimate, with what its standard errors and influence are made from.
 
 use super::derivative_free::{Gaps, Information};
-use super::{Criterion, Method, Points, Problem, Setup};
+use super::smoothness::Descent;
+use super::{Criterion, Method, Points, Problem, Setup, kinks};
 use crate::base::linalg::Factor;
 use crate::base::{Message, Result, Setting, Warning};
 use crate::data::{Dependence, Rows};
@@ -52,7 +53,17 @@ impl<'a> Solution<'a> {
                 .advise([super::score_matching::kernel_advice()]));
         }
         let Some(loss) = self.criterion.loss() else { return Ok(Factor::identity(theta.len())) };
-        Factor::new(&loss.expand(theta)?.hessian).ok_or_else(|| refusal("it is not at a minimum".into()))
+        let hessian = self.across_kinks()?.or(Factor::new(&loss.expand(theta)?.hessian));
+        hessian.ok_or_else(|| refusal("it is not at a minimum".into()))
+    }
+
+    /// The Hessian of a likelihood that has kinks.
+    fn across_kinks(&self) -> Result<Option<Factor>> {
+        let Self { setup: Setup { problem, method, smoothness, form, .. }, criterion, minimum, .. } = self;
+        let is_kinked = method.estimator().is_likelihood() && smoothness.descent == Descent::GaussNewton;
+        // Particles give no slope at other values.
+        let loss = criterion.loss().filter(|_| is_kinked && self.setup.pools.is_none());
+        loss.map_or(Ok(None), |it| kinks::hessian(it, form, &problem.rows, &minimum.theta))
     }
 
     /// `jacobian` has a row for each reported quantity, of which the first are the free parameters.
@@ -79,7 +90,7 @@ impl<'a> Solution<'a> {
 
     fn sampling_error(&mut self, jacobian: &[Sparse<f64>], kind: StandardErrors) -> Result<Uncertainty> {
         kind.check(self.setup.method, &self.setup.problem.rows)?;
-        let has_criterion = self.has_information_criterion();
+        let (has_criterion, across_kinks) = (self.has_information_criterion(), self.across_kinks()?);
         let Self {
             setup: Setup { problem, method, smoothness, form, .. }, criterion, minimum, warnings, ..
         } = self;
@@ -127,7 +138,7 @@ impl<'a> Solution<'a> {
             }
             (_, Some(hessian)) => (
                 Meat::new(rows, &*criterion.equations(theta, Points::OfTheFit)?, theta.len())?,
-                Some(hessian),
+                Some(across_kinks.as_ref().unwrap_or(hessian)),
             ),
             // Minibatch steps that ended far away have their own warning.
             (_, None) => return Ok(Uncertainty::default()),

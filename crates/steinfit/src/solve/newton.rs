@@ -5,6 +5,7 @@
 
 use super::local::Local;
 use super::simplex::{MAX_UNKNOWNS, Simplex};
+use super::unknown::moved;
 use super::{Expansion, Minimum, Objective, Path, Unknown, escapes, not_identifiable, runaway};
 use crate::base::linalg::{Factor, dot};
 use crate::base::{Error, Result, Setting, listed};
@@ -119,12 +120,7 @@ impl<'a> Search<'a> {
     }
 
     fn after(&self, step: &[f64]) -> Vec<f64> {
-        self.unknowns
-            .iter()
-            .zip(self.theta())
-            .zip(step)
-            .map(|((it, value), step)| it.moved(*value, *step))
-            .collect()
+        moved(self.unknowns, self.theta(), step)
     }
 
     /// Takes one step downhill, if there is one to take.

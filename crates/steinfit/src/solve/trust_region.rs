@@ -2,6 +2,7 @@
 //! its minimum at a limit: at infinity, at a bound, or at a wall beyond which it is undefined.
 
 use super::local::Local;
+use super::unknown::moved;
 use super::{Expansion, Minimum, Objective, Path, Unknown, stopped};
 use crate::base::linalg::{Factor, dot};
 use crate::base::{Error, Result};
@@ -137,12 +138,7 @@ impl Search<'_> {
     }
 
     fn after(&self, step: &[f64]) -> Vec<f64> {
-        self.unknowns
-            .iter()
-            .zip(self.theta())
-            .zip(step)
-            .map(|((it, value), step)| it.moved(*value, *step))
-            .collect()
+        moved(self.unknowns, self.theta(), step)
     }
 
     fn with(&self, k: usize, value: f64) -> Vec<f64> {

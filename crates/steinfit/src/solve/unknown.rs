@@ -61,3 +61,8 @@ impl Unknown {
         if self.is_bounded() { step.abs() } else { step.abs() / value.abs() }
     }
 }
+
+/// Each of `theta` after its own part of `step`.
+pub(super) fn moved(unknowns: &[Unknown], theta: &[f64], step: &[f64]) -> Vec<f64> {
+    unknowns.iter().zip(theta).zip(step).map(|((it, value), step)| it.moved(*value, *step)).collect()
+}

@@ -50,6 +50,7 @@ mod particle_draws;
 mod particles;
 mod pinned;
 mod predict;
+mod random_input;
 mod recovery;
 mod regression;
 mod rough;

@@ -173,3 +173,32 @@ fn a_level_with_one_row_borrows_its_error_and_one_with_no_events_has_no_interval
     let lower = fit.summarize(Some(&rows), true, &[]).unwrap().columns.remove(1);
     assert!(lower[0] < 5.0 && lower[3].is_nan(), "{lower:?}");
 }
+
+#[test]
+fn a_regression_of_four_columns_on_a_factor_gives_the_groups_means() {
+    let fit = fit(&data("iris"), &Options::model("multivariate-normal").regress("mean ~ Species"));
+    // From the pooled covariance, in closed form.
+    assert_close(fit.log_likelihood().unwrap(), -98.412, 1e-5);
+    assert_close(get(&fit, "mean[3]~Species[virginica]").estimate, 5.552 - 1.462, 1e-6);
+}
+
+#[test]
+fn no_line_of_a_mixture_is_narrower_than_the_rounding_of_its_rows() {
+    let options = Options::model("normal").columns(["waiting"]).components(2).regress("mean ~ eruptions");
+    let fit = fit(&data("faithful"), &options);
+    assert!(["sd@1", "sd@2"].iter().all(|it| get(&fit, it).estimate > 0.39));
+}
+
+#[test]
+fn a_median_regressions_errors_hold_when_the_rows_are_no_laplace() {
+    let (rows, t) = (20_000, draws(StandardNormal, 20_000, 1));
+    let y: Vec<f64> =
+        draws(StandardNormal, rows, 2).iter().zip(&t).map(|(noise, t)| 5.0 + t + noise).collect();
+    let fit = fit(
+        &table([("y", &y), ("t", &map(&t, |it| it + 3.0))]),
+        &Options::model("laplace").regress("loc ~ t"),
+    );
+    // The slope's is 1/(2 f(0) √n). About 1,900 rows lie within the bandwidth, so it is estimated to 2.3%.
+    let expected = (std::f64::consts::FRAC_PI_2 / rows as f64).sqrt();
+    assert_close(get(&fit, "loc~t").std_error.unwrap() / expected, 1.0, 3.0 * 0.023);
+}

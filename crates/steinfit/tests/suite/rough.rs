@@ -91,7 +91,7 @@ fn a_kink_that_moves_puts_the_metric_in_place_of_the_hessian() {
 #[test]
 fn the_laplace_likelihood_gives_the_median_and_the_mean_deviation() {
     let mut x = column("student", "x")[..299].to_vec();
-    let fit = fit(&table([("x", &x)]), &Options::model("laplace").method(Method::Mle).init("loc", 20.0));
+    let fit = fit(&table([("x", &x)]), &Options::model("laplace").se(steinfit::StandardErrors::Model));
     x.sort_by(f64::total_cmp);
     let (median, scale) = (x[149], mean(&map(&x, |value| (value - x[149]).abs())));
     assert_estimate_within(&fit, "loc", median, scale / 299f64.sqrt(), 1e-2);

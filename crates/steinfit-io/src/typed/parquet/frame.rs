@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use parquet::file::metadata::FileMetaData;
 use polars_arrow_format::ipc::planus::ReadAsRoot;
-use polars_arrow_format::ipc::{MessageHeaderRef, MessageRef, TypeRef};
+use polars_arrow_format::ipc::{FieldRef, MessageHeaderRef, MessageRef, TypeRef};
 use serde_json::Value;
 
 /// Names of columns.
@@ -30,7 +30,7 @@ impl Frame {
             list("columns").filter(has).filter_map(|it| name(&it["field_name"])).collect()
         };
         let (times, ordered) =
-            (with("numpy_type", &["timedelta", "period"]), with("pandas_type", &["categorical"]));
+            (with("numpy_type", &["timedelta", "period", "interval"]), with("pandas_type", &["categorical"]));
         let mut frame = Self { index: list("index_columns").filter_map(name).collect(), times, ordered };
         entry("ARROW:schema").and_then(|it| frame.add_arrow(&BASE64_STANDARD.decode(it).ok()?));
         frame
@@ -40,14 +40,18 @@ impl Frame {
         // A marker and a length come first.
         let message = MessageRef::read_as_root(bytes.get(8..)?).ok()?;
         let MessageHeaderRef::Schema(schema) = message.header().ok()?? else { return None };
-        for field in schema.fields().ok()?? {
-            let (name, field) = field.and_then(|it| Ok((it.name()?, it))).ok()?;
-            if matches!(field.type_().ok()??, TypeRef::Duration(_)) {
-                self.times.insert(name?.into());
-            } else if field.dictionary().ok()?.is_some_and(|it| it.is_ordered().unwrap_or(false)) {
-                self.ordered.insert(name?.into());
-            }
+        schema.fields().ok()??.iter().try_for_each(|it| self.add_field(it.ok()?, "", 0))
+    }
+
+    fn add_field(&mut self, field: FieldRef, outer: &str, depth: usize) -> Option<()> {
+        let name = format!("{outer}{}", field.name().ok()??);
+        if matches!(field.type_().ok()??, TypeRef::Duration(_)) {
+            self.times.insert(name.clone());
+        } else if field.dictionary().ok()?.is_some_and(|it| it.is_ordered().unwrap_or(false)) {
+            self.ordered.insert(name.clone());
         }
-        Some(())
+        // Fields can share their children, so a deep walk could take for ever.
+        let mut inner = field.children().ok()?.filter(|_| depth < 2).into_iter().flatten();
+        inner.try_for_each(|it| self.add_field(it.ok()?, &format!("{name}."), depth + 1))
     }
 }

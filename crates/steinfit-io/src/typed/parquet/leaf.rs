@@ -23,6 +23,8 @@ pub(super) struct Leaf {
     is_unsigned: bool,
     /// A decimal's digits after its point.
     scale: Option<usize>,
+    /// Of a date or a timestamp.
+    nanos_per_unit: Option<i128>,
     /// The definition level of a value that is not null.
     present_level: i16,
 }
@@ -44,7 +46,13 @@ impl Leaf {
         };
         let is_unsigned = matches!(converted, C::UINT_8 | C::UINT_16 | C::UINT_32 | C::UINT_64);
         let scale = (converted == C::DECIMAL).then_some(scale);
-        Self { stored, is_unsigned, scale, present_level: column.max_def_level() }
+        let nanos_per_unit = match (column.logical_type_ref(), converted) {
+            (_, C::DATE) => Some(86_400_000_000_000),
+            (_, C::TIMESTAMP_MILLIS) => Some(1_000_000),
+            (_, C::TIMESTAMP_MICROS) => Some(1_000),
+            (logical, _) => matches!(logical, Some(LogicalType::Timestamp(_))).then_some(1),
+        };
+        Self { stored, is_unsigned, scale, nanos_per_unit, present_level: column.max_def_level() }
     }
 
     /// Writes the column's next `count` values.
@@ -63,7 +71,7 @@ impl Leaf {
             DoubleColumnReader(it) => push(Value::Float(*it)),
             Int32ColumnReader(it) => self.integer((*it).into(), it.cast_unsigned().into()),
             Int64ColumnReader(it) => self.integer(*it, it.cast_unsigned()),
-            Int96ColumnReader(it) => push(Value::Time(it.to_nanos().into())),
+            Int96ColumnReader(it) => push(Value::Date(it.to_nanos().into())),
             ByteArrayColumnReader(it) => self.bytes(it.data()),
             FixedLenByteArrayColumnReader(it) => self.bytes(it.data()),
         }
@@ -72,6 +80,7 @@ impl Leaf {
     fn integer(self, signed: i64, unsigned: u64) -> impl Fn(&mut Writer) {
         move |out| match self.scale {
             Some(scale) => out.push(Value::Text(decimal(&signed.to_string(), scale).as_bytes())),
+            None if let Some(unit) = self.nanos_per_unit => out.push(Value::Date(unit * i128::from(signed))),
             None if self.stored == Stored::Times => out.push(Value::Time(signed.into())),
             None => out.push(Value::Integer(if self.is_unsigned { unsigned.into() } else { signed.into() })),
         }

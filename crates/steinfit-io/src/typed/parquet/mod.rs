@@ -73,13 +73,18 @@ impl Parquet {
             };
             let (name, stored) = match (column.path().string(), Leaf::new(column).stored) {
                 (_, Stored::Other) => (schema.get_column_root(at).name().into(), Stored::Other),
-                (name, _) if frame.times.contains(&name) => (name, Stored::Times),
+                (name, _)
+                    if [&name, &column.path().parts()[0]].iter().any(|it| frame.times.contains(*it)) =>
+                {
+                    (name, Stored::Times)
+                }
                 (name, stored) => (name, if groups.iter().all(is_null) { Stored::Empty } else { stored }),
             };
             // Damage is left for a scan to report.
             let labels =
                 || decode("", FORMAT, || guard::dictionary(&self.source, groups, at)).unwrap_or_default();
             let categories = frame.ordered.contains(&name).then(labels);
+            let categories = categories.filter(|it| stored != Stored::Text || !it.is_empty());
             Found { is_index: frame.index.contains(&name), categories, name, stored }
         });
         found.collect()

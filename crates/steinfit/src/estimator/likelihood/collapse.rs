@@ -5,7 +5,7 @@ use faer::Mat;
 use steinfit_expr::{Node, Tape, Wrt};
 
 use crate::base::linalg::{Factor, dot, range};
-use crate::base::{Result, Setting};
+use crate::base::{Error, Result, Setting};
 use crate::data::Block;
 use crate::domain::Domain;
 use crate::model::{Form, components};
@@ -54,6 +54,8 @@ pub(super) struct Judge<'a> {
     /// The domain's degrees of freedom.
     axes: usize,
     is_flat: bool,
+    /// The log volume that a row stands for, if each column is rounded to the least gap between its values.
+    log_cell: f64,
 }
 
 impl<'a> Judge<'a> {
@@ -62,7 +64,25 @@ impl<'a> Judge<'a> {
         let mut distinct: Vec<usize> = (0..rows.len()).collect();
         distinct.sort_by(|a, b| points[*a].partial_cmp(&points[*b]).expect("rows hold no NaN"));
         distinct.dedup_by_key(|row| &points[*row]);
-        Self { axes: domain.freedom(rows.layout.dimension), is_flat: domain.is_flat(), rows, distinct }
+        let least_gap = |column: &&[f64]| {
+            let mut values = column.to_vec();
+            values.sort_by(f64::total_cmp);
+            values
+                .windows(2)
+                .map(|it| it[1] - it[0])
+                .filter(|it| *it > 0.0)
+                .reduce(f64::min)
+                .unwrap_or(0.0)
+                .ln()
+        };
+        let log_cell = rows.columns[..rows.layout.dimension].iter().map(least_gap).sum();
+        Self {
+            axes: domain.freedom(rows.layout.dimension),
+            is_flat: domain.is_flat(),
+            log_cell,
+            rows,
+            distinct,
+        }
     }
 
     /// Of each distinct row.
@@ -74,15 +94,21 @@ impl<'a> Judge<'a> {
         let shares = self.shares(own, total);
         let has_collapsed = shares.iter().any(|it| *it > LEAST_SHARE)
             && (self.is_spike(own, &shares) || (self.axes > 1 && self.is_degenerate(&shares, freedom)));
-        if !has_collapsed {
-            return Ok(());
-        }
-        let error = failure!(
-            NotConverged,
-            "the fit did not converge: a component collapses on a few rows or on tied ones"
-        );
-        Err(error
-            .advise([message!("Use fewer components, or hold the narrow one's width with {}", Setting::Fix)]))
+        if has_collapsed { Err(collapse()) } else { Ok(()) }
+    }
+
+    /// For a normalised mixture. Rounded rows often lie exactly on a line, and a component that is narrower than their
+    /// rounding would give one a probability above 1.
+    pub fn check_width(&self, own: &[f64], total: &[f64]) -> Result<()> {
+        let shares = own
+            .iter()
+            .zip(total)
+            .enumerate()
+            .map(|(row, (own, all))| self.rows.weight(row) * (own - all).exp());
+        let ([_, peak], weight) =
+            (range(own.iter().copied()), shares.sum::<f64>() / self.rows.total_weight());
+        let is_regression = self.is_flat && self.rows.layout.covariates > 0;
+        if is_regression && peak - weight.ln() + self.log_cell > 0.0 { Err(collapse()) } else { Ok(()) }
     }
 
     /// What a maximum must gain over others if this component has no more rows than unknowns. In several dimensions
@@ -126,6 +152,14 @@ impl<'a> Judge<'a> {
         let can_tilt = unknowns >= d * (d + 3) / 2;
         can_tilt && Factor::new(&Mat::from_fn(d, d, |i, j| dot(&deviations[i], &deviations[j]))).is_none()
     }
+}
+
+fn collapse() -> Error {
+    let error = failure!(
+        NotConverged,
+        "the fit did not converge: a component collapses on a few rows or on tied ones"
+    );
+    error.advise([message!("Use fewer components, or hold the narrow one's width with {}", Setting::Fix)])
 }
 
 /// The components of a mixture that was read from a model's graph.

@@ -117,7 +117,11 @@ pub(super) fn explore<'a>(
         climbs.into_iter().try_for_each(|climb| keep(climb, &mut maxima, &mut failure))?;
         climbed += wave.len();
         let [_, best] = range(maxima.iter().map(height));
-        let reached = maxima.iter().filter(|it| height(it) > best - TIED && is_regular(it)).count();
+        // A stated start that is also the likeliest needs no second climb to confirm it.
+        let votes =
+            |it: &Descended| if first == Some(0) && it.minimum.path[0].0 == starts[0] { 2 } else { 1 };
+        let reached: usize =
+            maxima.iter().filter(|it| height(it) > best - TIED && is_regular(it)).map(votes).sum();
         // In a mixture many climbs fail. In other models a few failures tell that there is no maximum.
         let is_hopeless = maxima.is_empty() && !is_mixture && climbed >= FAILURES;
         if is_hopeless || reached >= effort.climbs.min(2) {
@@ -219,9 +223,11 @@ fn ranked_starts(
         None => Ok(None),
     };
     list.extend(rank(stated.clone(), true)?);
-    // With one maximum, any start will do, and a Stein estimate is a closed form.
-    list.extend((is_concave && !stated.is_empty()).then(stein).transpose()?.flatten());
-    let has_enough = stated.is_empty() || list.iter().any(|it| !it.is_stated);
+    // With one maximum, any start will do, and a Stein estimate is a closed form. Guesses know nothing of how several
+    // columns vary together about their regression.
+    let wants_stein = is_concave || (model.dimension > 1 && problem.has_covariates());
+    list.extend((wants_stein && !stated.is_empty()).then(stein).transpose()?.flatten());
+    let has_enough = stated.is_empty() || (is_concave && list.iter().any(|it| !it.is_stated));
     if let Some(guesser) = Guesser::new(problem, form, is_mixture).filter(|_| !has_enough) {
         const WAVE: usize = 12;
         for first in (0..effort.guesses).map(|wave| wave * WAVE) {
@@ -235,7 +241,7 @@ fn ranked_starts(
             }
         }
     }
-    if list.is_empty() && !is_concave {
+    if list.is_empty() && !wants_stein {
         list.extend(stein()?);
     }
     list.sort_by(|a, b| a.value.total_cmp(&b.value));

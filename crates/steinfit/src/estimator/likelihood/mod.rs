@@ -201,6 +201,7 @@ fn limits(
     let at = |theta: &[f64]| problem.model.free_values(&form.declared_values(theta));
     let (values, further) =
         (at(&minimum.theta), at(runaway.as_ref().map_or(&minimum.theta, |it| &it.further)));
+    let first = at(&minimum.path[0].0);
     let stride = |k: usize| {
         let (unknown, change) = (&form.unknowns[k], further[k] - values[k]);
         let slope = (unknown.slopes(values[k]).0 * unknown.slopes(further[k]).0).sqrt();
@@ -209,6 +210,8 @@ fn limits(
     let longest = (0..values.len()).map(stride).fold(0.0, f64::max);
     let limit = |(k, unknown): (usize, &Unknown)| {
         let limit = match runaway {
+            // A wall at 0 is found only to within the search's steps.
+            _ if walls.contains(&k) && values[k].abs() < 1e-9 * first[k].abs() => 0.0,
             _ if walls.contains(&k) => values[k],
             Some(Runaway { pinned, .. }) if pinned.contains(&k) => values[k],
             Some(Runaway { leader, .. }) if k == *leader || stride(k) > 0.1 * longest => {

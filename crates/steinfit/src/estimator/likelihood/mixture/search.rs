@@ -210,6 +210,7 @@ impl Search<'_> {
             for (component, own) in loss.components.iter().zip(&mixed.own) {
                 let Some(freedom) = component.freedom else { continue };
                 judge.check(own, &mixed.total, freedom)?;
+                judge.check_width(own, &mixed.total)?;
                 handicap += judge.handicap(own, &mixed.total, freedom);
             }
             let height =
