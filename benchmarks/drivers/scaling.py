@@ -63,7 +63,9 @@ def gaps(rows: int, columns: int = 4) -> Array:
 
 
 def clouds(rows: int, columns: int = 2) -> Array:
-    return normal.draws(rows, columns) + 6.0 * (np.arange(rows) % 3 == 0)[:, None]
+    values = normal.draws(rows, columns)
+    values[::3] += 6
+    return values
 
 
 def items(rows: int, columns: int = 10) -> Array:
