@@ -20,7 +20,8 @@ fn main() {
     ];
     for rows in [100, 1000] {
         print_titles(&format!("{REPLICATIONS} replications, n = {rows}"));
-        for (label, options) in &estimators {
+        // A joint search that runs away takes seconds, so it is tried only on the small samples.
+        for (label, options) in estimators.iter().filter(|it| rows == 100 || !it.0.ends_with("joint")) {
             let fits = fit_many(REPLICATIONS, options, |rng| column((0..rows).map(|_| student_t(rng))));
             print_accuracy(label, &fits, &[("loc", 25.0), ("scale", 10.0)]);
         }
