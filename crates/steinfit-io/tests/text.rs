@@ -312,3 +312,10 @@ fn a_comment_that_has_a_rows_cells_is_noted_wherever_it_stands() {
         assert!(table.notes()[0].contains(&format!("line {line} starts with #")));
     }
 }
+
+#[test]
+fn a_long_cell_is_read_whole_with_or_without_quotes() {
+    let long = "ab".repeat(3000);
+    let table = open(format!("g,y\n{long},1\n\"{long}\"\"\",2\n")).unwrap();
+    assert_eq!(scan(&table, &[Field::Label(0)]).unwrap().labels[0], [long.clone(), long + "\""]);
+}

@@ -12,7 +12,7 @@ use super::store::{CHUNK_ROWS, MEMORY_BUDGET};
 use super::{
     Block, Chunk, ColumnNames, Counts, Encoded, Layout, Partitions, Request, Store, Tally, needs_all_rows,
 };
-use crate::base::{Monitor, Result, mix};
+use crate::base::{Monitor, ParallelMap, Result, mix};
 
 /// The most rows in the pilot sample.
 pub(super) const PILOT_ROWS: usize = 10_000;
@@ -172,8 +172,12 @@ pub(super) fn pilot_rows(rows: Range<usize>, seed: u64) -> Vec<(u64, usize)> {
     // A fifth to spare is eighteen standard deviations of the number that pass.
     let threshold = (1.2 * PILOT_ROWS as f64 / rows.len() as f64 * u64::MAX as f64) as u64;
     let salt = mix(seed);
-    let hashed = rows.map(|row| (mix(salt.wrapping_add(row as u64)), row));
-    let mut kept: Vec<(u64, usize)> = hashed.filter(|(hash, _)| *hash <= threshold).collect();
+    let pass = |first: usize| -> Vec<(u64, usize)> {
+        let hashed =
+            (first..rows.end.min(first + CHUNK_ROWS)).map(|row| (mix(salt.wrapping_add(row as u64)), row));
+        hashed.filter(|(hash, _)| *hash <= threshold).collect()
+    };
+    let mut kept: Vec<(u64, usize)> = rows.clone().step_by(CHUNK_ROWS).par_map(pass).flatten().collect();
     kept.sort_unstable();
     kept.truncate(PILOT_ROWS);
     kept

@@ -54,7 +54,12 @@ pub(super) struct Records<'a> {
 impl<'a> Records<'a> {
     pub fn new(text: &'a [u8], separator: u8, place: Place) -> Self {
         let reader = ReaderBuilder::new().delimiter(separator).build();
-        Self { text, separator, reader, unquoted: vec![0; text.len() + 1], place }
+        Self { text, separator, reader, unquoted: vec![0; 256], place }
+    }
+
+    pub fn restart(&mut self, place: Place) {
+        self.reader.reset();
+        self.place = place;
     }
 
     /// The next record, and where it starts.
@@ -120,6 +125,11 @@ impl<'a> Records<'a> {
     fn cell(&mut self) -> Result<Cell<'a>, Malformed> {
         let rest = self.rest();
         let (outcome, read, written) = self.reader.read_field(rest, &mut self.unquoted);
+        if outcome == ReadFieldResult::OutputFull {
+            self.unquoted.resize(4 * written, 0);
+            self.reader.reset();
+            return self.cell();
+        }
         let is_ended = |outcome| matches!(outcome, ReadFieldResult::Field { .. });
         let raw = if is_ended(outcome) { &rest[..read - 1] } else { rest };
         if raw.len() == rest.len() && !is_ended(self.reader.read_field(b"\n", &mut [0]).0) {

@@ -87,7 +87,9 @@ impl Text {
 
     fn parse(&self, Piece { text, progress }: Piece, blank: &[Writer]) -> Parsed {
         let (text, plain) = (blanked(text, self.separator), PlainRows::new(self, blank));
-        let capacity = memchr::memchr_iter(b'\n', &text).count().min(text.len() / self.width) + 1;
+        // A guess from the first sixteenth, with some to spare.
+        let capacity =
+            (17 * memchr::memchr_iter(b'\n', &text[..text.len() / 16]).count()).min(text.len() / self.width);
         let (mut lines, mut writers, mut skipped_line) = (Vec::with_capacity(capacity), blank.to_vec(), None);
         writers.iter_mut().for_each(|it| it.values.reserve(capacity));
         let mut records = Records::new(&text, self.separator, Place::default());
@@ -121,9 +123,8 @@ impl Text {
                 Some(_) => {}
             }
         };
-        let mut records = Records::new(&text, self.separator, Place::default());
         let footer_row = |row: usize| {
-            records.place = last_starts[row % FOOTER_ROWS];
+            records.restart(last_starts[row % FOOTER_ROWS]);
             records.next(&mut cells);
             (lines[row], totals::label(&cells).map(quote))
         };
