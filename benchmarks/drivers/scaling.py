@@ -101,7 +101,7 @@ JOBS = [
     Job("gaps", 2000, gaps, f"fit {NORMAL}"),
     Job("gaps", 4, partial(gaps, 2000), f"fit {NORMAL}", 1000, "columns"),
     Job("mixture", 10**4, clouds, f"fit {NORMAL} --components 2"),
-    Job("mixture", 2, partial(clouds, 2000), f"fit {NORMAL} --components 2", 1000, "columns"),
+    Job("mixture", 1, partial(clouds, 2000), f"fit {NORMAL} --components 2", 1000, "columns"),
     Job("particles", 1000, five_columns, PARTICLES),
     Job("particles", 5, partial(normal.draws, 1000), PARTICLES, 100, "columns"),
     Job("graph, ordinal", 2000, items, "graph DATA --model ordinal"),
