@@ -10,6 +10,8 @@ const MAX_CATEGORIES: usize = 5;
 /// How much text decides, shared among the columns.
 const SAMPLE_BYTES: usize = 1 << 20;
 const MIN_SAMPLE_CELLS: usize = 32;
+/// So many numbers with a plain decimal mark settle a column at once.
+const ENOUGH_DECIMALS: usize = 1000;
 
 #[derive(Default, Clone)]
 pub(crate) struct Tally {
@@ -33,7 +35,10 @@ pub(crate) struct Tally {
 /// The first values of each column of text. The tallies of other columns stay empty.
 pub(crate) fn of_text_columns(Opened { found, format, .. }: &Opened) -> Result<Vec<Tally>, Error> {
     let mut tallies = vec![Tally::default(); found.len()];
-    let is_full = |it: &Tally| it.cells >= MIN_SAMPLE_CELLS && it.bytes >= SAMPLE_BYTES / found.len();
+    let is_full = |it: &Tally| {
+        (it.cells >= MIN_SAMPLE_CELLS && it.bytes >= SAMPLE_BYTES / found.len())
+            || it.points + it.commas >= ENOUGH_DECIMALS.max(it.words + it.adorned)
+    };
     let mut pending: Vec<usize> = (0..found.len()).filter(|&at| found[at].stored == Stored::Text).collect();
     // Named columns that start empty get a second pass of their own, since it may go to the table's end.
     for counts_missing in [true, false] {

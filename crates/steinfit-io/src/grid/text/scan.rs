@@ -73,7 +73,7 @@ impl Text {
         // A wide table needs longer pieces for a part to hold more than a row or two.
         let piece_bytes = (self.width * 256).clamp(MIN_PIECE_BYTES, WAVE_BYTES / 2);
         let (mut pieces, mut count) = (Pieces::new(&self.source, self.data_start.offset, piece_bytes), 1);
-        let mut wave: Vec<_> = pieces.by_ref().take(2).collect();
+        let mut wave: Vec<_> = pieces.by_ref().take(1).collect();
         let waves = std::iter::from_fn(move || {
             // They start small, as the caller may want only the first rows.
             count = (2 * count).min(WAVE_BYTES / piece_bytes);
