@@ -213,3 +213,13 @@ fn a_change_point_is_refused_as_a_step_function() {
     let options = Options::formula("-(y - where(t < k, a, b))^2/(2*s^2)").columns(["y"]);
     assert_contains(&estimation_error(&table([("y", &y), ("t", &t)]), &options), &["step function of `k`"]);
 }
+
+#[test]
+fn an_inverse_gaussian_does_not_rest_on_the_plateau_of_an_infinite_mean() {
+    let options = Options::formula("-1.5*log(x) - l*(x - m)^2/(2*m^2*x)").domain("positive");
+    for seed in 0..100 {
+        let scale = 10f64.powi(2 + seed as i32 % 3);
+        let x = draws(rand_distr::InverseGaussian::new(scale, scale).unwrap(), 200, seed);
+        assert_close(get(&fit(&table([("x", &x)]), &options), "m").estimate, mean(&x), 1e-4);
+    }
+}

@@ -25,6 +25,8 @@ pub(super) const CLOSE: f64 = 6.0;
 /// So many failed climbs end the search, and after so many others a maximum that was reached once is in doubt.
 const FAILURES: usize = 6;
 const MANY_MAXIMA: usize = 6;
+/// An unknown has run off if it ends so many times as large as in any start.
+const FAR_OFF: f64 = 1e3;
 
 /// How much work the search is worth.
 struct Effort {
@@ -128,6 +130,9 @@ pub(super) fn explore<'a>(
             break;
         }
     }
+    if let Some(start) = back_from_limit(&maxima, &starts, &sample)? {
+        keep(climber.climb(&sample, &start, ROUGH), &mut maxima, &mut failure)?;
+    }
     let asked = first.and_then(|first| maxima.iter().position(|it| it.minimum.path[0].0 == starts[first]));
     let [_, best] = range(maxima.iter().map(height));
     let tops: Vec<usize> = (0..maxima.len()).filter(|it| height(&maxima[*it]) > best - TIED).collect();
@@ -164,6 +169,33 @@ pub(super) fn explore<'a>(
         }
     }
     Ok((climber, best, doubt))
+}
+
+/// Every climb can run off to a plateau that is no maximum. The other unknowns are then about right, so this tries
+/// each start's value for one that ran, and gives the best such point if it beats every maximum.
+fn back_from_limit(
+    maxima: &[Descended],
+    starts: &[Vec<f64>],
+    sample: &Likelihood,
+) -> Result<Option<Vec<f64>>> {
+    let highest = maxima.iter().min_by(|a, b| a.minimum.value.total_cmp(&b.minimum.value));
+    let Some(Descended { minimum, .. }) = highest else { return Ok(None) };
+    let has_run = |k: &usize| {
+        (f64::MIN_POSITIVE..minimum.theta[*k].abs() / FAR_OFF)
+            .contains(&range(starts.iter().map(|it| it[*k].abs()))[1])
+    };
+    let (mut best, mut lowest) = (None, minimum.value - TIED / sample.n());
+    for (k, start) in
+        (0..minimum.theta.len()).filter(has_run).flat_map(|k| starts.iter().map(move |it| (k, it)))
+    {
+        let mut theta = minimum.theta.clone();
+        theta[k] = start[k];
+        let value = sample.value(&theta)?;
+        if value < lowest {
+            (best, lowest) = (Some(theta), value);
+        }
+    }
+    Ok(best)
 }
 
 /// Climbs also come to rest where the information is all but singular, as at a skew-normal's shape of 0, and on
