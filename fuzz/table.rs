@@ -12,7 +12,8 @@ const WORKBOOK: &[u8] = include_bytes!("../crates/steinfit-io/tests/data/survey.
 /// A small file may rightly hold millions of rows.
 const MAX_ROWS: usize = 100_000;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+// The reader catches its libraries' panics, which libFuzzer's own hook would abort on. Any other still ends the run.
+libfuzzer_sys::fuzz_target!(init: std::panic::set_hook(Box::new(|_| {})), |bytes: &[u8]| {
     let workbook = with_parts(bytes);
     let Ok(table) = Table::from_reader(workbook.as_deref().unwrap_or(bytes), "input", None) else { return };
     for at in 0..table.columns().len().min(12) {

@@ -17,6 +17,8 @@ mod table_flag;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Mutex, PoisonError};
 
 use clap::Parser;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
@@ -52,7 +54,7 @@ struct Cli {
 /// Runs the command, and gives its exit status. The first argument is its own name.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let outcome = match Cli::try_parse_from(arguments) {
-        Ok(cli) => cli.run(),
+        Ok(cli) => reporting_only_fatal_panics(|| cli.run()),
         Err(usage) if usage.use_stderr() => {
             with_tip(usage).print().ok();
             return 2;
@@ -67,6 +69,17 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             if matches!(error, Error::Estimation(_)) { 3 } else { 2 }
         }
     }
+}
+
+/// A format's library may panic on a damaged file, which the reader turns into an error of its own.
+fn reporting_only_fatal_panics<T>(work: impl FnOnce() -> T) -> T {
+    static LATEST: Mutex<String> = Mutex::new(String::new());
+    let latest = || LATEST.lock().unwrap_or_else(PoisonError::into_inner);
+    panic::set_hook(Box::new(move |info| *latest() = info.to_string()));
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        console::tell(latest().as_str());
+        panic::resume_unwind(payload)
+    })
 }
 
 /// Clap says of a stray word only that it was not expected.

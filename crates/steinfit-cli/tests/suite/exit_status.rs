@@ -60,3 +60,15 @@ fn a_named_methods_fit_that_is_no_density_is_0_with_a_warning() {
     assert!(outcome.stderr.starts_with("warning: "), "{outcome:?}");
     assert_eq!(outcome.json()["warnings"][0]["code"], "not-normalizable");
 }
+
+#[test]
+fn a_file_that_its_library_panics_on_gets_only_an_error() {
+    let file = crate::common::root().join("crates/steinfit-io/tests/data/damaged.bin");
+    let outcome = Folder::new().run(&["fit", file.to_str().unwrap(), "--model", "multivariate-normal"]);
+    assert_eq!(outcome.status, Some(2));
+    assert!(
+        outcome.stderr.starts_with("error: ") && !outcome.stderr.contains("panicked"),
+        "{}",
+        outcome.stderr
+    );
+}
