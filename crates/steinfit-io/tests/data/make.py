@@ -1,4 +1,7 @@
-"""Writes the binary fixtures beside this file. Needs numpy, pandas, pyarrow and openpyxl."""
+"""Writes the binary fixtures beside this file, but for `damaged.bin`, which the fuzzer made from one of them.
+
+Needs numpy, pandas, pyarrow and openpyxl.
+"""
 
 import datetime
 import os
